@@ -1,0 +1,88 @@
+#pragma once
+
+// What Shoal needs of CAF 0.17. The calls that CAF 1.x drops or renames are kept in this file.
+
+#include <caf/actor_system.hpp>
+#include <caf/actor_system_config.hpp>
+#include <caf/event_based_actor.hpp>
+#include <caf/send.hpp>
+#include <caf/stateful_actor.hpp>
+#include <caf/typed_actor.hpp>
+#include <caf/typed_event_based_actor.hpp>
+#include <caf/typed_response_promise.hpp>
+#include <future>
+#include <variant>
+
+#include "messages/message.hpp"
+#include "runtime/core/error.hpp"
+
+namespace shoal {
+
+/// A Cap'n Proto message, and what rides beside it by reference inside one process.
+template <class Schema, class Cargo = std::monostate>
+struct Envelope {
+  Message<Schema> message;
+  Cargo cargo = {};
+};
+
+template <class Schema, class Cargo>
+Envelope(Message<Schema>, Cargo) -> Envelope<Schema, Cargo>;
+
+}  // namespace shoal
+
+template <class Schema, class Cargo>
+struct caf::allowed_unsafe_message_type<shoal::Envelope<Schema, Cargo>> : std::true_type {};
+
+namespace shoal {
+
+template <class Request, class Reply>
+using Answers = typename caf::replies_to<Request>::template with<Reply>;
+
+template <class Event>
+using Accepts = caf::reacts_to<Event>;
+
+[[nodiscard]] caf::error to_caf_error(const Error& error);
+[[nodiscard]] Error from_caf_error(const caf::error& error);
+
+/// Sets the scheduler to one that is idle when there is no work.
+void configure_scheduler(caf::actor_system_config& config, std::size_t threads);
+
+/// Runs a handler. An exception becomes the answer, where CAF would end the actor.
+template <class Handler>
+auto guarded(Handler handler) -> caf::result<decltype(handler())> {
+  try {
+    return handler();
+  } catch (...) {
+    return to_caf_error(current_error());
+  }
+}
+
+/// Sends an event that has no answer.
+void tell(const auto& actor, auto event) { caf::anon_send(actor, std::move(event)); }
+
+/// Ends an actor once it has handled what is in its mailbox.
+void dismiss(const auto& actor) { caf::anon_send_exit(actor, caf::exit_reason::user_shutdown); }
+
+/// Sends a request from an actor. Deadlines are the client's job, so this sets none.
+template <class Reply>
+void request(auto* self, const auto& actor, auto message, auto on_reply, auto on_error) {
+  self->request(actor, caf::infinite, std::move(message))
+      .then([on_reply](Reply& reply) mutable { on_reply(std::move(reply)); },
+            [on_error](caf::error& error) mutable { on_error(from_caf_error(error)); });
+}
+
+/// Sends a request from a thread that is not an actor.
+template <class Reply>
+[[nodiscard]] std::future<Reply> ask(const auto& actor, auto message) {
+  auto promise = std::make_shared<std::promise<Reply>>();
+  auto future = promise->get_future();
+  actor->home_system().spawn([=](caf::event_based_actor* courier) mutable {
+    request<Reply>(
+        courier, actor, std::move(message),
+        [promise](Reply reply) { promise->set_value(std::move(reply)); },
+        [promise](const Error& error) { promise->set_exception(std::make_exception_ptr(error)); });
+  });
+  return future;
+}
+
+}  // namespace shoal

@@ -1,0 +1,95 @@
+#pragma once
+
+// The map of who answers what. Any request may be answered by a wire::Error instead.
+
+#include "actors/caf.hpp"
+#include "messages/common.capnp.h"
+#include "messages/loader.capnp.h"
+#include "messages/metrics.capnp.h"
+#include "messages/read.capnp.h"
+#include "messages/write.capnp.h"
+#include "runtime/core/control.hpp"
+#include "runtime/graph/snapshot.hpp"
+#include "runtime/graph/write_plan.hpp"
+#include "runtime/sampling/batch.hpp"
+#include "runtime/storage/placement.hpp"
+
+namespace shoal {
+
+/// An answer: the version that it holds for, and the result.
+template <class Result = std::monostate>
+using Answer = Envelope<wire::Version, Result>;
+
+struct ReadContext {
+  SnapshotPtr snapshot;
+  std::shared_ptr<Control> control;
+  std::shared_ptr<void> claim = {};  ///< Counts the request against its reader until dropped.
+};
+
+template <class Schema>
+using Read = Envelope<Schema, ReadContext>;
+
+/// One of a pool. Serves reads from the snapshot beside each request, and owns only scratch memory.
+using ReaderActor =
+    caf::typed_actor<Answers<Read<wire::SampleRequest>, Answer<Batch>>,
+                     Answers<Read<wire::NeighborsRequest>, Answer<Neighbors>>,
+                     Answers<Read<wire::FeaturesRequest>, Answer<std::vector<NamedArray>>>,
+                     Answers<Read<wire::StringIdsRequest>, Answer<Array>>,
+                     Answers<Read<wire::NodesRequest>, Answer<Buffer>>>;
+
+struct WriteContext {
+  std::shared_ptr<const Write> write;
+  std::shared_ptr<Control> control;
+};
+
+/// One write, as all the shards see it while they stage it.
+struct Staging {
+  WriteContext context;
+  WritePlan plan;
+  SegmentSet retired;
+  std::unique_ptr<SegmentWriter> writer;
+};
+
+struct LentPartition {
+  std::uint32_t number = 0;
+  std::shared_ptr<const Partition> partition;
+};
+
+using StageWrite = Envelope<wire::StageRequest, std::shared_ptr<const Staging>>;
+using Publish = Envelope<wire::PublishRequest, std::shared_ptr<const Partition>>;
+
+/// Owns one partition, and is its only writer.
+using ShardActor = caf::typed_actor<Answers<StageWrite, Answer<LentPartition>>,
+                                    Answers<Publish, Answer<LentPartition>>>;
+
+/// Owns the store and the schema. Orders writes, and gives each its version.
+using SequencerActor =
+    caf::typed_actor<Answers<Envelope<wire::OpenRequest>, Answer<>>,
+                     Answers<Envelope<wire::WriteRequest, WriteContext>, Answer<>>,
+                     Answers<Envelope<wire::CloseRequest>, Answer<>>>;
+
+/// Owns one epoch's bounded queue of batches, and keeps the readers filling it.
+using LoaderActor = caf::typed_actor<Answers<Envelope<wire::NextBatchRequest>, Answer<Batch>>>;
+
+/// Owns one iterator's counters.
+using MetricsActor = caf::typed_actor<Accepts<Envelope<wire::CallEvent>>,
+                                      Answers<Envelope<wire::StatsRequest>, Envelope<wire::Stats>>>;
+
+template <class Result = std::monostate>
+[[nodiscard]] Answer<Result> answer(std::uint64_t version, Result result = {}) {
+  return {Message<wire::Version>::build([&](auto out) { out.setVersion(version); }),
+          std::move(result)};
+}
+
+/// The `version` field of any message that has one.
+[[nodiscard]] std::uint64_t version_of(const auto& envelope) {
+  return envelope.message.read([](auto in) { return in.getVersion(); });
+}
+
+/// A request with no fields set.
+template <class Schema>
+[[nodiscard]] Message<Schema> empty_message() {
+  return Message<Schema>::build([](auto /*out*/) {});
+}
+
+}  // namespace shoal

@@ -1,0 +1,93 @@
+#include "actors/loader.hpp"
+
+#include "actors/call_meter.hpp"
+#include "actors/loader_actor.hpp"
+#include "actors/session.hpp"
+
+namespace shoal {
+
+struct Loader::State {
+  std::shared_ptr<const Session> session;  // First, so that it outlives the meter's actor.
+  std::shared_ptr<const LoaderOptions> options;
+  CallMeter meter;
+
+  State(std::shared_ptr<const Session> of, LoaderOptions wanted, Clock clock)
+      : session(std::move(of)),
+        options(std::make_shared<LoaderOptions>(std::move(wanted))),
+        meter(session->engine->system(), std::move(clock), options->collect_stats) {}
+};
+
+struct Epoch::State {
+  std::shared_ptr<Loader::State> loader;
+  std::shared_ptr<const EpochPlan> plan;
+  std::shared_ptr<Control> control;
+  LoaderActor actor;
+  std::size_t delivered = 0;
+  std::exception_ptr failure;
+
+  State(std::shared_ptr<Loader::State> of, std::uint64_t number) : loader(std::move(of)) {
+    // Beyond this, a deeper queue costs a batch's memory for each thread and gains little.
+    constexpr std::size_t default_prefetch_max = 17;
+    Engine& engine = *loader->session->engine;
+    const SnapshotPtr snapshot = engine.snapshot();
+    const std::size_t prefetch = loader->options->prefetch != 0
+                                     ? loader->options->prefetch
+                                     : std::min(engine.options().threads + 1, default_prefetch_max);
+    plan = std::make_shared<EpochPlan>(loader->options, number, loader->session->options.observer);
+    control = engine.new_control();
+    actor = spawn_loader(engine.system(), {plan, prefetch, engine.readers(), {snapshot, control}});
+  }
+  State(const State&) = delete;
+  State& operator=(const State&) = delete;
+
+  ~State() { stop(); }
+
+  void stop() {
+    control->cancel();
+    if (actor) dismiss(std::exchange(actor, {}));
+  }
+
+  LoadedBatch fetch() {
+    const Session& session = *loader->session;
+    CallMeter::Call call(loader->meter);
+    session.options.observer.poll();
+    const Envelope<wire::NextBatchRequest> request{
+        Message<wire::NextBatchRequest>::build([&](auto out) { out.setBatch(delivered); })};
+    LoadedBatch next{session.await(ask<Answer<Batch>>(actor, request), *control).cargo,
+                     plan->inputs(delivered)};
+    call.deliver(next.batch.bytes());
+    if (++delivered == plan->batches()) stop();  // Lets go of the version.
+    return next;
+  }
+};
+
+std::optional<LoadedBatch> Epoch::next() {
+  if (state_->failure) std::rethrow_exception(state_->failure);
+  if (state_->delivered == state_->plan->batches()) return std::nullopt;
+  state_->loader->session->engine->require_open();
+  try {
+    return state_->fetch();
+  } catch (const std::exception&) {
+    state_->failure = std::current_exception();
+    state_->stop();
+    throw;
+  }
+}
+
+Loader::Loader(std::shared_ptr<const Session> session, LoaderOptions options, Clock clock)
+    : state_(make_fork_safe<State>(std::move(session), std::move(options), std::move(clock))) {}
+
+std::size_t Loader::batches() const { return state_->options->batches(); }
+
+Epoch Loader::epoch(std::uint64_t number) const {
+  return Epoch(make_fork_safe<Epoch::State>(state_, number));
+}
+
+IteratorStats Loader::stats() const {
+  const Session& session = *state_->session;
+  session.engine->require_same_process();
+  Control control;
+  return decode_stats(session.await(state_->meter.read(), control));
+}
+
+}  // namespace shoal

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "runtime/metrics/iterator_metrics.hpp"
+#include "runtime/sampling/batch.hpp"
+#include "runtime/sampling/epoch_plan.hpp"
+
+namespace shoal {
+
+struct Session;
+
+struct LoadedBatch {
+  Batch batch;
+  std::vector<std::uint64_t> inputs;  ///< Where its seeds are in LoaderOptions::seeds.
+};
+
+/// One pass over a loader's seeds, at one version. Batches are made ahead on the server's threads;
+/// dropping the epoch cancels them. One thread uses it at a time.
+class Epoch {
+ public:
+  /// The next batch in order, or nothing at the end. Once it has thrown, it throws the same again.
+  [[nodiscard]] std::optional<LoadedBatch> next();
+
+ private:
+  friend class Loader;
+  struct State;
+  explicit Epoch(std::shared_ptr<State> state) : state_(std::move(state)) {}
+
+  std::shared_ptr<State> state_;
+};
+
+/// Streams batches, epoch after epoch. Thread-safe; copies share their stats.
+class Loader {
+ public:
+  [[nodiscard]] std::size_t batches() const;
+
+  /// Starts an epoch at the graph's newest version. The number fixes its shuffle and its draws.
+  [[nodiscard]] Epoch epoch(std::uint64_t number) const;
+
+  /// What the calls to Epoch::next have cost, over all epochs.
+  [[nodiscard]] IteratorStats stats() const;
+
+ private:
+  friend class Client;
+  friend class Epoch;
+  struct State;
+  Loader(std::shared_ptr<const Session> session, LoaderOptions options, Clock clock);
+
+  std::shared_ptr<State> state_;
+};
+
+}  // namespace shoal

@@ -1,0 +1,171 @@
+#include "actors/read_codec.hpp"
+
+#include "runtime/core/error.hpp"
+#include "runtime/core/text.hpp"
+#include "runtime/core/wire.hpp"
+
+namespace shoal {
+namespace {
+
+kj::ArrayPtr<const Key> to_keys(const std::vector<Key>& keys) {
+  if (keys.size() > keys_per_call_max) {
+    fail(Errc::limit_exceeded, "One call takes at most {} ids. Split it.",
+         with_commas(keys_per_call_max));
+  }
+  return to_list(keys);
+}
+
+void write_names(const std::vector<std::string>& names, capnp::List<capnp::Text>::Builder out) {
+  for (unsigned i = 0; i < out.size(); ++i) out.set(i, to_text(names[i]));
+}
+
+std::vector<std::string> read_names(capnp::List<capnp::Text>::Reader in) {
+  return read_each(in, [](capnp::Text::Reader name) { return to_string(name); });
+}
+
+void write_fill(const Fill& fill, wire::Fill::Builder out) {
+  if (const auto* integer = std::get_if<std::int64_t>(&fill)) out.setInteger(*integer);
+  if (const auto* real = std::get_if<double>(&fill)) out.setReal(*real);
+  if (const auto* text = std::get_if<std::string>(&fill)) out.setText(to_text(*text));
+}
+
+Fill read_fill(wire::Fill::Reader in) {
+  if (in.isInteger()) return in.getInteger();
+  if (in.isReal()) return in.getReal();
+  if (in.isText()) return to_string(in.getText());
+  return {};
+}
+
+void write_options(const SampleOptions& options, wire::SampleOptions::Builder out) {
+  out.setSeedType(to_text(options.seed_type));
+  out.setFanout(to_list(options.fanout));
+  write_each(options.fanout_by_type, out.initFanoutByType(list_size(options.fanout_by_type)),
+             [](const TypeFanout& fanout, auto entry) {
+               entry.setEdgeType(to_text(fanout.edge_type));
+               entry.setFanout(to_list(fanout.fanout));
+             });
+  out.setWeighted(options.weighted);
+  out.setReplace(options.replace);
+  write_names(options.features, out.initFeatures(list_size(options.features)));
+  write_names(options.edge_features, out.initEdgeFeatures(list_size(options.edge_features)));
+  write_fill(options.fill, out.initFill());
+  out.setEdgeIds(options.edge_ids);
+  out.setEdgeWeights(options.edge_weights);
+  out.setStringIds(options.string_ids);
+}
+
+SampleOptions read_options(wire::SampleOptions::Reader in) {
+  const auto read_fanout = [](auto entry) {
+    return TypeFanout{to_string(entry.getEdgeType()), to_vector(entry.getFanout())};
+  };
+  return {.seed_type = to_string(in.getSeedType()),
+          .fanout = to_vector(in.getFanout()),
+          .fanout_by_type = read_each(in.getFanoutByType(), read_fanout),
+          .weighted = in.getWeighted(),
+          .replace = in.getReplace(),
+          .features = read_names(in.getFeatures()),
+          .edge_features = read_names(in.getEdgeFeatures()),
+          .fill = read_fill(in.getFill()),
+          .edge_ids = in.getEdgeIds(),
+          .edge_weights = in.getEdgeWeights(),
+          .string_ids = in.getStringIds()};
+}
+
+template <class Schema>
+Message<Schema> build_request(std::uint64_t version, const auto& fill) {
+  return Message<Schema>::build([&](typename Schema::Builder out) {
+    out.setVersion(version);
+    fill(out);
+  });
+}
+
+}  // namespace
+
+Message<wire::SampleRequest> encode(const SampleQuery& query, std::uint64_t version) {
+  return build_request<wire::SampleRequest>(version, [&](auto out) {
+    write_options(query.options, out.initOptions());
+    out.setSeeds(to_keys(query.seeds));
+    auto key = out.initKey();
+    key.setSeed(query.key.seed);
+    key.setEpoch(query.key.epoch);
+    key.setBatch(query.key.batch);
+  });
+}
+
+SampleQuery decode(const Message<wire::SampleRequest>& message) {
+  return message.read([](auto in) {
+    const auto key = in.getKey();
+    return SampleQuery{read_options(in.getOptions()),
+                       to_vector(in.getSeeds()),
+                       {key.getSeed(), key.getEpoch(), key.getBatch()}};
+  });
+}
+
+Message<wire::NeighborsRequest> encode(const NeighborsQuery& query, std::uint64_t version) {
+  return build_request<wire::NeighborsRequest>(version, [&](auto out) {
+    out.setEdgeType(to_text(query.edge_type));
+    out.setKeys(to_keys(query.keys));
+    out.setFanout(query.fanout);
+    out.setOutgoing(query.outgoing);
+    out.setWeighted(query.weighted);
+    out.setReplace(query.replace);
+    out.setSeed(query.seed);
+  });
+}
+
+NeighborsQuery decode(const Message<wire::NeighborsRequest>& message) {
+  return message.read([](auto in) {
+    return NeighborsQuery{.edge_type = to_string(in.getEdgeType()),
+                          .keys = to_vector(in.getKeys()),
+                          .fanout = in.getFanout(),
+                          .outgoing = in.getOutgoing(),
+                          .weighted = in.getWeighted(),
+                          .replace = in.getReplace(),
+                          .seed = in.getSeed()};
+  });
+}
+
+Message<wire::FeaturesRequest> encode(const FeaturesQuery& query, std::uint64_t version) {
+  return build_request<wire::FeaturesRequest>(version, [&](auto out) {
+    out.setNodeType(to_text(query.node_type));
+    out.setKeys(to_keys(query.keys));
+    write_names(query.names, out.initNames(list_size(query.names)));
+    write_fill(query.fill, out.initFill());
+  });
+}
+
+FeaturesQuery decode(const Message<wire::FeaturesRequest>& message) {
+  return message.read([](auto in) {
+    return FeaturesQuery{to_string(in.getNodeType()), to_vector(in.getKeys()),
+                         read_names(in.getNames()), read_fill(in.getFill())};
+  });
+}
+
+Message<wire::StringIdsRequest> encode(const StringIdsQuery& query, std::uint64_t version) {
+  return build_request<wire::StringIdsRequest>(version, [&](auto out) {
+    out.setNodeType(to_text(query.node_type));
+    out.setKeys(to_keys(query.keys));
+  });
+}
+
+StringIdsQuery decode(const Message<wire::StringIdsRequest>& message) {
+  return message.read(
+      [](auto in) { return StringIdsQuery{to_string(in.getNodeType()), to_vector(in.getKeys())}; });
+}
+
+Message<wire::NodesRequest> encode(const NodesQuery& query, std::uint64_t version) {
+  return build_request<wire::NodesRequest>(version, [&](auto out) {
+    out.setNodeType(to_text(query.node_type));
+    out.setStart(query.start);
+    out.setSize(query.size);
+    out.setStep(query.step);
+  });
+}
+
+NodesQuery decode(const Message<wire::NodesRequest>& message) {
+  return message.read([](auto in) {
+    return NodesQuery{to_string(in.getNodeType()), in.getStart(), in.getSize(), in.getStep()};
+  });
+}
+
+}  // namespace shoal

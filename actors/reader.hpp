@@ -1,0 +1,38 @@
+#pragma once
+
+#include "actors/interfaces.hpp"
+#include "actors/read_codec.hpp"
+#include "runtime/core/buffer_pool.hpp"
+#include "runtime/core/core_budget.hpp"
+
+namespace shoal {
+
+/// The reader actors of one server. Each has a thread of its own, because a page of a mapped
+/// file may have to come from disk. Copies share the readers. Thread-safe.
+class ReaderPool {
+ public:
+  ReaderPool(caf::actor_system& system, std::size_t readers, const BufferPool& buffers,
+             const std::shared_ptr<CoreBudget>& cores);
+
+  /// The least busy reader, and the request to send to it.
+  [[nodiscard]] auto address(const auto& query, ReadContext context) const {
+    auto message = encode(query, context.snapshot->version());
+    const Member& member = least_busy();
+    context.claim = member.claims;
+    return std::pair(member.actor, Envelope{std::move(message), std::move(context)});
+  }
+
+  void dismiss_all() const;
+
+ private:
+  struct Member {
+    ReaderActor actor;
+    std::shared_ptr<void> claims;  // Its use count rises with the reader's unanswered requests.
+  };
+
+  [[nodiscard]] const Member& least_busy() const;
+
+  std::shared_ptr<std::vector<Member>> members_;
+};
+
+}  // namespace shoal

@@ -1,0 +1,45 @@
+#include "actors/shard.hpp"
+
+#include "runtime/graph/apply_write.hpp"
+
+namespace shoal {
+namespace {
+
+struct Shard {
+  std::uint32_t number;
+  Partitioner partitioner;
+  std::shared_ptr<CoreBudget> cores;
+  std::shared_ptr<const Partition> partition = {};
+
+  [[nodiscard]] LentPartition stage(const Staging& staging) const {
+    const std::scoped_lock core(*cores);
+    Control& control = *staging.context.control;
+    auto next = std::make_shared<Partition>(apply_write(
+        *partition, number, partitioner, *staging.context.write, staging.plan, control));
+    store_columns(*next, staging.retired, *staging.writer, control);
+    control.finish_step();
+    return {number, next};
+  }
+};
+
+ShardActor::behavior_type shard_actor(const std::shared_ptr<Shard>& shard) {
+  return {[shard](StageWrite& request) {
+            // Moved out, so that a failed write's file is removed before its caller hears of it.
+            const auto staging = std::move(request.cargo);
+            return guarded([&] { return answer(version_of(request), shard->stage(*staging)); });
+          },
+          [shard](const Publish& request) {
+            shard->partition = request.cargo;
+            return answer(version_of(request), LentPartition{shard->number, shard->partition});
+          }};
+}
+
+}  // namespace
+
+ShardActor spawn_shard(caf::actor_system& system, std::uint32_t number, Partitioner partitioner,
+                       std::shared_ptr<CoreBudget> cores) {
+  return system.spawn(shard_actor,
+                      std::make_shared<Shard>(Shard{number, partitioner, std::move(cores)}));
+}
+
+}  // namespace shoal

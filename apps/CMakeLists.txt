@@ -1,0 +1,20 @@
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+add_library(shoal_progress STATIC progress/progress_bar.cpp)
+target_link_libraries(shoal_progress PUBLIC shoal_runtime)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(shoal ${cli_sources})
+target_compile_definitions(shoal PRIVATE SHOAL_VERSION="${PROJECT_VERSION}")
+target_link_libraries(shoal PRIVATE shoal_actors shoal_progress CLI11::CLI11
+                                    nlohmann_json::nlohmann_json)
+if(SKBUILD)
+  install(TARGETS shoal DESTINATION ${SKBUILD_SCRIPTS_DIR})
+else()
+  install(TARGETS shoal DESTINATION bin)
+endif()
+
+if(SHOAL_PYTHON)
+  add_subdirectory(python)
+endif()

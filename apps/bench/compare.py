@@ -1,0 +1,47 @@
+"""Measure Shoal beside its peers. Keep the machine otherwise quiet."""
+
+import argparse
+import os
+import platform
+from pathlib import Path
+
+import accuracy
+import loading
+import make_graph
+import sampling
+from workspace import PEER_PACKAGES, graph_folder
+
+
+def describe_machine() -> str:
+    cpuinfo = Path("/proc/cpuinfo").read_text().splitlines()
+    model = next((line.split(": ")[1] for line in cpuinfo if "model name" in line), "")
+    pages = Path("/sys/kernel/mm/transparent_hugepage/enabled").read_text().strip()
+    return f"{model or platform.machine()}, Linux {platform.release()}, huge pages: {pages}\n"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    add = parser.add_argument
+    add("--only", choices=("sampling", "loading"), help="default: both")
+    add("--scale", choices=make_graph.SCALES, default="medium")
+    add("--peers", nargs="*", choices=PEER_PACKAGES, default=list(PEER_PACKAGES))
+    add("--cores", nargs="+", type=int, default=[1, 2][: len(os.sched_getaffinity(0))])
+    add("--rounds", type=int, default=5, help="timed passes for each contender")
+    add("--accuracy", type=Path, metavar="DIR", help="instead, train on a folder shaped like Cora")
+    args = parser.parse_args()
+    if args.rounds < 1 or not all(1 <= n <= len(os.sched_getaffinity(0)) for n in args.cores):
+        parser.error("--rounds must be positive, and --cores within what this process may use")
+
+    print(describe_machine())
+    if args.accuracy:
+        accuracy.run(args.accuracy)
+        return
+    folder = graph_folder(args.scale)
+    if args.only != "loading":
+        sampling.run(folder, args.peers, args.cores, args.rounds)
+    if args.only != "sampling":
+        loading.run(folder, args.rounds)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,55 @@
+"""The standard job, and one timed pass over it. Every contender's interpreter imports this."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+FANOUT = [15, 10, 5]  # From the seeds outwards, without replacement.
+BATCH_SIZE = 1024
+BATCHES_PER_PASS = 20
+
+
+@dataclass
+class Job:
+    contender: str
+    graph: str
+    cores: int
+    weighted: bool = False
+    features: bool = False
+
+    def array(self, name: str) -> NDArray[Any]:
+        return np.asarray(np.load(Path(self.graph) / f"{name}.npy", mmap_mode="r"))
+
+    def seeds(self) -> NDArray[np.int64]:
+        return np.resize(self.array("train"), BATCH_SIZE * BATCHES_PER_PASS)
+
+
+@dataclass
+class Pipeline:
+    loader: Iterable[Any]
+    measure: Callable[[Any], tuple[int, int]]
+    """Finishes a batch, gathering features if the loader has not, and gives (nodes, edges)."""
+    check: Callable[[Any], None] = lambda _: None
+    """Verifies the last batch of a pass, after the clock has stopped."""
+
+
+def one_pass(pipeline: Pipeline) -> dict[str, float]:
+    """Starts from an empty prefetch queue, with fresh draws."""
+    batches = nodes = edges = 0
+    last = None
+    start = time.perf_counter()
+    for batch in pipeline.loader:
+        batch_nodes, batch_edges = pipeline.measure(batch)
+        batches, nodes, edges = batches + 1, nodes + batch_nodes, edges + batch_edges
+        last = batch if batches == BATCHES_PER_PASS else None
+        del batch
+    seconds = time.perf_counter() - start
+    pipeline.check(last)
+    return {"batches": batches / seconds, "rows": nodes / seconds, "edges": edges / seconds}

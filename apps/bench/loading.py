@@ -1,0 +1,94 @@
+"""Loading a TSV beside pandas and SciPy, and what the loaded graph costs to open and to keep."""
+
+import resource
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csc_matrix
+
+import shoal
+from job import BATCH_SIZE, FANOUT
+from workspace import note, print_table
+
+
+def seconds(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def resident_mib() -> float:
+    return int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize() / 2**20
+
+
+def read_with_pandas(tsv: Path) -> int:
+    src, dst = pd.read_csv(tsv, sep="\t", header=None, dtype=np.int32).to_numpy().T
+    return int(csc_matrix((np.ones(len(src), bool), (src, dst))).nnz)
+
+
+def memory_by_epoch(directory: Path, folder: Path, epochs: int) -> list[float]:
+    with shoal.open(directory) as graph:
+        graph.load_feature("x", folder / "x.npy")
+        seeds = np.load(folder / "train.npy")
+        loader = graph.loader(seeds, FANOUT, batch_size=BATCH_SIZE, features=["x"], shuffle=True)
+        resident = []
+        for _ in range(epochs):
+            assert sum(batch.num_sampled_nodes[0] for batch in loader) == len(seeds)
+            resident.append(resident_mib())
+    return resident
+
+
+def run(folder: Path, rounds: int) -> None:
+    tsv, directory = folder / "edges.tsv", folder / "loaded.graph"
+    edges = np.load(folder / "edges.npy", mmap_mode="r")
+    if not tsv.exists():
+        note(f"Writing {tsv}")
+        partial = tsv.with_suffix(".partial")
+        pd.DataFrame(edges.T).to_csv(partial, sep="\t", header=False, index=False)
+        partial.rename(tsv)
+
+    note("Loading")
+    load = [str(Path(sys.executable).parent / "shoal"), "load", str(directory), "--edges", str(tsv)]
+    ours, theirs = [], []
+    for _ in range(rounds):
+        shutil.rmtree(directory, ignore_errors=True)
+        ours.append(seconds(lambda: subprocess.run(load, check=True, capture_output=True)))
+        theirs.append(seconds(lambda: read_with_pandas(tsv)))
+    speedup = statistics.median(b / a for a, b in zip(ours, theirs, strict=True))
+
+    open_s = statistics.median(
+        seconds(lambda: shoal.open(directory).close()) for _ in range(rounds)
+    )
+    with shoal.open(directory, readonly=True) as graph:
+        info = graph.info()
+    assert info["edges"] == edges.shape[1]
+    stored = sum(path.stat().st_size for path in directory.iterdir())
+    per_edge = (stored - 2 * 8 * info["nodes"]) / (2 * info["edges"])
+    note("Streaming 20 epochs")
+    resident = memory_by_epoch(directory, folder, epochs=20)
+    shutil.rmtree(directory)
+
+    print_table(
+        [
+            ["Measure", "Result"],
+            [
+                "`shoal load` of the TSV, durable, both directions",
+                f"{statistics.median(ours):.2f} s",
+            ],
+            ["pandas, then SciPy's CSC, in memory", f"{statistics.median(theirs):.2f} s"],
+            ["Shoal's speed over theirs", f"{speedup:.2f}x"],
+            ["Opening and closing the directory", f"{1000 * open_s:.0f} ms"],
+            ["Directory bytes an edge and direction, less 8 a node for offsets", f"{per_edge:.3f}"],
+            [
+                "Resident memory after epochs 1, 2, 10 and 20, with features",
+                ", ".join(f"{resident[i]:.0f}" for i in (0, 1, 9, 19)) + " MiB",
+            ],
+        ]
+    )

@@ -1,0 +1,80 @@
+"""Shoal beside DGL and PyG on the standard job, in interleaved passes."""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+from contextlib import ExitStack
+from dataclasses import asdict
+from pathlib import Path
+
+from job import Job
+from workspace import HERE, note, peer_python, print_table
+
+# The peers keep freed memory and use huge pages; otherwise each batch pays for page faults.
+PEER_MALLOC = (
+    "glibc.malloc.hugetlb=1:glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold=4000000000"
+)
+MODES = ("uniform", "weighted", "features")
+Rates = dict[str, float]
+
+
+def start(job: Job) -> subprocess.Popen[str]:
+    python, environment = Path(sys.executable), dict(os.environ)
+    if not job.contender.startswith("shoal"):
+        python = peer_python(job.contender)
+        environment |= {"GLIBC_TUNABLES": PEER_MALLOC, "DGLBACKEND": "pytorch"}
+        environment |= {"OMP_NUM_THREADS": str(job.cores), "PYTHONWARNINGS": "ignore"}
+    command = [str(python), str(HERE / "contender.py"), json.dumps(asdict(job))]
+    return subprocess.Popen(
+        command, env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    )
+
+
+def run_pass(process: subprocess.Popen[str]) -> Rates:
+    assert process.stdin and process.stdout
+    print(file=process.stdin, flush=True)
+    answer = process.stdout.readline()
+    if not answer:
+        raise SystemExit(f"A contender failed: {process.args!r}")
+    return dict(json.loads(answer))
+
+
+def interleave(jobs: list[Job], rounds: int) -> dict[str, list[Rates]]:
+    with ExitStack() as stack:
+        processes = {}
+        for job in jobs:
+            processes[job.contender] = stack.enter_context(start(job))
+            run_pass(processes[job.contender])  # Warms up.
+        passes = [{name: run_pass(each) for name, each in processes.items()} for _ in range(rounds)]
+    return {name: [each[name] for each in passes] for name in processes}
+
+
+def ratio(ours: list[Rates], theirs: list[Rates], unit: str) -> str:
+    ratios = [a[unit] / b[unit] for a, b in zip(ours, theirs, strict=True)]
+    return f"{statistics.median(ratios):.2f}x ({min(ratios):.2f} to {max(ratios):.2f})"
+
+
+def run(graph: Path, peers: list[str], core_counts: list[int], rounds: int) -> None:
+    contenders = ["shoal", *peers, "shoal-scattered"]
+    rows = [["Job", "Cores", "Shoal", "Batches/s", *(f"Over {p}" for p in peers), "Scattered ids"]]
+    for mode in MODES:
+        unit = "rows" if mode == "features" else "edges"
+        for cores in core_counts:
+            note(f"{mode}, {cores} of the cores")
+            flags = {"weighted": mode == "weighted", "features": mode == "features"}
+            rates = interleave([Job(c, str(graph), cores, **flags) for c in contenders], rounds)
+            ours = rates["shoal"]
+            rows.append(
+                [
+                    mode,
+                    str(cores),
+                    f"{statistics.median(r[unit] for r in ours) / 1e6:.1f}M {unit}/s",
+                    f"{statistics.median(r['batches'] for r in ours):.0f}",
+                    *(ratio(ours, rates[peer], unit) for peer in peers),
+                    ratio(rates["shoal-scattered"], ours, unit),
+                ]
+            )
+    print(f"Medians and ranges of {rounds} interleaved passes. Scattered is against dense ids.\n")
+    print_table(rows)

@@ -1,0 +1,55 @@
+"""Where the benchmarks keep their graphs and the peers' environments, and how they print."""
+
+import json
+import shutil
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import make_graph
+
+HERE = Path(__file__).resolve().parent
+WORK = HERE.parents[1] / "build" / "bench"
+
+# DGL and pyg-lib have no current wheels on PyPI.
+PEER_PACKAGES = {
+    "dgl": ["dgl=2.3.0=py*", "torchdata=0.7.1", "pandas"],
+    "pyg": ["pytorch_geometric=2.7.0", "pyg-lib=0.4.0=cpu*", "pytorch_sparse", "pandas", "scipy"],
+}
+
+
+def note(text: str) -> None:
+    print(f"==> {text}", file=sys.stderr, flush=True)
+
+
+def graph_folder(scale: str) -> Path:
+    folder = WORK / scale
+    if not (folder / "train.npy").exists():
+        note(f"Generating the {scale} graph in {folder}")
+        note(json.dumps(make_graph.write_graph(folder, *make_graph.SCALES[scale], seed=0)))
+    return folder
+
+
+def peer_python(peer: str) -> Path:
+    prefix = WORK / "peers" / peer
+    python = prefix / "bin" / "python"
+    if not python.exists():
+        conda = next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None)
+        if conda is None:
+            raise SystemExit(
+                f"{peer} comes from conda-forge. Install micromamba, mamba or conda, or measure "
+                "Shoal alone with: ./dev bench --peers"
+            )
+        note(f"Installing {peer} from conda-forge into {prefix}")
+        create = [conda, "create", "-y", "-q", "-p", str(prefix), "--override-channels"]
+        subprocess.run([*create, "-c", "conda-forge", *PEER_PACKAGES[peer]], check=True, stdout=2)
+    return python
+
+
+def print_table(rows: Sequence[Sequence[str]]) -> None:
+    """Markdown; the first row is the header."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in [rows[0], ["-" * width for width in widths], *rows[1:]]:
+        print("| " + " | ".join(map(str.ljust, row, widths)) + " |")
+    print(flush=True)

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runtime/formats/load.hpp"
+
+// The verbs of the `shoal` program. Each prints its result, or throws an Error.
+
+namespace shoal::cli {
+
+struct GraphArguments {
+  std::string graph;
+  std::size_t threads = 0;
+};
+
+struct LoadArguments : GraphArguments {
+  LoadRequest request;
+};
+
+struct InfoArguments : GraphArguments {
+  bool json = false;
+};
+
+struct SampleArguments : InfoArguments {
+  std::vector<std::string> seeds;
+  std::vector<std::int32_t> fanout;
+  std::string type;
+  bool weighted = false;
+  bool replace = false;
+  std::optional<std::uint64_t> seed;
+};
+
+void demo();
+void load(const LoadArguments& arguments);
+void info(const InfoArguments& arguments);
+void sample(const SampleArguments& arguments);
+
+}  // namespace shoal::cli

@@ -1,0 +1,124 @@
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "actors/client.hpp"
+#include "apps/cli/commands.hpp"
+#include "runtime/core/error.hpp"
+#include "runtime/formats/numbers.hpp"
+#include "runtime/sampling/random.hpp"
+
+namespace shoal::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+std::vector<Key> seed_keys(const Client& client, const NodeType& type,
+                           const std::vector<std::string>& seeds) {
+  if (type.id_kind == IdKind::string) {
+    StringList ids;
+    for (const std::string& seed : seeds) ids.push_back(seed);
+    return client.known_keys(type.name, ids);
+  }
+  std::vector<Key> keys;
+  for (const std::string& seed : seeds) {
+    const std::optional<Key> key = type.id_kind == IdKind::uint64
+                                       ? parse_integer<std::uint64_t>(seed)
+                                       : std::optional<Key>(parse_integer<std::int64_t>(seed));
+    if (!key) {
+      fail(Errc::bad_id, "The seed {} is not an id of node type {}, whose ids are {}.", quote(seed),
+           quote(type.name), name_of(type.id_kind));
+    }
+    keys.push_back(*key);
+  }
+  return keys;
+}
+
+Json ids_of(const BatchNodes& nodes, IdKind kind) {
+  if (kind == IdKind::int64) return nodes.keys.as<std::int64_t>();
+  if (kind == IdKind::uint64) return nodes.keys.as<std::uint64_t>();
+  Json ids = Json::array();
+  const ArrayView strings = nodes.string_ids.view();
+  for (std::size_t i = 0; i < strings.rows(); ++i) ids.push_back(strings[i]);
+  return ids;
+}
+
+/// The fields of Python's Batch: keyed by type unless the graph has only one of each kind.
+Json to_json(const Batch& batch, const Schema& schema, std::uint64_t seed) {
+  Json json{{"version", batch.version}, {"seed", seed}};
+  const bool typed = batch.nodes.size() > 1 || batch.edges.size() > 1;
+  const auto field = [&](const char* name, const std::string& type) -> Json& {
+    return typed ? json[name][type] : json[name];
+  };
+  for (std::size_t i = 0; i < batch.nodes.size(); ++i) {
+    const NodeType& type = schema.node_types[i];
+    field("n_id", type.name) = ids_of(batch.nodes[i], type.id_kind);
+    field("num_sampled_nodes", type.name) = batch.nodes[i].per_hop;
+  }
+  for (std::size_t i = 0; i < batch.edges.size(); ++i) {
+    const BatchEdges& edges = batch.edges[i];
+    const std::string type = schema.edge_types[i].name.to_string();
+    const auto index = edges.index.as<std::int64_t>();
+    field("edge_index", type) = Json::array({index.first(edges.count), index.last(edges.count)});
+    field("e_id", type) = edges.ids.as<std::uint64_t>();
+    field("num_sampled_edges", type) = edges.per_hop;
+  }
+  return json;
+}
+
+void print_edges(const BatchEdges& edges, const Json& sources, const Json& targets) {
+  const auto show = [](const Json& id) { return printable(id.dump()); };
+  const auto index = edges.index.as<std::uint64_t>();
+  std::size_t edge = 0;
+  for (std::size_t hop = 0; hop < edges.per_hop.size(); ++hop) {
+    fmt::print("Hop {}: {} edges\n", hop + 1, with_commas(edges.per_hop[hop]));
+    for (const std::size_t end = edge + edges.per_hop[hop]; edge < end;) {
+      const std::uint64_t target = index[edges.count + edge];
+      std::vector<std::string> neighbors;
+      for (; edge < end && index[edges.count + edge] == target; ++edge) {
+        neighbors.push_back(show(sources[index[edge]]));
+      }
+      fmt::print("  {} <- {}\n", show(targets[target]), fmt::join(neighbors, ", "));
+    }
+  }
+}
+
+void print_text(const Batch& batch, const Schema& schema, std::uint64_t seed) {
+  std::vector<Json> ids;
+  std::size_t nodes = 0;
+  for (std::size_t i = 0; i < batch.nodes.size(); ++i) {
+    ids.push_back(ids_of(batch.nodes[i], schema.node_types[i].id_kind));
+    nodes += ids.back().size();
+  }
+  fmt::print("{} nodes at version {}, with --seed {}\n", with_commas(nodes), batch.version, seed);
+  for (std::size_t i = 0; i < batch.edges.size(); ++i) {
+    const EdgeType& type = schema.edge_types[i];
+    if (batch.edges.size() > 1) fmt::print("\n{}\n", type.name.to_string());
+    print_edges(batch.edges[i], ids[type.source], ids[type.destination]);
+  }
+}
+
+}  // namespace
+
+void sample(const SampleArguments& arguments) {
+  const Server server({.directory = arguments.graph, .read_only = true, .threads = 1});
+  const Client client(server);
+  const Schema schema = client.schema();
+  const NodeType& type = schema.node_types[schema.node_type(arguments.type)];
+  // Short enough to retype, and exact in any JSON reader.
+  const std::uint64_t seed = arguments.seed.value_or(fresh_seed() >> 32);
+  const Batch batch = client.sample({{.seed_type = type.name,
+                                      .fanout = arguments.fanout,
+                                      .weighted = arguments.weighted,
+                                      .replace = arguments.replace,
+                                      .edge_ids = true},
+                                     seed_keys(client, type, arguments.seeds),
+                                     {seed}});
+  if (arguments.json) {
+    fmt::print("{}\n", to_json(batch, schema, seed).dump(-1, ' ', true));
+  } else {
+    print_text(batch, schema, seed);
+  }
+}
+
+}  // namespace shoal::cli

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/variant.h>
+#include <nanobind/stl/vector.h>
+
+#include "actors/client.hpp"
+#include "apps/progress/progress_bar.hpp"
+#include "apps/python/native/arrays.hpp"
+#include "apps/python/native/gil.hpp"
+
+// shoal._core is private. The Python package checks and converts what users pass; _core.pyi
+// describes what is bound here.
+
+namespace shoal::python {
+
+/// An embedded server with its client.
+struct NativeGraph {
+  NativeGraph(const ServerOptions& options, double timeout);
+
+  Server server;
+  std::shared_ptr<ProgressBar> progress = std::make_shared<ProgressBar>();
+  Client client;
+};
+
+void bind_schema(nb::module_& module);
+void bind_reads(nb::module_& module, nb::class_<NativeGraph>& graph);
+void bind_writes(nb::module_& module, nb::class_<NativeGraph>& graph);
+
+}  // namespace shoal::python

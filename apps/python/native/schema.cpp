@@ -1,0 +1,48 @@
+#include "apps/python/native/bindings.hpp"
+
+namespace shoal::python {
+namespace {
+
+nb::tuple to_tuple(const EdgeTypeName& name) {
+  return nb::make_tuple(name.source, name.relation, name.destination);
+}
+
+nb::dict dtypes_of(const FeatureList& features) {
+  nb::dict dtypes;
+  for (const Feature& feature : features.items) {
+    dtypes[feature.name.c_str()] = name_of(feature.type.dtype);
+  }
+  return dtypes;
+}
+
+nb::list node_types(const Schema& schema) {
+  nb::list types;
+  for (const NodeType& type : schema.node_types) {
+    types.append(nb::make_tuple(type.name, name_of(type.id_kind), dtypes_of(type.features)));
+  }
+  return types;
+}
+
+nb::list edge_types(const Schema& schema) {
+  nb::list types;
+  for (const EdgeType& type : schema.edge_types) {
+    types.append(nb::make_tuple(to_tuple(type.name), type.weighted, dtypes_of(type.features)));
+  }
+  return types;
+}
+
+}  // namespace
+
+void bind_schema(nb::module_& module) {
+  nb::class_<Schema>(module, "Schema")
+      .def("node_types", node_types)
+      .def("edge_types", edge_types)
+      .def("node_type", &Schema::node_type)
+      .def("edge_type", &Schema::edge_type)
+      .def("node_type_to_write", &Schema::node_type_to_write)
+      .def("edge_type_to_write", [](const Schema& schema, std::string_view name) {
+        return to_tuple(schema.edge_type_to_write(name));
+      });
+}
+
+}  // namespace shoal::python

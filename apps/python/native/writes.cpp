@@ -1,0 +1,121 @@
+#include <numeric>
+
+#include "apps/python/native/bindings.hpp"
+
+namespace shoal::python {
+namespace {
+
+using Features = std::vector<std::pair<std::string, const Values*>>;
+
+/// A node type, its id kind, and ids: int64 bits or strings.
+using Ids = std::tuple<std::string, std::string, const Values*>;
+using NodeRows = std::pair<Ids, Features>;
+using EdgeRows = std::tuple<Ids, std::string, Ids, std::optional<Vector<float>>,
+                            std::optional<Vector<std::int64_t>>, Features>;
+
+/// The keys of some Ids, in a write that has declared their type.
+class ResolvedIds {
+ public:
+  ResolvedIds(const Ids& ids, WriteBuilder& write) {
+    const auto& [type_name, kind, values] = ids;
+    type_ = write.node_type(type_name, id_kind_named(kind));
+    const ArrayView view = values->view();
+    if (!view.type().is_string()) {
+      keys_ = {reinterpret_cast<const Key*>(view[0].data()), view.rows()};
+      return;
+    }
+    for (std::size_t i = 0; i < view.rows(); ++i) {
+      if (i % 65536 == 0) write.observer().poll();
+      interned_.push_back(write.intern(type_, view[i]));
+    }
+    keys_ = interned_;
+  }
+
+  [[nodiscard]] std::size_t type() const { return type_; }
+  [[nodiscard]] std::span<const Key> keys() const { return keys_; }
+
+ private:
+  std::size_t type_;
+  std::vector<Key> interned_;
+  std::span<const Key> keys_;
+};
+
+void add_nodes(const NodeRows& rows, WriteBuilder& write) {
+  const ResolvedIds ids(rows.first, write);
+  if (rows.second.empty()) write.add_nodes(ids.type(), ids.keys());
+  for (const auto& [name, values] : rows.second) {
+    write.set_node_feature(ids.type(), name, ids.keys(), values->view());
+  }
+}
+
+void add_edges(const EdgeRows& rows, WriteBuilder& write) {
+  const auto& [source_ids, relation, destination_ids, weights, times, features] = rows;
+  const ResolvedIds sources(source_ids, write);
+  const ResolvedIds destinations(destination_ids, write);
+  const std::size_t type =
+      write.edge_type({std::get<0>(source_ids), relation, std::get<0>(destination_ids)});
+  EdgeArrays edges{sources.keys(), destinations.keys()};
+  if (weights) edges.weights = to_span(*weights);
+  if (times) edges.times = to_span(*times);
+  const std::uint64_t first = write.add_edges(type, edges);
+  std::vector<std::uint64_t> places(features.empty() ? 0 : edges.sources.size());
+  std::iota(places.begin(), places.end(), first);
+  for (const auto& [name, values] : features) {
+    write.set_edge_feature(type, name, places, values->view());
+  }
+}
+
+/// Runs a write, and erases its progress bar however it ends.
+auto with_progress(const NativeGraph& graph, const auto& work) {
+  const std::unique_ptr<ProgressBar, decltype(std::mem_fn(&ProgressBar::clear))> eraser(
+      graph.progress.get(), std::mem_fn(&ProgressBar::clear));
+  return without_gil(work);
+}
+
+std::uint64_t write_rows(const NativeGraph& graph, const std::vector<NodeRows>& nodes,
+                         const std::vector<EdgeRows>& edges) {
+  return with_progress(graph, [&] {
+    return graph.client.write([&](WriteBuilder& write) {
+      for (const NodeRows& rows : nodes) add_nodes(rows, write);
+      for (const EdgeRows& rows : edges) add_edges(rows, write);
+    });
+  });
+}
+
+using Paths = std::vector<std::filesystem::path>;
+
+auto load(const NativeGraph& graph, const Paths& edges, const Paths& nodes,
+          const std::vector<std::pair<std::string, std::filesystem::path>>& features,
+          const LoadOptions& options) {
+  LoadRequest request{edges, nodes, {}, options};
+  for (const auto& [name, path] : features) request.features.push_back({name, path});
+  const LoadResult result = with_progress(graph, [&] { return graph.client.load(request); });
+  return std::pair(result.version, result.summaries);
+}
+
+}  // namespace
+
+void bind_writes(nb::module_& module, nb::class_<NativeGraph>& graph) {
+  nb::class_<Values>(module, "Values")
+      .def(nb::init<std::string_view, const std::vector<std::uint64_t>&, Vector<std::uint8_t>>())
+      .def(nb::init<const nb::list&>());
+  nb::class_<LoadOptions>(module, "LoadOptions")
+      .def(nb::init<>())
+      .def_rw("type", &LoadOptions::type)
+      .def_rw("undirected", &LoadOptions::undirected)
+      .def_rw("reverse", &LoadOptions::reverse)
+      .def_rw("src", &LoadOptions::src)
+      .def_rw("dst", &LoadOptions::dst)
+      .def_rw("weight", &LoadOptions::weight)
+      .def_rw("time", &LoadOptions::time)
+      .def_rw("relation", &LoadOptions::relation)
+      .def_rw("id", &LoadOptions::id)
+      .def_rw("ids", &LoadOptions::ids)
+      .def_rw("separator", &LoadOptions::separator)
+      .def_rw("decimal", &LoadOptions::decimal)
+      .def_rw("header", &LoadOptions::header)
+      .def_rw("comments", &LoadOptions::comments);
+  graph.def("write", write_rows).def("load", load);
+}
+
+}  // namespace shoal::python

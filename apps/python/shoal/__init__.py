@@ -1,0 +1,23 @@
+"""Shoal holds a graph and streams sampled batches to graph neural networks."""
+
+import importlib
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+from shoal._batch import Batch, Neighbors
+from shoal._core import version as __version__
+from shoal._errors import Error
+from shoal._graph import Graph, open
+from shoal._loader import Loader, LoaderStats
+
+__all__ = ["Batch", "Error", "Graph", "Loader", "LoaderStats", "Neighbors", "__version__", "open"]
+
+if TYPE_CHECKING:
+    from shoal import pyg as pyg
+else:
+
+    def __getattr__(name: str) -> ModuleType:
+        # On first use only, because it imports torch.
+        if name == "pyg":
+            return importlib.import_module("shoal.pyg")
+        raise AttributeError(f"module 'shoal' has no attribute {name!r}")

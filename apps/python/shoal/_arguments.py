@@ -1,0 +1,87 @@
+"""Checks on the small arguments that users pass."""
+
+import numbers
+import operator
+import os
+import secrets
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, TypeAlias
+
+from shoal._errors import Error
+
+EdgeTypeName: TypeAlias = tuple[str, str, str]
+TypeName: TypeAlias = str | EdgeTypeName | None
+Fanout: TypeAlias = Sequence[int] | Mapping[Any, Sequence[int]]
+Fill: TypeAlias = int | float | str | None
+Names: TypeAlias = str | Iterable[str]
+Path: TypeAlias = str | os.PathLike[str]
+
+UINT64_MAX = 2**64 - 1
+
+
+def whole_number(value: Any, what: str, low: int = 0, high: int = UINT64_MAX) -> int:
+    try:
+        number = operator.index(value)
+    except TypeError:
+        raise Error(f"{what} must be a whole number, not {value!r}.") from None
+    if not low <= number <= high:
+        bound = f"at least {low}" if number < low else f"at most {high}"
+        raise Error(f"{what} must be {bound}, not {number}.")
+    return number
+
+
+def seed_or_fresh(seed: int | None) -> int:
+    if seed is None:
+        return secrets.randbits(64)
+    return whole_number(seed, "seed", low=-(2**63)) & UINT64_MAX
+
+
+def fanout_of(count: Any, what: str = "A fanout") -> int:
+    return whole_number(count, what, low=-1, high=2**31 - 1)
+
+
+def hops(fanout: Any) -> list[int]:
+    if not isinstance(fanout, Iterable):
+        raise Error(
+            f"fanout is a list with a count for each hop, such as [15, 10], not {fanout!r}."
+        )
+    return [fanout_of(count) for count in fanout]
+
+
+def type_text(name: TypeName) -> str:
+    """A type as the engine spells it; empty for "the only one that fits"."""
+    if name is None or isinstance(name, str):
+        return name or ""
+    if (
+        isinstance(name, Sequence)
+        and len(name) == 3
+        and all(isinstance(part, str) for part in name)
+        and ":" not in name[0] + name[2]
+    ):
+        return ":".join(name)
+    raise Error(f"A type is like 'user' or ('user', 'rates', 'movie'), not {name!r}.")
+
+
+def names(features: Names) -> list[str]:
+    listed = [features] if isinstance(features, str) else features
+    if isinstance(listed, Iterable):
+        listed = list(listed)
+        if all(isinstance(name, str) for name in listed):
+            return list(dict.fromkeys(listed))
+    raise Error(f"Features are named by a list of strings, such as ['x'], not {features!r}.")
+
+
+def fill_value(fill: Any) -> Fill:
+    if fill is None or isinstance(fill, str):
+        return fill
+    if isinstance(fill, numbers.Integral):
+        return whole_number(fill, "fill", -(2**63), 2**63 - 1)
+    if isinstance(fill, numbers.Real):
+        return float(fill)
+    raise Error(f"fill is one number or one string, not {fill!r}.")
+
+
+def path_text(path: Any) -> str:
+    if not isinstance(path, str | os.PathLike):
+        raise Error(f"Expected the path of a file or directory, not {type(path).__name__}.")
+    return os.fsdecode(path)

@@ -1,0 +1,114 @@
+"""Turns anything array-like into what the engine takes, without silently changing a value."""
+
+import numbers
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shoal import _core
+from shoal._errors import Error
+
+Array: TypeAlias = NDArray[Any]
+ArrayLike: TypeAlias = Any  # A list, or a NumPy, torch or pandas array.
+Rows: TypeAlias = Array | list[str]
+
+
+def as_rows(values: ArrayLike, what: str) -> Rows:
+    """A NumPy array of numbers with at least one dimension, or a list of strings."""
+    if isinstance(values, range):
+        return np.arange(values.start, values.stop, values.step)
+    if isinstance(values, list | tuple) and values and isinstance(values[0], str):
+        return list(values)
+    try:
+        array = np.asarray(values.detach().cpu() if hasattr(values, "detach") else values)
+    except (TypeError, ValueError) as error:
+        raise Error(f"{what} cannot be read as an array: {error}", "type_mismatch") from None
+    if array.ndim == 0:
+        raise Error(f"{what} must be a list or a dense array, not {type(values).__name__}.")
+    is_list = isinstance(values, list | tuple)
+    if array.ndim == 1 and array.size and (array.dtype == object or is_list):
+        # NumPy turns a list that mixes small and very large integers into floats.
+        items = values if is_list else array
+        if array.dtype.kind in "Of" and all(isinstance(item, numbers.Integral) for item in items):
+            return _exact_integers([int(item) for item in items], what)
+        if array.dtype.kind in "OU":
+            return list(items)
+    if array.dtype.kind in "UT" and array.ndim == 1:
+        return list(array.tolist())
+    if array.dtype.kind not in "biuf" and array.size:
+        raise Error(
+            f"{what} has dtype {array.dtype} and shape {array.shape}. Use numbers, or one string "
+            "a row.",
+            "type_mismatch",
+        )
+    return array
+
+
+def _exact_integers(items: list[int], what: str) -> Array:
+    low, high = min(items), max(items)
+    if low < -(2**63) or high >= (2**63 if low < 0 else 2**64):
+        raise Error(f"{what} spans {low} to {high}, which no 64-bit type holds.", "type_mismatch")
+    return np.array(items, np.int64 if high < 2**63 else np.uint64)
+
+
+def cast(rows: Rows, dtype: str, what: str) -> Array:
+    """`rows` as a C array of `dtype`. Floats may be rounded; nothing else may change."""
+    if isinstance(rows, list):
+        raise Error(f"{what} must be {dtype}, not strings.", "type_mismatch")
+    with np.errstate(all="ignore"):
+        converted = np.require(rows, dtype, ["C", "A"])
+    if not np.can_cast(rows.dtype, dtype) and rows.size:
+        if converted.dtype.kind == "f":
+            changed = np.isinf(converted) & ~np.isinf(rows)
+        else:
+            changed = (converted.astype(rows.dtype) != rows) | ((converted < 0) != (rows < 0))
+        if changed.any():
+            where = tuple(np.argwhere(changed)[0])
+            raise Error(
+                f"{what} must be {dtype}, which cannot hold {rows[where]} at position {where[0]}.",
+                "type_mismatch",
+            )
+    return converted
+
+
+def as_ids(ids: ArrayLike, what: str) -> Rows:
+    rows = as_rows(ids, what)
+    if not isinstance(rows, list):
+        if rows.ndim != 1:
+            raise Error(f"{what} must have one dimension, not the shape {rows.shape}.")
+        if rows.dtype.kind not in "iu" and rows.size:
+            hint = "np.flatnonzero(mask)" if rows.dtype == bool else "astype('int64')"
+            raise Error(
+                f"{what} must be integers or strings, not {rows.dtype}. Try {hint}.",
+                "type_mismatch",
+            )
+    return rows
+
+
+def id_kind_of(*columns: Rows) -> str:
+    """The id kind that a new node type gets from its first ids."""
+    if any(isinstance(ids, list) for ids in columns):
+        return "string"
+    unsigned = any(np.asarray(ids).dtype == np.uint64 for ids in columns)
+    return "uint64" if unsigned else "int64"
+
+
+def ids_of_kind(ids: Rows, kind: str, what: str) -> Rows:
+    """Strings as they are, and integers as keys."""
+    if kind != "string":
+        return cast(ids, kind, what).view(np.uint64)
+    if not isinstance(ids, list) and ids.size:
+        raise Error(f"{what} must be strings, as this node type's ids are.", "type_mismatch")
+    return list(ids)
+
+
+def to_native(rows: Rows) -> _core.Values:
+    if isinstance(rows, list):
+        return _core.Values(rows)
+    array = np.require(rows, rows.dtype.newbyteorder("="), ["C", "A"])
+    return _core.Values(array.dtype.name, array.shape, array.reshape(-1).view(np.uint8))
+
+
+def from_native(rows: Rows) -> Array:
+    return np.array(rows, object) if isinstance(rows, list) else rows

@@ -1,0 +1,150 @@
+"""Opening a graph, and the calls that change it."""
+
+from __future__ import annotations
+
+import atexit
+import logging
+import weakref
+from collections.abc import Sequence
+from typing import Any
+
+from shoal import _core
+from shoal._arguments import Path, TypeName, names, path_text, type_text, whole_number
+from shoal._arrays import ArrayLike
+from shoal._errors import Error
+from shoal._reader import GraphReader
+from shoal._rows import Features, WriteRows
+
+_log = logging.getLogger("shoal")
+_open_graphs: weakref.WeakSet[Graph] = weakref.WeakSet()
+
+
+class Graph(GraphReader):
+    """A graph, from `shoal.open`. Safe to share between threads.
+
+    Each write makes one new version, durable when the call returns it, or changes nothing.
+    The `flags` of a load are those of `shoal load`, such as `undirected=True` or `weight=3`.
+    """
+
+    def __init__(self, native: _core.Graph) -> None:
+        super().__init__(native)
+        _open_graphs.add(self)
+
+    def __enter__(self) -> Graph:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Stops the graph's loaders and gives up its directory. Batches stay valid."""
+        self._native.close()
+
+    def refresh(self) -> int:
+        """Moves a read-only graph to its directory's newest version, and returns that."""
+        return self._native.refresh()
+
+    def load_edges(self, path: Path | Sequence[Path], **flags: Any) -> int:
+        """Loads one edge list, or several as one write."""
+        return self._load(flags, edges=_paths(path))
+
+    def load_nodes(self, path: Path | Sequence[Path], **flags: Any) -> int:
+        """Loads node tables: a column of ids, and a feature for each other column."""
+        return self._load(flags, nodes=_paths(path))
+
+    def load_feature(self, name: str, path: Path, **flags: Any) -> int:
+        """Loads a .npy or Matrix Market file. Row i belongs to node i, and creates it."""
+        return self._load(flags, features=[(names([name])[0], path_text(path))])
+
+    def add_nodes(self, ids: ArrayLike, *, type: str | None = None) -> int:
+        """Nodes that exist are left as they are."""
+        return self.set_features(ids, {}, type=type)
+
+    def set_features(self, ids: ArrayLike, features: Features, *, type: str | None = None) -> int:
+        """Creates unknown nodes. A feature's first write fixes its dtype and shape."""
+        rows = WriteRows(self._schema())
+        rows.add_nodes(ids, features, type)
+        return self._write(rows)
+
+    def add_edges(
+        self,
+        src: ArrayLike,
+        dst: ArrayLike,
+        *,
+        weight: ArrayLike | None = None,
+        time: ArrayLike | None = None,
+        features: Features | None = None,
+        type: TypeName = None,
+    ) -> int:
+        """Creates unknown nodes. Parallel edges and self-loops are kept."""
+        rows = WriteRows(self._schema())
+        features = {} if features is None else features
+        rows.add_edges(src, dst, weight=weight, time=time, features=features, type=type)
+        return self._write(rows)
+
+    def _write(self, rows: WriteRows) -> int:
+        return self._native.write(rows.nodes, rows.edges)
+
+    def _load(
+        self,
+        flags: dict[str, Any],
+        edges: Sequence[str] = (),
+        nodes: Sequence[str] = (),
+        features: Sequence[tuple[str, str]] = (),
+    ) -> int:
+        version, summaries = self._native.load(edges, nodes, features, _load_options(flags))
+        for summary in summaries:
+            _log.info("%s", summary)
+        return version
+
+
+def open(
+    target: Path | None = None,
+    *,
+    threads: int | None = None,
+    readonly: bool = False,
+    timeout: float = 30.0,
+) -> Graph:
+    """Opens the graph in the directory `target`, or a new one in memory.
+
+    A writable open creates a missing directory, and there is one at a time; read-only opens are
+    unlimited. `threads` caps the cores that the engine keeps busy. A call fails after `timeout`
+    seconds without progress.
+    """
+    if not isinstance(timeout, int | float):
+        raise Error(f"timeout is a number of seconds, not {timeout!r}.")
+    return Graph(
+        _core.Graph(
+            None if target is None else path_text(target),
+            bool(readonly),
+            0 if threads is None else whole_number(threads, "threads", low=1),
+            float(timeout),
+        )
+    )
+
+
+def _paths(path: Path | Sequence[Path]) -> list[str]:
+    paths = path if isinstance(path, list | tuple) else [path]
+    if not paths:
+        raise Error("The list of files to load is empty.")
+    return [path_text(each) for each in paths]
+
+
+def _load_options(flags: dict[str, Any]) -> _core.LoadOptions:
+    options = _core.LoadOptions()
+    known = [name for name in dir(options) if not name.startswith("_")]
+    for name, value in flags.items():
+        if name not in known:
+            raise Error(f"A load has no flag {name!r}. It has {', '.join(known)}.")
+        if name in ("undirected", "reverse", "header") and value is not None:
+            setattr(options, name, bool(value))
+        elif value is not None:
+            setattr(options, name, type_text(value) if name == "type" else str(value))
+    return options
+
+
+@atexit.register
+def _close_all() -> None:
+    # Stops the loaders' threads before Python takes their memory away.
+    for graph in list(_open_graphs):
+        graph.close()

@@ -1,0 +1,253 @@
+"""The calls that read a graph."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from typing import Any, Literal
+
+import numpy as np
+
+from shoal import _arguments as arguments
+from shoal import _core
+from shoal._arguments import Fanout, Fill, Names, TypeName, whole_number
+from shoal._arrays import Array, ArrayLike, as_ids, cast, from_native, ids_of_kind
+from shoal._batch import Batch, Neighbors, to_batch
+from shoal._errors import Error
+from shoal._loader import Loader
+from shoal._schema import NodeType, Schema
+
+
+class GraphReader:
+    """Each call sees one version. `type=` may be left out where only one type fits."""
+
+    def __init__(self, native: _core.Graph) -> None:
+        self._native = native
+        self._known_schema = Schema(native)
+
+    def info(self) -> dict[str, Any]:
+        """The version, counts, types and features, as `shoal info --json` gives them."""
+        return dict(json.loads(self._native.info()))
+
+    def nodes(
+        self,
+        *,
+        server: int | None = None,
+        start: int = 0,
+        size: int | None = None,
+        step: int = 1,
+        type: str | None = None,
+    ) -> Array:
+        """At most `size` ids, from positions start, start + step, ... of the engine's own order."""
+        if server is not None:
+            whole_number(server, "An embedded graph's server", high=0)
+        nodes = self._schema().node_type(type)
+        keys = self._native.nodes(
+            nodes.name,
+            max(0, whole_number(start, "start", low=-(2**63))),
+            arguments.UINT64_MAX if size is None else max(0, whole_number(size, "size", -(2**63))),
+            whole_number(step, "step", low=1),
+        )
+        return self._ids(keys, nodes)
+
+    def ids(self, keys: ArrayLike, *, type: str | None = None) -> Array:
+        """The ids for int64 keys, such as the `n_id` of a PyG batch."""
+        rows = as_ids(keys, "keys")
+        kind = "uint64" if getattr(rows, "dtype", None) == np.uint64 else "int64"
+        return self._ids(cast(rows, kind, "keys"), self._schema().node_type(type))
+
+    def get_features(
+        self, ids: ArrayLike, names: Names, *, fill: Fill = None, type: str | None = None
+    ) -> dict[str, Array]:
+        """One row for each id. An unknown node or an unset value is an error without `fill`."""
+        nodes = self._schema().node_type(type)
+        keys = self._keys(ids, nodes, "ids", must_exist=fill is None)
+        found = self._native.features(
+            nodes.name, keys, arguments.names(names), arguments.fill_value(fill)
+        )
+        return {name: from_native(rows) for name, rows in found.items()}
+
+    def sample_neighbors(
+        self,
+        ids: ArrayLike,
+        k: int = -1,
+        *,
+        direction: Literal["in", "out"] = "in",
+        weighted: bool = False,
+        replace: bool = False,
+        seed: int | None = None,
+        type: TypeName = None,
+    ) -> Neighbors:
+        """Up to `k` neighbours of each id, or all for -1. An unknown id has none."""
+        if direction not in ("in", "out"):
+            raise Error(f"direction is 'in' or 'out', not {direction!r}.")
+        schema = self._schema()
+        name = schema.edge_type(type).name
+        near, far = (name[0], name[2]) if direction == "out" else (name[2], name[0])
+        keys, offsets, weights, e_id = self._native.neighbors(
+            ":".join(name),
+            self._keys(ids, schema.node_type(near), "ids", must_exist=False),
+            arguments.fanout_of(k, "k"),
+            direction == "out",
+            bool(weighted),
+            bool(replace),
+            arguments.seed_or_fresh(seed),
+        )
+        return Neighbors(self._ids(keys, schema.node_type(far)), offsets, weights, e_id)
+
+    def sample(
+        self,
+        seeds: ArrayLike,
+        fanout: Fanout,
+        *,
+        features: Names = (),
+        weighted: bool = False,
+        replace: bool = False,
+        seed: int | None = None,
+        edge_ids: bool = False,
+        edge_weights: bool = False,
+        edge_features: Names = (),
+        fill: Fill = None,
+        type: str | None = None,
+    ) -> Batch:
+        """Follows incoming edges from the seeds, and expands each node once, as PyG does.
+
+        `fanout` has a count for each hop: -1 takes all neighbours and 0 none. It may also be a
+        dict of such lists by edge type. `type` is that of the seeds.
+        """
+        nodes = self._schema().node_type(type)
+        options = sample_options(
+            nodes,
+            fanout,
+            features=features,
+            weighted=weighted,
+            replace=replace,
+            edge_ids=edge_ids,
+            edge_weights=edge_weights,
+            edge_features=edge_features,
+            fill=fill,
+        )
+        keys = self._keys(seeds, nodes, "seeds")
+        raw = self._native.sample(options, keys, arguments.seed_or_fresh(seed))
+        return to_batch(raw, self._schema())
+
+    def loader(
+        self,
+        seeds: ArrayLike,
+        fanout: Fanout,
+        *,
+        batch_size: int = 1024,
+        features: Names = (),
+        weighted: bool = False,
+        shuffle: bool = False,
+        seed: int | None = None,
+        replace: bool = False,
+        drop_last: bool = False,
+        prefetch: int | None = None,
+        edge_ids: bool = False,
+        edge_weights: bool = False,
+        edge_features: Names = (),
+        fill: Fill = None,
+        type: str | None = None,
+    ) -> Loader[Batch]:
+        """Streams `sample` over the seeds in batches. At most `prefetch` are made ahead."""
+        nodes = self._schema().node_type(type)
+        options = sample_options(
+            nodes,
+            fanout,
+            features=features,
+            weighted=weighted,
+            replace=replace,
+            edge_ids=edge_ids,
+            edge_weights=edge_weights,
+            edge_features=edge_features,
+            fill=fill,
+        )
+        native = self._native_loader(
+            options,
+            self._keys(seeds, nodes, "seeds"),
+            batch_size=batch_size,
+            shuffle=shuffle,
+            drop_last=drop_last,
+            seed=seed,
+            prefetch=prefetch,
+        )
+        return Loader(native, lambda raw, inputs: to_batch(raw, self._schema(), inputs))
+
+    def _native_loader(
+        self,
+        options: _core.SampleOptions,
+        keys: Array,
+        *,
+        batch_size: int,
+        shuffle: bool,
+        drop_last: bool,
+        seed: int | None,
+        prefetch: int | None,
+    ) -> _core.Loader:
+        return self._native.loader(
+            options,
+            keys,
+            whole_number(batch_size, "batch_size", low=1),
+            bool(shuffle),
+            bool(drop_last),
+            arguments.seed_or_fresh(seed),
+            0 if prefetch is None else whole_number(prefetch, "prefetch", low=1),
+        )
+
+    def _schema(self) -> Schema:
+        schema = self._known_schema
+        if schema.version != self._native.version():
+            schema = self._known_schema = Schema(self._native)
+        return schema
+
+    def _keys(self, ids: ArrayLike, nodes: NodeType, what: str, must_exist: bool = True) -> Array:
+        checked = ids_of_kind(as_ids(ids, what), nodes.id_kind, what)
+        if not isinstance(checked, list):
+            return checked
+        # The engine would know an unknown string id only by its hash.
+        keys = (
+            self._native.known_keys(nodes.name, checked) if must_exist else _core.keys_of(checked)
+        )
+        return keys.view(np.uint64)
+
+    def _ids(self, keys: Array, nodes: NodeType) -> Array:
+        if nodes.id_kind != "string":
+            return keys.view(nodes.id_kind)
+        ids = self._native.string_ids(nodes.name, keys.view(np.uint64))
+        if "" in ids:
+            message = f"No node of type {nodes.name!r} has the key {keys[ids.index('')]}."
+            raise Error(message, "unknown_node")
+        return from_native(ids)
+
+
+def sample_options(
+    seeds: NodeType,
+    fanout: Fanout,
+    *,
+    features: Names,
+    weighted: bool,
+    replace: bool,
+    edge_ids: bool,
+    edge_weights: bool,
+    edge_features: Names,
+    fill: Fill,
+    string_ids: bool = True,
+) -> _core.SampleOptions:
+    by_type = fanout.items() if isinstance(fanout, Mapping) else ()
+    return _core.SampleOptions(
+        seed_type=seeds.name,
+        fanout=[] if isinstance(fanout, Mapping) else arguments.hops(fanout),
+        fanout_by_type=[
+            _core.TypeFanout(arguments.type_text(name), arguments.hops(counts))
+            for name, counts in by_type
+        ],
+        weighted=bool(weighted),
+        replace=bool(replace),
+        features=arguments.names(features),
+        edge_features=arguments.names(edge_features),
+        fill=arguments.fill_value(fill),
+        edge_ids=bool(edge_ids),
+        edge_weights=bool(edge_weights),
+        string_ids=string_ids,
+    )

@@ -1,0 +1,34 @@
+"""A graph's types, as one version has them."""
+
+from typing import NamedTuple
+
+from shoal import _core
+from shoal._arguments import EdgeTypeName, TypeName, type_text
+
+
+class NodeType(NamedTuple):
+    name: str
+    id_kind: str
+    dtypes: dict[str, str]
+
+
+class EdgeType(NamedTuple):
+    name: EdgeTypeName
+    weighted: bool
+    dtypes: dict[str, str]
+
+
+class Schema:
+    """Types are only ever appended, so this also describes a batch of any earlier version."""
+
+    def __init__(self, graph: _core.Graph) -> None:
+        self.version = graph.version()
+        self.native = graph.schema()
+        self.nodes = [NodeType(*fields) for fields in self.native.node_types()]
+        self.edges = [EdgeType(*fields) for fields in self.native.edge_types()]
+
+    def node_type(self, name: TypeName) -> NodeType:
+        return self.nodes[self.native.node_type(type_text(name))]
+
+    def edge_type(self, name: TypeName) -> EdgeType:
+        return self.edges[self.native.edge_type(type_text(name))]

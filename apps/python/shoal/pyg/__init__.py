@@ -1,0 +1,6 @@
+"""Shoal for PyTorch Geometric. Importing this imports torch."""
+
+from shoal.pyg._from_data import from_data
+from shoal.pyg._neighbor_loader import NeighborLoader
+
+__all__ = ["NeighborLoader", "from_data"]

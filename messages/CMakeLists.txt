@@ -1,0 +1,12 @@
+file(GLOB schemas CONFIGURE_DEPENDS *.capnp)
+set(CAPNPC_SRC_PREFIX ${PROJECT_SOURCE_DIR})
+set(CAPNPC_OUTPUT_DIR ${PROJECT_BINARY_DIR}/generated)
+file(MAKE_DIRECTORY ${CAPNPC_OUTPUT_DIR})
+capnp_generate_cpp(sources headers ${schemas})
+
+add_library(shoal_messages STATIC ${sources})
+target_include_directories(shoal_messages PUBLIC ${PROJECT_SOURCE_DIR})
+target_include_directories(shoal_messages SYSTEM PUBLIC ${CAPNPC_OUTPUT_DIR})
+target_compile_options(shoal_messages PUBLIC
+  "SHELL:-include ${CMAKE_CURRENT_SOURCE_DIR}/kj_compat.hpp")
+target_link_libraries(shoal_messages PUBLIC CapnProto::capnp)

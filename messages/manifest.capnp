@@ -1,0 +1,112 @@
+@0xb3527f1328383e20;
+# The manifest of a graph directory: one version's schema, and where its columns are.
+# docs/storage.md describes the files; runtime/graph/ describes each column.
+
+using Cxx = import "/capnp/c++.capnp";
+$Cxx.namespace("shoal::stored");
+
+struct Manifest {
+  version @0 :UInt64;
+  schema @1 :Schema;
+  partitions @2 :List(Partition);
+  segments @3 :List(Segment);
+
+  nextSegmentId @4 :UInt64;
+  # Ids are never reused, so a name always means the same bytes.
+}
+
+struct Schema {
+  nodeTypes @0 :List(NodeType);
+  edgeTypes @1 :List(EdgeType);
+}
+
+struct Feature {
+  name @0 :Text;
+
+  dtype @1 :Text;
+  # NumPy's name, or "string".
+
+  shape @2 :List(UInt64);
+}
+
+struct NodeType {
+  name @0 :Text;
+
+  idKind @1 :Text;
+  # "int64", "uint64" or "string".
+
+  features @2 :List(Feature);
+}
+
+struct EdgeType {
+  name @0 :Text;
+  # Source, relation and destination, joined by colons.
+
+  weighted @1 :Bool;
+  timed @2 :Bool;
+  nextEdgeId @3 :UInt64;
+  features @4 :List(Feature);
+}
+
+struct Segment {
+  id @0 :UInt64;
+  bytes @1 :UInt64;
+}
+
+struct Extent {
+  # Where a column is. Absent for an empty column.
+
+  segment @0 :UInt64;
+  offset @1 :UInt64;
+  bytes @2 :UInt64;
+}
+
+struct KeyIndex {
+  count @0 :UInt32;
+  rows @1 :UInt32;
+  minKey @2 :UInt64;
+  maxKey @3 :UInt64;
+  present @4 :Extent;
+  keys @5 :Extent;
+  slots @6 :Extent;
+}
+
+struct FeatureTable {
+  index @0 :KeyIndex;
+  values @1 :Extent;
+  offsets @2 :Extent;
+}
+
+struct Adjacency {
+  index @0 :KeyIndex;
+  offsets @1 :Extent;
+  neighbors @2 :Extent;
+  wideNeighbors @3 :Bool;
+  edgeIds @4 :Extent;
+  wideEdgeIds @5 :Bool;
+  times @6 :Extent;
+  weights @7 :Extent;
+  maxWeights @8 :Extent;
+  weightSums @9 :Extent;
+  weightSum @10 :Float64;
+  hasNegativeWeight @11 :Bool;
+}
+
+struct Partition {
+  # Its lists match those of the schema.
+
+  nodes @0 :List(NodeTables);
+  edges @1 :List(EdgeTables);
+
+  struct NodeTables {
+    index @0 :KeyIndex;
+    stringIds @1 :FeatureTable;
+    features @2 :List(FeatureTable);
+  }
+
+  struct EdgeTables {
+    incoming @0 :Adjacency;
+    outgoing @1 :Adjacency;
+    features @2 :List(FeatureTable);
+  }
+}

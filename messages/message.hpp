@@ -1,0 +1,54 @@
+#pragma once
+
+#include <capnp/message.h>
+#include <capnp/serialize.h>
+
+#include <limits>
+#include <memory>
+#include <string_view>
+
+namespace shoal {
+
+/// An immutable Cap'n Proto message. Copies share one buffer, and any thread may read it.
+template <class Schema>
+class Message {
+ public:
+  Message() = default;
+
+  /// Calls `fill` with a Schema::Builder, and freezes the result.
+  template <class Fill>
+  [[nodiscard]] static Message build(Fill fill) {
+    constexpr unsigned first_segment_words = 64;
+    capnp::MallocMessageBuilder builder(first_segment_words);
+    fill(builder.initRoot<Schema>());
+    return Message(capnp::messageToFlatArray(builder));
+  }
+
+  /// Copies `bytes` in the standard framing. Reading throws kj::Exception if they are malformed.
+  [[nodiscard]] static Message from_bytes(std::string_view bytes) {
+    auto words = kj::heapArray<capnp::word>(bytes.size() / sizeof(capnp::word));
+    bytes.copy(words.asChars().begin(), words.asChars().size());
+    return Message(kj::mv(words));
+  }
+
+  /// Calls `use` with a Schema::Reader, which is valid only during the call.
+  template <class Use>
+  auto read(Use use) const {
+    capnp::ReaderOptions options;
+    options.traversalLimitInWords = std::numeric_limits<std::uint64_t>::max();
+    capnp::FlatArrayMessageReader reader(*words_, options);
+    return use(reader.getRoot<Schema>());
+  }
+
+  [[nodiscard]] std::string_view bytes() const {
+    return {words_->asChars().begin(), words_->asChars().size()};
+  }
+
+ private:
+  explicit Message(kj::Array<capnp::word> words)
+      : words_(std::make_shared<const kj::Array<capnp::word>>(kj::mv(words))) {}
+
+  std::shared_ptr<const kj::Array<capnp::word>> words_;
+};
+
+}  // namespace shoal

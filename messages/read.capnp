@@ -1,0 +1,120 @@
+@0xb46503d9ead4c502;
+# Requests to readers. Each names the version that it reads, changes nothing and is safe to retry.
+# An empty type name stands for the only type that fits.
+
+using Cxx = import "/capnp/c++.capnp";
+$Cxx.namespace("shoal::wire");
+
+struct Fill {
+  # What an unset feature reads as.
+
+  union {
+    refuse @0 :Void;
+    # Fail the request.
+
+    integer @1 :Int64;
+    real @2 :Float64;
+    # String features read as empty under either.
+
+    text @3 :Text;
+  }
+}
+
+struct SampleOptions {
+  # How to sample around any set of seeds.
+
+  seedType @0 :Text;
+
+  fanout @1 :List(Int32);
+  # For each hop from the seeds, the most incoming edges a node gives: -1 all, 0 none.
+
+  fanoutByType @2 :List(TypeFanout);
+  # Replaces `fanout` for these edge types.
+
+  struct TypeFanout {
+    edgeType @0 :Text;
+    fanout @1 :List(Int32);
+  }
+
+  weighted @3 :Bool;
+  replace @4 :Bool;
+
+  features @5 :List(Text);
+  edgeFeatures @6 :List(Text);
+  # Fetched for every type that has them.
+
+  fill @7 :Fill;
+  edgeIds @8 :Bool;
+  edgeWeights @9 :Bool;
+
+  stringIds @10 :Bool;
+  # Also return the ids of nodes whose ids are strings.
+}
+
+struct BatchKey {
+  # With the graph and the options, these three fix every draw. Zero is a seed like any other.
+
+  seed @0 :UInt64;
+  epoch @1 :UInt64;
+  batch @2 :UInt64;
+}
+
+struct SampleRequest {
+  # From a client or a loader. Answered by a Version, with the batch beside it.
+
+  version @0 :UInt64;
+  options @1 :SampleOptions;
+
+  seeds @2 :List(UInt64);
+  # Keys. A repeat is kept; an unknown key is an error.
+
+  key @3 :BatchKey;
+}
+
+struct NeighborsRequest {
+  # One hop, answered for each key in turn. An unknown key has no neighbours.
+
+  version @0 :UInt64;
+  edgeType @1 :Text;
+  keys @2 :List(UInt64);
+
+  fanout @3 :Int32 = -1;
+
+  outgoing @4 :Bool;
+  # False follows incoming edges.
+
+  weighted @5 :Bool;
+  replace @6 :Bool;
+  seed @7 :UInt64;
+}
+
+struct FeaturesRequest {
+  # Rows of features, in the order of `keys`.
+
+  version @0 :UInt64;
+  nodeType @1 :Text;
+  keys @2 :List(UInt64);
+  names @3 :List(Text);
+  fill @4 :Fill;
+}
+
+struct StringIdsRequest {
+  # The string ids of keys. An unknown key gives an empty string, which is never an id.
+
+  version @0 :UInt64;
+  nodeType @1 :Text;
+  keys @2 :List(UInt64);
+}
+
+struct NodesRequest {
+  # Keys at positions start, start + step, ... of a node type, ordered by partition and then key.
+
+  version @0 :UInt64;
+  nodeType @1 :Text;
+  start @2 :UInt64;
+
+  size @3 :UInt64 = 0xffffffffffffffff;
+  # The most keys to return.
+
+  step @4 :UInt64 = 1;
+}

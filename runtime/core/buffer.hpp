@@ -1,0 +1,83 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstring>
+#include <memory>
+#include <span>
+
+namespace shoal {
+
+inline constexpr std::size_t huge_page_bytes = std::size_t{2} << 20;
+inline constexpr std::size_t cache_line_bytes = 64;
+
+constexpr std::size_t round_up(std::size_t value, std::size_t unit) {
+  return (value + unit - 1) / unit * unit;
+}
+
+/// Uninitialised memory, aligned to a cache line. Copies share it; the last one frees it.
+class Buffer {
+ public:
+  Buffer() = default;
+  Buffer(std::shared_ptr<std::byte> memory, std::size_t size)
+      : memory_(std::move(memory)), size_(size) {}
+
+  /// Large buffers ask for huge pages: random access to small pages is bound by TLB misses.
+  [[nodiscard]] static Buffer allocate(std::size_t bytes);
+
+  template <class T>
+  [[nodiscard]] static Buffer of(std::size_t count) {
+    return allocate(count * sizeof(T));
+  }
+
+  [[nodiscard]] std::byte* data() const { return memory_.get(); }
+  [[nodiscard]] std::size_t size() const { return size_; }
+
+  template <class T>
+  [[nodiscard]] std::span<T> as() const {
+    return {reinterpret_cast<T*>(data()), size_ / sizeof(T)};
+  }
+
+ private:
+  std::shared_ptr<std::byte> memory_;
+  std::size_t size_ = 0;
+};
+
+/// A growable array for hot loops: unlike a vector, it leaves new elements uninitialised.
+template <class T>
+class Scratch {
+ public:
+  /// Makes room for `count` elements past the end and returns the first. The size is unchanged.
+  T* room_for(std::size_t count) {
+    const std::size_t needed = (size_ + count) * sizeof(T);
+    if (needed > buffer_.size()) {
+      Buffer larger = Buffer::allocate(std::max(needed, 2 * buffer_.size()));
+      std::copy_n(data(), size_, larger.as<T>().data());
+      buffer_ = std::move(larger);
+    }
+    return data() + size_;
+  }
+
+  /// Adds `count` elements and returns them.
+  std::span<T> extend(std::size_t count) {
+    T* first = room_for(count);
+    size_ += count;
+    return {first, count};
+  }
+
+  /// Discards the contents and returns `count` elements.
+  std::span<T> reset(std::size_t count = 0) {
+    size_ = 0;
+    return extend(count);
+  }
+
+  [[nodiscard]] T* data() const { return buffer_.as<T>().data(); }
+  [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] std::span<T> span() const { return {data(), size_}; }
+
+ private:
+  Buffer buffer_;
+  std::size_t size_ = 0;
+};
+
+}  // namespace shoal

@@ -1,0 +1,67 @@
+#include "runtime/core/error.hpp"
+
+#include <filesystem>
+#include <new>
+
+#include "runtime/core/text.hpp"
+
+namespace shoal {
+
+std::string_view name_of(Errc code) {
+  switch (code) {
+    case Errc::internal: return "internal";
+    case Errc::invalid_argument: return "invalid_argument";
+    case Errc::unsupported: return "unsupported";
+    case Errc::limit_exceeded: return "limit_exceeded";
+    case Errc::out_of_memory: return "out_of_memory";
+    case Errc::unknown_type: return "unknown_type";
+    case Errc::unknown_node: return "unknown_node";
+    case Errc::unknown_feature: return "unknown_feature";
+    case Errc::unset_feature: return "unset_feature";
+    case Errc::type_mismatch: return "type_mismatch";
+    case Errc::id_collision: return "id_collision";
+    case Errc::negative_weight: return "negative_weight";
+    case Errc::bad_number: return "bad_number";
+    case Errc::bad_id: return "bad_id";
+    case Errc::bad_format: return "bad_format";
+    case Errc::ambiguous_input: return "ambiguous_input";
+    case Errc::not_found: return "not_found";
+    case Errc::io_error: return "io_error";
+    case Errc::damaged: return "damaged";
+    case Errc::locked: return "locked";
+    case Errc::read_only: return "read_only";
+    case Errc::closed: return "closed";
+    case Errc::forked: return "forked";
+    case Errc::cancelled: return "cancelled";
+    case Errc::timeout: return "timeout";
+    case Errc::outcome_unknown: return "outcome_unknown";
+  }
+  return "internal";
+}
+
+Errc errc_named(std::string_view name) {
+  for (auto code = Errc::internal; code <= Errc::outcome_unknown;
+       code = static_cast<Errc>(static_cast<int>(code) + 1)) {
+    if (name_of(code) == name) return code;
+  }
+  return Errc::internal;
+}
+
+std::string Error::describe() const { return fmt::format("{} [{}]", what(), name_of(code_)); }
+
+Error current_error() {
+  try {
+    throw;
+  } catch (const Error& error) {
+    return error;
+  } catch (const std::bad_alloc&) {
+    return {Errc::out_of_memory, "Out of memory. Use smaller batches, or load less at a time."};
+  } catch (const std::filesystem::filesystem_error& error) {
+    return {Errc::io_error, fmt::format("Cannot use {}: {}.", printable(error.path1().string()),
+                                        error.code().message())};
+  } catch (const std::exception& error) {
+    return {Errc::internal, error.what()};
+  }
+}
+
+}  // namespace shoal

@@ -1,0 +1,118 @@
+#include "runtime/formats/input.hpp"
+
+#include <archive.h>
+#include <archive_entry.h>
+#include <zlib.h>
+
+#include <cstring>
+#include <vector>
+
+#include "runtime/core/error.hpp"
+#include "runtime/core/text.hpp"
+#include "runtime/storage/file.hpp"
+
+namespace shoal {
+
+// zlib comes first and passes other files through: libarchive 3.6 ignores gzip's checksum.
+struct Input::Decoder {
+  std::string name;
+  const Observer& observer;
+  std::uint64_t file_bytes = 0;
+  std::unique_ptr<gzFile_s, decltype(&gzclose)> file{nullptr, gzclose};
+  std::unique_ptr<archive, decltype(&archive_read_free)> unpacker{archive_read_new(),
+                                                                  archive_read_free};
+  std::vector<char> block = std::vector<char>(std::size_t{256} << 10);
+
+  void open(const std::filesystem::path& path) {
+    file.reset(gzopen(path.c_str(), "rbe"));
+    if (!file) fail_with_errno("open", path);
+    if (is_directory(path)) {
+      fail(Errc::invalid_argument, "{} is a directory. Name the files in it.", name);
+    }
+    if (is_regular_file(path)) file_bytes = file_size(path);
+    gzbuffer(file.get(), static_cast<unsigned>(block.size() / 2));
+    for (const auto support :
+         {archive_read_support_filter_bzip2, archive_read_support_filter_xz,
+          archive_read_support_filter_zstd, archive_read_support_filter_lz4,
+          archive_read_support_format_zip, archive_read_support_format_tar,
+          archive_read_support_format_raw, archive_read_support_format_empty}) {
+      support(unpacker.get());
+    }
+    check(archive_read_open(unpacker.get(), this, nullptr, read_block, nullptr));
+  }
+
+  static la_ssize_t read_block(archive* unpacker, void* self, const void** data) {
+    auto& decoder = *static_cast<Decoder*>(self);
+    *data = decoder.block.data();
+    const int count = gzread(decoder.file.get(), decoder.block.data(),
+                             static_cast<unsigned>(decoder.block.size()));
+    int status = Z_OK;
+    const std::string_view message = gzerror(decoder.file.get(), &status);
+    if (status == Z_OK) return count;
+    archive_set_error(unpacker, EIO, "%s",
+                      std::string(message.substr(message.rfind(": ") + 2)).c_str());
+    return -1;
+  }
+
+  void check(la_ssize_t status) const {
+    int gzip_status = Z_OK;
+    gzerror(file.get(), &gzip_status);
+    if (status >= 0 && gzip_status == Z_OK) return;
+    observer.poll();  // A signal may be what stopped the read.
+    const char* cause = archive_error_string(unpacker.get());
+    fail(Errc::bad_format, "{} is cut short or damaged ({}). Fetch or pack it again.", name,
+         printable(cause != nullptr ? cause : "it cannot be unpacked"));
+  }
+
+  /// Moves to the next file of the archive. A plain or compressed file is an archive of one.
+  [[nodiscard]] bool next_file() const {
+    for (archive_entry* entry = nullptr;;) {
+      const int status = archive_read_next_header(unpacker.get(), &entry);
+      check(status == ARCHIVE_WARN ? 0 : status);
+      if (status == ARCHIVE_EOF) return false;
+      const char* path = archive_entry_pathname(entry);
+      const std::string_view inner = path != nullptr ? path : "";
+      if (inner == "[Content_Types].xml" || inner.starts_with("docProps/") ||
+          inner.starts_with("xl/") || inner.starts_with("_rels/") || inner == "mimetype") {
+        fail(Errc::bad_format, "{} is a spreadsheet or a document. Save it as CSV.", name);
+      }
+      if (archive_entry_filetype(entry) == AE_IFREG && !inner.starts_with("__MACOSX/")) return true;
+    }
+  }
+
+  std::size_t read(char* into, std::size_t bytes) const {
+    observer.poll();
+    const la_ssize_t count = archive_read_data(unpacker.get(), into, bytes);
+    check(count);
+    if (count == 0 && next_file()) {
+      fail(Errc::bad_format, "{} holds several files. Unpack it, and name the ones to load.", name);
+    }
+    const auto done = static_cast<std::uint64_t>(std::max<z_off_t>(0, gzoffset(file.get())));
+    observer.progress("Reading " + name, done, file_bytes);
+    return static_cast<std::size_t>(count);
+  }
+};
+
+Input::Input(const std::filesystem::path& path, const Observer& observer)
+    : name_(printable(path.string())), decoder_(new Decoder{name_, observer}) {
+  decoder_->open(path);
+  ended_ = !decoder_->next_file();
+}
+
+Input::~Input() = default;
+
+std::string_view Input::peek(std::size_t bytes) {
+  constexpr std::size_t read_bytes = std::size_t{256} << 10;
+  while (buffer_.size() - start_ < bytes && !ended_) {
+    buffer_.erase(0, start_);
+    start_ = 0;
+    const std::size_t kept = buffer_.size();
+    buffer_.resize(kept + read_bytes);
+    const std::size_t count = decoder_->read(buffer_.data() + kept, read_bytes);
+    buffer_.resize(kept + count);
+    ended_ = count == 0;
+  }
+  return std::string_view(buffer_).substr(start_);
+}
+
+}  // namespace shoal

@@ -1,0 +1,221 @@
+#include "runtime/formats/layout.hpp"
+
+#include <absl/strings/ascii.h>
+
+#include <algorithm>
+#include <map>
+
+#include "runtime/core/error.hpp"
+#include "runtime/core/text.hpp"
+#include "runtime/formats/numbers.hpp"
+
+namespace shoal {
+namespace {
+
+constexpr std::size_t sample_bytes = std::size_t{1} << 20;
+constexpr std::size_t sample_rows_max = 2000;
+constexpr std::size_t title_rows_max = 20;
+
+using Rows = std::vector<SampleRow>;
+
+std::size_t filled_width(const SampleRow& row) {
+  std::size_t width = row.cells.size();
+  while (width > 0 && row.cells[width - 1].empty()) --width;
+  return width;
+}
+
+bool is_number(const SampleRow& row, std::size_t column) {
+  return column < row.cells.size() && looks_numeric(row.cells[column]);
+}
+
+bool starts_with_number(const SampleRow& row) {
+  const auto first = std::ranges::find_if_not(row.cells, &std::string::empty);
+  return looks_numeric(*first);
+}
+
+/// Stops at a row that does not split, which the real read will report.
+Rows split_sample(Input& input, const Dialect& dialect) {
+  using enum RecordSplitter::Outcome;
+  Rows rows;
+  for (std::size_t bytes = sample_bytes; rows.size() < 2 && bytes <= 2 * line_bytes_max;
+       bytes *= 2) {
+    rows.clear();
+    std::string_view text = input.peek(bytes);
+    const bool is_last = text.size() < bytes;
+    text = text.substr(0, bytes);
+    RecordSplitter splitter(dialect);
+    auto outcome = record;
+    for (std::uint64_t line = 1; !text.empty() && rows.size() < sample_rows_max;
+         line += splitter.lines()) {
+      outcome = splitter.split(text, is_last);
+      if (outcome != record && outcome != comment) break;
+      SampleRow row{line, {splitter.cells().begin(), splitter.cells().end()}};
+      if (outcome == record && filled_width(row) > 0) rows.push_back(std::move(row));
+    }
+    if (is_last || outcome == bad_quote || outcome == too_many_cells) break;
+  }
+  return rows;
+}
+
+/// The commonest number of cells, and how many rows have it. A tie goes to the later rows.
+std::pair<std::size_t, std::size_t> usual_width(const Rows& rows) {
+  std::map<std::size_t, std::size_t> counts;
+  std::pair<std::size_t, std::size_t> best{0, 0};
+  for (const SampleRow& row : rows) {
+    const std::size_t count = ++counts[row.cells.size()];
+    if (count >= best.second) best = {row.cells.size(), count};
+  }
+  return best;
+}
+
+char separator_named(const std::string& name) {
+  if (name == "tab" || name == "\\t") return '\t';
+  if (name == "space") return ' ';
+  if (name.size() != 1 || name.find_first_of("\"\r\n") == 0) {
+    fail(Errc::invalid_argument, "--separator takes one character, tab or space, not {}.",
+         quote(name));
+  }
+  return name[0];
+}
+
+/// Prefers the separator under which rows start with two numbers, then the one that splits most
+/// rows alike.
+char detect_separator(Input& input, const std::string& comments) {
+  char best = ',';
+  std::pair<bool, std::size_t> best_score{false, 0};
+  for (const char separator : {'\t', ';', ',', '|', ' '}) {
+    const Rows rows = split_sample(input, {separator, comments});
+    const auto [width, alike] = usual_width(rows);
+    if (width < 2) continue;
+    const auto numeric = std::ranges::count_if(rows, [](const SampleRow& row) {
+      return row.cells.size() > 1 && is_number(row, 0) &&
+             (is_number(row, 1) || row.cells[1].empty());
+    });
+    const std::pair score{2 * static_cast<std::size_t>(numeric) >= rows.size(), alike};
+    // Text has spaces in it anyway, so they need more than a better count to win.
+    const bool yields = separator == ' ' && !score.first && 2 * best_score.second >= alike;
+    if (score > best_score && !yields) std::tie(best, best_score) = std::pair(separator, score);
+  }
+  return best;
+}
+
+bool is_known_header(const SampleRow& row, TableKind kind, const LoadOptions& options) {
+  const auto has = [&](Role role) {
+    return std::ranges::any_of(row.cells, [&](const auto& cell) { return names_role(cell, role); });
+  };
+  for (const std::string* name : {&options.src, &options.dst, &options.weight, &options.time,
+                                  &options.relation, &options.id}) {
+    if (name->empty() || *name == "none" || looks_numeric(*name)) continue;
+    if (std::ranges::count(row.cells, lowercase(*name), lowercase) > 0) return true;
+  }
+  return kind == TableKind::nodes ? has(Role::id) : has(Role::source) && has(Role::destination);
+}
+
+/// Judges a first row with no known names by the rows below it.
+bool is_header(const Input& input, std::span<const SampleRow> rows) {
+  const SampleRow& first = rows.front();
+  const auto below = rows.subspan(1);
+  if (std::ranges::any_of(first.cells, looks_numeric)) return false;
+  for (std::size_t column = 0; column < first.cells.size(); ++column) {
+    const auto numbers =
+        std::ranges::count_if(below, [&](const SampleRow& row) { return is_number(row, column); });
+    if (2 * static_cast<std::size_t>(numbers) > below.size() &&
+        !means_missing(first.cells[column])) {
+      return true;
+    }
+  }
+  for (const std::string& cell : first.cells) {
+    const auto repeats = [&](const SampleRow& row) {
+      return std::ranges::count(row.cells, cell) > 0;
+    };
+    if (!cell.empty() && std::ranges::any_of(below, repeats)) return false;
+  }
+  fail(
+      Errc::ambiguous_input,
+      "{}:{}: this row, starting with {}, could be a header or data. Pass --header or --no-header.",
+      input.name(), first.line, quote(first.cells[0]));
+}
+
+/// Sets the header and the count of title rows.
+void find_header(const Input& input, const Rows& rows, TableKind kind, const LoadOptions& options,
+                 Layout& layout) {
+  const std::size_t width = usual_width(rows).first;
+  const std::size_t searched = std::min(rows.size(), title_rows_max);
+  for (std::size_t i = 0; i < searched && options.header.value_or(true); ++i) {
+    const bool fits = filled_width(rows[i]) > 1 || width == 1 || i + 1 == rows.size();
+    if (fits && is_known_header(rows[i], kind, options)) {
+      layout.header = rows[i].cells;
+      layout.title_rows = i;
+      return;
+    }
+    if (rows[i].cells.size() == width && starts_with_number(rows[i])) break;
+  }
+  const auto may_be_title = [&](const SampleRow& row) {
+    const bool misfit = row.cells.size() != width || (width > 1 && filled_width(row) == 1);
+    return misfit && filled_width(row) != width && !starts_with_number(row);
+  };
+  std::size_t first = 0;
+  while (first + 1 < searched && may_be_title(rows[first])) ++first;
+  if (options.header ? *options.header : is_header(input, std::span(rows).subspan(first))) {
+    layout.header = rows[first].cells;
+  }
+  // Above rows of text with no header, a misfit is as likely a broken row as a title.
+  if (!layout.header.empty() || starts_with_number(rows[first])) layout.title_rows = first;
+}
+
+}  // namespace
+
+bool names_role(std::string_view name, Role role) {
+  static constexpr std::array<std::string_view, 6> usual_names{
+      " src source from head start u node1 id1 srcid sourceid fromid startid srcnode sourcenode "
+      "fromnode fromnodeid sourcenodeid ",
+      " dst dest destination target tgt to tail end v node2 id2 dstid destid destinationid "
+      "targetid toid endid dstnode targetnode tonode tonodeid targetnodeid ",
+      " weight weights w edgeweight ",
+      " time timestamp ts t ",
+      " id node nodeid nid vertex vertexid ",
+      "  unnamed0 index edgeid id "};
+  std::string word = lowercase(name);
+  std::erase_if(word, [](char c) { return absl::ascii_ispunct(c) || c == ' '; });
+  return usual_names.at(static_cast<std::size_t>(role)).find(" " + word + " ") != std::string::npos;
+}
+
+Layout detect_layout(Input& input, TableKind kind, const LoadOptions& options) {
+  expect_text(input);
+  Layout layout;
+  layout.dialect.comments = options.comments.value_or(layout.dialect.comments);
+  layout.dialect.separator = options.separator.empty()
+                                 ? detect_separator(input, layout.dialect.comments)
+                                 : separator_named(options.separator);
+  Rows rows = split_sample(input, layout.dialect);
+  // Under the lone header "id", spaces are part of the ids.
+  if (kind == TableKind::nodes && options.separator.empty() && layout.dialect.separator == ' ' &&
+      rows[0].cells.size() == 1 && names_role(rows[0].cells[0], Role::id)) {
+    layout.dialect.separator = '\t';
+    rows = split_sample(input, layout.dialect);
+  }
+  if (rows.empty()) {
+    for (RecordReader reader(input, layout.dialect); reader.next() && reader.is_comment();) {
+    }
+    fail(Errc::bad_format, "{} starts with no rows, only comments and empty lines.", input.name());
+  }
+
+  find_header(input, rows, kind, options, layout);
+  const SampleRow& top = rows[layout.title_rows];
+  layout.first_line = top.line + (layout.header.empty() ? 0 : 1);
+  const std::size_t widest = std::max(usual_width(rows).first, layout.header.size());
+  layout.width = layout.header.empty() ? 0 : filled_width(top);
+  std::erase_if(rows, [&](const SampleRow& row) { return row.line < layout.first_line; });
+  for (const SampleRow& row : rows) {
+    layout.width = std::max(layout.width, std::min(widest, filled_width(row)));
+  }
+  if (!layout.header.empty() && layout.width > layout.header.size()) {
+    layout.width = layout.header.size();
+  }
+  for (SampleRow& row : rows) row.cells.resize(layout.width);
+  if (!layout.header.empty()) layout.header.resize(layout.width);
+  layout.sample = std::move(rows);
+  return layout;
+}
+
+}  // namespace shoal

@@ -1,0 +1,52 @@
+#include "runtime/formats/load.hpp"
+
+#include "runtime/core/error.hpp"
+#include "runtime/formats/edge_list.hpp"
+#include "runtime/formats/feature_matrix.hpp"
+#include "runtime/formats/node_table.hpp"
+
+namespace shoal {
+namespace {
+
+std::string node_type_for(const std::string& type, const Schema& schema) {
+  if (type.find(':') == std::string::npos) return schema.node_type_to_write(type);
+  const auto edges = EdgeTypeName::parse(type);
+  if (edges.source != edges.destination) {
+    fail(Errc::invalid_argument,
+         "--type {} names two node types, so it is unclear which the nodes or features belong to. "
+         "Load them separately, with --type {} or --type {}.",
+         printable(type), printable(edges.source), printable(edges.destination));
+  }
+  return edges.source;
+}
+
+}  // namespace
+
+std::vector<std::string> load_files(const LoadRequest& request, WriteBuilder& write) {
+  const LoadOptions& options = request.options;
+  std::vector<std::string> summaries;
+  const auto read = [&](const std::filesystem::path& path, const auto& reader) {
+    Input input(path, write.observer());
+    const std::string summary = reader(input);
+    summaries.push_back(input.name() + ": " + summary);
+  };
+  // Names are resolved first, because one file may add types that would make them ambiguous.
+  const bool has_nodes = !request.nodes.empty() || !request.features.empty();
+  const std::string nodes = has_nodes ? node_type_for(options.type, write.schema()) : "";
+  const EdgeTypeName edges =
+      request.edges.empty() ? EdgeTypeName{} : edge_type_for(options, write.schema());
+
+  for (const auto& path : request.nodes) {
+    read(path, [&](Input& input) { return read_node_table(input, nodes, options, write); });
+  }
+  for (const auto& path : request.edges) {
+    read(path, [&](Input& input) { return read_edge_list(input, edges, options, write); });
+  }
+  for (const FeatureFile& file : request.features) {
+    read(file.path,
+         [&](Input& input) { return read_feature_matrix(input, nodes, file.name, write); });
+  }
+  return summaries;
+}
+
+}  // namespace shoal

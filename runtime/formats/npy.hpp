@@ -1,0 +1,36 @@
+#pragma once
+
+#include <functional>
+
+#include "runtime/core/array.hpp"
+#include "runtime/formats/input.hpp"
+
+namespace shoal {
+
+[[nodiscard]] bool is_npy(Input& input);
+
+/// Reads NumPy's .npy format, versions 1 to 3, in either order and either endianness.
+class NpyReader {
+ public:
+  /// Reads the header.
+  explicit NpyReader(Input& input);
+
+  [[nodiscard]] std::uint64_t rows() const { return rows_; }
+  [[nodiscard]] const ValueType& type() const { return type_; }
+
+  /// Visits the rows in chunks, little-endian and in C order. Throws if the size is wrong.
+  void for_each_chunk(const std::function<void(std::uint64_t first_row, const ArrayView&)>& visit);
+
+ private:
+  void parse_header(std::string_view header);
+  [[nodiscard]] std::string_view take(std::uint64_t bytes);
+  [[nodiscard]] std::string to_c_order(std::string_view bytes) const;
+
+  Input& input_;
+  ValueType type_;
+  std::uint64_t rows_ = 0;
+  bool big_endian_ = false;
+  bool fortran_order_ = false;
+};
+
+}  // namespace shoal

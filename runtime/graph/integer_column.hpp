@@ -1,0 +1,73 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <limits>
+#include <span>
+#include <vector>
+
+#include "runtime/storage/column.hpp"
+
+namespace shoal {
+
+/// Unsigned integers, in 32 bits each if all of them fit and in 64 otherwise.
+struct IntegerColumn {
+  Column column;
+  bool wide = false;
+
+  /// Packs `count` values, none above `bound`. `fill` is called with a span of either width.
+  template <class Fill>
+  [[nodiscard]] static IntegerColumn build(std::size_t count, std::uint64_t bound, Fill fill) {
+    const bool wide = bound > std::numeric_limits<std::uint32_t>::max();
+    const Buffer buffer = Buffer::allocate(count * (wide ? 8 : 4));
+    if (wide) {
+      fill(buffer.as<std::uint64_t>());
+    } else {
+      fill(buffer.as<std::uint32_t>());
+    }
+    return {Column(buffer), wide};
+  }
+
+  [[nodiscard]] std::size_t size() const { return column.bytes() / (wide ? 8 : 4); }
+
+  /// Calls `use` with all values, as a span of either width.
+  template <class Use>
+  void visit(Use use) const {
+    if (wide) {
+      use(column.all<std::uint64_t>());
+    } else {
+      use(column.all<std::uint32_t>());
+    }
+  }
+};
+
+/// Reads an IntegerColumn for the length of one call.
+class IntegerView {
+ public:
+  explicit IntegerView(const IntegerColumn& integers)
+      : bytes_(integers.column.view<std::byte>()), shift_(integers.wide ? 3 : 2) {}
+
+  [[nodiscard]] std::uint64_t operator[](std::size_t i) const {
+    return shift_ == 3 ? load<std::uint64_t>(i) : load<std::uint32_t>(i);
+  }
+
+  void prefetch(std::size_t i) const { bytes_.prefetch(i << shift_); }
+
+ private:
+  template <class T>
+  [[nodiscard]] T load(std::size_t i) const {
+    return *reinterpret_cast<const T*>(bytes_.range(i * sizeof(T), sizeof(T)));
+  }
+
+  ColumnView<std::byte> bytes_;
+  std::size_t shift_;
+};
+
+/// The OR of `values`: a cheap bound with as many bits as the largest.
+[[nodiscard]] inline std::uint64_t bit_bound(std::span<const std::uint64_t> values) {
+  std::uint64_t bound = 0;
+  for (const std::uint64_t value : values) bound |= value;
+  return bound;
+}
+
+}  // namespace shoal

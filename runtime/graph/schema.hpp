@@ -1,0 +1,87 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "runtime/core/array.hpp"
+#include "runtime/graph/key.hpp"
+
+namespace shoal {
+
+inline constexpr std::size_t types_max = 4096;
+inline constexpr std::size_t features_per_type_max = 4096;
+inline constexpr std::size_t name_bytes_max = 255;
+inline constexpr std::size_t feature_row_bytes_max = std::size_t{16} << 20;
+inline constexpr std::size_t feature_dimensions_max = 8;
+
+struct Feature {
+  std::string name;
+  ValueType type;
+};
+
+/// The features of one node or edge type, in order of creation.
+struct FeatureList {
+  std::vector<Feature> items;
+
+  [[nodiscard]] std::optional<std::size_t> find(std::string_view name) const;
+  [[nodiscard]] std::vector<std::string> names() const;
+
+  /// Adds the feature, or checks that it has this type already. Returns its index.
+  std::size_t declare(const Feature& feature);
+};
+
+struct NodeType {
+  std::string name;
+  IdKind id_kind = IdKind::int64;
+  FeatureList features = {};
+};
+
+struct EdgeTypeName {
+  std::string source;
+  std::string relation;
+  std::string destination;
+
+  /// From "user:rates:movie". The relation may hold colons; node types cannot.
+  [[nodiscard]] static EdgeTypeName parse(std::string_view text);
+  [[nodiscard]] std::string to_string() const;
+  bool operator==(const EdgeTypeName&) const = default;
+};
+
+struct EdgeType {
+  EdgeTypeName name;
+  std::size_t source = 0;  ///< Index of a node type, as is `destination`.
+  std::size_t destination = 0;
+  bool weighted = false;  ///< Some edge came with a weight. The others weigh 1.
+  bool timed = false;     ///< Every edge has a time.
+  std::uint64_t next_edge_id = 0;
+  FeatureList features = {};
+
+  /// Accounts for `count` new edges and returns the id of the first.
+  std::uint64_t admit(std::uint64_t count, bool with_weights, bool with_times);
+};
+
+/// A graph's types. They are only ever appended, so an index holds in every later version.
+/// Throughout, an empty type name stands for the only type that fits.
+struct Schema {
+  std::vector<NodeType> node_types;
+  std::vector<EdgeType> edge_types;
+
+  /// The index of a type to read. Throws Errc::unknown_type, listing the types there are.
+  [[nodiscard]] std::size_t node_type(std::string_view name) const;
+  [[nodiscard]] std::size_t edge_type(std::string_view name) const;
+
+  [[nodiscard]] std::optional<std::size_t> find_node_type(std::string_view name) const;
+
+  /// The type that a write to `name` goes to. It need not exist yet. For edges, the name of a
+  /// node type N stands for N:to:N.
+  [[nodiscard]] std::string node_type_to_write(std::string_view name) const;
+  [[nodiscard]] EdgeTypeName edge_type_to_write(std::string_view name) const;
+
+  /// Add the type, or check that it agrees with the one there is. Return its index.
+  std::size_t declare_node_type(const std::string& name, IdKind id_kind);
+  std::size_t declare_edge_type(const EdgeTypeName& name);
+};
+
+}  // namespace shoal

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "runtime/core/array.hpp"
+#include "runtime/graph/adjacency.hpp"
+#include "runtime/graph/schema.hpp"
+
+namespace shoal {
+
+/// A run is a bounded chunk of a write, grouped by partition so that a shard reads only its share.
+/// Partition p has the entries from starts[p] up to starts[p + 1], in order of arrival.
+using RunStarts = std::vector<std::uint32_t>;
+
+struct RowRun {
+  RunStarts starts;
+  Buffer keys;
+  Array values;  ///< No rows if the run only creates nodes.
+};
+
+struct EdgeRun {
+  RunStarts starts;
+  std::uint64_t first_edge = 0;  ///< Edges of this type that came earlier in the write.
+  Buffer arrivals;               ///< uint32: each edge's place in the chunk.
+  IntegerColumn owners;
+  IntegerColumn neighbors;
+  Buffer weights;  ///< float, or empty.
+  Buffer times;    ///< int64, or empty.
+};
+
+using RowRuns = std::vector<RowRun>;
+
+struct NodeChanges {
+  RowRuns created;
+  RowRuns string_ids;
+  std::vector<RowRuns> features;
+};
+
+struct EdgeChanges {
+  std::uint64_t count = 0;
+  std::vector<EdgeRun> in;
+  std::vector<EdgeRun> out;
+  std::vector<RowRuns> features;  ///< Keyed by place in the write, as edge ids are not known yet.
+};
+
+/// Everything that one call adds, ready to become one version. Made by a WriteBuilder.
+/// It is laid out like its own `schema`: the graph's when it began, plus what it declared.
+struct Write {
+  Schema schema;
+  std::vector<NodeChanges> nodes;
+  std::vector<EdgeChanges> edges;
+};
+
+}  // namespace shoal

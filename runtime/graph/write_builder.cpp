@@ -1,0 +1,217 @@
+#include "runtime/graph/write_builder.hpp"
+
+#include <absl/container/flat_hash_map.h>
+
+#include <cmath>
+#include <numeric>
+
+#include "runtime/core/error.hpp"
+
+namespace shoal {
+namespace {
+
+/// A stable order of one chunk's entries by partition.
+struct Routing {
+  RunStarts starts;
+  Buffer arrivals;
+
+  Routing(std::span<const Key> keys, const Partitioner& partitioner)
+      : starts(partitioner.count() + 1), arrivals(Buffer::of<std::uint32_t>(keys.size())) {
+    for (const Key key : keys) ++starts[partitioner.place(key).partition + 1];
+    std::partial_sum(starts.begin(), starts.end(), starts.begin());
+    RunStarts next = starts;
+    const auto order = arrivals.as<std::uint32_t>();
+    for (std::uint32_t i = 0; i < keys.size(); ++i) {
+      order[next[partitioner.place(keys[i]).partition]++] = i;
+    }
+  }
+
+  template <class From, class To>
+  void reorder(std::span<const From> values, std::span<To> into) const {
+    std::ranges::transform(arrivals.as<std::uint32_t>(), into.begin(),
+                           [&](std::uint32_t i) { return static_cast<To>(values[i]); });
+  }
+
+  template <class T>
+  [[nodiscard]] Buffer reordered(std::span<const T> values) const {
+    if (values.empty()) return {};
+    Buffer buffer = Buffer::of<T>(values.size());
+    reorder(values, buffer.as<T>());
+    return buffer;
+  }
+
+  [[nodiscard]] IntegerColumn packed(std::span<const Key> keys) const {
+    return IntegerColumn::build(keys.size(), bit_bound(keys),
+                                [&](auto into) { reorder(keys, into); });
+  }
+};
+
+template <class T>
+std::span<const T> chunk_of(std::span<const T> values, std::size_t first, std::size_t rows) {
+  if (values.empty()) return {};
+  return values.subspan(first, std::min(rows, values.size() - first));
+}
+
+EdgeRun route_edges(const EdgeArrays& edges, Direction direction, std::uint64_t first_edge,
+                    const Partitioner& partitioner) {
+  const auto owners = direction == Direction::in ? edges.destinations : edges.sources;
+  const auto neighbors = direction == Direction::in ? edges.sources : edges.destinations;
+  const Routing routing(owners, partitioner);
+  return {.starts = routing.starts,
+          .first_edge = first_edge,
+          .arrivals = routing.arrivals,
+          .owners = routing.packed(owners),
+          .neighbors = routing.packed(neighbors),
+          .weights = routing.reordered(edges.weights),
+          .times = routing.reordered(edges.times)};
+}
+
+void check_edges(const EdgeArrays& edges) {
+  const auto check_length = [&](std::size_t length, std::string_view what) {
+    if (length != edges.sources.size()) {
+      fail(Errc::invalid_argument, "There are {} sources but {} {}. Give one for each edge.",
+           edges.sources.size(), length, what);
+    }
+  };
+  check_length(edges.destinations.size(), "destinations");
+  if (!edges.weights.empty()) check_length(edges.weights.size(), "weights");
+  if (!edges.times.empty()) check_length(edges.times.size(), "times");
+  for (std::size_t i = 0; i < edges.weights.size(); ++i) {
+    if (!std::isfinite(edges.weights[i])) {
+      fail(Errc::bad_number, "The weight at position {} is {}. Weights must be finite float32.", i,
+           edges.weights[i]);
+    }
+  }
+}
+
+}  // namespace
+
+struct WriteBuilder::StringIds {
+  absl::flat_hash_map<Key, std::size_t> positions;
+  std::vector<Key> keys;
+  StringList ids;
+};
+
+void fail_id_collision(std::string_view first, std::string_view second) {
+  fail(Errc::id_collision, "The ids {} and {} have the same 64-bit hash. Rename one of them.",
+       quote(first), quote(second));
+}
+
+WriteBuilder::WriteBuilder(Schema base, Partitioner partitioner, Observer observer)
+    : partitioner_(partitioner), observer_(std::move(observer)) {
+  write_.nodes.resize(base.node_types.size());
+  write_.edges.resize(base.edge_types.size());
+  string_ids_.resize(base.node_types.size());
+  write_.schema = std::move(base);
+}
+
+WriteBuilder::WriteBuilder(WriteBuilder&&) noexcept = default;
+WriteBuilder& WriteBuilder::operator=(WriteBuilder&&) noexcept = default;
+WriteBuilder::~WriteBuilder() = default;
+
+std::size_t WriteBuilder::node_type(const std::string& name, IdKind id_kind) {
+  const std::size_t type = write_.schema.declare_node_type(name, id_kind);
+  write_.nodes.resize(write_.schema.node_types.size());
+  string_ids_.resize(write_.nodes.size());
+  return type;
+}
+
+std::size_t WriteBuilder::edge_type(const EdgeTypeName& name) {
+  const std::size_t type = write_.schema.declare_edge_type(name);
+  write_.edges.resize(write_.schema.edge_types.size());
+  return type;
+}
+
+Key WriteBuilder::intern(std::size_t node_type, std::string_view id) {
+  StringIds& known = string_ids_.at(node_type);
+  const Key key = key_of(id);
+  if (const auto found = known.positions.find(key); found != known.positions.end()) {
+    if (known.ids[found->second] != id) fail_id_collision(known.ids[found->second], id);
+    return key;
+  }
+  if (id.empty() || !is_utf8(id)) {
+    fail(Errc::bad_id, "{} cannot be an id: a string id is UTF-8, and not empty.", quote(id));
+  }
+  known.positions.emplace(key, known.keys.size());
+  known.keys.push_back(key);
+  known.ids.push_back(id);
+  return key;
+}
+
+void WriteBuilder::route_rows(std::span<const Key> keys, const ArrayView* values,
+                              RowRuns& runs) const {
+  constexpr std::size_t run_bytes_max = std::size_t{64} << 20;
+  const std::size_t row_bytes = values != nullptr ? values->type().row_bytes() : 0;
+  const std::size_t rows = std::min(run_rows_max, run_bytes_max / (row_bytes + 1));
+  for (std::size_t first = 0; first < keys.size(); first += rows) {
+    observer_.poll();
+    const auto chunk = chunk_of(keys, first, rows);
+    const Routing routing(chunk, partitioner_);
+    RowRun& run = runs.emplace_back(RowRun{routing.starts, routing.reordered(chunk), {}});
+    if (values == nullptr) continue;
+    const auto order = routing.arrivals.as<std::uint32_t>();
+    run.values = Array::collect(values->type(), chunk.size(),
+                                [&](std::size_t i) { return (*values)[first + order[i]]; });
+  }
+}
+
+void WriteBuilder::add_nodes(std::size_t node_type, std::span<const Key> keys) {
+  route_rows(keys, nullptr, write_.nodes.at(node_type).created);
+}
+
+void WriteBuilder::set_feature(FeatureList& features, std::vector<RowRuns>& runs,
+                               const std::string& name, std::span<const Key> keys,
+                               const ArrayView& values) const {
+  if (values.rows() != keys.size()) {
+    fail(Errc::invalid_argument, "Feature {} has {} rows, but needs {}: one for each node or edge.",
+         quote(name), values.rows(), keys.size());
+  }
+  const std::size_t feature = features.declare({name, values.type()});
+  runs.resize(features.items.size());
+  route_rows(keys, &values, runs[feature]);
+}
+
+void WriteBuilder::set_node_feature(std::size_t node_type, const std::string& name,
+                                    std::span<const Key> keys, const ArrayView& values) {
+  set_feature(write_.schema.node_types.at(node_type).features, write_.nodes[node_type].features,
+              name, keys, values);
+}
+
+void WriteBuilder::set_edge_feature(std::size_t edge_type, const std::string& name,
+                                    std::span<const std::uint64_t> edges, const ArrayView& values) {
+  EdgeChanges& changes = write_.edges.at(edge_type);
+  if (!edges.empty() && std::ranges::max(edges) >= changes.count) {
+    fail(Errc::invalid_argument, "Feature {} is set for an edge that this write does not add.",
+         quote(name));
+  }
+  set_feature(write_.schema.edge_types[edge_type].features, changes.features, name, edges, values);
+}
+
+std::uint64_t WriteBuilder::add_edges(std::size_t edge_type, const EdgeArrays& edges) {
+  check_edges(edges);
+  write_.schema.edge_types.at(edge_type).admit(edges.sources.size(), !edges.weights.empty(),
+                                               !edges.times.empty());
+  EdgeChanges& changes = write_.edges[edge_type];
+  const std::uint64_t before = changes.count;
+  for (std::size_t first = 0; first < edges.sources.size(); first += run_rows_max) {
+    observer_.poll();
+    const auto part = [&](auto values) { return chunk_of(values, first, run_rows_max); };
+    const EdgeArrays chunk{part(edges.sources), part(edges.destinations), part(edges.weights),
+                           part(edges.times)};
+    changes.in.push_back(route_edges(chunk, Direction::in, changes.count, partitioner_));
+    changes.out.push_back(route_edges(chunk, Direction::out, changes.count, partitioner_));
+    changes.count += chunk.sources.size();
+  }
+  return before;
+}
+
+Write WriteBuilder::finish() && {
+  for (std::size_t type = 0; type < string_ids_.size(); ++type) {
+    const ArrayView ids(string_ids_[type].ids);
+    route_rows(string_ids_[type].keys, &ids, write_.nodes[type].string_ids);
+  }
+  string_ids_.clear();
+  return std::move(write_);
+}
+
+}  // namespace shoal

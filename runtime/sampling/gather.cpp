@@ -1,0 +1,171 @@
+#include "runtime/sampling/gather.hpp"
+
+#include <array>
+#include <functional>
+#include <optional>
+
+#include "runtime/sampling/locator.hpp"
+#include "runtime/sampling/row_copy.hpp"
+
+namespace shoal {
+namespace {
+
+/// One row of `feature` that holds `fill`, which is not the default.
+std::string fill_row(const Feature& feature, const Fill& fill) {
+  const auto* text = std::get_if<std::string>(&fill);
+  if (feature.type.is_string()) return text != nullptr ? *text : "";
+  std::array<std::byte, sizeof(double)> element{};
+  const auto* integer = std::get_if<std::int64_t>(&fill);
+  const auto* real = std::get_if<double>(&fill);
+  if (!(integer != nullptr && store_number(*integer, feature.type.dtype, element.data())) &&
+      !(real != nullptr && store_number(*real, feature.type.dtype, element.data()))) {
+    fail(Errc::type_mismatch, "Feature {} is {}, which cannot hold the fill. Choose another.",
+         quote(feature.name), name_of(feature.type.dtype));
+  }
+  std::string row;
+  while (row.size() < feature.type.row_bytes()) {
+    row.append(reinterpret_cast<const char*>(element.data()), size_of(feature.type.dtype));
+  }
+  return row;
+}
+
+[[noreturn]] void fail_unset(std::string_view owner, const Feature& feature) {
+  fail(Errc::unset_feature, "{} has no value for feature {}. Set one, or pass a fill.", owner,
+       quote(feature.name));
+}
+
+}  // namespace
+
+struct Gatherer::Source {
+  const Feature& feature;
+  const Fill& fill;
+  std::function<const FeatureTable&(const Partition&)> table;
+  std::function<void(Key)> refuse;  // Throws, for a key with no value and no fill.
+  mutable std::optional<std::string> filled = {};
+
+  [[nodiscard]] Locator locator(const Snapshot& snapshot) const {
+    return {snapshot, [&](const Partition& partition) -> auto& { return table(partition).index; }};
+  }
+
+  template <class T>
+  [[nodiscard]] auto views(const Snapshot& snapshot, Column FeatureTable::* column) const {
+    std::vector<ColumnView<T>> all;
+    all.reserve(snapshot.partitions().size());
+    for (const auto& partition : snapshot.partitions()) {
+      all.push_back((table(*partition).*column).template view<T>());
+    }
+    return all;
+  }
+
+  [[nodiscard]] std::string_view missing(Key key) const {
+    if (std::holds_alternative<std::monostate>(fill)) refuse(key);
+    if (!filled) filled = fill_row(feature, fill);
+    return *filled;
+  }
+};
+
+Array Gatherer::gather(const Source& source, std::span<const Key> keys) const {
+  if (source.feature.type.is_string()) return gather_strings(source, keys);
+  const std::size_t row_bytes = source.feature.type.row_bytes();
+  Array array{source.feature.type, keys.size(), pool_.take(keys.size() * row_bytes)};
+  if (keys.empty()) return array;
+  const Locator locator = source.locator(snapshot_);
+  const auto values = source.views<char>(snapshot_, &FeatureTable::values);
+  RowCopier copier(array.bytes, row_bytes);
+  std::array<Location, block_keys> locations;
+  std::array<const char*, block_keys> rows;
+  for (std::size_t first = 0; first < keys.size(); first += block_keys) {
+    const auto block = block_at(keys, first);
+    locator.locate(block, locations.data());
+    for (std::size_t i = 0; i < block.size(); ++i) {
+      if (i % 64 == 0) control_.checkpoint();  // Verifying may wait for the disk.
+      const auto [partition, row] = locations[i];
+      rows[i] = row == no_row ? source.missing(block[i]).data()
+                              : values[partition].range(row * row_bytes, row_bytes);
+    }
+    copier.append({rows.data(), block.size()});
+  }
+  copier.finish();
+  return array;
+}
+
+Array Gatherer::gather_strings(const Source& source, std::span<const Key> keys) const {
+  const Locator locator = source.locator(snapshot_);
+  const auto values = source.views<char>(snapshot_, &FeatureTable::values);
+  const auto offsets = source.views<std::uint64_t>(snapshot_, &FeatureTable::offsets);
+  std::vector<std::string_view> strings(keys.size());
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    if (i % block_keys == 0) control_.checkpoint();
+    const auto [partition, row] = locator.locate(keys[i]);
+    if (row == no_row) {
+      strings[i] = source.missing(keys[i]);
+    } else {
+      const std::uint64_t* bounds = offsets[partition].range(row, 2);
+      const std::size_t size = bounds[1] - bounds[0];
+      strings[i] = {values[partition].range(bounds[0], size), size};
+    }
+  }
+  return Array::collect(source.feature.type, keys.size(),
+                        [&](std::size_t i) { return strings[i]; });
+}
+
+std::vector<NamedArray> Gatherer::features(const FeaturesQuery& query) const {
+  const std::size_t type = snapshot_.schema().node_type(query.node_type);
+  const NodeType& nodes = snapshot_.schema().node_types[type];
+  std::vector<NamedArray> arrays;
+  for (const std::string& name : query.names) {
+    const auto feature = nodes.features.find(name);
+    if (!feature) {
+      fail(Errc::unknown_feature, "Node type {} has no feature {}. It has {}.", quote(nodes.name),
+           quote(name), quote_list(nodes.features.names()));
+    }
+    arrays.push_back(node_feature(type, *feature, query.keys, query.fill));
+  }
+  return arrays;
+}
+
+NamedArray Gatherer::node_feature(std::size_t type, std::size_t feature, std::span<const Key> keys,
+                                  const Fill& fill) const {
+  const NodeType& nodes = snapshot_.schema().node_types[type];
+  const Feature& wanted = nodes.features.items[feature];
+  const auto refuse = [&](Key key) {
+    require_nodes(snapshot_, type, {&key, 1}, control_);
+    const std::string id = nodes.id_kind == IdKind::string
+                               ? quote(string_ids(type, {&key, 1}).view()[0])
+                               : format_key(key, nodes.id_kind);
+    fail_unset(fmt::format("Node {} of type {}", id, quote(nodes.name)), wanted);
+  };
+  const auto table = [&](const Partition& p) -> auto& { return p.nodes[type].features[feature]; };
+  return {wanted.name, gather({wanted, fill, table, refuse}, keys)};
+}
+
+NamedArray Gatherer::edge_feature(std::size_t type, std::size_t feature,
+                                  std::span<const std::uint64_t> edge_ids, const Fill& fill) const {
+  const EdgeType& edges = snapshot_.schema().edge_types[type];
+  const Feature& wanted = edges.features.items[feature];
+  const auto refuse = [&](Key id) {
+    fail_unset(fmt::format("Edge {} of type {}", id, quote(edges.name.to_string())), wanted);
+  };
+  const auto table = [&](const Partition& p) -> auto& { return p.edges[type].features[feature]; };
+  return {wanted.name, gather({wanted, fill, table, refuse}, edge_ids)};
+}
+
+Array Gatherer::string_ids(std::size_t type, std::span<const Key> keys) const {
+  const auto table = [&](const Partition& p) -> auto& { return p.nodes[type].string_ids; };
+  return gather_strings({Feature{"id", {DType::string}}, Fill{""}, table, {}}, keys);
+}
+
+void require_nodes(const Snapshot& snapshot, std::size_t type, std::span<const Key> keys,
+                   Control& control) {
+  const Locator locator = node_locator(snapshot, type);
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    if (i % block_keys == 0) control.checkpoint();
+    if (locator.locate(keys[i]).row != no_row) continue;
+    const NodeType& nodes = snapshot.schema().node_types[type];
+    fail(Errc::unknown_node, "There is no node {}{} of type {}. Check the id, or add the node.",
+         nodes.id_kind == IdKind::string ? "with the key " : "", format_key(keys[i], nodes.id_kind),
+         quote(nodes.name));
+  }
+}
+
+}  // namespace shoal

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <span>
+
+#include "runtime/core/buffer_pool.hpp"
+#include "runtime/core/control.hpp"
+#include "runtime/graph/snapshot.hpp"
+#include "runtime/sampling/query.hpp"
+
+namespace shoal {
+
+/// Copies rows of features, once each, from a snapshot into pooled buffers, in the order of the
+/// keys. A key with no value reads as the fill, or throws Errc::unknown_node or
+/// Errc::unset_feature if there is none.
+class Gatherer {
+ public:
+  Gatherer(const Snapshot& snapshot, BufferPool& pool, Control& control)
+      : snapshot_(snapshot), pool_(pool), control_(control) {}
+
+  [[nodiscard]] std::vector<NamedArray> features(const FeaturesQuery& query) const;
+
+  [[nodiscard]] NamedArray node_feature(std::size_t type, std::size_t feature,
+                                        std::span<const Key> keys, const Fill& fill) const;
+  [[nodiscard]] NamedArray edge_feature(std::size_t type, std::size_t feature,
+                                        std::span<const std::uint64_t> edge_ids,
+                                        const Fill& fill) const;
+
+  /// An unknown key gives an empty string.
+  [[nodiscard]] Array string_ids(std::size_t type, std::span<const Key> keys) const;
+
+ private:
+  struct Source;
+
+  [[nodiscard]] Array gather(const Source& source, std::span<const Key> keys) const;
+  [[nodiscard]] Array gather_strings(const Source& source, std::span<const Key> keys) const;
+
+  const Snapshot& snapshot_;
+  BufferPool& pool_;
+  Control& control_;
+};
+
+/// Throws Errc::unknown_node for the first of `keys` that is not a node of the type.
+void require_nodes(const Snapshot& snapshot, std::size_t type, std::span<const Key> keys,
+                   Control& control);
+
+}  // namespace shoal

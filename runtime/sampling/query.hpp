@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "runtime/graph/key.hpp"
+
+// What readers are asked. messages/read.capnp gives the meaning of each field.
+
+namespace shoal {
+
+inline constexpr std::size_t hops_max = 64;
+inline constexpr std::size_t keys_per_call_max = std::size_t{1} << 28;
+inline constexpr std::size_t batch_edges_max = std::size_t{1} << 28;
+
+/// What an unset feature reads as; by default it is an error.
+using Fill = std::variant<std::monostate, std::int64_t, double, std::string>;
+
+using Fanout = std::vector<std::int32_t>;
+
+struct TypeFanout {
+  std::string edge_type;
+  Fanout fanout;
+};
+
+struct SampleOptions {
+  std::string seed_type = {};
+  Fanout fanout = {};
+  std::vector<TypeFanout> fanout_by_type = {};
+  bool weighted = false;
+  bool replace = false;
+  std::vector<std::string> features = {};
+  std::vector<std::string> edge_features = {};
+  Fill fill = {};
+  bool edge_ids = false;
+  bool edge_weights = false;
+  bool string_ids = true;
+};
+
+struct BatchKey {
+  std::uint64_t seed = 0;
+  std::uint64_t epoch = 0;
+  std::uint64_t batch = 0;
+};
+
+struct SampleQuery {
+  SampleOptions options;
+  std::vector<Key> seeds;
+  BatchKey key = {};
+};
+
+struct NeighborsQuery {
+  std::string edge_type = {};
+  std::vector<Key> keys = {};
+  std::int32_t fanout = -1;
+  bool outgoing = false;
+  bool weighted = false;
+  bool replace = false;
+  std::uint64_t seed = 0;
+};
+
+struct FeaturesQuery {
+  std::string node_type = {};
+  std::vector<Key> keys = {};
+  std::vector<std::string> names = {};
+  Fill fill = {};
+};
+
+struct StringIdsQuery {
+  std::string node_type = {};
+  std::vector<Key> keys = {};
+};
+
+struct NodesQuery {
+  std::string node_type = {};
+  std::uint64_t start = 0;
+  std::uint64_t size = std::numeric_limits<std::uint64_t>::max();
+  std::uint64_t step = 1;
+};
+
+}  // namespace shoal

@@ -1,0 +1,78 @@
+#include "runtime/sampling/row_copy.hpp"
+
+#if defined(__x86_64__)
+#include <emmintrin.h>
+#endif
+
+namespace shoal {
+namespace {
+
+// A smaller result is better left in cache for its consumer.
+constexpr std::size_t streaming_bytes_min = std::size_t{8} << 20;
+constexpr std::size_t vector_bytes = 16;
+
+#if defined(__x86_64__)
+/// Stores past the cache, which spares reading the target's old contents. SSE2 is in every x86-64.
+void stream(char* to, const char* from, std::size_t bytes) {
+  for (std::size_t i = 0; i < bytes; i += vector_bytes) {
+    _mm_stream_si128(reinterpret_cast<__m128i*>(to + i),
+                     _mm_loadu_si128(reinterpret_cast<const __m128i*>(from + i)));
+  }
+}
+void finish_streaming() { _mm_sfence(); }
+#else
+void stream(char* to, const char* from, std::size_t bytes) { std::memcpy(to, from, bytes); }
+void finish_streaming() {}
+#endif
+
+char* copy_rows(std::span<const char* const> rows, std::size_t row_bytes, char* to, auto copy) {
+  constexpr std::size_t bytes_ahead = 4096;
+  const std::size_t prefetched = std::min(row_bytes, bytes_ahead);
+  const std::size_t rows_ahead = std::min<std::size_t>(bytes_ahead / prefetched, 32);
+  for (std::size_t i = 0; i < rows.size(); ++i, to += row_bytes) {
+    const char* ahead = rows[std::min(i + rows_ahead, rows.size() - 1)];
+    for (std::size_t line = 0; line < prefetched; line += cache_line_bytes) {
+      __builtin_prefetch(ahead + line);
+    }
+    __builtin_prefetch(ahead + prefetched - 1);
+    copy(to, rows[i], row_bytes);
+  }
+  return to;
+}
+
+template <std::size_t bytes>
+char* copy_scalars(std::span<const char* const> rows, char* to) {
+  return copy_rows(rows, bytes, to,
+                   [](char* at, const char* from, std::size_t) { std::memcpy(at, from, bytes); });
+}
+
+}  // namespace
+
+RowCopier::RowCopier(const Buffer& target, std::size_t row_bytes)
+    : next_(target.as<char>().data()),
+      row_bytes_(row_bytes),
+      streaming_(target.size() >= streaming_bytes_min && row_bytes % vector_bytes == 0) {}
+
+void RowCopier::append(std::span<const char* const> rows) {
+  switch (row_bytes_) {
+    case 0: break;
+    case 1: next_ = copy_scalars<1>(rows, next_); break;
+    case 4: next_ = copy_scalars<4>(rows, next_); break;
+    case 8: next_ = copy_scalars<8>(rows, next_); break;
+    default:
+      next_ =
+          copy_rows(rows, row_bytes_, next_, [&](char* to, const char* from, std::size_t bytes) {
+            if (streaming_) {
+              stream(to, from, bytes);
+            } else {
+              std::memcpy(to, from, bytes);
+            }
+          });
+  }
+}
+
+void RowCopier::finish() {
+  if (streaming_) finish_streaming();
+}
+
+}  // namespace shoal

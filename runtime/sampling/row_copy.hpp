@@ -1,0 +1,27 @@
+#pragma once
+
+#include <span>
+
+#include "runtime/core/buffer.hpp"
+
+namespace shoal {
+
+/// Fills a buffer with rows that lie scattered in memory. This is the loop that bounds a loader
+/// with features, and it is bound by memory bandwidth.
+class RowCopier {
+ public:
+  RowCopier(const Buffer& target, std::size_t row_bytes);
+
+  /// Copies the next rows.
+  void append(std::span<const char* const> rows);
+
+  /// Makes the buffer complete, and visible to other threads.
+  void finish();
+
+ private:
+  char* next_;
+  std::size_t row_bytes_;
+  bool streaming_;
+};
+
+}  // namespace shoal

@@ -1,0 +1,85 @@
+#include "runtime/storage/file.hpp"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <system_error>
+
+#include "runtime/core/error.hpp"
+#include "runtime/core/text.hpp"
+
+namespace shoal {
+
+void fail_with_errno(std::string_view action, const std::filesystem::path& path) {
+  const int cause = errno;
+  fail(cause == ENOENT ? Errc::not_found : Errc::io_error, "Cannot {} {}: {}.", action,
+       printable(path.string()), std::generic_category().message(cause));
+}
+
+File::File(std::filesystem::path path, int flags)
+    : path_(std::move(path)), descriptor_(::open(path_.c_str(), flags | O_CLOEXEC, 0666)) {
+  if (descriptor_ < 0) fail_with_errno("open", path_);
+}
+
+File::~File() { ::close(descriptor_); }
+
+std::uint64_t File::size() const {
+  struct stat status{};
+  if (fstat(descriptor_, &status) != 0) fail_with_errno("examine", path_);
+  return static_cast<std::uint64_t>(status.st_size);
+}
+
+std::size_t File::read(std::span<char> into) const {
+  const ssize_t count = TEMP_FAILURE_RETRY(::read(descriptor_, into.data(), into.size()));
+  if (count < 0) fail_with_errno("read", path_);
+  return static_cast<std::size_t>(count);
+}
+
+std::string File::read_all() const {
+  std::string bytes(size(), '\0');
+  std::size_t filled = 0;
+  while (const std::size_t count = read(std::span(bytes).subspan(filled))) filled += count;
+  bytes.resize(filled);
+  return bytes;
+}
+
+void File::write(std::string_view bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t count = TEMP_FAILURE_RETRY(::write(descriptor_, bytes.data(), bytes.size()));
+    if (count < 0) fail_with_errno("write", path_);
+    bytes.remove_prefix(static_cast<std::size_t>(count));
+  }
+}
+
+void File::truncate() const {
+  if (ftruncate(descriptor_, 0) != 0) fail_with_errno("truncate", path_);
+}
+
+void File::start_sync() const {
+  if (sync_file_range(descriptor_, 0, 0, SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE) !=
+      0) {
+    fail_with_errno("sync", path_);
+  }
+}
+
+void File::sync() const {
+  if (fsync(descriptor_) != 0) fail_with_errno("sync", path_);
+}
+
+std::shared_ptr<const std::byte> File::map() const {
+  const std::uint64_t bytes = size();
+  void* region = mmap(nullptr, bytes, PROT_READ, MAP_SHARED, descriptor_, 0);
+  if (region == MAP_FAILED) fail_with_errno("map", path_);
+  madvise(region, bytes, MADV_HUGEPAGE);
+  return {static_cast<const std::byte*>(region),
+          [region, bytes](const std::byte*) { munmap(region, bytes); }};
+}
+
+void sync_directory(const std::filesystem::path& directory) {
+  File(directory, O_RDONLY | O_DIRECTORY).sync();
+}
+
+}  // namespace shoal

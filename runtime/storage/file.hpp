@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace shoal {
+
+/// An open file. Every failure throws an Error that names the file and the system's reason.
+class File {
+ public:
+  /// `flags` are those of open(2).
+  File(std::filesystem::path path, int flags);
+  File(const File&) = delete;
+  File& operator=(const File&) = delete;
+  ~File();
+
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+  [[nodiscard]] int descriptor() const { return descriptor_; }
+  [[nodiscard]] std::uint64_t size() const;
+
+  /// Reads what is available, up to the size of `into`. Returns 0 at the end.
+  [[nodiscard]] std::size_t read(std::span<char> into) const;
+  [[nodiscard]] std::string read_all() const;
+  void write(std::string_view bytes) const;
+  void truncate() const;
+
+  /// Waits for the last such call's bytes and starts on the rest, so that sync() is short.
+  void start_sync() const;
+  void sync() const;
+
+  /// Maps the whole file read-only. The mapping outlives this object and the file's name.
+  [[nodiscard]] std::shared_ptr<const std::byte> map() const;
+
+ private:
+  std::filesystem::path path_;
+  int descriptor_;
+};
+
+/// Throws the Error for errno, which `action` (such as "read") on `path` has just set.
+[[noreturn]] void fail_with_errno(std::string_view action, const std::filesystem::path& path);
+
+/// Makes the creation, renaming and removal of the directory's files durable.
+void sync_directory(const std::filesystem::path& directory);
+
+}  // namespace shoal

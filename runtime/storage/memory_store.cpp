@@ -1,0 +1,24 @@
+#include "runtime/storage/store.hpp"
+
+namespace shoal {
+namespace {
+
+class MemoryStore final : public Store {
+ public:
+  explicit MemoryStore(std::uint32_t partitions) : latest_(Snapshot::empty(partitions)) {}
+
+  SnapshotPtr latest() override { return latest_; }
+  std::unique_ptr<SegmentWriter> begin_segment() override { return make_memory_writer(); }
+  void commit(const SnapshotPtr& snapshot) override { latest_ = snapshot; }
+
+ private:
+  SnapshotPtr latest_;
+};
+
+}  // namespace
+
+std::unique_ptr<Store> make_memory_store(std::uint32_t partitions) {
+  return std::make_unique<MemoryStore>(partitions);
+}
+
+}  // namespace shoal

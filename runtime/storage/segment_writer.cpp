@@ -1,0 +1,130 @@
+#include "runtime/storage/segment_writer.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <mutex>
+#include <optional>
+
+#include "runtime/core/text.hpp"
+#include "runtime/storage/file.hpp"
+
+namespace shoal {
+namespace {
+
+class MemoryWriter final : public SegmentWriter {
+ public:
+  Column append(std::string_view bytes, Control& control) override {
+    control.checkpoint();
+    const std::size_t padded = round_up(bytes.size(), cache_line_bytes);
+    std::unique_lock lock(mutex_);
+    if (!slab_ || slab_->size + padded > memory_.size()) start_slab(padded);
+    char* target = memory_.as<char>().data() + slab_->size;
+    Column column(std::make_shared<Extent>(slab_, slab_->size, bytes.size()));
+    slab_->size += padded;
+    lock.unlock();
+    std::ranges::copy(bytes, target);
+    return column;
+  }
+
+  void finish() override {}
+
+ private:
+  void start_slab(std::size_t bytes) {
+    constexpr std::size_t doubling_max = std::size_t{1} << 30;
+    memory_ = Buffer::allocate(std::max(bytes, std::min(2 * memory_.size(), doubling_max)));
+    slab_ = std::make_shared<Segment>(
+        Segment{.id = 1, .bytes = {std::make_shared<Buffer>(memory_), memory_.data()}});
+  }
+
+  std::mutex mutex_;
+  Buffer memory_;
+  std::shared_ptr<Segment> slab_;
+};
+
+class FileWriter final : public SegmentWriter {
+ public:
+  FileWriter(std::filesystem::path path, std::uint64_t id)
+      : segment_(std::make_shared<Segment>(Segment{id, std::move(path)})) {}
+  FileWriter(const FileWriter&) = delete;
+  FileWriter& operator=(const FileWriter&) = delete;
+
+  ~FileWriter() override {
+    if (file_) ::unlink(segment_->path.c_str());
+  }
+
+  Column append(std::string_view bytes, Control& control) override {
+    const std::scoped_lock lock(mutex_);
+    if (!file_) {
+      file_.emplace(segment_->path, O_RDWR | O_CREAT | O_EXCL);
+      piece_.reserve(piece_bytes);
+      put({"SHOALSEG\1\0\0\0", 12});
+    }
+    put(std::string(round_up(segment_->size, cache_line_bytes) - segment_->size, '\0'));
+    const std::uint64_t offset = segment_->size;
+    std::vector<std::uint64_t> checksums;
+    for (std::size_t start = 0; start < bytes.size(); start += checksum_block_bytes) {
+      control.checkpoint();
+      const std::string_view block = bytes.substr(start, checksum_block_bytes);
+      checksums.push_back(block_checksum(block, segment_->id, offset + start));
+      put(block);
+    }
+    put({reinterpret_cast<const char*>(checksums.data()), checksums.size() * sizeof checksums[0]});
+    return Column(std::make_shared<Extent>(segment_, offset, bytes.size()));
+  }
+
+  void finish() override {
+    if (!file_) return;
+    file_->write(piece_);
+    file_->sync();
+    sync_directory(segment_->path.parent_path());
+    segment_->bytes = file_->map();
+    file_.reset();
+  }
+
+ private:
+  // Whole, aligned pieces this large land in the page cache as huge pages.
+  static constexpr std::size_t piece_bytes = 2 * huge_page_bytes;
+
+  void put(std::string_view bytes) {
+    segment_->size += bytes.size();
+    while (!bytes.empty()) {
+      const std::size_t count = std::min(bytes.size(), piece_bytes - piece_.size());
+      piece_.append(bytes.substr(0, count));
+      bytes.remove_prefix(count);
+      if (piece_.size() == piece_bytes && file_) {
+        file_->write(piece_);
+        if (++pieces_ % 8 == 0) file_->start_sync();
+        piece_.clear();
+      }
+    }
+  }
+
+  std::mutex mutex_;
+  std::shared_ptr<Segment> segment_;
+  std::optional<File> file_;
+  std::string piece_;
+  std::size_t pieces_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<SegmentWriter> make_memory_writer() { return std::make_unique<MemoryWriter>(); }
+
+std::unique_ptr<SegmentWriter> make_file_writer(std::filesystem::path path, std::uint64_t id) {
+  return std::make_unique<FileWriter>(std::move(path), id);
+}
+
+std::shared_ptr<const Segment> open_segment(const std::filesystem::path& path, std::uint64_t id,
+                                            std::uint64_t size) {
+  const File file(path, O_RDONLY);
+  if (file.size() != size) {
+    fail(Errc::damaged,
+         "{} is damaged: it has {} bytes and should have {}. Restore the directory from a copy, or "
+         "load the graph again.",
+         printable(path.string()), file.size(), size);
+  }
+  return std::make_shared<Segment>(Segment{id, path, size, file.map()});
+}
+
+}  // namespace shoal

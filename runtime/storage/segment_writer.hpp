@@ -1,0 +1,36 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string_view>
+
+#include "runtime/core/control.hpp"
+#include "runtime/storage/column.hpp"
+
+namespace shoal {
+
+/// Takes the new columns of one write. Destroying it before finish() leaves nothing behind.
+class SegmentWriter {
+ public:
+  virtual ~SegmentWriter() = default;
+
+  /// Stores a copy of `bytes`, which is not empty. The column can be read only after finish().
+  /// Thread-safe.
+  [[nodiscard]] virtual Column append(std::string_view bytes, Control& control) = 0;
+
+  /// Makes every column readable and, in a file, durable.
+  virtual void finish() = 0;
+};
+
+/// Packs columns into slabs of huge pages.
+[[nodiscard]] std::unique_ptr<SegmentWriter> make_memory_writer();
+
+/// Writes one new file, with checksums. Creates none if nothing is appended.
+[[nodiscard]] std::unique_ptr<SegmentWriter> make_file_writer(std::filesystem::path path,
+                                                              std::uint64_t id);
+
+/// Maps a segment file. Throws Errc::damaged unless it has `size` bytes.
+[[nodiscard]] std::shared_ptr<const Segment> open_segment(const std::filesystem::path& path,
+                                                          std::uint64_t id, std::uint64_t size);
+
+}  // namespace shoal
