@@ -38,7 +38,8 @@ std::uint64_t Client::write(const std::function<void(WriteBuilder&)>& fill) cons
     observer.poll();
     engine.require_open();
   };
-  WriteBuilder builder(base->schema(), base->partitioner(), {poll, observer.on_progress});
+  WriteBuilder builder(base->schema(), base->partitioner(),
+                       {{poll, observer.on_progress}, engine.options().threads});
   fill(builder);
   auto write = std::make_shared<const Write>(std::move(builder).finish());
   poll();

@@ -4,7 +4,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS native/*.cpp)
-nanobind_add_module(_core NB_SUPPRESS_WARNINGS ${sources})
+nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOSTRIP ${sources})
 target_compile_definitions(_core PRIVATE SHOAL_VERSION="${PROJECT_VERSION}")
 target_link_libraries(_core PRIVATE shoal_actors shoal_progress)
 target_compile_options(nanobind-static PRIVATE -w)

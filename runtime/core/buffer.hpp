@@ -15,6 +15,12 @@ constexpr std::size_t round_up(std::size_t value, std::size_t unit) {
   return (value + unit - 1) / unit * unit;
 }
 
+/// Asks for a cache line. g++ deletes a loop or a call that holds nothing but the built-in.
+inline void prefetch_line(const void* address) {
+  __builtin_prefetch(address);
+  asm volatile("");
+}
+
 /// Uninitialised memory, aligned to a cache line. Copies share it; the last one frees it.
 class Buffer {
  public:
@@ -32,6 +38,11 @@ class Buffer {
 
   [[nodiscard]] std::byte* data() const { return memory_.get(); }
   [[nodiscard]] std::size_t size() const { return size_; }
+
+  /// A part that shares the memory.
+  [[nodiscard]] Buffer slice(std::size_t first, std::size_t bytes) const {
+    return {{memory_, data() + first}, bytes};
+  }
 
   template <class T>
   [[nodiscard]] std::span<T> as() const {

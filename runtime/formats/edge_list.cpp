@@ -127,6 +127,7 @@ class EdgeListReader {
       if (columns_.time) edge.time = read_time(table_, *columns_.time);
       for (FeatureColumn& feature : features_) feature.add();
       sink_.add(columns_.relation ? route_of_relation(*columns_.relation) : route_, edge);
+      if (features_.empty() && !columns_.relation) read_integer_rows();
     }
     const auto& streams = sink_.finish();
     for (FeatureColumn& feature : features_) {
@@ -141,6 +142,20 @@ class EdgeListReader {
   }
 
  private:
+  void read_integer_rows() {
+    const std::size_t width = table_.layout().width;
+    while (const std::size_t rows = table_.next_integer_rows(integers_)) {
+      for (const std::uint64_t* row = integers_.data(); row != integers_.data() + rows * width;
+           row += width) {
+        sink_.add(
+            route_,
+            {row[columns_.source], row[columns_.destination],
+             columns_.weight ? static_cast<float>(static_cast<double>(row[*columns_.weight])) : 1,
+             columns_.time ? static_cast<std::int64_t>(row[*columns_.time]) : 0});
+      }
+    }
+  }
+
   const EdgeSink::Route& route_of_relation(std::size_t column) {
     const std::string_view relation = table_.cell(column);
     if (const auto found = routes_.find(relation); found != routes_.end()) return found->second;
@@ -175,6 +190,7 @@ class EdgeListReader {
   EdgeSink::Route route_;
   std::map<std::string, EdgeSink::Route, std::less<>> routes_;
   std::vector<FeatureColumn> features_;
+  std::array<std::uint64_t, 1024> integers_{};
 };
 
 }  // namespace

@@ -62,13 +62,13 @@ class EdgeSink {
   [[nodiscard]] std::uint64_t count() const { return count_; }
 
  private:
-  void push(Stream& stream, Key source, Key destination, const Edge& edge) {
+  [[gnu::always_inline]] void push(Stream& stream, Key source, Key destination, const Edge& edge) {
     stream.sources.push_back(source);
     stream.destinations.push_back(destination);
     if (shape_.weighted) stream.weights.push_back(edge.weight);
     if (shape_.timed) stream.times.push_back(edge.time);
     if (shape_.keeps_rows) stream.rows.push_back(edge.row);
-    if (stream.sources.size() == WriteBuilder::run_rows_max) flush(stream);
+    if (stream.sources.size() == run_rows_max) flush(stream);
   }
 
   Stream& stream_of(const EdgeTypeName& type);

@@ -4,6 +4,7 @@
 
 #include "runtime/core/error.hpp"
 #include "runtime/core/text.hpp"
+#include "runtime/formats/integer_rows.hpp"
 
 namespace shoal {
 
@@ -109,6 +110,13 @@ bool RecordReader::next() {
     }
   }
   return false;
+}
+
+std::size_t RecordReader::next_integer_rows(char separator, std::size_t width,
+                                            std::span<std::uint64_t> cells) {
+  const std::size_t rows = take_integer_rows(text_, separator, width, cells);
+  next_line_ += rows;
+  return rows;
 }
 
 std::string RecordReader::place() const { return fmt::format("{}:{}", input_.name(), line_); }

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <deque>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -60,6 +62,10 @@ class RecordReader {
 
   /// Moves to the next record or comment. Rows with only empty cells are passed over.
   bool next();
+
+  /// Takes the rows ahead for as long as they are `width` plain whole numbers, and returns how
+  /// many it wrote to `cells`. It may stop early; next() goes on from there.
+  std::size_t next_integer_rows(char separator, std::size_t width, std::span<std::uint64_t> cells);
 
   [[nodiscard]] bool is_comment() const { return is_comment_; }
   [[nodiscard]] const std::vector<std::string_view>& cells() const { return splitter_.cells(); }

@@ -42,6 +42,13 @@ class Table {
 
   /// Moves to the next row of data. Throws if it has another width.
   bool next();
+  /// After next(): a faster way through the rows ahead while they hold only plain whole numbers.
+  /// Returns how many rows it wrote to `cells`.
+  std::size_t next_integer_rows(std::span<std::uint64_t> cells) {
+    if (has_string_ids_) return 0;
+    return reader_.next_integer_rows(layout_.dialect.separator, layout_.width, cells);
+  }
+
   [[nodiscard]] std::uint64_t line() const { return reader_.line(); }
   [[nodiscard]] std::string_view cell(std::size_t column) const { return reader_.cells()[column]; }
 

@@ -33,19 +33,4 @@ struct Adjacency {
   [[nodiscard]] std::uint64_t edges() const { return neighbors.size(); }
 };
 
-/// Edges in order of arrival, seen from the end that this partition owns.
-struct EdgeRecords {
-  std::vector<Key> owners;
-  std::vector<Key> neighbors;
-  std::vector<std::uint64_t> edge_ids;
-  std::vector<float> weights;       ///< Empty unless the type is weighted.
-  std::vector<std::int64_t> times;  ///< Empty unless the type is timed.
-};
-
-/// The edges of `adjacency`, ready to have more appended. With `weighted`, all get a weight.
-[[nodiscard]] EdgeRecords unpack(const Adjacency& adjacency, bool weighted,
-                                 const Partitioner& partitioner);
-
-[[nodiscard]] Adjacency build_adjacency(const EdgeRecords& edges, KeyIndexer& indexer);
-
 }  // namespace shoal

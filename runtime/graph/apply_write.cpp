@@ -1,5 +1,6 @@
 #include "runtime/graph/apply_write.hpp"
 
+#include "runtime/graph/adjacency_builder.hpp"
 #include "runtime/graph/write_builder.hpp"
 
 namespace shoal {
@@ -8,12 +9,6 @@ namespace {
 template <class T, class Values>
 void append(std::vector<T>& to, const Values& values) {
   to.insert(to.end(), values.begin(), values.end());
-}
-
-template <class T>
-std::span<T> share_of(std::span<T> values, const RunStarts& starts, std::uint32_t partition) {
-  if (values.empty()) return {};
-  return values.subspan(starts[partition], starts[partition + 1] - starts[partition]);
 }
 
 class PartitionUpdate {
@@ -106,29 +101,10 @@ class PartitionUpdate {
 
   void add_edges(Adjacency& lists, const std::vector<EdgeRun>& runs, const EdgeType& type,
                  std::uint64_t first_edge_id, std::vector<Key>& created) {
-    std::size_t added = 0;
-    for (const EdgeRun& run : runs) added += run.starts[number_ + 1] - run.starts[number_];
-    const bool lacks_weights = type.weighted && lists.weights.empty() && lists.edges() > 0;
-    if (added == 0 && !lacks_weights) return;
-
     control_.checkpoint();
-    EdgeRecords edges = unpack(lists, type.weighted, indexer_.partitioner());
-    for (auto* column : {&edges.owners, &edges.neighbors, &edges.edge_ids}) {
-      column->reserve(lists.edges() + added);
-    }
-    for (const EdgeRun& run : runs) {
-      const auto mine = [&](auto values) { return share_of(values, run.starts, number_); };
-      run.owners.visit([&](auto keys) { append(edges.owners, mine(keys)); });
-      run.neighbors.visit([&](auto keys) { append(edges.neighbors, mine(keys)); });
-      for (const std::uint32_t arrival : mine(run.arrivals.as<std::uint32_t>())) {
-        edges.edge_ids.push_back(first_edge_id + run.first_edge + arrival);
-      }
-      append(edges.times, mine(run.times.as<std::int64_t>()));
-      append(edges.weights, mine(run.weights.as<float>()));
-      if (type.weighted) edges.weights.resize(edges.owners.size(), 1);
-    }
-    control_.checkpoint();
-    lists = build_adjacency(edges, indexer_);
+    const std::uint64_t before = lists.edges();
+    lists = extend_adjacency(lists, {runs, number_, first_edge_id}, type, indexer_);
+    if (lists.edges() == before) return;
     append(created, lists.index.sorted_keys(indexer_.partitioner()));
   }
 

@@ -15,17 +15,8 @@ struct IntegerColumn {
   Column column;
   bool wide = false;
 
-  /// Packs `count` values, none above `bound`. `fill` is called with a span of either width.
-  template <class Fill>
-  [[nodiscard]] static IntegerColumn build(std::size_t count, std::uint64_t bound, Fill fill) {
-    const bool wide = bound > std::numeric_limits<std::uint32_t>::max();
-    const Buffer buffer = Buffer::allocate(count * (wide ? 8 : 4));
-    if (wide) {
-      fill(buffer.as<std::uint64_t>());
-    } else {
-      fill(buffer.as<std::uint32_t>());
-    }
-    return {Column(buffer), wide};
+  [[nodiscard]] static bool needs_width(std::uint64_t value) {
+    return value > std::numeric_limits<std::uint32_t>::max();
   }
 
   [[nodiscard]] std::size_t size() const { return column.bytes() / (wide ? 8 : 4); }

@@ -58,7 +58,11 @@ class KeyIndexView {
     return static_cast<std::uint32_t>(row);
   }
 
-  void prefetch(Key key) const { slots_.prefetch(scale(mix(key), slot_count_)); }
+  void prefetch(Key key) const {
+    const std::uint64_t home = scale(mix(key), slot_count_);
+    slots_.prefetch(home);
+    slots_.prefetch(home + 3);  // A probe often runs into the next cache line.
+  }
 
  private:
   [[nodiscard]] std::uint32_t probe(Key key) const {

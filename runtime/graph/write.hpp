@@ -22,7 +22,7 @@ struct RowRun {
 struct EdgeRun {
   RunStarts starts;
   std::uint64_t first_edge = 0;  ///< Edges of this type that came earlier in the write.
-  Buffer arrivals;               ///< uint32: each edge's place in the chunk.
+  Buffer arrivals;               ///< uint16: each edge's place in the chunk.
   IntegerColumn owners;
   IntegerColumn neighbors;
   Buffer weights;  ///< float, or empty.

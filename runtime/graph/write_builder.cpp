@@ -3,67 +3,17 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <cmath>
-#include <numeric>
+#include <future>
 
 #include "runtime/core/error.hpp"
 
 namespace shoal {
 namespace {
 
-/// A stable order of one chunk's entries by partition.
-struct Routing {
-  RunStarts starts;
-  Buffer arrivals;
-
-  Routing(std::span<const Key> keys, const Partitioner& partitioner)
-      : starts(partitioner.count() + 1), arrivals(Buffer::of<std::uint32_t>(keys.size())) {
-    for (const Key key : keys) ++starts[partitioner.place(key).partition + 1];
-    std::partial_sum(starts.begin(), starts.end(), starts.begin());
-    RunStarts next = starts;
-    const auto order = arrivals.as<std::uint32_t>();
-    for (std::uint32_t i = 0; i < keys.size(); ++i) {
-      order[next[partitioner.place(keys[i]).partition]++] = i;
-    }
-  }
-
-  template <class From, class To>
-  void reorder(std::span<const From> values, std::span<To> into) const {
-    std::ranges::transform(arrivals.as<std::uint32_t>(), into.begin(),
-                           [&](std::uint32_t i) { return static_cast<To>(values[i]); });
-  }
-
-  template <class T>
-  [[nodiscard]] Buffer reordered(std::span<const T> values) const {
-    if (values.empty()) return {};
-    Buffer buffer = Buffer::of<T>(values.size());
-    reorder(values, buffer.as<T>());
-    return buffer;
-  }
-
-  [[nodiscard]] IntegerColumn packed(std::span<const Key> keys) const {
-    return IntegerColumn::build(keys.size(), bit_bound(keys),
-                                [&](auto into) { reorder(keys, into); });
-  }
-};
-
 template <class T>
 std::span<const T> chunk_of(std::span<const T> values, std::size_t first, std::size_t rows) {
   if (values.empty()) return {};
   return values.subspan(first, std::min(rows, values.size() - first));
-}
-
-EdgeRun route_edges(const EdgeArrays& edges, Direction direction, std::uint64_t first_edge,
-                    const Partitioner& partitioner) {
-  const auto owners = direction == Direction::in ? edges.destinations : edges.sources;
-  const auto neighbors = direction == Direction::in ? edges.sources : edges.destinations;
-  const Routing routing(owners, partitioner);
-  return {.starts = routing.starts,
-          .first_edge = first_edge,
-          .arrivals = routing.arrivals,
-          .owners = routing.packed(owners),
-          .neighbors = routing.packed(neighbors),
-          .weights = routing.reordered(edges.weights),
-          .times = routing.reordered(edges.times)};
 }
 
 void check_edges(const EdgeArrays& edges) {
@@ -97,8 +47,8 @@ void fail_id_collision(std::string_view first, std::string_view second) {
        quote(first), quote(second));
 }
 
-WriteBuilder::WriteBuilder(Schema base, Partitioner partitioner, Observer observer)
-    : partitioner_(partitioner), observer_(std::move(observer)) {
+WriteBuilder::WriteBuilder(Schema base, Partitioner partitioner, WriteSettings settings)
+    : router_(partitioner), out_router_(partitioner), settings_(std::move(settings)) {
   write_.nodes.resize(base.node_types.size());
   write_.edges.resize(base.edge_types.size());
   string_ids_.resize(base.node_types.size());
@@ -138,20 +88,14 @@ Key WriteBuilder::intern(std::size_t node_type, std::string_view id) {
   return key;
 }
 
-void WriteBuilder::route_rows(std::span<const Key> keys, const ArrayView* values,
-                              RowRuns& runs) const {
-  constexpr std::size_t run_bytes_max = std::size_t{64} << 20;
+void WriteBuilder::route_rows(std::span<const Key> keys, const ArrayView* values, RowRuns& runs) {
+  constexpr std::size_t run_bytes_max = std::size_t{16} << 20;
   const std::size_t row_bytes = values != nullptr ? values->type().row_bytes() : 0;
-  const std::size_t rows = std::min(run_rows_max, run_bytes_max / (row_bytes + 1));
+  const std::size_t rows =
+      std::clamp<std::size_t>(run_bytes_max / (row_bytes + 1), 1, run_rows_max);
   for (std::size_t first = 0; first < keys.size(); first += rows) {
-    observer_.poll();
-    const auto chunk = chunk_of(keys, first, rows);
-    const Routing routing(chunk, partitioner_);
-    RowRun& run = runs.emplace_back(RowRun{routing.starts, routing.reordered(chunk), {}});
-    if (values == nullptr) continue;
-    const auto order = routing.arrivals.as<std::uint32_t>();
-    run.values = Array::collect(values->type(), chunk.size(),
-                                [&](std::size_t i) { return (*values)[first + order[i]]; });
+    observer().poll();
+    runs.push_back(router_.route_rows(chunk_of(keys, first, rows), values, first));
   }
 }
 
@@ -161,7 +105,7 @@ void WriteBuilder::add_nodes(std::size_t node_type, std::span<const Key> keys) {
 
 void WriteBuilder::set_feature(FeatureList& features, std::vector<RowRuns>& runs,
                                const std::string& name, std::span<const Key> keys,
-                               const ArrayView& values) const {
+                               const ArrayView& values) {
   if (values.rows() != keys.size()) {
     fail(Errc::invalid_argument, "Feature {} has {} rows, but needs {}: one for each node or edge.",
          quote(name), values.rows(), keys.size());
@@ -194,12 +138,16 @@ std::uint64_t WriteBuilder::add_edges(std::size_t edge_type, const EdgeArrays& e
   EdgeChanges& changes = write_.edges[edge_type];
   const std::uint64_t before = changes.count;
   for (std::size_t first = 0; first < edges.sources.size(); first += run_rows_max) {
-    observer_.poll();
+    observer().poll();
     const auto part = [&](auto values) { return chunk_of(values, first, run_rows_max); };
     const EdgeArrays chunk{part(edges.sources), part(edges.destinations), part(edges.weights),
                            part(edges.times)};
-    changes.in.push_back(route_edges(chunk, Direction::in, changes.count, partitioner_));
-    changes.out.push_back(route_edges(chunk, Direction::out, changes.count, partitioner_));
+    const bool in_parallel = settings_.threads > 1 && chunk.sources.size() == run_rows_max;
+    auto out = std::async(in_parallel ? std::launch::async : std::launch::deferred, [&] {
+      return out_router_.route_edges(chunk, Direction::out, changes.count);
+    });
+    changes.in.push_back(router_.route_edges(chunk, Direction::in, changes.count));
+    changes.out.push_back(out.get());
     changes.count += chunk.sources.size();
   }
   return before;

@@ -5,33 +5,27 @@
 #include <string>
 
 #include "runtime/core/observer.hpp"
-#include "runtime/graph/write.hpp"
+#include "runtime/graph/router.hpp"
 
 namespace shoal {
 
-/// Edges as parallel arrays. `weights` and `times` may be empty.
-struct EdgeArrays {
-  std::span<const Key> sources;
-  std::span<const Key> destinations;
-  std::span<const float> weights = {};
-  std::span<const std::int64_t> times = {};
+struct WriteSettings {
+  Observer observer = {};
+  std::size_t threads = 1;
 };
 
 /// Collects a Write on the caller's thread. It copies what it is given, and touches no graph:
 /// dropping it, after an error or otherwise, changes nothing.
 class WriteBuilder {
  public:
-  /// Input is grouped by partition in chunks of this many rows.
-  static constexpr std::size_t run_rows_max = std::size_t{1} << 20;
-
-  WriteBuilder(Schema base, Partitioner partitioner, Observer observer = {});
+  WriteBuilder(Schema base, Partitioner partitioner, WriteSettings settings = {});
   WriteBuilder(WriteBuilder&&) noexcept;
   WriteBuilder& operator=(WriteBuilder&&) noexcept;
   ~WriteBuilder();
 
   /// The graph's schema with this write's additions so far.
   [[nodiscard]] const Schema& schema() const { return write_.schema; }
-  [[nodiscard]] const Observer& observer() const { return observer_; }
+  [[nodiscard]] const Observer& observer() const { return settings_.observer; }
 
   /// These declare a type if need be, and return the index that the calls below take.
   std::size_t node_type(const std::string& name, IdKind id_kind);
@@ -59,13 +53,14 @@ class WriteBuilder {
  private:
   struct StringIds;
 
-  void route_rows(std::span<const Key> keys, const ArrayView* values, RowRuns& runs) const;
+  void route_rows(std::span<const Key> keys, const ArrayView* values, RowRuns& runs);
   void set_feature(FeatureList& features, std::vector<RowRuns>& runs, const std::string& name,
-                   std::span<const Key> keys, const ArrayView& values) const;
+                   std::span<const Key> keys, const ArrayView& values);
 
   Write write_;
-  Partitioner partitioner_;
-  Observer observer_;
+  Router router_;
+  Router out_router_;  // For outgoing lists, which a second thread may group.
+  WriteSettings settings_;
   std::vector<StringIds> string_ids_;
 };
 

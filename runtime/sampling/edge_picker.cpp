@@ -1,5 +1,7 @@
 #include "runtime/sampling/edge_picker.hpp"
 
+#include <utility>
+
 #include "runtime/core/error.hpp"
 #include "runtime/sampling/query.hpp"
 #include "runtime/sampling/uniform.hpp"
@@ -20,47 +22,67 @@ void check_rule(const PickRule& rule, const Snapshot& snapshot, std::size_t edge
   }
 }
 
-void EdgePicker::pick(const EdgeReader& reader, std::span<const Key> keys,
-                      std::span<const Draws> draws, PickRule rule, std::size_t edges_max) {
-  const bool weighted = rule.weighted && reader.weighted();
-  const bool replace = rule.replace && rule.fanout >= 0;
-  const auto count = static_cast<std::uint64_t>(std::int64_t{rule.fanout});  // -1 is the largest.
-  reader.find_lists(keys, lists_.data(), weighted ? max_weights_.data() : nullptr);
+[[gnu::flatten]] void EdgePicker::pick_each(const EdgeReader& reader, Control& control,
+                                            auto pick_from) {
+  // Neighbours are asked for as they are picked, so that the misses overlap the arithmetic, and
+  // read before they leave the cache.
+  constexpr std::size_t lists_per_fetch = 256;
+  EdgeRef* const first = edges_.data();
+  EdgeRef* next = first;
+  const auto ends = ends_.reset(lists_.size());
+  for (std::size_t i = 0; i < ends.size();) {
+    control.checkpoint();
+    const std::size_t fetched = neighbors_.size();
+    for (const std::size_t stop = std::min(i + lists_per_fetch, ends.size()); i < stop; ++i) {
+      EdgeRef* const picks = std::exchange(next, pick_from(i, next));
+      reader.prefetch_neighbors({picks, next});
+      ends[i] = static_cast<std::uint32_t>(next - first);
+    }
+    const std::span<const EdgeRef> picked(first + fetched, next);
+    reader.fetch_neighbors(picked, neighbors_.extend(picked.size()).data());
+  }
+  edges_.reset(neighbors_.size());
+}
+
+void EdgePicker::pick(const EdgeReader& reader, const Request& request, Control& control) {
+  const bool weighted = request.rule.weighted && reader.weighted();
+  const bool replace = request.rule.replace && request.rule.fanout >= 0;
+  const auto count =
+      static_cast<std::uint64_t>(std::int64_t{request.rule.fanout});  // -1 is the most.
+  const auto draws = request.draws;
+  const auto lists = lists_.reset(request.keys.size());
+  float* const max_weights = weighted ? max_weights_.reset(lists.size()).data() : nullptr;
+  reader.find_lists(request.keys, lists.data(), max_weights, control);
 
   std::uint64_t bound = 0;
-  for (std::size_t i = 0; i < keys.size(); ++i) {
-    bound += replace && lists_[i].degree > 0 ? count : std::min(count, lists_[i].degree);
+  for (const NeighborList& list : lists) {
+    bound += replace && list.degree > 0 ? count : std::min(count, list.degree);
   }
-  if (bound > edges_max) {
+  if (bound > request.edges_max) {
     fail(Errc::limit_exceeded, "One sample holds at most {} edges. Use fewer seeds or less fanout.",
          with_commas(batch_edges_max));
   }
+  edges_.reset(bound);
+  neighbors_.reset();
+  neighbors_.room_for(bound);
 
-  EdgeRef* const first = edges_.reset(bound).data();
-  const auto for_each_list = [&](auto pick_from) {
-    EdgeRef* next = first;
-    for (std::size_t i = 0; i < keys.size(); ++i) {
-      next = pick_from(i, next);
-      ends_[i] = static_cast<std::uint32_t>(next - first);
-    }
-    count_ = static_cast<std::size_t>(next - first);
-  };
   if (weighted) {
     constexpr std::size_t lists_ahead = 6;
-    for_each_list([&](std::size_t i, EdgeRef* out) {
-      if (const std::size_t ahead = i + lists_ahead; ahead < keys.size()) {
-        prefetch_weights(reader.weights_of(lists_[ahead]), count, draws[ahead]);
+    pick_each(reader, control, [=, &reader](std::size_t i, EdgeRef* out) {
+      if (const std::size_t ahead = i + lists_ahead; ahead < lists.size()) {
+        prefetch_weights(reader.weights_of(lists[ahead]), count, draws[ahead]);
       }
-      const WeightedList list{lists_[i].first, reader.weights_of(lists_[i]), max_weights_[i]};
+      const WeightedList list{lists[i].first, reader.weights_of(lists[i]), max_weights[i]};
       return pick_weighted(list, count, replace, draws[i], out);
     });
   } else if (replace) {
-    for_each_list([&](std::size_t i, EdgeRef* out) {
-      return pick_uniform_replacing(lists_[i], count, draws[i], out);
+    pick_each(reader, control, [=](std::size_t i, EdgeRef* out) {
+      return pick_uniform_replacing(lists[i], count, draws[i], out);
     });
   } else {
-    for_each_list(
-        [&](std::size_t i, EdgeRef* out) { return pick_uniform(lists_[i], count, draws[i], out); });
+    pick_each(reader, control, [=](std::size_t i, EdgeRef* out) {
+      return pick_uniform(lists[i], count, draws[i], out);
+    });
   }
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <array>
+#include "runtime/core/control.hpp"
 
 #include "runtime/sampling/edge_reader.hpp"
 #include "runtime/sampling/random.hpp"
@@ -16,26 +16,37 @@ struct PickRule {
 /// Refuses a fanout below -1, and weighted sampling of a type with negative weights.
 void check_rule(const PickRule& rule, const Snapshot& snapshot, std::size_t edge_type);
 
-/// Chooses edges for one block of nodes at a time. Holds only scratch memory.
+/// A hop works through this many nodes at a time. Each of its passes then keeps one table in the
+/// cache and the TLB, instead of all of them fighting for room.
+inline constexpr std::size_t sweep_keys = std::size_t{1} << 17;
+
+/// Chooses edges for one sweep of nodes at a time. Holds only scratch memory.
 class EdgePicker {
  public:
-  /// Picks for each of `keys`, at most block_keys of them, with its own `draws`.
-  /// Throws Errc::limit_exceeded if that could be more than `edges_max` edges.
-  void pick(const EdgeReader& reader, std::span<const Key> keys, std::span<const Draws> draws,
-            PickRule rule, std::size_t edges_max);
+  struct Request {
+    std::span<const Key> keys;
+    std::span<const Draws> draws;  ///< One for each key.
+    PickRule rule;
+    std::size_t edges_max = 0;  ///< If there could be more, pick() throws Errc::limit_exceeded.
+  };
 
-  /// The picks of all keys in turn.
-  [[nodiscard]] std::span<const EdgeRef> edges() const { return {edges_.data(), count_}; }
+  void pick(const EdgeReader& reader, const Request& request, Control& control);
+
+  /// The picks of all keys in turn, and the nodes at their far ends.
+  [[nodiscard]] std::span<const EdgeRef> edges() const { return edges_.span(); }
+  [[nodiscard]] std::span<const Key> neighbors() const { return neighbors_.span(); }
 
   /// Where the picks of key `i` end in edges().
-  [[nodiscard]] std::size_t end_of(std::size_t i) const { return ends_[i]; }
+  [[nodiscard]] std::size_t end_of(std::size_t i) const { return ends_.data()[i]; }
 
  private:
-  std::array<NeighborList, block_keys> lists_{};
-  std::array<float, block_keys> max_weights_{};
-  std::array<std::uint32_t, block_keys> ends_{};
+  void pick_each(const EdgeReader& reader, Control& control, auto pick_from);
+
+  Scratch<NeighborList> lists_;
+  Scratch<float> max_weights_;
+  Scratch<std::uint32_t> ends_;
   Scratch<EdgeRef> edges_;
-  std::size_t count_ = 0;
+  Scratch<Key> neighbors_;
 };
 
 }  // namespace shoal

@@ -1,7 +1,5 @@
 #include "runtime/sampling/edge_reader.hpp"
 
-#include <array>
-
 namespace shoal {
 namespace {
 
@@ -36,14 +34,16 @@ EdgeReader::EdgeReader(const Snapshot& snapshot, std::size_t edge_type, Directio
   }
 }
 
-void EdgeReader::find_lists(std::span<const Key> keys, NeighborList* lists,
-                            float* max_weights) const {
-  std::array<Location, block_keys> locations;
+void EdgeReader::find_lists(std::span<const Key> keys, NeighborList* lists, float* max_weights,
+                            Control& control) const {
+  std::vector<Location> locations(keys.size());
   locator_.locate(keys, locations.data());
   for (std::size_t i = 0; i < keys.size(); ++i) {
+    if (i % block_keys == 0) control.checkpoint();
     const Location ahead = locations[std::min(i + prefetch_distance, keys.size() - 1)];
     if (ahead.row != no_row) {
       offsets_[ahead.partition].prefetch(ahead.row);
+      offsets_[ahead.partition].prefetch(ahead.row + 1);
       if (max_weights != nullptr) max_weights_[ahead.partition].prefetch(ahead.row);
     }
     const auto [partition, row] = locations[i];

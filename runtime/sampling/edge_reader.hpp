@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "runtime/core/control.hpp"
 #include "runtime/sampling/locator.hpp"
 
 namespace shoal {
@@ -56,13 +57,21 @@ class EdgeReader {
 
   [[nodiscard]] bool weighted() const { return weighted_; }
 
-  /// The list of each key, at most block_keys of them; an unknown key has an empty one.
+  /// The list of each key; an unknown key has an empty one.
   /// `max_weights` may be null, and must be unless weighted().
-  void find_lists(std::span<const Key> keys, NeighborList* lists, float* max_weights) const;
+  void find_lists(std::span<const Key> keys, NeighborList* lists, float* max_weights,
+                  Control& control) const;
 
   [[nodiscard]] ListWeights weights_of(const NeighborList& list) const {
     const std::size_t partition = partition_of(list.first);
     return {weights_[partition], weight_sums_[partition], list};
+  }
+
+  /// `edges` are of one list.
+  void prefetch_neighbors(std::span<const EdgeRef> edges) const {
+    if (edges.empty()) return;
+    const IntegerView view = neighbors_[partition_of(edges[0])];
+    for (const EdgeRef edge : edges) view.prefetch(position_of(edge));
   }
 
   void fetch_neighbors(std::span<const EdgeRef> edges, Key* out) const;

@@ -78,7 +78,7 @@ Array Gatherer::gather(const Source& source, std::span<const Key> keys) const {
     const auto block = block_at(keys, first);
     locator.locate(block, locations.data());
     for (std::size_t i = 0; i < block.size(); ++i) {
-      if (i % 64 == 0) control_.checkpoint();  // Verifying may wait for the disk.
+      if (i % 512 == 0) control_.checkpoint();  // Verifying may wait for the disk.
       const auto [partition, row] = locations[i];
       rows[i] = row == no_row ? source.missing(block[i]).data()
                               : values[partition].range(row * row_bytes, row_bytes);

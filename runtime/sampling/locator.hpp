@@ -8,15 +8,16 @@
 namespace shoal {
 
 /// Loops that read at random ask for the entry this far ahead, so that their misses overlap.
-inline constexpr std::size_t prefetch_distance = 24;
+inline constexpr std::size_t prefetch_distance = 32;
 
 /// Long inputs are worked through in blocks of this many keys: scratch then stays in cache, and
 /// cancellation is prompt.
 inline constexpr std::size_t block_keys = 2048;
 
 template <class T>
-[[nodiscard]] std::span<T> block_at(std::span<T> values, std::size_t first) {
-  return values.subspan(first, std::min(block_keys, values.size() - first));
+[[nodiscard]] std::span<T> block_at(std::span<T> values, std::size_t first,
+                                    std::size_t size = block_keys) {
+  return values.subspan(first, std::min(size, values.size() - first));
 }
 
 struct Location {

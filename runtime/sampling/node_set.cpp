@@ -10,41 +10,62 @@ namespace {
 // A wider table would miss the cache more often than a hash table of one batch's nodes.
 constexpr std::uint64_t direct_keys_max = std::uint64_t{8} << 20;
 
-Buffer zeroed(std::size_t bytes) {
-  Buffer buffer = Buffer::allocate(bytes);
-  std::memset(buffer.data(), 0, bytes);
-  return buffer;
-}
+/// NodeSet's hash table, for the length of one call.
+class Slots {
+ public:
+  Slots(std::span<std::uint32_t> slots, const Key* keys)
+      : slots_(slots.data()), mask_(static_cast<std::uint32_t>(slots.size() - 1)), keys_(keys) {}
 
-std::size_t home_of(Key key, std::size_t slots) {
-  return scale((key ^ key >> 32) * golden_gamma, slots);
-}
+  void prefetch_slot(Key key) const { prefetch_line(slots_ + (hash(key) & mask_)); }
 
-/// The slot that holds `key`, or the free one where it belongs.
-KeySlot& find_slot(std::span<KeySlot> slots, Key key, std::uint32_t base) {
-  std::size_t i = home_of(key, slots.size());
-  // One branch, taken only on a collision: whether the key is new cannot be predicted.
-  while ((static_cast<int>(slots[i].row >= base) & static_cast<int>(slots[i].key != key)) != 0) {
-    i = (i + 1) & (slots.size() - 1);
+  /// Asks for the key that place() will compare, once the slot itself has arrived.
+  void prefetch_match(Key key) const {
+    const std::uint32_t slot = slots_[hash(key) & mask_];
+    prefetch_line(keys_ + ((slot ^ hash(key)) <= mask_ ? slot & mask_ : 0) - 1);
   }
-  return slots[i];
-}
+
+  /// The place of `key`, which becomes `next_place` if it is new. keys[next_place] is `key`.
+  std::uint32_t place(Key key, std::uint32_t next_place) const {
+    const std::uint32_t tag = hash(key) & ~mask_;
+    for (std::uint32_t i = hash(key) & mask_;; i = (i + 1) & mask_) {
+      // Whether a key is new cannot be predicted, so an empty slot is made to look like a match.
+      // The one branch left is taken only on a collision.
+      const std::uint32_t if_empty = slots_[i] == 0 ? ~0U : 0U;
+      const std::uint32_t slot = slots_[i] | (if_empty & (tag | (next_place + 1)));
+      if ((slot & ~mask_) == tag && keys_[(slot & mask_) - 1] == key) [[likely]] {
+        slots_[i] = slot;
+        return (slot & mask_) - 1;
+      }
+    }
+  }
+
+ private:
+  static std::uint32_t hash(Key key) {
+    // Reversing the bytes brings the product's best bits down, to choose the slot.
+    return static_cast<std::uint32_t>(__builtin_bswap64((key ^ key >> 32) * golden_gamma));
+  }
+
+  std::uint32_t* slots_;
+  std::uint32_t mask_;
+  const Key* keys_;
+};
 
 }  // namespace
 
 void NodeSet::reset(const NodeTotals& totals) {
-  base_ += static_cast<std::uint32_t>(keys_.size());
+  const std::size_t last_batch = keys_.size();
   keys_.reset();
-  if (base_ >= std::uint32_t{1} << 31) {
-    base_ = 1;
-    marks_ = {};
-    slots_ = {};
-  }
+  base_ += static_cast<std::uint32_t>(last_batch);
   min_key_ = totals.min_key;
   const std::uint64_t last = totals.max_key - totals.min_key;
   direct_ = totals.count > 0 && last < direct_keys_max && last / 16 < totals.count;
-  if (direct_ && last >= marks_.as<std::uint32_t>().size()) {
-    marks_ = zeroed((last + last / 8 + 1) * sizeof(std::uint32_t));
+  if (!direct_) {
+    slots_.reset();
+    make_room(last_batch);
+  } else if (last >= marks_.as<std::uint32_t>().size() || base_ >= std::uint32_t{1} << 31) {
+    marks_ = Buffer::of<std::uint32_t>(last + last / 8 + 1);
+    std::ranges::fill(marks_.as<std::uint32_t>(), 0);
+    base_ = 1;
   }
 }
 
@@ -60,12 +81,8 @@ void NodeSet::add_seeds(std::span<const Key> seeds) {
 void NodeSet::place(std::span<const Key> keys, std::uint32_t* places) {
   if (direct_) {
     place_direct(keys, places);
-    return;
-  }
-  // In pieces, so that the table grows with the distinct keys rather than with the edges.
-  constexpr std::size_t piece = 8 * block_keys;
-  for (std::size_t first = 0; first < keys.size(); first += piece) {
-    place_hashed(keys.subspan(first, std::min(piece, keys.size() - first)), places + first);
+  } else {
+    place_hashed(keys, places);
   }
 }
 
@@ -77,8 +94,7 @@ void NodeSet::place_direct(std::span<const Key> keys, std::uint32_t* places) {
   const auto first_mark = static_cast<std::uint32_t>(base + keys_.size());
   std::uint32_t count = 0;
   for (std::size_t i = 0; i < keys.size(); ++i) {
-    __builtin_prefetch(marks +
-                       (keys[std::min(i + 2 * prefetch_distance, keys.size() - 1)] - min_key));
+    prefetch_line(marks + (keys[std::min(i + 2 * prefetch_distance, keys.size() - 1)] - min_key));
     const Key key = keys[i];
     std::uint32_t& mark = marks[key - min_key];
     // A stale mark wraps around to more than any place, so the minimum needs no branch.
@@ -94,33 +110,26 @@ void NodeSet::place_direct(std::span<const Key> keys, std::uint32_t* places) {
 
 void NodeSet::place_hashed(std::span<const Key> keys, std::uint32_t* places) {
   make_room(keys.size());
-  const auto slots = slots_.as<KeySlot>();
-  const std::uint32_t base = base_;
-  Key* const added = keys_.room_for(keys.size());
-  const auto first_place = static_cast<std::uint32_t>(keys_.size());
-  std::uint32_t count = 0;
+  keys_.room_for(keys.size());
+  Key* const known = keys_.data();
+  const Slots slots(slots_.span(), known);
+  auto count = static_cast<std::uint32_t>(keys_.size());
   for (std::size_t i = 0; i < keys.size(); ++i) {
-    const Key ahead = keys[std::min(i + prefetch_distance, keys.size() - 1)];
-    __builtin_prefetch(&slots[home_of(ahead, slots.size())]);
-    const Key key = keys[i];
-    KeySlot& slot = find_slot(slots, key, base);
-    const std::uint32_t place = std::min(slot.row - base, first_place + count);
-    added[count] = key;
-    count += slot.row < base ? 1 : 0;
-    slot = {key, base + place};
-    places[i] = place;
+    slots.prefetch_slot(keys[std::min(i + 2 * prefetch_distance, keys.size() - 1)]);
+    slots.prefetch_match(keys[std::min(i + prefetch_distance, keys.size() - 1)]);
+    known[count] = keys[i];
+    places[i] = slots.place(keys[i], count);
+    count += places[i] == count ? 1 : 0;
   }
-  keys_.extend(count);
+  keys_.extend(count - keys_.size());
 }
 
 void NodeSet::make_room(std::size_t count) {
   const std::size_t needed = 2 * (keys_.size() + count);
-  if (needed <= slots_.as<KeySlot>().size()) return;
-  slots_ = zeroed(std::bit_ceil(needed) * sizeof(KeySlot));
-  for (std::uint32_t place = 0; place < keys_.size(); ++place) {
-    KeySlot& slot = find_slot(slots_.as<KeySlot>(), keys()[place], base_);
-    if (slot.row < base_) slot = {keys()[place], base_ + place};
-  }
+  if (needed <= slots_.size()) return;
+  std::ranges::fill(slots_.reset(std::bit_ceil(needed)), 0);
+  const Slots slots(slots_.span(), keys_.data());
+  for (std::uint32_t place = 0; place < keys_.size(); ++place) slots.place(keys()[place], place);
 }
 
 }  // namespace shoal

@@ -7,7 +7,7 @@
 namespace shoal {
 
 /// A batch's nodes of one type, numbered in the order that they were first reached.
-/// Its tables are reused from batch to batch without being cleared.
+/// Its memory is reused from batch to batch.
 class NodeSet {
  public:
   /// Starts a batch. Every key added to it must lie within `totals`.
@@ -16,7 +16,8 @@ class NodeSet {
   /// Adds each seed, even a repeat. Later edges lead to a seed's first place.
   void add_seeds(std::span<const Key> seeds);
 
-  /// Writes the place of each key, adding those that are new.
+  /// Writes the place of each key, adding those that are new. Memory grows as if all were, so
+  /// pass a long list in pieces.
   void place(std::span<const Key> keys, std::uint32_t* places);
 
   /// Invalid after the next call that adds keys.
@@ -28,12 +29,18 @@ class NodeSet {
   void make_room(std::size_t count);
 
   Scratch<Key> keys_;
-  // Tables hold `base_` plus a place. Anything less was left by an earlier batch.
-  std::uint32_t base_ = 1;
   bool direct_ = false;
+
+  // Where keys are dense: for each key from `min_key_` on, `base_` plus its place. Anything less
+  // was left by an earlier batch, so the table is never cleared.
+  Buffer marks_;
   Key min_key_ = 0;
-  Buffer marks_;  // uint32, indexed by key - min_key_.
-  Buffer slots_;  // KeySlots, a power of two of them.
+  std::uint32_t base_ = 1;
+
+  // Otherwise: a hash table with a power of two of slots, at most half full. A slot's low bits
+  // are a place plus one, and its high bits part of the key's hash. Keeping the keys out of it
+  // makes it a third of the size, and size is speed.
+  Scratch<std::uint32_t> slots_;
 };
 
 }  // namespace shoal

@@ -32,9 +32,9 @@ char* copy_rows(std::span<const char* const> rows, std::size_t row_bytes, char* 
   for (std::size_t i = 0; i < rows.size(); ++i, to += row_bytes) {
     const char* ahead = rows[std::min(i + rows_ahead, rows.size() - 1)];
     for (std::size_t line = 0; line < prefetched; line += cache_line_bytes) {
-      __builtin_prefetch(ahead + line);
+      prefetch_line(ahead + line);
     }
-    __builtin_prefetch(ahead + prefetched - 1);
+    prefetch_line(ahead + prefetched - 1);
     copy(to, rows[i], row_bytes);
   }
   return to;

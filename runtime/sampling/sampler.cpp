@@ -28,7 +28,7 @@ struct EdgeScratch {
 struct Sampler::Workspace {
   EdgePicker picker;
   Scratch<Draws> draws;
-  Scratch<Key> neighbor_keys;
+
   std::vector<NodeSet> nodes;
   std::vector<EdgeScratch> edges;
 };
@@ -103,19 +103,20 @@ class Sampler::BatchJob {
     const NodeSet& targets = work_.nodes[schema_.edge_types[type].destination];
     NodeSet& sources = work_.nodes[schema_.edge_types[type].source];
     EdgeScratch& out = work_.edges[type];
-    for (std::size_t first = frontier.begin; first < frontier.end; first += block_keys) {
-      control_.checkpoint();
-      const auto keys = block_at(targets.keys().first(frontier.end), first);
+    for (std::size_t first = frontier.begin; first < frontier.end; first += sweep_keys) {
+      const auto keys = block_at(targets.keys().first(frontier.end), first, sweep_keys);
       const auto key_draws = work_.draws.reset(keys.size());
       std::ranges::transform(keys, key_draws.begin(), [&](Key key) { return draws.with(key); });
-      work_.picker.pick(reader, keys, key_draws, rule, batch_edges_max - edge_count_);
+      work_.picker.pick(reader, {keys, key_draws, rule, batch_edges_max - edge_count_}, control_);
 
       const auto edges = work_.picker.edges();
       edge_count_ += edges.size();
       record_targets(first, keys.size(), out.targets);
-      const auto neighbors = work_.neighbor_keys.reset(edges.size());
-      reader.fetch_neighbors(edges, neighbors.data());
-      sources.place(neighbors, out.neighbors.extend(edges.size()).data());
+      for (std::size_t done = 0; done < edges.size(); done += 8 * block_keys) {
+        control_.checkpoint();
+        const auto neighbors = block_at(work_.picker.neighbors(), done, 8 * block_keys);
+        sources.place(neighbors, out.neighbors.extend(neighbors.size()).data());
+      }
       if (options_.edge_ids || !plan_.edge_features[type].empty()) {
         reader.fetch_edge_ids(edges, out.ids.extend(edges.size()).data());
       }
@@ -207,18 +208,17 @@ Neighbors Sampler::neighbors(const Snapshot& snapshot, const NeighborsQuery& que
   offsets[0] = 0;
   Scratch<Key> neighbors;
   EdgeScratch edges;
-  for (std::size_t first = 0; first < query.keys.size(); first += block_keys) {
-    control.checkpoint();
-    const auto keys = block_at(std::span(query.keys), first);
+  for (std::size_t first = 0; first < query.keys.size(); first += sweep_keys) {
+    const auto keys = block_at(std::span(query.keys), first, sweep_keys);
     const auto key_draws = workspace_->draws.reset(keys.size());
     for (std::size_t i = 0; i < keys.size(); ++i)
       key_draws[i] = draws.with(first + i).with(keys[i]);
-    picker.pick(reader, keys, key_draws, rule, batch_edges_max - neighbors.size());
+    picker.pick(reader, {keys, key_draws, rule, batch_edges_max - neighbors.size()}, control);
     for (std::size_t i = 0; i < keys.size(); ++i) {
       offsets[first + i + 1] = neighbors.size() + picker.end_of(i);
     }
     const auto picked = picker.edges();
-    reader.fetch_neighbors(picked, neighbors.extend(picked.size()).data());
+    std::ranges::copy(picker.neighbors(), neighbors.extend(picked.size()).begin());
     reader.fetch_edge_ids(picked, edges.ids.extend(picked.size()).data());
     reader.fetch_weights(picked, edges.weights.extend(picked.size()).data());
   }

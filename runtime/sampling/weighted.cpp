@@ -60,7 +60,8 @@ std::uint64_t invert(const ListWeights& weights, double target) {
   }
 }
 
-EdgeRef* by_inversion(const WeightedList& list, Draws draws, auto& picked, Output out) {
+[[gnu::noinline]] EdgeRef* by_inversion(const WeightedList& list, Draws draws, auto& picked,
+                                        Output out) {
   const double total = total_weight(list.weights);
   const double below_total = std::nextafter(total, 0.0);
   const std::uint64_t tries = 4 * out.wanted() + 8;
@@ -74,7 +75,8 @@ EdgeRef* by_inversion(const WeightedList& list, Draws draws, auto& picked, Outpu
   return out.next;
 }
 
-EdgeRef* by_exponential_keys(const WeightedList& list, Draws draws, auto& picked, Output out) {
+[[gnu::noinline]] EdgeRef* by_exponential_keys(const WeightedList& list, Draws draws, auto& picked,
+                                               Output out) {
   std::vector<std::pair<double, std::uint64_t>> least;  // A heap, with the largest key on top.
   for (std::uint64_t position = 0; position < list.weights.size(); ++position) {
     const double weight = list.weights[position];
@@ -97,8 +99,8 @@ EdgeRef* by_exponential_keys(const WeightedList& list, Draws draws, auto& picked
 
 }  // namespace
 
-EdgeRef* pick_weighted(const WeightedList& list, std::uint64_t count, bool replace, Draws draws,
-                       EdgeRef* out) {
+[[gnu::flatten]] EdgeRef* pick_weighted(const WeightedList& list, std::uint64_t count, bool replace,
+                                        Draws draws, EdgeRef* out) {
   if (list.max_weight == 0) return out;
   if (!replace && count >= list.weights.size()) {
     for (std::uint64_t i = 0; i < list.weights.size(); ++i) {

@@ -76,7 +76,7 @@ class ColumnView {
 
   [[nodiscard]] const T& operator[](std::size_t i) const { return *range(i, 1); }
 
-  void prefetch(std::size_t i) const { __builtin_prefetch(data_ + i); }
+  void prefetch(std::size_t i) const { prefetch_line(data_ + i); }
 
  private:
   const T* data_ = nullptr;

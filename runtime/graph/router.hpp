@@ -1,0 +1,48 @@
+#pragma once
+
+#include <span>
+
+#include "runtime/graph/staging_area.hpp"
+#include "runtime/graph/write.hpp"
+
+namespace shoal {
+
+/// A run has at most this many rows, so that it is grouped within the cache.
+inline constexpr std::size_t run_rows_max = std::size_t{1} << 16;
+
+/// Edges as parallel arrays. `weights` and `times` may be empty.
+struct EdgeArrays {
+  std::span<const Key> sources;
+  std::span<const Key> destinations;
+  std::span<const float> weights = {};
+  std::span<const std::int64_t> times = {};
+};
+
+/// Groups chunks of input by partition, keeping their order of arrival, and stages them as runs.
+class Router {
+ public:
+  explicit Router(Partitioner partitioner) : partitioner_(partitioner) {}
+
+  /// `values` may be null. Its rows from `first_row` on belong to `keys`.
+  [[nodiscard]] RowRun route_rows(std::span<const Key> keys, const ArrayView* values,
+                                  std::size_t first_row);
+
+  [[nodiscard]] EdgeRun route_edges(const EdgeArrays& edges, Direction direction,
+                                    std::uint64_t first_edge);
+
+ private:
+  /// Fills `order_`.
+  [[nodiscard]] RunStarts group(std::span<const Key> keys);
+
+  template <class To, class From>
+  [[nodiscard]] Buffer stage(std::span<const From> values);
+  [[nodiscard]] IntegerColumn stage_keys(std::span<const Key> keys);
+
+  Partitioner partitioner_;
+  StagingArea staging_;
+  Scratch<std::uint16_t> partitions_;
+  Scratch<std::uint16_t> order_;
+  Scratch<std::byte> grouped_;
+};
+
+}  // namespace shoal
