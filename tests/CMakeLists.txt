@@ -1,0 +1,21 @@
+find_package(Catch2 2 REQUIRED)
+include(Catch)
+
+add_library(test_main STATIC unit/main.cpp)
+target_link_libraries(test_main PUBLIC Catch2::Catch2)
+
+function(add_unit_tests layer)
+  file(GLOB sources CONFIGURE_DEPENDS unit/${layer}/*.cpp)
+  add_executable(${layer}_tests ${sources})
+  target_link_libraries(${layer}_tests PRIVATE test_main shoal_${layer})
+  catch_discover_tests(${layer}_tests)
+endfunction()
+
+# Tests compile much faster unoptimised, and what they test is in the libraries.
+add_compile_options(-O0)
+target_compile_options(test_main PRIVATE -O0)
+add_unit_tests(runtime)
+if(SHOAL_ACTORS)
+  add_unit_tests(actors)
+  target_link_libraries(actors_tests PRIVATE ${CAF_CORE_LIBRARY})
+endif()

@@ -1,0 +1,61 @@
+import subprocess
+import sys
+import textwrap
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import shoal
+
+ROOT = Path(__file__).parents[1]
+SHOAL = Path(sys.executable).parent / "shoal"
+# Ends a test that would hang. Nothing is expected to take nearly this long.
+PATIENCE_S = 120
+
+
+@contextmanager
+def refused(code, *mentions):
+    with pytest.raises(shoal.Error) as raised:
+        yield
+    assert raised.value.code == code, raised.value
+    for text in mentions:
+        assert text in str(raised.value)
+
+
+def edges_of(graph, type=None):
+    """Every edge as (source, destination, weight), in order of edge id."""
+    name = type or next(iter(graph.info()["edge_types"]))
+    nodes = graph.nodes(type=name.split(":")[-1])
+    found = graph.sample_neighbors(nodes, type=name)
+    columns = found.e_id, found.ids, np.repeat(nodes, np.diff(found.offsets)), found.weights
+    return [edge[1:] for edge in sorted(zip(*(c.tolist() for c in columns), strict=True))]
+
+
+def pairs_of(batch):
+    return [tuple(pair) for pair in np.asarray(batch.n_id)[np.asarray(batch.edge_index)].T.tolist()]
+
+
+def cli(*arguments, **options):
+    command = [SHOAL, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE_S, **options)
+
+
+@contextmanager
+def python(script, *arguments):
+    """A running script with `shoal`, `np` and `sys` imported. It is killed if it outlives this."""
+    code = "import sys, numpy as np, shoal\n" + textwrap.dedent(script)
+    pipe = subprocess.PIPE
+    command = [sys.executable, "-u", "-c", code, *map(str, arguments)]
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, text=True) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def output_of(process):
+    out, err = process.communicate(timeout=PATIENCE_S)
+    assert (process.returncode, err) == (0, "")
+    return out.split()

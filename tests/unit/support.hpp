@@ -1,0 +1,74 @@
+#pragma once
+
+#include <catch2/catch.hpp>
+#include <cstdlib>
+#include <filesystem>
+
+#include "runtime/graph/apply_write.hpp"
+#include "runtime/graph/write_builder.hpp"
+#include "runtime/storage/placement.hpp"
+#include "runtime/storage/store.hpp"
+
+namespace shoal::testing {
+
+class TempDirectory {
+ public:
+  TempDirectory() {
+    std::string name = std::filesystem::temp_directory_path() / "shoal-XXXXXX";
+    path_ = mkdtemp(name.data());
+  }
+  TempDirectory(const TempDirectory&) = delete;
+  TempDirectory& operator=(const TempDirectory&) = delete;
+  ~TempDirectory() { std::filesystem::remove_all(path_); }
+
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+
+ private:
+  std::filesystem::path path_;
+};
+
+/// The name of the code that `call` throws, or "none".
+std::string error_of(const auto& call) {
+  try {
+    static_cast<void>(call());
+  } catch (const Error& error) {
+    return std::string(name_of(error.code()));
+  }
+  return "none";
+}
+
+template <class T>
+std::vector<T> values_of(const Buffer& buffer) {
+  return {buffer.as<T>().begin(), buffer.as<T>().end()};
+}
+
+inline void add_edges(WriteBuilder& write, const std::vector<Key>& sources,
+                      const std::vector<Key>& destinations, const std::vector<float>& weights = {},
+                      const std::vector<std::int64_t>& times = {}) {
+  write.node_type("node", IdKind::int64);
+  write.add_edges(write.edge_type({"node", "to", "node"}), {sources, destinations, weights, times});
+}
+
+/// What the sequencer and the shards do for a write, on one thread and with no actors.
+SnapshotPtr commit(Store& store, const auto& fill) {
+  const SnapshotPtr base = store.latest();
+  WriteBuilder builder(base->schema(), base->partitioner());
+  fill(builder);
+  const Write write = std::move(builder).finish();
+  const WritePlan plan = plan_write(base->schema(), write);
+  const auto writer = store.begin_segment();
+  const SegmentSet retired = segments_to_retire(*base);
+  Control control;
+  Snapshot::Partitions partitions;
+  for (std::uint32_t number = 0; number < base->partitioner().count(); ++number) {
+    auto next = std::make_shared<Partition>(apply_write(*base->partitions()[number], number,
+                                                        base->partitioner(), write, plan, control));
+    store_columns(*next, retired, *writer, control);
+    partitions.push_back(next);
+  }
+  writer->finish();
+  store.commit(std::make_shared<Snapshot>(base->version() + 1, plan.schema, partitions));
+  return store.latest();
+}
+
+}  // namespace shoal::testing
