@@ -116,6 +116,12 @@ bool is_header(const Input& input, std::span<const SampleRow> rows) {
   const SampleRow& first = rows.front();
   const auto below = rows.subspan(1);
   if (std::ranges::any_of(first.cells, looks_numeric)) return false;
+  for (const std::string& cell : first.cells) {
+    const auto repeats = [&](const SampleRow& row) {
+      return row.cells != first.cells && std::ranges::count(row.cells, cell) > 0;
+    };
+    if (!cell.empty() && std::ranges::any_of(below, repeats)) return false;
+  }
   for (std::size_t column = 0; column < first.cells.size(); ++column) {
     const auto numbers =
         std::ranges::count_if(below, [&](const SampleRow& row) { return is_number(row, column); });
@@ -123,12 +129,6 @@ bool is_header(const Input& input, std::span<const SampleRow> rows) {
         !means_missing(first.cells[column])) {
       return true;
     }
-  }
-  for (const std::string& cell : first.cells) {
-    const auto repeats = [&](const SampleRow& row) {
-      return std::ranges::count(row.cells, cell) > 0;
-    };
-    if (!cell.empty() && std::ranges::any_of(below, repeats)) return false;
   }
   fail(
       Errc::ambiguous_input,

@@ -58,11 +58,13 @@ def test_a_load_that_is_stopped_changes_nothing(tmp_path, stop):
         except KeyboardInterrupt:
             sys.exit(g.info()["version"] + 40)
     """
-    with python(script, tmp_path / "g", tmp_path / "edges") as process:
-        with open(tmp_path / "edges", "w") as pipe:
-            print("3 4\n" * 10**6, file=pipe, flush=True)
-            process.send_signal(stop)
-            assert process.wait(PATIENCE_S) == (41 if stop == signal.SIGINT else -stop)
+    with (
+        python(script, tmp_path / "g", tmp_path / "edges") as process,
+        open(tmp_path / "edges", "w") as pipe,
+    ):
+        print("3 4\n" * 10**6, file=pipe, flush=True)
+        process.send_signal(stop)
+        assert process.wait(PATIENCE_S) == (41 if stop == signal.SIGINT else -stop)
     with shoal.open(tmp_path / "g") as graph:
         assert (graph.info()["version"], graph.info()["edges"]) == (1, 1)
 
@@ -128,9 +130,7 @@ def test_a_forked_child_is_told_why_and_can_open_the_directory(tmp_path):
             sys.exit()
         print(len(list(epoch)), g.add_nodes([5]))
     """
-    with python(
-        "import warnings; warnings.simplefilter('ignore')\nif True:" + script, tmp_path
-    ) as process:
+    with python(script, tmp_path) as process:
         assert output_of(process) == ["forked", "forked", "forked", "3", "0"] * 2 + ["99", "2"]
 
 
@@ -144,7 +144,8 @@ def test_memory_and_threads_stay_flat():
             next(iter(loader))
             shoal.open().close()
             if epoch in (5, 20):
-                print(open("/proc/self/statm").read().split()[1], len(os.listdir("/proc/self/task")))
+                print(open("/proc/self/statm").read().split()[1])
+                print(len(os.listdir("/proc/self/task")))
     """
     with python(script) as process:
         pages, threads, pages_later, threads_later = map(int, output_of(process))

@@ -32,6 +32,8 @@ def as_rows(values: ArrayLike, what: str) -> Rows:
         items = values if is_list else array
         if array.dtype.kind in "Of" and all(isinstance(item, numbers.Integral) for item in items):
             return _exact_integers([int(item) for item in items], what)
+        if array.dtype == object and all(isinstance(item, numbers.Real) for item in items):
+            return array.astype(np.float64)
         if array.dtype.kind in "OU":
             return list(items)
     if array.dtype.kind in "UT" and array.ndim == 1:
