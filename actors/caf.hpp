@@ -65,7 +65,8 @@ void dismiss(const auto& actor) { caf::anon_send_exit(actor, caf::exit_reason::u
 
 /// Sends a request from an actor. Deadlines are the client's job, so this sets none.
 template <class Reply>
-void request(auto* self, const auto& actor, auto message, auto on_reply, auto on_error) {
+void request(auto* self, const auto& actor, auto message, const auto& on_reply,
+             const auto& on_error) {
   self->request(actor, caf::infinite, std::move(message))
       .then([on_reply](Reply& reply) mutable { on_reply(std::move(reply)); },
             [on_error](caf::error& error) mutable { on_error(from_caf_error(error)); });

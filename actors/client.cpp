@@ -1,10 +1,24 @@
 #include "actors/client.hpp"
 
 #include "actors/session.hpp"
+#include "runtime/formats/export.hpp"
+#include "runtime/formats/numbers.hpp"
 #include "runtime/graph/info.hpp"
 #include "runtime/sampling/sample_plan.hpp"
+#include "runtime/storage/maintenance.hpp"
 
 namespace shoal {
+
+namespace {
+
+SpillPolicy spill_policy(const ServerOptions& server, std::optional<std::uint64_t> memory_bytes) {
+  constexpr std::uint64_t default_bytes = std::uint64_t{1} << 30;
+  if (server.directory) return {memory_bytes.value_or(default_bytes), *server.directory};
+  return memory_bytes ? SpillPolicy{*memory_bytes, std::filesystem::temp_directory_path()}
+                      : SpillPolicy{};
+}
+
+}  // namespace
 
 Client::Client(const Server& server, ClientOptions options)
     : session_(std::make_shared<Session>(Session{server.engine_, std::move(options)})) {
@@ -13,36 +27,46 @@ Client::Client(const Server& server, ClientOptions options)
   }
 }
 
-std::uint64_t Client::version() const { return session_->engine->snapshot()->version(); }
-Schema Client::schema() const { return session_->engine->snapshot()->schema(); }
-std::string Client::info_json() const { return shoal::info_json(*session_->engine->snapshot()); }
-std::string Client::info_text() const { return shoal::info_text(*session_->engine->snapshot()); }
+std::uint64_t Client::version() const { return session_->snapshot()->version(); }
+Schema Client::schema() const { return session_->snapshot()->schema(); }
+std::string Client::info_json() const { return shoal::info_json(*session_->snapshot()); }
+std::string Client::info_text() const { return shoal::info_text(*session_->snapshot()); }
 
 std::uint64_t Client::refresh() const {
   const Engine& engine = *session_->engine;
   engine.require_open();
-  if (!engine.options().read_only) return version();
+  if (!engine.options().read_only || session_->pin) return version();
   const Envelope<wire::OpenRequest> request{empty_message<wire::OpenRequest>()};
   return version_of(
       session_->await(ask<Answer<>>(engine.sequencer(), request), *engine.new_control()));
 }
 
-std::uint64_t Client::write(const std::function<void(WriteBuilder&)>& fill) const {
+Client Client::pinned() const {
+  const auto pin = std::make_shared<SnapshotBoard>();
+  pin->post(session_->snapshot());
+  return Client(std::make_shared<Session>(Session{session_->engine, session_->options, pin}));
+}
+
+void Client::release() const {
+  if (session_->pin && !session_->engine->forked()) session_->pin->post(nullptr);
+}
+
+std::uint64_t Client::write(const std::function<void(WriteBuilder&)>& fill,
+                            std::optional<std::uint64_t> memory_bytes) const {
   const Engine& engine = *session_->engine;
-  const Observer& observer = session_->options.observer;
+  const Observer observer = session_->observer();
   const SnapshotPtr base = engine.snapshot();
+  if (session_->pin) fail(Errc::read_only, "A snapshot cannot be written. Write to its graph.");
   if (engine.options().read_only) {
     fail(Errc::read_only, "The graph was opened read-only. Open it for writing to change it.");
   }
-  const auto poll = [&] {
-    observer.poll();
-    engine.require_open();
-  };
-  WriteBuilder builder(base->schema(), base->partitioner(),
-                       {{poll, observer.on_progress}, engine.options().threads});
+
+  WriteBuilder builder(
+      base->schema(), base->partitioner(),
+      {observer, engine.options().threads, spill_policy(engine.options(), memory_bytes)});
   fill(builder);
   auto write = std::make_shared<const Write>(std::move(builder).finish());
-  poll();
+  observer.poll();
 
   const auto control = engine.new_control();
   auto reply = ask<Answer<>>(engine.sequencer(), Envelope{empty_message<wire::WriteRequest>(),
@@ -53,10 +77,12 @@ std::uint64_t Client::write(const std::function<void(WriteBuilder&)>& fill) cons
 }
 
 LoadResult Client::load(const LoadRequest& request) const {
+  const std::string& memory = request.options.memory;
   LoadResult result;
   try {
     result.version =
-        write([&](WriteBuilder& builder) { result.summaries = load_files(request, builder); });
+        write([&](WriteBuilder& builder) { result.summaries = load_files(request, builder); },
+              memory.empty() ? std::nullopt : std::optional(parse_byte_size(memory)));
   } catch (const Error& error) {
     if (error.code() == Errc::outcome_unknown) throw;
     fail(error.code(), "{} Nothing was loaded.", error.what());
@@ -76,6 +102,10 @@ std::vector<NamedArray> Client::features(const FeaturesQuery& query) const {
 
 Buffer Client::nodes(const NodesQuery& query) const { return session_->read<Buffer>(query); }
 
+Buffer Client::random_nodes(const RandomNodesQuery& query) const {
+  return session_->read<Buffer>(query);
+}
+
 Array Client::string_ids(const StringIdsQuery& query) const { return session_->read<Array>(query); }
 
 std::vector<Key> Client::known_keys(const std::string& node_type, const StringList& ids) const {
@@ -93,9 +123,30 @@ std::vector<Key> Client::known_keys(const std::string& node_type, const StringLi
 }
 
 Loader Client::loader(LoaderOptions options, Clock clock) const {
-  std::ignore = plan_sample(*session_->engine->snapshot(), options.sample);
+  std::ignore = plan_sample(*session_->snapshot(), options.sample);
   std::ignore = options.batches();
   return {session_, std::move(options), std::move(clock)};
+}
+
+void Client::set_sample_cache(std::uint64_t entries, std::uint64_t reads) const {
+  session_->engine->require_open();
+  session_->engine->readers().sample_cache().configure(entries, reads);
+}
+
+std::uint64_t Client::check() const {
+  return check_snapshot(*session_->snapshot(), session_->observer());
+}
+
+std::uint64_t Client::back_up(const std::filesystem::path& target) const {
+  const SnapshotPtr snapshot = session_->snapshot();
+  shoal::back_up(*snapshot, target, session_->observer());
+  return snapshot->version();
+}
+
+std::uint64_t Client::export_files(const std::filesystem::path& target) const {
+  const SnapshotPtr snapshot = session_->snapshot();
+  export_graph(*snapshot, target, session_->observer());
+  return snapshot->version();
 }
 
 }  // namespace shoal

@@ -36,14 +36,22 @@ class Client {
   /// Moves a read-only server to its directory's newest version, and returns that.
   std::uint64_t refresh() const;
 
-  /// Commits what `fill` adds to the builder, and returns the new version.
-  std::uint64_t write(const std::function<void(WriteBuilder&)>& fill) const;
+  /// A client that reads the present version whatever is written later, and takes no writes.
+  /// That version's data is kept until release(), or until all its copies and loaders are gone.
+  [[nodiscard]] Client pinned() const;
+  void release() const;
+
+  /// Commits what `fill` puts in the builder, and returns the new version. Staged rows beyond
+  /// `memory_bytes` go to disk; by default beyond 1 GiB, or never for a graph in memory.
+  std::uint64_t write(const std::function<void(WriteBuilder&)>& fill,
+                      std::optional<std::uint64_t> memory_bytes = {}) const;
   LoadResult load(const LoadRequest& request) const;
 
   [[nodiscard]] Batch sample(const SampleQuery& query) const;
   [[nodiscard]] Neighbors neighbors(const NeighborsQuery& query) const;
   [[nodiscard]] std::vector<NamedArray> features(const FeaturesQuery& query) const;
   [[nodiscard]] Buffer nodes(const NodesQuery& query) const;
+  [[nodiscard]] Buffer random_nodes(const RandomNodesQuery& query) const;
   [[nodiscard]] Array string_ids(const StringIdsQuery& query) const;
 
   /// The keys of string ids. Throws Errc::unknown_node, naming the id, for one that is no node.
@@ -53,7 +61,18 @@ class Client {
   /// Checks the options at once. Seeds are checked batch by batch.
   [[nodiscard]] Loader loader(LoaderOptions options, Clock clock = steady_microseconds) const;
 
+  /// See SampleCache::configure. The cache serves `neighbors` for all of the server's clients.
+  void set_sample_cache(std::uint64_t entries, std::uint64_t reads) const;
+
+  /// Verifies every checksum, and returns how many bytes that covered.
+  std::uint64_t check() const;
+
+  /// These write one version into a new directory, whole or not at all, and return that version.
+  std::uint64_t back_up(const std::filesystem::path& target) const;
+  std::uint64_t export_files(const std::filesystem::path& target) const;
+
  private:
+  explicit Client(std::shared_ptr<const Session> session) : session_(std::move(session)) {}
   std::shared_ptr<const Session> session_;
 };
 

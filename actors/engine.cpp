@@ -21,6 +21,7 @@ ServerOptions checked(ServerOptions options) {
   if (options.directory && options.directory->string().starts_with("shoal:/")) {
     fail(Errc::unsupported, "This release runs embedded only. Name a directory, not a server.");
   }
+  if (options.directory) options.directory = absolute(*options.directory);
   if (options.read_only && !options.directory) {
     fail(Errc::invalid_argument, "A graph in memory cannot be read-only: it would stay empty.");
   }
@@ -47,7 +48,7 @@ Engine::Engine(const ServerOptions& options)
 }
 
 void Engine::require_same_process() const {
-  if (getpid() != process_) {
+  if (forked()) {
     fail(Errc::forked,
          "This graph was opened before a fork, and its threads stayed in the parent. Open its "
          "directory again here with readonly=True. Loaders need no worker processes.");
@@ -67,7 +68,7 @@ SnapshotPtr Engine::snapshot() const {
 }
 
 void Engine::close() {
-  if (getpid() != process_ || closed_.exchange(true)) return;
+  if (forked() || closed_.exchange(true)) return;
   all_calls_->cancel();
   readers_.dismiss_all();
   ask<Answer<>>(sequencer_, Envelope<wire::CloseRequest>{empty_message<wire::CloseRequest>()})

@@ -17,6 +17,7 @@ class Engine {
   /// Throws Errc::closed, or in a forked child Errc::forked.
   void require_open() const;
   void require_same_process() const;
+  [[nodiscard]] bool forked() const { return getpid() != process_; }
 
   /// The newest version. Throws as require_open does.
   [[nodiscard]] SnapshotPtr snapshot() const;

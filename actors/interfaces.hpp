@@ -9,8 +9,8 @@
 #include "messages/read.capnp.h"
 #include "messages/write.capnp.h"
 #include "runtime/core/control.hpp"
+#include "runtime/graph/apply_write.hpp"
 #include "runtime/graph/snapshot.hpp"
-#include "runtime/graph/write_plan.hpp"
 #include "runtime/sampling/batch.hpp"
 #include "runtime/storage/placement.hpp"
 
@@ -35,7 +35,8 @@ using ReaderActor =
                      Answers<Read<wire::NeighborsRequest>, Answer<Neighbors>>,
                      Answers<Read<wire::FeaturesRequest>, Answer<std::vector<NamedArray>>>,
                      Answers<Read<wire::StringIdsRequest>, Answer<Array>>,
-                     Answers<Read<wire::NodesRequest>, Answer<Buffer>>>;
+                     Answers<Read<wire::NodesRequest>, Answer<Buffer>>,
+                     Answers<Read<wire::RandomNodesRequest>, Answer<Buffer>>>;
 
 struct WriteContext {
   std::shared_ptr<const Write> write;
@@ -45,7 +46,7 @@ struct WriteContext {
 /// One write, as all the shards see it while they stage it.
 struct Staging {
   WriteContext context;
-  WritePlan plan;
+  PreparedWrite prepared;
   SegmentSet retired;
   std::unique_ptr<SegmentWriter> writer;
 };

@@ -29,7 +29,7 @@ struct Epoch::State {
     // Beyond this, a deeper queue costs a batch's memory for each thread and gains little.
     constexpr std::size_t default_prefetch_max = 17;
     Engine& engine = *loader->session->engine;
-    const SnapshotPtr snapshot = engine.snapshot();
+    const SnapshotPtr snapshot = loader->session->snapshot();
     const std::size_t prefetch = loader->options->prefetch != 0
                                      ? loader->options->prefetch
                                      : std::min(engine.options().threads + 1, default_prefetch_max);

@@ -168,4 +168,18 @@ NodesQuery decode(const Message<wire::NodesRequest>& message) {
   });
 }
 
+Message<wire::RandomNodesRequest> encode(const RandomNodesQuery& query, std::uint64_t version) {
+  return build_request<wire::RandomNodesRequest>(version, [&](auto out) {
+    out.setNodeType(to_text(query.node_type));
+    out.setCount(query.count);
+    out.setSeed(query.seed);
+  });
+}
+
+RandomNodesQuery decode(const Message<wire::RandomNodesRequest>& message) {
+  return message.read([](auto in) {
+    return RandomNodesQuery{to_string(in.getNodeType()), in.getCount(), in.getSeed()};
+  });
+}
+
 }  // namespace shoal

@@ -16,11 +16,14 @@ namespace shoal {
 [[nodiscard]] Message<wire::StringIdsRequest> encode(const StringIdsQuery& query,
                                                      std::uint64_t version);
 [[nodiscard]] Message<wire::NodesRequest> encode(const NodesQuery& query, std::uint64_t version);
+[[nodiscard]] Message<wire::RandomNodesRequest> encode(const RandomNodesQuery& query,
+                                                       std::uint64_t version);
 
 [[nodiscard]] SampleQuery decode(const Message<wire::SampleRequest>& message);
 [[nodiscard]] NeighborsQuery decode(const Message<wire::NeighborsRequest>& message);
 [[nodiscard]] FeaturesQuery decode(const Message<wire::FeaturesRequest>& message);
 [[nodiscard]] StringIdsQuery decode(const Message<wire::StringIdsRequest>& message);
 [[nodiscard]] NodesQuery decode(const Message<wire::NodesRequest>& message);
+[[nodiscard]] RandomNodesQuery decode(const Message<wire::RandomNodesRequest>& message);
 
 }  // namespace shoal

@@ -10,13 +10,14 @@ namespace {
 struct Reader {
   BufferPool buffers;
   std::shared_ptr<CoreBudget> cores;
+  std::shared_ptr<SampleCache> cache;
   Sampler sampler{buffers};
 
   Batch run(const Snapshot& snapshot, const SampleQuery& query, Control& control) {
     return sampler.sample(snapshot, query, control);
   }
   Neighbors run(const Snapshot& snapshot, const NeighborsQuery& query, Control& control) {
-    return sampler.neighbors(snapshot, query, control);
+    return cache->neighbors(sampler, snapshot, query, control);
   }
   auto run(const Snapshot& snapshot, const FeaturesQuery& query, Control& control) {
     return Gatherer(snapshot, buffers, control).features(query);
@@ -27,6 +28,9 @@ struct Reader {
   }
   static Buffer run(const Snapshot& snapshot, const NodesQuery& query, Control& control) {
     return list_nodes(snapshot, query, control);
+  }
+  static Buffer run(const Snapshot& snapshot, const RandomNodesQuery& query, Control& control) {
+    return random_nodes(snapshot, query, control);
   }
 };
 
@@ -45,9 +49,9 @@ auto handler(const std::shared_ptr<Reader>& reader) {
 }
 
 ReaderActor::behavior_type reader_actor(const std::shared_ptr<Reader>& reader) {
-  return {handler<wire::SampleRequest>(reader), handler<wire::NeighborsRequest>(reader),
+  return {handler<wire::SampleRequest>(reader),   handler<wire::NeighborsRequest>(reader),
           handler<wire::FeaturesRequest>(reader), handler<wire::StringIdsRequest>(reader),
-          handler<wire::NodesRequest>(reader)};
+          handler<wire::NodesRequest>(reader),    handler<wire::RandomNodesRequest>(reader)};
 }
 
 }  // namespace
@@ -56,8 +60,8 @@ ReaderPool::ReaderPool(caf::actor_system& system, std::size_t readers, const Buf
                        const std::shared_ptr<CoreBudget>& cores)
     : members_(std::make_shared<std::vector<Member>>()) {
   for (std::size_t i = 0; i < readers; ++i) {
-    members_->push_back({system.spawn<caf::detached>(
-                             reader_actor, std::make_shared<Reader>(Reader{buffers, cores})),
+    members_->push_back({system.spawn<caf::detached>(reader_actor, std::make_shared<Reader>(Reader{
+                                                                       buffers, cores, cache_})),
                          std::make_shared<char>()});
   }
 }

@@ -4,6 +4,7 @@
 #include "actors/read_codec.hpp"
 #include "runtime/core/buffer_pool.hpp"
 #include "runtime/core/core_budget.hpp"
+#include "runtime/sampling/sample_cache.hpp"
 
 namespace shoal {
 
@@ -22,6 +23,8 @@ class ReaderPool {
     return std::pair(member.actor, Envelope{std::move(message), std::move(context)});
   }
 
+  [[nodiscard]] SampleCache& sample_cache() const { return *cache_; }
+
   void dismiss_all() const;
 
  private:
@@ -32,6 +35,7 @@ class ReaderPool {
 
   [[nodiscard]] const Member& least_busy() const;
 
+  std::shared_ptr<SampleCache> cache_ = std::make_shared<SampleCache>();
   std::shared_ptr<std::vector<Member>> members_;
 };
 

@@ -23,7 +23,7 @@ class Sequencer {
     const SnapshotPtr stored = store().latest();
     shards_.clear();
     for (std::uint32_t number = 0; number < stored->partitioner().count(); ++number) {
-      shards_.push_back(spawn_shard(system_, number, stored->partitioner(), setup_.cores));
+      shards_.push_back(spawn_shard(system_, number, setup_.cores));
     }
     return publish(*stored);
   }
@@ -34,16 +34,16 @@ class Sequencer {
     auto writer = store().begin_segment();
     const SnapshotPtr current = setup_.board->latest();
     const std::uint64_t version = current->version() + 1;
-    WritePlan plan = plan_write(current->schema(), *context.write);
+    PreparedWrite prepared(*current, *context.write, *control);
     const auto staging = std::make_shared<const Staging>(Staging{
-        std::move(context), std::move(plan), segments_to_retire(*current), std::move(writer)});
+        std::move(context), std::move(prepared), segments_to_retire(*current), std::move(writer)});
 
     auto partitions = ask_shards(setup_.threads, [&](std::size_t /*shard*/) {
       return StageWrite{for_version<wire::StageRequest>(version), staging};
     });
     staging->writer->finish();
     const auto next =
-        std::make_shared<Snapshot>(version, staging->plan.schema, std::move(partitions));
+        std::make_shared<Snapshot>(version, staging->prepared.schema(), std::move(partitions));
     control->begin_commit();
     store().commit(next);
     return publish(*next);

@@ -2,6 +2,14 @@
 
 namespace shoal {
 
+SnapshotPtr Session::snapshot() const {
+  if (!pin) return engine->snapshot();
+  engine->require_open();
+  SnapshotPtr pinned = pin->latest();
+  if (!pinned) fail(Errc::closed, "The snapshot is closed.");
+  return pinned;
+}
+
 void Session::wait(const std::function<bool(std::chrono::milliseconds)>& is_ready,
                    Control& control) const {
   constexpr std::chrono::milliseconds slice(20);

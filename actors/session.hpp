@@ -9,6 +9,19 @@ namespace shoal {
 struct Session {
   std::shared_ptr<Engine> engine;
   ClientOptions options;
+  std::shared_ptr<SnapshotBoard> pin = {};  ///< Set if the client reads one version only.
+
+  /// The version to read: the pinned one, or else the newest.
+  [[nodiscard]] SnapshotPtr snapshot() const;
+
+  /// The client's observer, for work on the caller's thread. It also notices the server closing.
+  [[nodiscard]] Observer observer() const {
+    const auto poll = [this] {
+      options.observer.poll();
+      engine->require_open();
+    };
+    return {poll, options.observer.on_progress};
+  }
 
   /// Waits until `is_ready`, which is given how long it may block. Cancels the work and throws if
   /// the observer does, or if `control` shows no progress for the timeout.
@@ -32,11 +45,11 @@ struct Session {
     }
   }
 
-  /// Runs a query on a reader, at the newest version.
+  /// Runs a query on a reader.
   template <class Result>
   Result read(const auto& query) const {
     const auto control = engine->new_control();
-    auto [reader, request] = engine->readers().address(query, {engine->snapshot(), control});
+    auto [reader, request] = engine->readers().address(query, {snapshot(), control});
     return await(ask<Answer<Result>>(reader, std::move(request)), *control).cargo;
   }
 };

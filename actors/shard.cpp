@@ -1,21 +1,18 @@
 #include "actors/shard.hpp"
 
-#include "runtime/graph/apply_write.hpp"
-
 namespace shoal {
 namespace {
 
 struct Shard {
   std::uint32_t number;
-  Partitioner partitioner;
+
   std::shared_ptr<CoreBudget> cores;
   std::shared_ptr<const Partition> partition = {};
 
   [[nodiscard]] LentPartition stage(const Staging& staging) const {
     const std::scoped_lock core(*cores);
     Control& control = *staging.context.control;
-    auto next = std::make_shared<Partition>(apply_write(
-        *partition, number, partitioner, *staging.context.write, staging.plan, control));
+    auto next = std::make_shared<Partition>(staging.prepared.apply(*partition, number, control));
     store_columns(*next, staging.retired, *staging.writer, control);
     control.finish_step();
     return {number, next};
@@ -36,10 +33,9 @@ ShardActor::behavior_type shard_actor(const std::shared_ptr<Shard>& shard) {
 
 }  // namespace
 
-ShardActor spawn_shard(caf::actor_system& system, std::uint32_t number, Partitioner partitioner,
+ShardActor spawn_shard(caf::actor_system& system, std::uint32_t number,
                        std::shared_ptr<CoreBudget> cores) {
-  return system.spawn(shard_actor,
-                      std::make_shared<Shard>(Shard{number, partitioner, std::move(cores)}));
+  return system.spawn(shard_actor, std::make_shared<Shard>(Shard{number, std::move(cores)}));
 }
 
 }  // namespace shoal

@@ -6,6 +6,6 @@
 namespace shoal {
 
 [[nodiscard]] ShardActor spawn_shard(caf::actor_system& system, std::uint32_t number,
-                                     Partitioner partitioner, std::shared_ptr<CoreBudget> cores);
+                                     std::shared_ptr<CoreBudget> cores);
 
 }  // namespace shoal

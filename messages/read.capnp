@@ -108,6 +108,7 @@ struct StringIdsRequest {
 
 struct NodesRequest {
   # Keys at positions start, start + step, ... of a node type, ordered by partition and then key.
+  # Here and in RandomNodesRequest, the name of an edge type means the sources of its edges.
 
   version @0 :UInt64;
   nodeType @1 :Text;
@@ -117,4 +118,16 @@ struct NodesRequest {
   # The most keys to return.
 
   step @4 :UInt64 = 1;
+}
+
+struct RandomNodesRequest {
+  # Distinct keys, uniformly at random and in random order.
+
+  version @0 :UInt64;
+  nodeType @1 :Text;
+
+  count @2 :UInt64;
+  # All of them if there are fewer.
+
+  seed @3 :UInt64;
 }

@@ -8,6 +8,6 @@ pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(shoal_runtime STATIC ${sources})
 target_link_libraries(shoal_runtime
-  PUBLIC shoal_messages fmt::fmt Threads::Threads
-  PRIVATE absl::flat_hash_map absl::flat_hash_set absl::strings FastFloat::fast_float
+  PUBLIC shoal_messages absl::flat_hash_set fmt::fmt Threads::Threads
+  PRIVATE absl::flat_hash_map absl::strings FastFloat::fast_float
           LibArchive::LibArchive nlohmann_json::nlohmann_json PkgConfig::xxhash ZLIB::ZLIB)

@@ -32,9 +32,16 @@ struct SampleArguments : InfoArguments {
   std::optional<std::uint64_t> seed;
 };
 
+struct CopyArguments : GraphArguments {
+  std::string target;
+};
+
 void demo();
 void load(const LoadArguments& arguments);
 void info(const InfoArguments& arguments);
 void sample(const SampleArguments& arguments);
+void check(const GraphArguments& arguments);
+void backup(const CopyArguments& arguments);
+void export_files(const CopyArguments& arguments);
 
 }  // namespace shoal::cli

@@ -72,6 +72,10 @@ void add_load(CLI::App& app) {
   verb->add_option_function<std::string>(
       "--comments", [&options](const std::string& marks) { options.comments = marks; },
       "The characters that start a comment line (#%)");
+  verb->add_option("--declare", options.declare, "A feature's type, such as x=float32[100]")
+      ->type_name("NAME=TYPE");
+  verb->add_option("--memory", options.memory, "Rows beyond this wait on disk (1Gi)")
+      ->type_name("SIZE");
   verb->add_option("--threads", arguments->threads, "The most cores to use (all)");
   verb->footer("COL is a name in the header, or a position from 1.");
 }
@@ -106,6 +110,12 @@ void add_sample(CLI::App& app) {
   verb->add_flag("--json", arguments->json, "Print one JSON object");
 }
 
+void add_copy(CLI::App& app, const std::string& name, const std::string& help,
+              void (*run)(const CopyArguments&)) {
+  const auto [verb, arguments] = add_verb(app, name, help, run);
+  verb->add_option("OUT", arguments->target, "A new directory")->required();
+}
+
 int run(int argc, char** argv) {
   CLI::App app("Shoal holds a graph and streams sampled batches to graph neural networks.",
                "shoal");
@@ -115,6 +125,9 @@ int run(int argc, char** argv) {
   add_load(app);
   add_info(app);
   add_sample(app);
+  add_verb(app, "check", "Verify every checksum, and name any damaged file", check);
+  add_copy(app, "backup", "Copy one version of a graph, even while it is written", backup);
+  add_copy(app, "export", "Write a graph out as files that load reads", export_files);
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {

@@ -107,12 +107,14 @@ void sample(const SampleArguments& arguments) {
   const NodeType& type = schema.node_types[schema.node_type(arguments.type)];
   // Short enough to retype, and exact in any JSON reader.
   const std::uint64_t seed = arguments.seed.value_or(fresh_seed() >> 32);
+  // Not inside the braces below: g++ 12 destroys a nested aggregate twice if a later part throws.
+  const std::vector<Key> seeds = seed_keys(client, type, arguments.seeds);
   const Batch batch = client.sample({{.seed_type = type.name,
                                       .fanout = arguments.fanout,
                                       .weighted = arguments.weighted,
                                       .replace = arguments.replace,
                                       .edge_ids = true},
-                                     seed_keys(client, type, arguments.seeds),
+                                     seeds,
                                      {seed}});
   if (arguments.json) {
     fmt::print("{}\n", to_json(batch, schema, seed).dump(-1, ' ', true));

@@ -1,5 +1,7 @@
 #include "runtime/formats/edge_list.hpp"
 
+#include <set>
+
 #include "runtime/formats/edge_sink.hpp"
 #include "runtime/formats/feature_column.hpp"
 #include "runtime/formats/matrix_edges.hpp"
@@ -30,6 +32,19 @@ void refuse_times_as_weights(const Table& table, std::size_t column) {
   }
 }
 
+void refuse_passed_over(const Table& table, std::size_t source, std::size_t destination) {
+  for (const std::size_t column : table.free_columns()) {
+    if (column > std::max(source, destination) ||
+        names_role(table.name_of(column), Role::row_number))
+      continue;
+    fail(Errc::ambiguous_input,
+         "{}: the edges may run from {} to {}, but {} comes earlier and could hold ids too. Pass "
+         "--src and --dst.",
+         table.file(), quote(table.name_of(source)), quote(table.name_of(destination)),
+         quote(table.name_of(column)));
+  }
+}
+
 EdgeColumns claim_columns(Table& table) {
   const LoadOptions& options = table.options();
   EdgeColumns columns;
@@ -44,6 +59,8 @@ EdgeColumns claim_columns(Table& table) {
   if (options.weight.empty()) columns.weight = table.claim_named(Role::weight, "--weight");
   if (options.time.empty()) columns.time = table.claim_named(Role::time, "--time");
 
+  // A label called "target", or times called "start" and "end", must not be taken for the ids.
+  const bool names_are_sure = source && destination && lowercase(table.name_of(*source)) != "start";
   if (!source) source = table.claim_first(destination ? 1 : 2);
   if (!destination) destination = table.claim_first(1);
   if (!source || !destination) {
@@ -52,17 +69,30 @@ EdgeColumns claim_columns(Table& table) {
          "--separator if that is wrong.",
          table.file(), table.describe());
   }
+  if (!names_are_sure && options.src.empty() && options.dst.empty()) {
+    refuse_passed_over(table, *source, *destination);
+  }
   std::tie(columns.source, columns.destination) =
       options.reverse ? std::pair(*destination, *source) : std::pair(*source, *destination);
 
   if (table.has_header()) return columns;
   const std::size_t third = std::min(*source, *destination) + 2;
   if (options.weight.empty()) columns.weight = table.claim_if_free(third);
-  if (options.weight.empty() && options.time.empty() && columns.weight) {
+  if (options.weight.empty() && !columns.time && columns.weight) {
     refuse_times_as_weights(table, *columns.weight);
   }
   if (options.time.empty()) columns.time = table.claim_if_free(third + 1);
   return columns;
+}
+
+/// Triples put the relation second or third; it has fewer distinct values than the ids have.
+std::size_t likely_relation(const Table& table, std::size_t third) {
+  const auto distinct = [&](std::size_t column) {
+    std::set<std::string_view> values;
+    for (const SampleRow& row : table.layout().sample) values.insert(row.cells[column]);
+    return values.size();
+  };
+  return third == 2 && distinct(1) < distinct(2) ? 1 : third;
 }
 
 float read_weight(const Table& table, std::size_t column) {
@@ -70,10 +100,10 @@ float read_weight(const Table& table, std::size_t column) {
   const auto real = parse_real(cell, table.decimal_comma());
   if (!real) {
     const std::string remedy =
-        looks_numeric(cell) ? fmt::format("Pass --decimal {}", table.decimal_comma() ? '.' : ',')
-        : means_missing(cell)
-            ? "Give every edge a weight"
-            : fmt::format("If it names the edge type, pass --relation {}", column + 1);
+        looks_numeric(cell)   ? fmt::format("Pass --decimal {}", table.decimal_comma() ? '.' : ',')
+        : means_missing(cell) ? "Give every edge a weight"
+                              : fmt::format("If a column names the edge type, pass --relation {}",
+                                            likely_relation(table, column) + 1);
     table.refuse(column, Errc::bad_number,
                  fmt::format("is not a number, but this column is read as the weight. {} (or pass "
                              "--weight none to keep the column as a feature).",
@@ -134,7 +164,7 @@ class EdgeListReader {
       feature.finish();
       for (const auto& [type, stream] : streams) {
         const auto values = feature.values(stream.places, stream.rows);
-        if (values.keys.empty()) continue;
+        if (values.keys.empty() && !feature.declared()) continue;
         write_.set_edge_feature(type, feature.name(), values.keys, values.array.view());
       }
     }

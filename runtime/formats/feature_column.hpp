@@ -7,13 +7,16 @@
 namespace shoal {
 
 /// Collects one column of a text table as a feature. Its type is the feature's if that exists
-/// already, and otherwise the first of int64, float64, bool and string that holds every cell.
-/// An empty cell leaves the feature unset, and so does "NA" or the like among numbers.
+/// already or is declared, and otherwise the first of int64, float64, bool and string that holds
+/// every cell. An empty cell leaves the feature unset, and so does "NA" or the like among numbers.
 class FeatureColumn {
  public:
   FeatureColumn(const Table& table, std::size_t column, const FeatureList& existing);
 
   [[nodiscard]] const std::string& name() const { return name_; }
+
+  /// Whether its type was known before its cells. Such a feature is created even if they are empty.
+  [[nodiscard]] bool declared() const { return declared_; }
 
   /// Takes the cell of the table's current row.
   void add();
@@ -32,14 +35,14 @@ class FeatureColumn {
   [[nodiscard]] std::string describe() const;
 
  private:
-  [[nodiscard]] static bool is_unset(std::string_view cell, DType dtype);
-  [[nodiscard]] bool parse(std::string_view cell, DType dtype, std::byte* element) const;
   void narrow_choices(std::string_view cell);
 
   const Table* table_;
   std::size_t column_;
   std::string name_;
-  std::optional<DType> dtype_;
+  bool declared_ = false;
+  ValueType type_{DType::string};
+  std::string bytes_;
   StringList cells_;
   bool all_integers_ = true;
   bool all_reals_ = true;

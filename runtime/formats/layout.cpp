@@ -136,6 +136,23 @@ bool is_header(const Input& input, std::span<const SampleRow> rows) {
       input.name(), first.line, quote(first.cells[0]));
 }
 
+/// The header in a comment just above the first row, as NumPy's savetxt writes it; or nothing.
+std::vector<std::string> commented_header(Input& input, const SampleRow& first,
+                                          const Dialect& dialect, TableKind kind,
+                                          const LoadOptions& options) {
+  std::string_view text = input.peek(sample_bytes);
+  RecordSplitter lines(dialect);
+  for (std::uint64_t line = 1; line < first.line; line += lines.lines()) lines.split(text, true);
+  if (first.line == 1 || lines.cells().size() != 1 || lines.cells()[0].empty()) return {};
+  std::string_view names = lines.cells()[0].substr(1);
+  RecordSplitter splitter({dialect.separator, ""});
+  splitter.split(names, true);
+  SampleRow header{first.line - 1, {splitter.cells().begin(), splitter.cells().end()}};
+  if (header.cells.size() != first.cells.size() || !is_known_header(header, kind, options))
+    return {};
+  return std::move(header.cells);
+}
+
 /// Sets the header and the count of title rows.
 void find_header(const Input& input, const Rows& rows, TableKind kind, const LoadOptions& options,
                  Layout& layout) {
@@ -148,7 +165,10 @@ void find_header(const Input& input, const Rows& rows, TableKind kind, const Loa
       layout.title_rows = i;
       return;
     }
-    if (rows[i].cells.size() == width && starts_with_number(rows[i])) break;
+    // A row as wide as the data may be data. It can be a title only above rows of numbers.
+    if (filled_width(rows[i]) == width &&
+        (starts_with_number(rows[i]) || !starts_with_number(rows.back())))
+      break;
   }
   const auto may_be_title = [&](const SampleRow& row) {
     const bool misfit = row.cells.size() != width || (width > 1 && filled_width(row) == 1);
@@ -181,7 +201,6 @@ bool names_role(std::string_view name, Role role) {
 }
 
 Layout detect_layout(Input& input, TableKind kind, const LoadOptions& options) {
-  expect_text(input);
   Layout layout;
   layout.dialect.comments = options.comments.value_or(layout.dialect.comments);
   layout.dialect.separator = options.separator.empty()
@@ -203,6 +222,9 @@ Layout detect_layout(Input& input, TableKind kind, const LoadOptions& options) {
   find_header(input, rows, kind, options, layout);
   const SampleRow& top = rows[layout.title_rows];
   layout.first_line = top.line + (layout.header.empty() ? 0 : 1);
+  if (layout.header.empty() && layout.title_rows == 0 && !options.header) {
+    layout.header = commented_header(input, top, layout.dialect, kind, options);
+  }
   const std::size_t widest = std::max(usual_width(rows).first, layout.header.size());
   layout.width = layout.header.empty() ? 0 : filled_width(top);
   std::erase_if(rows, [&](const SampleRow& row) { return row.line < layout.first_line; });

@@ -4,12 +4,14 @@
 #include "runtime/formats/edge_list.hpp"
 #include "runtime/formats/feature_matrix.hpp"
 #include "runtime/formats/node_table.hpp"
+#include "runtime/formats/paddle_nodes.hpp"
+#include "runtime/formats/records.hpp"
 
 namespace shoal {
 namespace {
 
 std::string node_type_for(const std::string& type, const Schema& schema) {
-  if (type.find(':') == std::string::npos) return schema.node_type_to_write(type);
+  if (!EdgeTypeName::is_spelled(type)) return schema.node_type_to_write(type);
   const auto edges = EdgeTypeName::parse(type);
   if (edges.source != edges.destination) {
     fail(Errc::invalid_argument,
@@ -30,21 +32,25 @@ std::vector<std::string> load_files(const LoadRequest& request, WriteBuilder& wr
     const std::string summary = reader(input);
     summaries.push_back(input.name() + ": " + summary);
   };
-  // Names are resolved first, because one file may add types that would make them ambiguous.
-  const bool has_nodes = !request.nodes.empty() || !request.features.empty();
-  const std::string nodes = has_nodes ? node_type_for(options.type, write.schema()) : "";
+  // Names are resolved as the graph was, because one file may add types that make them ambiguous.
+  const Schema before = write.schema();
+  const auto nodes = [&] { return node_type_for(options.type, before); };
   const EdgeTypeName edges =
-      request.edges.empty() ? EdgeTypeName{} : edge_type_for(options, write.schema());
+      request.edges.empty() ? EdgeTypeName{} : edge_type_for(options, before);
 
   for (const auto& path : request.nodes) {
-    read(path, [&](Input& input) { return read_node_table(input, nodes, options, write); });
+    read(path, [&](Input& input) {
+      expect_text(input);
+      if (is_paddle_node_file(input, options)) return read_paddle_nodes(input, options, write);
+      return read_node_table(input, nodes(), options, write);
+    });
   }
   for (const auto& path : request.edges) {
     read(path, [&](Input& input) { return read_edge_list(input, edges, options, write); });
   }
   for (const FeatureFile& file : request.features) {
     read(file.path,
-         [&](Input& input) { return read_feature_matrix(input, nodes, file.name, write); });
+         [&](Input& input) { return read_feature_matrix(input, nodes(), file.name, write); });
   }
   return summaries;
 }

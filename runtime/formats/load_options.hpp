@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace shoal {
 
@@ -20,7 +21,9 @@ struct LoadOptions {
   std::string relation = {};
   std::string id = {};
 
-  std::string ids = {};  ///< The id kind of new node types.
+  std::string ids = {};                   ///< The id kind of new node types.
+  std::vector<std::string> declare = {};  ///< Features' types, such as "x=float32[100]".
+  std::string memory = {};
   std::string separator = {};
   std::string decimal = {};
   std::optional<bool> header = {};

@@ -9,6 +9,11 @@ namespace shoal {
 
 std::string read_matrix_edges(Input& input, const EdgeTypeName& type, const LoadOptions& options,
                               WriteBuilder& write) {
+  if (!(options.src + options.dst + options.weight + options.time + options.relation).empty()) {
+    fail(Errc::invalid_argument,
+         "{} is a Matrix Market file, which has no columns to choose. --reverse transposes it.",
+         input.name());
+  }
   MatrixMarket matrix(input);
   const auto add_nodes = [&](const std::string& name, std::uint64_t count) {
     require_memory(input, count, sizeof(Key));

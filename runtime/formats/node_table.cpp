@@ -56,7 +56,7 @@ std::string read_node_table(Input& input, const std::string& type, const LoadOpt
   for (FeatureColumn& feature : features) {
     feature.finish();
     const auto values = feature.values(keys, rows);
-    if (values.keys.empty()) continue;
+    if (values.keys.empty() && !feature.declared()) continue;
     write.set_node_feature(nodes, feature.name(), values.keys, values.array.view());
     summary += ", " + feature.describe();
   }

@@ -1,6 +1,7 @@
 #include "runtime/formats/npy.hpp"
 
 #include <absl/strings/str_split.h>
+#include <fmt/format.h>
 
 #include <map>
 
@@ -24,6 +25,19 @@ std::string_view value_of(std::string_view header, std::string_view key) {
 }  // namespace
 
 bool is_npy(Input& input) { return input.peek(magic.size()).starts_with(magic); }
+
+std::string npy_header(const ValueType& type, std::uint64_t rows) {
+  std::string fields =
+      fmt::format("{{'descr': '<{}{}', 'fortran_order': False, 'shape': ({}, {}), }}",
+                  name_of(type.dtype)[0], size_of(type.dtype), rows, fmt::join(type.shape, ", "));
+  const std::size_t prefix_bytes = magic.size() + 4;
+  fields.resize(round_up(prefix_bytes + fields.size() + 1, 64) - prefix_bytes, ' ');
+  fields.back() = '\n';
+  return std::string(magic) +
+         std::string{1, 0, static_cast<char>(fields.size()),
+                     static_cast<char>(fields.size() >> 8)} +
+         fields;
+}
 
 NpyReader::NpyReader(Input& input) : input_(input) {
   const char major = take(magic.size() + 2)[magic.size()];

@@ -9,6 +9,9 @@ namespace shoal {
 
 [[nodiscard]] bool is_npy(Input& input);
 
+/// What comes before the rows in a .npy file. `type` is not a string.
+[[nodiscard]] std::string npy_header(const ValueType& type, std::uint64_t rows);
+
 /// Reads NumPy's .npy format, versions 1 to 3, in either order and either endianness.
 class NpyReader {
  public:

@@ -10,19 +10,20 @@ namespace shoal {
 /// Reads the whole of `text` as a decimal number, "nan" and "inf" included.
 [[nodiscard]] std::optional<double> parse_real(std::string_view text, bool decimal_comma = false);
 
-/// Reads the whole of `text` exactly, never through floating point. It may have a plus sign, or
-/// end in ".0" as it does when pandas has saved it from a float column.
+/// A whole number below 2^53 in the form of NumPy's savetxt, which shows every digit of it.
+[[nodiscard]] std::optional<std::int64_t> parse_saved_integer(std::string_view text);
+
+/// Reads the whole of `text` exactly, and never rounds. It may have a plus sign, or be a float as
+/// pandas or NumPy saves a whole one. "1.000" is not an integer: the point may mark thousands.
 template <class Integer>
 [[nodiscard]] std::optional<Integer> parse_integer(std::string_view text) {
   if (text.size() > 1 && text[0] == '+' && text[1] != '-') text.remove_prefix(1);
   Integer value{};
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
   if (error != std::errc()) return std::nullopt;
-  text.remove_prefix(static_cast<std::size_t>(end - text.data()));
-  if (text.empty() ||
-      (text[0] == '.' && text.find_first_not_of('0', 1) == std::string_view::npos)) {
-    return value;
-  }
+  const std::string_view rest(end, text.data() + text.size());
+  if (rest.empty() || rest == ".0" || rest == ".00") return value;
+  if (const auto saved = parse_saved_integer(text)) return static_cast<Integer>(*saved);
   return std::nullopt;
 }
 
@@ -36,5 +37,11 @@ template <class Integer>
 
 /// True for the ways that tools write "no value" in a column of numbers, such as "NA".
 [[nodiscard]] bool means_missing(std::string_view text);
+
+/// Removes the first word, and the spaces before it, from `text`. Empty at the end.
+std::string_view take_word(std::string_view& text);
+
+/// From a size such as "256Mi", "2G" or "1000". Throws Errc::invalid_argument.
+[[nodiscard]] std::uint64_t parse_byte_size(std::string_view text);
 
 }  // namespace shoal

@@ -129,6 +129,11 @@ void Table::check_comment() const {
   std::string_view text = reader_.cells()[0];
   if (options_.comments || text.size() < 2 || text[1] == ' ' || text[1] == text[0]) return;
   if (has_header() && line() < layout_.first_line) return;
+  // Among integer ids, only a spreadsheet's error value can be mistaken for a comment.
+  const auto starts = [&](std::string_view error) { return text.starts_with(error); };
+  static constexpr std::array errors{"#DIV/0!", "#N/A",  "#NAME?", "#NULL!",
+                                     "#NUM!",   "#REF!", "#VALUE!"};
+  if (!has_string_ids_ && std::ranges::none_of(errors, starts)) return;
   RecordSplitter splitter({layout_.dialect.separator, ""});
   if (splitter.split(text, true) != RecordSplitter::Outcome::record ||
       splitter.cells().size() != layout_.width) {
@@ -145,7 +150,7 @@ bool Table::next() {
   while (reader_.next()) {
     const auto& cells = reader_.cells();
     if (reader_.is_comment()) {
-      if (has_string_ids_) check_comment();
+      check_comment();
       continue;
     }
     if (line() < layout_.first_line) continue;
@@ -159,7 +164,8 @@ bool Table::next() {
       }
     }
     // Files that were joined end to end repeat their header.
-    if (has_header() && std::equal(layout_.header.begin(), layout_.header.end(), cells.begin())) {
+    if (has_header() && !options_.header &&
+        std::equal(layout_.header.begin(), layout_.header.end(), cells.begin())) {
       continue;
     }
     return true;

@@ -25,6 +25,8 @@ class PartitionUpdate {
     partition_.edges.resize(schema.edge_types.size());
   }
 
+  void apply(const Removal& removal) { removal.apply(partition_, number_, schema_, indexer_); }
+
   void apply(const NodeChanges& changes, const WritePlan::Target& target) {
     NodeTables& tables = partition_.nodes[target.type];
     std::vector<Key>& created = created_[target.type];
@@ -118,11 +120,14 @@ class PartitionUpdate {
 
 }  // namespace
 
-Partition apply_write(const Partition& base, std::uint32_t number, const Partitioner& partitioner,
-                      const Write& write, const WritePlan& plan, Control& control) {
-  PartitionUpdate update(base, number, partitioner, plan.schema, control);
-  for (std::size_t i = 0; i < write.nodes.size(); ++i) update.apply(write.nodes[i], plan.nodes[i]);
-  for (std::size_t i = 0; i < write.edges.size(); ++i) update.apply(write.edges[i], plan.edges[i]);
+Partition PreparedWrite::apply(const Partition& base, std::uint32_t number,
+                               Control& control) const {
+  PartitionUpdate update(base, number, partitioner_, plan_.schema, control);
+  update.apply(removal_);
+  for (std::size_t i = 0; i < write_.nodes.size(); ++i)
+    update.apply(write_.nodes[i], plan_.nodes[i]);
+  for (std::size_t i = 0; i < write_.edges.size(); ++i)
+    update.apply(write_.edges[i], plan_.edges[i]);
   return std::move(update).finish();
 }
 

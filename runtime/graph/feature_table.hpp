@@ -30,4 +30,8 @@ struct FeatureRecords {
 [[nodiscard]] FeatureTable update_features(const FeatureTable& base, const ValueType& type,
                                            const FeatureRecords& updates, KeyIndexer& indexer);
 
+/// `base` with no values for `keys`.
+[[nodiscard]] FeatureTable remove_features(const FeatureTable& base, const ValueType& type,
+                                           std::span<const Key> keys, KeyIndexer& indexer);
+
 }  // namespace shoal

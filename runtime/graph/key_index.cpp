@@ -102,6 +102,20 @@ KeyIndex KeyIndexer::extend(const KeyIndex& base, std::span<const Key> added,
   std::vector<Key> keys;
   std::ranges::set_union(base.sorted_keys(partitioner_), sorted_distinct(added),
                          std::back_inserter(keys));
+  return replace(base, keys, row_bytes);
+}
+
+KeyIndex KeyIndexer::shrink(const KeyIndex& base, std::span<const Key> removed,
+                            std::size_t row_bytes) {
+  if (removed.empty()) return base;
+  std::vector<Key> keys;
+  std::ranges::set_difference(base.sorted_keys(partitioner_), sorted_distinct(removed),
+                              std::back_inserter(keys));
+  return replace(base, keys, row_bytes);
+}
+
+KeyIndex KeyIndexer::replace(const KeyIndex& base, std::span<const Key> keys,
+                             std::size_t row_bytes) {
   if (keys.size() == base.count) return base;
   KeyIndex index = KeyIndex::build(keys, row_bytes, partitioner_);
   if (index.keys.empty()) return index;

@@ -91,12 +91,19 @@ class KeyIndexer {
   [[nodiscard]] KeyIndex extend(const KeyIndex& base, std::span<const Key> added,
                                 std::size_t row_bytes);
 
+  /// The index of the keys in `base` but not in `removed`.
+  [[nodiscard]] KeyIndex shrink(const KeyIndex& base, std::span<const Key> removed,
+                                std::size_t row_bytes);
+
   /// The row of each key, or no_row.
   [[nodiscard]] std::vector<std::uint32_t> rows_of(const KeyIndex& index,
                                                    std::span<const Key> keys) const;
 
  private:
   [[nodiscard]] std::vector<Key> sorted_distinct(std::span<const Key> keys) const;
+
+  [[nodiscard]] KeyIndex replace(const KeyIndex& base, std::span<const Key> keys,
+                                 std::size_t row_bytes);
 
   Partitioner partitioner_;
   KeyIndex last_hashed_;

@@ -21,7 +21,8 @@ struct EdgeArrays {
 /// Groups chunks of input by partition, keeping their order of arrival, and stages them as runs.
 class Router {
  public:
-  explicit Router(Partitioner partitioner) : partitioner_(partitioner) {}
+  Router(Partitioner partitioner, SpillPolicy spill)
+      : partitioner_(partitioner), staging_(std::move(spill)) {}
 
   /// `values` may be null. Its rows from `first_row` on belong to `keys`.
   [[nodiscard]] RowRun route_rows(std::span<const Key> keys, const ArrayView* values,

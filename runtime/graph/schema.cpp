@@ -130,7 +130,7 @@ std::string Schema::node_type_to_write(std::string_view name) const {
 }
 
 EdgeTypeName Schema::edge_type_to_write(std::string_view name) const {
-  if (name.find(':') != std::string_view::npos) return EdgeTypeName::parse(name);
+  if (EdgeTypeName::is_spelled(name)) return EdgeTypeName::parse(name);
   if (name.empty() && !edge_types.empty()) return edge_types[edge_type({})].name;
   const std::string ends = node_type_to_write(name);
   return {ends, "to", ends};
@@ -146,7 +146,7 @@ std::size_t Schema::declare_node_type(const std::string& name, IdKind id_kind) {
     return *index;
   }
   check_name(name, "node type");
-  if (name.find(':') != std::string::npos) {
+  if (EdgeTypeName::is_spelled(name)) {
     fail(Errc::invalid_argument, "{} cannot name a node type: only edge types have colons.",
          quote(name));
   }

@@ -43,6 +43,11 @@ struct EdgeTypeName {
   std::string relation;
   std::string destination;
 
+  /// Whether the name of a type is that of an edge type.
+  [[nodiscard]] static bool is_spelled(std::string_view text) {
+    return text.find(':') != std::string_view::npos;
+  }
+
   /// From "user:rates:movie". The relation may hold colons; node types cannot.
   [[nodiscard]] static EdgeTypeName parse(std::string_view text);
   [[nodiscard]] std::string to_string() const;

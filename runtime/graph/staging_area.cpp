@@ -1,16 +1,35 @@
 #include "runtime/graph/staging_area.hpp"
 
+#include "runtime/storage/file.hpp"
+
 namespace shoal {
 
-Buffer StagingArea::keep(std::span<const std::byte> bytes) {
+void StagingArea::start_slab(std::size_t bytes) {
   constexpr std::size_t slab_bytes_max = std::size_t{64} << 20;
-  if (bytes.empty()) return {};
-  if (used_ + bytes.size() > slab_.size()) {
-    slab_ = Buffer::allocate(std::max(bytes.size(), std::min(4 * slab_.size(), slab_bytes_max)));
-    used_ = 0;
+  used_ = 0;
+  const std::size_t size = std::max(bytes, std::min(4 * slab_.size(), slab_bytes_max));
+  if (!file_ && size <= policy_.memory_bytes - memory_used_) {
+    slab_ = Buffer::allocate(size);
+    memory_used_ += size;
+    return;
   }
-  const Buffer kept = slab_.slice(used_, bytes.size());
-  std::ranges::copy(bytes, kept.data());
+  slab_offset_ += file_ ? slab_.size() : 0;
+  if (!file_) file_ = File::temporary(policy_.directory);
+  const std::size_t mapped = round_up(std::max(bytes, slab_bytes_max), huge_page_bytes);
+  slab_ = {std::const_pointer_cast<std::byte>(file_->map(slab_offset_, mapped)), mapped};
+}
+
+Buffer StagingArea::keep(std::span<const std::byte> bytes) {
+  if (bytes.empty()) return {};
+  if (used_ + bytes.size() > slab_.size()) start_slab(bytes.size());
+  Buffer kept = slab_.slice(used_, bytes.size());
+  if (file_) {
+    // Through the mapping, a full disk would be a signal and not an error.
+    file_->write_at(slab_offset_ + used_,
+                    {reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+  } else {
+    std::ranges::copy(bytes, kept.data());
+  }
   used_ += round_up(bytes.size(), cache_line_bytes);
   return kept;
 }

@@ -1,17 +1,37 @@
 #pragma once
 
+#include <filesystem>
+#include <limits>
+#include <memory>
+
 #include "runtime/core/buffer.hpp"
 
 namespace shoal {
 
+class File;
+
+struct SpillPolicy {
+  std::uint64_t memory_bytes = std::numeric_limits<std::uint64_t>::max();
+  std::filesystem::path directory = {};  ///< Where the rest goes.
+};
+
 /// Holds a write's rows until the shards have taken them. Rows are packed into slabs of huge
-/// pages, because faulting in small ones would cost as much as parsing.
+/// pages, because faulting in small ones would cost as much as parsing. Past the budget, slabs are
+/// mapped from a file with no name, which therefore cannot outlive the process.
 class StagingArea {
  public:
-  /// A copy of `bytes`, which may outlive this object.
+  explicit StagingArea(SpillPolicy policy) : policy_(std::move(policy)) {}
+
+  /// A copy of `bytes`, to be read only. It may outlive this object.
   [[nodiscard]] Buffer keep(std::span<const std::byte> bytes);
 
  private:
+  void start_slab(std::size_t bytes);
+
+  SpillPolicy policy_;
+  std::uint64_t memory_used_ = 0;
+  std::shared_ptr<File> file_;
+  std::uint64_t slab_offset_ = 0;  // In the file.
   Buffer slab_;
   std::size_t used_ = 0;
 };

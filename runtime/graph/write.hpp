@@ -32,19 +32,23 @@ struct EdgeRun {
 using RowRuns = std::vector<RowRun>;
 
 struct NodeChanges {
+  bool cleared = false;
+  std::vector<Key> removed;
   RowRuns created;
   RowRuns string_ids;
   std::vector<RowRuns> features;
 };
 
 struct EdgeChanges {
+  bool cleared = false;
+  std::vector<std::pair<Key, Key>> removed;  ///< Source and destination.
   std::uint64_t count = 0;
   std::vector<EdgeRun> in;
   std::vector<EdgeRun> out;
   std::vector<RowRuns> features;  ///< Keyed by place in the write, as edge ids are not known yet.
 };
 
-/// Everything that one call adds, ready to become one version. Made by a WriteBuilder.
+/// Everything that one call changes, ready to become one version; removals come before additions.
 /// It is laid out like its own `schema`: the graph's when it began, plus what it declared.
 struct Write {
   Schema schema;

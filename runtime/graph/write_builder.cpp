@@ -16,6 +16,8 @@ std::span<const T> chunk_of(std::span<const T> values, std::size_t first, std::s
   return values.subspan(first, std::min(rows, values.size() - first));
 }
 
+SpillPolicy half_of(const SpillPolicy& whole) { return {whole.memory_bytes / 2, whole.directory}; }
+
 void check_edges(const EdgeArrays& edges) {
   const auto check_length = [&](std::size_t length, std::string_view what) {
     if (length != edges.sources.size()) {
@@ -48,7 +50,9 @@ void fail_id_collision(std::string_view first, std::string_view second) {
 }
 
 WriteBuilder::WriteBuilder(Schema base, Partitioner partitioner, WriteSettings settings)
-    : router_(partitioner), out_router_(partitioner), settings_(std::move(settings)) {
+    : router_(partitioner, half_of(settings.spill)),
+      out_router_(partitioner, half_of(settings.spill)),
+      settings_(std::move(settings)) {
   write_.nodes.resize(base.node_types.size());
   write_.edges.resize(base.edge_types.size());
   string_ids_.resize(base.node_types.size());
@@ -151,6 +155,26 @@ std::uint64_t WriteBuilder::add_edges(std::size_t edge_type, const EdgeArrays& e
     changes.count += chunk.sources.size();
   }
   return before;
+}
+
+void WriteBuilder::remove_nodes(std::size_t node_type, std::span<const Key> keys) {
+  std::ranges::copy(keys, back_inserter(write_.nodes.at(node_type).removed));
+}
+
+void WriteBuilder::remove_edges(std::size_t edge_type, std::span<const Key> sources,
+                                std::span<const Key> destinations) {
+  check_edges({sources, destinations});
+  auto& removed = write_.edges.at(edge_type).removed;
+  for (std::size_t i = 0; i < sources.size(); ++i)
+    removed.emplace_back(sources[i], destinations[i]);
+}
+
+void WriteBuilder::clear(const std::string& type) {
+  if (EdgeTypeName::is_spelled(type)) {
+    write_.edges[schema().edge_type(type)].cleared = true;
+  } else {
+    write_.nodes[schema().node_type(type)].cleared = true;
+  }
 }
 
 Write WriteBuilder::finish() && {

@@ -12,6 +12,7 @@ namespace shoal {
 struct WriteSettings {
   Observer observer = {};
   std::size_t threads = 1;
+  SpillPolicy spill = {};
 };
 
 /// Collects a Write on the caller's thread. It copies what it is given, and touches no graph:
@@ -47,6 +48,17 @@ class WriteBuilder {
   /// `edges` are places among this write's edges of the type, counted from 0.
   void set_edge_feature(std::size_t edge_type, const std::string& name,
                         std::span<const std::uint64_t> edges, const ArrayView& values);
+
+  /// Removes the nodes, their features, and the edges at both their ends. Unknown keys are ignored.
+  void remove_nodes(std::size_t node_type, std::span<const Key> keys);
+
+  /// Removes all edges from each source to its destination. Their nodes stay.
+  void remove_edges(std::size_t edge_type, std::span<const Key> sources,
+                    std::span<const Key> destinations);
+
+  /// Removes every node of a node type, or every edge of an edge type. The type and its features
+  /// stay declared, and edge ids are not used again.
+  void clear(const std::string& type);
 
   [[nodiscard]] Write finish() &&;
 

@@ -22,6 +22,13 @@ void check_rule(const PickRule& rule, const Snapshot& snapshot, std::size_t edge
   }
 }
 
+void require_edge_room(std::uint64_t edges, std::uint64_t room) {
+  if (edges > room) {
+    fail(Errc::limit_exceeded, "One sample holds at most {} edges. Use fewer seeds or less fanout.",
+         with_commas(batch_edges_max));
+  }
+}
+
 [[gnu::flatten]] void EdgePicker::pick_each(const EdgeReader& reader, Control& control,
                                             auto pick_from) {
   // Neighbours are asked for as they are picked, so that the misses overlap the arithmetic, and
@@ -58,10 +65,7 @@ void EdgePicker::pick(const EdgeReader& reader, const Request& request, Control&
   for (const NeighborList& list : lists) {
     bound += replace && list.degree > 0 ? count : std::min(count, list.degree);
   }
-  if (bound > request.edges_max) {
-    fail(Errc::limit_exceeded, "One sample holds at most {} edges. Use fewer seeds or less fanout.",
-         with_commas(batch_edges_max));
-  }
+  require_edge_room(bound, request.edges_max);
   edges_.reset(bound);
   neighbors_.reset();
   neighbors_.room_for(bound);

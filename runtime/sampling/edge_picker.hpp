@@ -16,6 +16,9 @@ struct PickRule {
 /// Refuses a fanout below -1, and weighted sampling of a type with negative weights.
 void check_rule(const PickRule& rule, const Snapshot& snapshot, std::size_t edge_type);
 
+/// Throws Errc::limit_exceeded if a sample's `edges` are more than the `room` that it has left.
+void require_edge_room(std::uint64_t edges, std::uint64_t room);
+
 /// A hop works through this many nodes at a time. Each of its passes then keeps one table in the
 /// cache and the TLB, instead of all of them fighting for room.
 inline constexpr std::size_t sweep_keys = std::size_t{1} << 17;

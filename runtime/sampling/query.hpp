@@ -81,4 +81,10 @@ struct NodesQuery {
   std::uint64_t step = 1;
 };
 
+struct RandomNodesQuery {
+  std::string node_type = {};
+  std::uint64_t count = 0;
+  std::uint64_t seed = 0;
+};
+
 }  // namespace shoal

@@ -26,6 +26,14 @@ File::File(std::filesystem::path path, int flags)
 
 File::~File() { ::close(descriptor_); }
 
+std::shared_ptr<File> File::temporary(const std::filesystem::path& directory) {
+  // Not O_TMPFILE, which network file systems lack.
+  auto file = std::make_shared<File>(directory / fmt::format("{}-{}.spill", getpid(), gettid()),
+                                     O_RDWR | O_CREAT | O_EXCL);
+  ::unlink(file->path().c_str());
+  return file;
+}
+
 std::uint64_t File::size() const {
   struct stat status{};
   if (fstat(descriptor_, &status) != 0) fail_with_errno("examine", path_);
@@ -54,6 +62,12 @@ void File::write(std::string_view bytes) const {
   }
 }
 
+void File::write_at(std::uint64_t offset, std::string_view bytes) const {
+  if (lseek(descriptor_, static_cast<off_t>(offset), SEEK_SET) < 0)
+    fail_with_errno("seek in", path_);
+  write(bytes);
+}
+
 void File::truncate() const {
   if (ftruncate(descriptor_, 0) != 0) fail_with_errno("truncate", path_);
 }
@@ -69,9 +83,9 @@ void File::sync() const {
   if (fsync(descriptor_) != 0) fail_with_errno("sync", path_);
 }
 
-std::shared_ptr<const std::byte> File::map() const {
-  const std::uint64_t bytes = size();
-  void* region = mmap(nullptr, bytes, PROT_READ, MAP_SHARED, descriptor_, 0);
+std::shared_ptr<const std::byte> File::map(std::uint64_t offset, std::uint64_t bytes) const {
+  void* region =
+      mmap(nullptr, bytes, PROT_READ, MAP_SHARED, descriptor_, static_cast<off_t>(offset));
   if (region == MAP_FAILED) fail_with_errno("map", path_);
   madvise(region, bytes, MADV_HUGEPAGE);
   return {static_cast<const std::byte*>(region),

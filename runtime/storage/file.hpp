@@ -18,6 +18,9 @@ class File {
   File& operator=(const File&) = delete;
   ~File();
 
+  /// A file in `directory` that has no name, and is gone once closed and unmapped.
+  [[nodiscard]] static std::shared_ptr<File> temporary(const std::filesystem::path& directory);
+
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   [[nodiscard]] int descriptor() const { return descriptor_; }
   [[nodiscard]] std::uint64_t size() const;
@@ -26,14 +29,17 @@ class File {
   [[nodiscard]] std::size_t read(std::span<char> into) const;
   [[nodiscard]] std::string read_all() const;
   void write(std::string_view bytes) const;
+  void write_at(std::uint64_t offset, std::string_view bytes) const;
   void truncate() const;
 
   /// Waits for the last such call's bytes and starts on the rest, so that sync() is short.
   void start_sync() const;
   void sync() const;
 
-  /// Maps the whole file read-only. The mapping outlives this object and the file's name.
-  [[nodiscard]] std::shared_ptr<const std::byte> map() const;
+  /// Maps part of the file read-only; it need not be written yet. The mapping outlives this object
+  /// and the file's name.
+  [[nodiscard]] std::shared_ptr<const std::byte> map(std::uint64_t offset,
+                                                     std::uint64_t bytes) const;
 
  private:
   std::filesystem::path path_;

@@ -78,7 +78,7 @@ class FileWriter final : public SegmentWriter {
     file_->write(piece_);
     file_->sync();
     sync_directory(segment_->path.parent_path());
-    segment_->bytes = file_->map();
+    segment_->bytes = file_->map(0, segment_->size);
     file_.reset();
   }
 
@@ -124,7 +124,7 @@ std::shared_ptr<const Segment> open_segment(const std::filesystem::path& path, s
          "load the graph again.",
          printable(path.string()), file.size(), size);
   }
-  return std::make_shared<Segment>(Segment{id, path, size, file.map()});
+  return std::make_shared<Segment>(Segment{id, path, size, file.map(0, size)});
 }
 
 }  // namespace shoal

@@ -59,6 +59,7 @@ def test_string_ids_stay_text_on_a_terminal(tmp_path, file):
         (["sample", "g", "--seeds", "0", "--fanout", "many"], 2, "--fanout"),
         (["sample", "g", "--seeds", "0", "--fanout", "1", "--seed", "-1"], 2, "--seed"),
         (["sample", "g", "--seeds", "404", "--fanout", "1"], 1, "[unknown_node]"),
+        (["sample", "g", "--seeds", "ann", "--fanout", "1"], 1, "[bad_id]"),
         (["load", "g", "--edges", "absent.csv"], 1, "absent.csv"),
         (["load", ".", "--edges", "e.txt"], 2, "other files"),
         (["info", "absent"], 1, "does not exist"),

@@ -82,6 +82,12 @@ BAD_WRITES = [
     ("type_mismatch", "strings", lambda g: g.set_features([0], {"small": ["1"]})),
     ("type_mismatch", "position 1", lambda g: g.set_features([0, 1], {"new": ["a", None]})),
     ("type_mismatch", "array", lambda g: g.set_features([0, 1], {"new": [[1], [1, 2]]})),
+    (
+        "bad_number",
+        "missing",
+        lambda g: g.set_features([0], {"n": pd.Series([None], dtype="Int64")}),
+    ),
+    ("bad_number", "missing", lambda g: g.set_features([0], {"n": np.ma.array([1], mask=True)})),
     ("unsupported", "uint32", lambda g: g.set_features([0], {"new": np.uint32([1])})),
     ("invalid_argument", "2 rows", lambda g: g.set_features([0], {"ok": [1], "new": [1, 2]})),
     ("invalid_argument", "\\x1b", lambda g: g.set_features([0], {"\x1b[2J": [1]})),

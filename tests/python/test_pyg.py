@@ -78,6 +78,14 @@ def test_options(whole):
         first(weight_attr="w")
 
 
+def test_mistakes_in_the_data_are_refused(whole):
+    with refused("invalid_argument", "2 entries"):
+        NeighborLoader(whole, [1], torch.tensor([True, False]))
+    whole.edge_index = whole.edge_index.T
+    with refused("invalid_argument", "(2, E)"):
+        from_data(whole)
+
+
 def test_hetero_data(tmp_path):
     whole = HeteroData()
     whole["user"].x = torch.randn(4, 2)

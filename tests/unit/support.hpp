@@ -55,19 +55,20 @@ SnapshotPtr commit(Store& store, const auto& fill) {
   WriteBuilder builder(base->schema(), base->partitioner());
   fill(builder);
   const Write write = std::move(builder).finish();
-  const WritePlan plan = plan_write(base->schema(), write);
+
   const auto writer = store.begin_segment();
   const SegmentSet retired = segments_to_retire(*base);
   Control control;
+  const PreparedWrite prepared(*base, write, control);
   Snapshot::Partitions partitions;
   for (std::uint32_t number = 0; number < base->partitioner().count(); ++number) {
-    auto next = std::make_shared<Partition>(apply_write(*base->partitions()[number], number,
-                                                        base->partitioner(), write, plan, control));
+    auto next =
+        std::make_shared<Partition>(prepared.apply(*base->partitions()[number], number, control));
     store_columns(*next, retired, *writer, control);
     partitions.push_back(next);
   }
   writer->finish();
-  store.commit(std::make_shared<Snapshot>(base->version() + 1, plan.schema, partitions));
+  store.commit(std::make_shared<Snapshot>(base->version() + 1, prepared.schema(), partitions));
   return store.latest();
 }
 

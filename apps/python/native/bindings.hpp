@@ -22,14 +22,22 @@ namespace shoal::python {
 
 /// An embedded server with its client.
 struct NativeGraph {
-  NativeGraph(const ServerOptions& options, double timeout);
+  [[nodiscard]] static NativeGraph open(const ServerOptions& options, double timeout);
 
-  Server server;
-  std::shared_ptr<ProgressBar> progress = std::make_shared<ProgressBar>();
+  /// Runs a long call without the GIL, and erases its progress bar however it ends.
+  auto with_progress(const auto& work) const {
+    const auto erase = [](ProgressBar* bar) { bar->clear(); };
+    const std::unique_ptr<ProgressBar, decltype(erase)> eraser(progress.get());
+    return without_gil(work);
+  }
+
+  std::shared_ptr<Server> server;  ///< Shared with snapshots.
+  std::shared_ptr<ProgressBar> progress;
   Client client;
 };
 
 void bind_schema(nb::module_& module);
+void bind_values(nb::module_& module);
 void bind_reads(nb::module_& module, nb::class_<NativeGraph>& graph);
 void bind_writes(nb::module_& module, nb::class_<NativeGraph>& graph);
 

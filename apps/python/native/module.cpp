@@ -14,11 +14,13 @@ void translate_error(const std::exception_ptr& thrown, void* /*payload*/) {
 
 }  // namespace
 
-NativeGraph::NativeGraph(const ServerOptions& options, double timeout)
-    : server(options),
-      client(server,
-             {std::chrono::duration<double>(timeout),
-              {GilReleased::check_signals, std::bind_front(&ProgressBar::update, progress)}}) {}
+NativeGraph NativeGraph::open(const ServerOptions& options, double timeout) {
+  const auto server = std::make_shared<Server>(options);
+  const auto progress = std::make_shared<ProgressBar>();
+  const Observer observer{GilReleased::check_signals,
+                          std::bind_front(&ProgressBar::update, progress)};
+  return {server, progress, Client(*server, {std::chrono::duration<double>(timeout), observer})};
+}
 
 }  // namespace shoal::python
 
@@ -34,9 +36,32 @@ NB_MODULE(_core, module) {
       .def("__init__",
            [](NativeGraph* self, const std::optional<std::filesystem::path>& directory,
               bool read_only, std::size_t threads, double timeout) {
-             without_gil([&] { new (self) NativeGraph({directory, read_only, threads}, timeout); });
+             without_gil([&] {
+               new (self) NativeGraph(NativeGraph::open({directory, read_only, threads}, timeout));
+             });
            })
-      .def("close", [](NativeGraph& self) { without_gil([&] { self.server.close(); }); })
+      .def("close", [](NativeGraph& self) { without_gil([&] { self.server->close(); }); })
+      .def("release", [](const NativeGraph& self) { self.client.release(); })
+      .def("snapshot",
+           [](const NativeGraph& self) {
+             return NativeGraph{self.server, self.progress, self.client.pinned()};
+           })
+      .def("set_sample_cache",
+           [](const NativeGraph& self, std::uint64_t entries, std::uint64_t reads) {
+             self.client.set_sample_cache(entries, reads);
+           })
+      .def("check",
+           [](const NativeGraph& self) {
+             return self.with_progress([&] { return self.client.check(); });
+           })
+      .def("backup",
+           [](const NativeGraph& self, const std::filesystem::path& target) {
+             return self.with_progress([&] { return self.client.back_up(target); });
+           })
+      .def("export",
+           [](const NativeGraph& self, const std::filesystem::path& target) {
+             return self.with_progress([&] { return self.client.export_files(target); });
+           })
       .def("version", [](const NativeGraph& self) { return self.client.version(); })
       .def("schema", [](const NativeGraph& self) { return self.client.schema(); })
       .def("info", [](const NativeGraph& self) { return self.client.info_json(); })
@@ -44,6 +69,7 @@ NB_MODULE(_core, module) {
         return without_gil([&] { return self.client.refresh(); });
       });
   bind_schema(module);
+  bind_values(module);
   bind_reads(module, graph);
   bind_writes(module, graph);
 }

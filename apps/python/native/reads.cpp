@@ -86,6 +86,12 @@ nb::object nodes(const NativeGraph& graph, const std::string& type, std::uint64_
                   DType::int64);
 }
 
+nb::object random_nodes(const NativeGraph& graph, const std::string& type, std::uint64_t count,
+                        std::uint64_t seed) {
+  return to_numpy(without_gil([&] { return graph.client.random_nodes({type, count, seed}); }),
+                  DType::int64);
+}
+
 nb::object string_ids(const NativeGraph& graph, const std::string& type, const Keys& keys) {
   return to_python(without_gil([&] { return graph.client.string_ids({type, to_vector(keys)}); }));
 }
@@ -113,6 +119,7 @@ void bind_reads(nb::module_& module, nb::class_<NativeGraph>& graph) {
       .def("neighbors", neighbors)
       .def("features", features, nb::arg(), nb::arg(), nb::arg(), nb::arg().none())
       .def("nodes", nodes)
+      .def("random_nodes", random_nodes)
       .def("string_ids", string_ids)
       .def("known_keys", known_keys);
 }

@@ -65,20 +65,33 @@ void add_edges(const EdgeRows& rows, WriteBuilder& write) {
   }
 }
 
-/// Runs a write, and erases its progress bar however it ends.
-auto with_progress(const NativeGraph& graph, const auto& work) {
-  const std::unique_ptr<ProgressBar, decltype(std::mem_fn(&ProgressBar::clear))> eraser(
-      graph.progress.get(), std::mem_fn(&ProgressBar::clear));
-  return without_gil(work);
+std::uint64_t commit(const NativeGraph& graph, const std::function<void(WriteBuilder&)>& fill) {
+  return graph.with_progress([&] { return graph.client.write(fill); });
+}
+
+std::uint64_t remove_nodes(const NativeGraph& graph, const std::string& type,
+                           const Vector<Key>& keys) {
+  return commit(graph, [&](WriteBuilder& write) {
+    write.remove_nodes(write.schema().node_type(type), to_span(keys));
+  });
+}
+
+std::uint64_t remove_edges(const NativeGraph& graph, const std::string& type,
+                           const Vector<Key>& sources, const Vector<Key>& destinations) {
+  return commit(graph, [&](WriteBuilder& write) {
+    write.remove_edges(write.schema().edge_type(type), to_span(sources), to_span(destinations));
+  });
+}
+
+std::uint64_t clear(const NativeGraph& graph, const std::string& type) {
+  return commit(graph, [&](WriteBuilder& write) { write.clear(type); });
 }
 
 std::uint64_t write_rows(const NativeGraph& graph, const std::vector<NodeRows>& nodes,
                          const std::vector<EdgeRows>& edges) {
-  return with_progress(graph, [&] {
-    return graph.client.write([&](WriteBuilder& write) {
-      for (const NodeRows& rows : nodes) add_nodes(rows, write);
-      for (const EdgeRows& rows : edges) add_edges(rows, write);
-    });
+  return commit(graph, [&](WriteBuilder& write) {
+    for (const NodeRows& rows : nodes) add_nodes(rows, write);
+    for (const EdgeRows& rows : edges) add_edges(rows, write);
   });
 }
 
@@ -89,7 +102,7 @@ auto load(const NativeGraph& graph, const Paths& edges, const Paths& nodes,
           const LoadOptions& options) {
   LoadRequest request{edges, nodes, {}, options};
   for (const auto& [name, path] : features) request.features.push_back({name, path});
-  const LoadResult result = with_progress(graph, [&] { return graph.client.load(request); });
+  const LoadResult result = graph.with_progress([&] { return graph.client.load(request); });
   return std::pair(result.version, result.summaries);
 }
 
@@ -111,11 +124,17 @@ void bind_writes(nb::module_& module, nb::class_<NativeGraph>& graph) {
       .def_rw("relation", &LoadOptions::relation)
       .def_rw("id", &LoadOptions::id)
       .def_rw("ids", &LoadOptions::ids)
+      .def_rw("declare", &LoadOptions::declare)
+      .def_rw("memory", &LoadOptions::memory)
       .def_rw("separator", &LoadOptions::separator)
       .def_rw("decimal", &LoadOptions::decimal)
       .def_rw("header", &LoadOptions::header)
       .def_rw("comments", &LoadOptions::comments);
-  graph.def("write", write_rows).def("load", load);
+  graph.def("write", write_rows)
+      .def("load", load)
+      .def("remove_nodes", remove_nodes)
+      .def("remove_edges", remove_edges)
+      .def("clear", clear);
 }
 
 }  // namespace shoal::python

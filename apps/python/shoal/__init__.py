@@ -7,10 +7,24 @@ from typing import TYPE_CHECKING
 from shoal._batch import Batch, Neighbors
 from shoal._core import version as __version__
 from shoal._errors import Error
-from shoal._graph import Graph, open
+from shoal._graph import Graph, Snapshot, open
 from shoal._loader import Loader, LoaderStats
+from shoal._values import Node, format_feature, parse_feature
 
-__all__ = ["Batch", "Error", "Graph", "Loader", "LoaderStats", "Neighbors", "__version__", "open"]
+__all__ = [
+    "Batch",
+    "Error",
+    "Graph",
+    "Loader",
+    "LoaderStats",
+    "Neighbors",
+    "Node",
+    "Snapshot",
+    "__version__",
+    "format_feature",
+    "open",
+    "parse_feature",
+]
 
 if TYPE_CHECKING:
     from shoal import pyg as pyg

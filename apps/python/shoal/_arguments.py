@@ -7,6 +7,8 @@ import secrets
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from shoal._errors import Error
 
 EdgeTypeName: TypeAlias = tuple[str, str, str]
@@ -41,7 +43,7 @@ def fanout_of(count: Any, what: str = "A fanout") -> int:
 
 
 def hops(fanout: Any) -> list[int]:
-    if not isinstance(fanout, Iterable):
+    if not isinstance(fanout, Iterable) or getattr(fanout, "ndim", 1) != 1:
         raise Error(
             f"fanout is a list with a count for each hop, such as [15, 10], not {fanout!r}."
         )
@@ -84,4 +86,22 @@ def fill_value(fill: Any) -> Fill:
 def path_text(path: Any) -> str:
     if not isinstance(path, str | os.PathLike):
         raise Error(f"Expected the path of a file or directory, not {type(path).__name__}.")
-    return os.fsdecode(path)
+    text = os.fsdecode(path)
+    if "\0" in text:
+        raise Error(f"The path {text!r} holds a null character.")
+    return text
+
+
+def dtype_name(dtype: Any) -> str:
+    """From a name, or anything else that NumPy takes for a dtype."""
+    if isinstance(dtype, str):
+        return dtype
+    try:
+        return "string" if dtype is str else str(np.dtype(dtype).name)
+    except TypeError:
+        raise Error(f"A dtype is like 'float32' or 'string', not {dtype!r}.") from None
+
+
+def shape_of(shape: int | Sequence[int]) -> list[int]:
+    extents = shape if isinstance(shape, Sequence) else [shape]
+    return [whole_number(extent, "A dimension") for extent in extents]

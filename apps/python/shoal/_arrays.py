@@ -20,9 +20,13 @@ def as_rows(values: ArrayLike, what: str) -> Rows:
         return np.arange(values.start, values.stop, values.step)
     if isinstance(values, list | tuple) and values and isinstance(values[0], str):
         return list(values)
+    if (isinstance(values, np.ma.MaskedArray) and np.any(values.mask)) or _has_missing_integers(
+        values
+    ):
+        raise Error(f"{what} has missing values. Fill them, or leave their rows out.", "bad_number")
     try:
         array = np.asarray(values.detach().cpu() if hasattr(values, "detach") else values)
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, RuntimeError) as error:
         raise Error(f"{what} cannot be read as an array: {error}", "type_mismatch") from None
     if array.ndim == 0:
         raise Error(f"{what} must be a list or a dense array, not {type(values).__name__}.")
@@ -34,6 +38,12 @@ def as_rows(values: ArrayLike, what: str) -> Rows:
             return _exact_integers([int(item) for item in items], what)
         if array.dtype == object and all(isinstance(item, numbers.Real) for item in items):
             return array.astype(np.float64)
+        if array.dtype == object and not any(isinstance(item, str) for item in items):
+            if all(isinstance(item, list | np.ndarray) for item in items):
+                return as_rows(list(items), what)
+            raise Error(
+                f"{what} holds values that are neither numbers nor strings.", "type_mismatch"
+            )
         if array.dtype.kind in "OU":
             return list(items)
     if array.dtype.kind in "UT" and array.ndim == 1:
@@ -45,6 +55,11 @@ def as_rows(values: ArrayLike, what: str) -> Rows:
             "type_mismatch",
         )
     return array
+
+
+def _has_missing_integers(values: ArrayLike) -> bool:
+    """NumPy would turn a pandas column of nullable integers into floats."""
+    return bool(getattr(values, "hasnans", False)) and values.dtype.kind in "iub"
 
 
 def _exact_integers(items: list[int], what: str) -> Array:

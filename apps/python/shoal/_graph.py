@@ -9,7 +9,16 @@ from collections.abc import Sequence
 from typing import Any
 
 from shoal import _core
-from shoal._arguments import Path, TypeName, names, path_text, type_text, whole_number
+from shoal._arguments import (
+    Path,
+    TypeName,
+    dtype_name,
+    names,
+    path_text,
+    shape_of,
+    type_text,
+    whole_number,
+)
 from shoal._arrays import ArrayLike
 from shoal._errors import Error
 from shoal._reader import GraphReader
@@ -17,6 +26,20 @@ from shoal._rows import Features, WriteRows
 
 _log = logging.getLogger("shoal")
 _open_graphs: weakref.WeakSet[Graph] = weakref.WeakSet()
+
+
+class Snapshot(GraphReader):
+    """One version of a graph, from `Graph.snapshot`. It has the graph's reading calls."""
+
+    def __enter__(self) -> Snapshot:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Lets go of the version. Batches stay valid, and epochs under way run to their end."""
+        self._native.release()
 
 
 class Graph(GraphReader):
@@ -44,6 +67,17 @@ class Graph(GraphReader):
         """Moves a read-only graph to its directory's newest version, and returns that."""
         return self._native.refresh()
 
+    def snapshot(self) -> Snapshot:
+        """The present version, which no later write changes."""
+        return Snapshot(self._native.snapshot())
+
+    def set_sample_cache(self, size: int, *, reads: int) -> None:
+        """Lets `sample_neighbors` answer `reads` more times from each of its last `size` samples.
+
+        Cached answers ignore `seed`. Any write empties the cache, and a size of 0 turns it off.
+        """
+        self._native.set_sample_cache(whole_number(size, "size"), whole_number(reads, "reads"))
+
     def load_edges(self, path: Path | Sequence[Path], **flags: Any) -> int:
         """Loads one edge list, or several as one write."""
         return self._load(flags, edges=_paths(path))
@@ -55,6 +89,23 @@ class Graph(GraphReader):
     def load_feature(self, name: str, path: Path, **flags: Any) -> int:
         """Loads a .npy or Matrix Market file. Row i belongs to node i, and creates it."""
         return self._load(flags, features=[(names([name])[0], path_text(path))])
+
+    def declare_feature(
+        self,
+        name: str,
+        dtype: Any,
+        *,
+        shape: int | Sequence[int] = (),
+        type: TypeName = None,
+        ids: str | None = None,
+    ) -> int:
+        """Fixes a feature's type before it has values, so that text files are read as that type.
+
+        If this creates the node type, `ids` is its kind of id: int64 by default, uint64 or string.
+        """
+        rows = WriteRows(self._schema())
+        rows.declare(name, dtype_name(dtype), shape_of(shape), type, ids)
+        return self._write(rows)
 
     def add_nodes(self, ids: ArrayLike, *, type: str | None = None) -> int:
         """Nodes that exist are left as they are."""
@@ -81,6 +132,27 @@ class Graph(GraphReader):
         features = {} if features is None else features
         rows.add_edges(src, dst, weight=weight, time=time, features=features, type=type)
         return self._write(rows)
+
+    def remove_nodes(self, ids: ArrayLike, *, type: str | None = None) -> int:
+        """Also removes their features and the edges at both their ends. Unknown ids are ignored."""
+        nodes = self._schema().node_type(type)
+        return self._native.remove_nodes(
+            nodes.name, self._keys(ids, nodes, "ids", must_exist=False)
+        )
+
+    def remove_edges(self, src: ArrayLike, dst: ArrayLike, *, type: TypeName = None) -> int:
+        """Removes all parallel edges of each pair. Unknown pairs are ignored, and nodes stay."""
+        schema = self._schema()
+        name = schema.edge_type(type).name
+        return self._native.remove_edges(
+            ":".join(name),
+            self._keys(src, schema.node_type(name[0]), "src", must_exist=False),
+            self._keys(dst, schema.node_type(name[2]), "dst", must_exist=False),
+        )
+
+    def clear(self, type: TypeName = None) -> int:
+        """Removes every node of a node type with its edges, or every edge of an edge type."""
+        return self._native.clear(type_text(type))
 
     def _write(self, rows: WriteRows) -> int:
         return self._native.write(rows.nodes, rows.edges)
@@ -138,6 +210,8 @@ def _load_options(flags: dict[str, Any]) -> _core.LoadOptions:
             raise Error(f"A load has no flag {name!r}. It has {', '.join(known)}.")
         if name in ("undirected", "reverse", "header") and value is not None:
             setattr(options, name, bool(value))
+        elif name == "declare":
+            options.declare = names(value or [])
         elif value is not None:
             setattr(options, name, type_text(value) if name == "type" else str(value))
     return options

@@ -10,7 +10,7 @@ import numpy as np
 
 from shoal import _arguments as arguments
 from shoal import _core
-from shoal._arguments import Fanout, Fill, Names, TypeName, whole_number
+from shoal._arguments import Fanout, Fill, Names, Path, TypeName, whole_number
 from shoal._arrays import Array, ArrayLike, as_ids, cast, from_native, ids_of_kind
 from shoal._batch import Batch, Neighbors, to_batch
 from shoal._errors import Error
@@ -36,18 +36,27 @@ class GraphReader:
         start: int = 0,
         size: int | None = None,
         step: int = 1,
-        type: str | None = None,
+        type: TypeName = None,
     ) -> Array:
-        """At most `size` ids, from positions start, start + step, ... of the engine's own order."""
-        if server is not None:
-            whole_number(server, "An embedded graph's server", high=0)
-        nodes = self._schema().node_type(type)
+        """At most `size` ids, from positions start, start + step, ... of the engine's own order.
+
+        Given an edge type, this and `random_nodes` choose among the sources of its edges.
+        """
+        name, nodes = self._listed_type(type, server)
         keys = self._native.nodes(
-            nodes.name,
+            name,
             max(0, whole_number(start, "start", low=-(2**63))),
             arguments.UINT64_MAX if size is None else max(0, whole_number(size, "size", -(2**63))),
             whole_number(step, "step", low=1),
         )
+        return self._ids(keys, nodes)
+
+    def random_nodes(
+        self, k: int, *, server: int | None = None, seed: int | None = None, type: TypeName = None
+    ) -> Array:
+        """`k` distinct ids, or all if there are fewer, uniformly at random and in random order."""
+        name, nodes = self._listed_type(type, server)
+        keys = self._native.random_nodes(name, whole_number(k, "k"), arguments.seed_or_fresh(seed))
         return self._ids(keys, nodes)
 
     def ids(self, keys: ArrayLike, *, type: str | None = None) -> Array:
@@ -60,11 +69,10 @@ class GraphReader:
         self, ids: ArrayLike, names: Names, *, fill: Fill = None, type: str | None = None
     ) -> dict[str, Array]:
         """One row for each id. An unknown node or an unset value is an error without `fill`."""
-        nodes = self._schema().node_type(type)
+        schema, wanted = self._schema(), arguments.names(names)
+        nodes = schema.node_type(schema.type_with(wanted, type))
         keys = self._keys(ids, nodes, "ids", must_exist=fill is None)
-        found = self._native.features(
-            nodes.name, keys, arguments.names(names), arguments.fill_value(fill)
-        )
+        found = self._native.features(nodes.name, keys, wanted, arguments.fill_value(fill))
         return {name: from_native(rows) for name, rows in found.items()}
 
     def sample_neighbors(
@@ -115,7 +123,7 @@ class GraphReader:
         `fanout` has a count for each hop: -1 takes all neighbours and 0 none. It may also be a
         dict of such lists by edge type. `type` is that of the seeds.
         """
-        nodes = self._schema().node_type(type)
+        nodes = self._schema().seed_type(type)
         options = sample_options(
             nodes,
             fanout,
@@ -151,7 +159,7 @@ class GraphReader:
         type: str | None = None,
     ) -> Loader[Batch]:
         """Streams `sample` over the seeds in batches. At most `prefetch` are made ahead."""
-        nodes = self._schema().node_type(type)
+        nodes = self._schema().seed_type(type)
         options = sample_options(
             nodes,
             fanout,
@@ -173,6 +181,24 @@ class GraphReader:
             prefetch=prefetch,
         )
         return Loader(native, lambda raw, inputs: to_batch(raw, self._schema(), inputs))
+
+    def check(self) -> None:
+        """Verifies every checksum. Raises the error `damaged`, naming the files, if any fails."""
+        self._native.check()
+
+    def backup(self, target: Path) -> int:
+        """Copies one version into a new graph directory, and returns that version."""
+        return self._native.backup(arguments.path_text(target))
+
+    def export(self, target: Path) -> int:
+        """Writes one version as files, with a script that loads them, into a new directory."""
+        return self._native.export(arguments.path_text(target))
+
+    def _listed_type(self, type: TypeName, server: int | None) -> tuple[str, NodeType]:
+        if server is not None:
+            whole_number(server, "An embedded graph's server", high=0)
+        name, schema = arguments.type_text(type), self._schema()
+        return name, schema.node_type(schema.edge_type(name).name[0] if ":" in name else name)
 
     def _native_loader(
         self,

@@ -33,6 +33,7 @@ class WriteRows:
         self.edges: list[_core._EdgeRows] = []
 
     def add_nodes(self, ids: ArrayLike, features: Features, type: TypeName) -> None:
+        type = self._schema.type_with(_names(features), type)
         name = self._schema.native.node_type_to_write(type_text(type))
         dtypes = next((nodes.dtypes for nodes in self._schema.nodes if nodes.name == name), {})
         self.nodes.append((self._ids(name, as_ids(ids, "ids"), "ids"), _features(features, dtypes)))
@@ -65,6 +66,23 @@ class WriteRows:
             )
         )
 
+    def declare(
+        self, name: str, dtype: str, shape: list[int], type: TypeName, ids: str | None
+    ) -> None:
+        if dtype == "string" and shape:
+            raise Error("A string feature is one string of any length, and has no shape.")
+        feature = names([name])[0], _core.Values(dtype, [0, *shape], np.empty(0, np.uint8))
+        if ids is not None:
+            if ids not in ("int64", "uint64", "string"):
+                raise Error(f"ids is 'int64', 'uint64' or 'string', not {ids!r}.")
+            self._id_kinds[self._schema.native.node_type_to_write(type_text(type))] = ids
+        if ":" in type_text(type):
+            self.add_edges([], [], weight=None, time=None, features={}, type=type)
+            self.edges[-1] = (*self.edges[-1][:5], [feature])
+        else:
+            self.add_nodes([], {}, type)
+            self.nodes[-1] = (self.nodes[-1][0], [feature])
+
     def _ids(self, type: str, ids: Rows, what: str) -> _core._Ids:
         kind = self._id_kinds.setdefault(type, id_kind_of(ids))
         checked = ids_of_kind(ids, kind, what)
@@ -90,11 +108,15 @@ def _weights(weight: ArrayLike, edges: int) -> Array:
     return weights
 
 
-def _features(features: Features, dtypes: dict[str, str]) -> list[tuple[str, _core.Values]]:
+def _names(features: Features) -> list[str]:
     if not hasattr(features, "keys"):
         raise Error(f"Features are a dict such as {{'x': array}}, not {type(features).__name__}.")
+    return names(features.keys())
+
+
+def _features(features: Features, dtypes: dict[str, str]) -> list[tuple[str, _core.Values]]:
     prepared = []
-    for name in names(features.keys()):
+    for name in _names(features):
         what = f"Feature {name!r}"
         rows = as_rows(features[name], what)
         if dtypes.get(name, "string") != "string":

@@ -32,3 +32,13 @@ class Schema:
 
     def edge_type(self, name: TypeName) -> EdgeType:
         return self.edges[self.native.edge_type(type_text(name))]
+
+    def type_with(self, features: list[str], name: TypeName) -> TypeName:
+        """`name`; or if that is None, the one node type that has all the features."""
+        fitting = [nodes.name for nodes in self.nodes if set(features) <= nodes.dtypes.keys()]
+        return fitting[0] if name is None and len(fitting) == 1 else name
+
+    def seed_type(self, name: TypeName) -> NodeType:
+        """By default the one type that edges lead to, as only its nodes have neighbours."""
+        fitting = {edges.name[2] for edges in self.edges}
+        return self.node_type(fitting.pop() if name is None and len(fitting) == 1 else name)

@@ -64,8 +64,7 @@ TEST_CASE("A string id whose key is taken by another is refused") {
   write.nodes[0].string_ids[0].values.bytes.as<char>()[0] = 'i';
   Control control;
   CHECK(testing::error_of([&] {
-          return apply_write(*base->partitions()[0], 0, base->partitioner(), write,
-                             plan_write(base->schema(), write), control);
+          return PreparedWrite(*base, write, control).apply(*base->partitions()[0], 0, control);
         }) == "id_collision");
 }
 

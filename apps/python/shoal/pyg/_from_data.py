@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
 from torch_geometric.data import Data, HeteroData
 
 import shoal
 from shoal._arguments import Path
+from shoal._arrays import as_ids
 from shoal._errors import Error
 from shoal._rows import WriteRows
 
@@ -45,6 +47,8 @@ def _add_stores(data: Data | HeteroData, weight_attr: str, rows: WriteRows) -> N
     typed = isinstance(data, HeteroData)
     nodes = dict(data.node_items()) if typed else {DEFAULT_EDGE_TYPE[0]: data.stores[0]}
     edges = dict(data.edge_items()) if typed else {DEFAULT_EDGE_TYPE: data.stores[0]}
+    if weight_attr != "edge_weight" and not any(weight_attr in store for store in edges.values()):
+        raise Error(f"weight_attr is {weight_attr!r}, but no edge has it.", "unknown_feature")
     for name, store in nodes.items():
         if store.num_nodes is None:
             raise Error(f"The number of nodes of type {name!r} is unknown. Set its num_nodes.")
@@ -55,14 +59,18 @@ def _add_stores(data: Data | HeteroData, weight_attr: str, rows: WriteRows) -> N
             if "adj_t" in store or "adj" in store:
                 raise Error("Shoal reads edges from edge_index, not from a sparse adjacency.")
             continue
-        ends = store.edge_index[0], store.edge_index[1]
+        if len(np.shape(store.edge_index)) != 2 or len(store.edge_index) != 2:
+            raise Error(f"edge_index of {name} has shape {np.shape(store.edge_index)}, not (2, E).")
+        ends = [as_ids(ids, "edge_index") for ids in store.edge_index]
         for ids, end in zip(ends, (name[0], name[2]), strict=True):
             count = nodes[end].num_nodes if end in nodes else 0
-            if len(ids) and not 0 <= ids.min() <= ids.max() < count:
+            if len(ids) and not 0 <= np.asarray(ids).min() <= np.asarray(ids).max() < count:
                 raise Error(f"edge_index of {name} leaves the {count} nodes of type {end!r}.")
         attributes = _attributes(store, store.edge_attrs(), len(ends[0]))
         weight = store.get(weight_attr)
-        rows.add_edges(*ends, weight=weight, time=None, features=attributes, type=name)
+        if np.shape(weight)[1:] == (1,):
+            weight = weight[:, 0]
+        rows.add_edges(ends[0], ends[1], weight=weight, time=None, features=attributes, type=name)
 
 
 def _attributes(store: Any, names: list[str], count: int) -> dict[str, Any]:

@@ -13,9 +13,8 @@ from shoal import _core
 from shoal._arguments import Fanout, Fill, Names
 from shoal._arrays import Array, as_rows
 from shoal._errors import Error
-from shoal._graph import Graph
 from shoal._loader import Loader
-from shoal._reader import sample_options
+from shoal._reader import GraphReader, sample_options
 from shoal._schema import EdgeType, NodeType
 from shoal.pyg._from_data import from_data
 from shoal.pyg._to_data import to_data
@@ -28,6 +27,7 @@ _WITHOUT_EFFECT = {
     "filter_per_worker",
     "is_sorted",
 }
+_DATA_LOADER_HOOKS = {"sampler", "batch_sampler", "worker_init_fn", "multiprocessing_context"}
 # Shoal behaves as PyG does at these values, and refuses others.
 _FIXED = {
     "input_time": None,
@@ -44,14 +44,14 @@ _FIXED = {
 class NeighborLoader(Loader[Any]):
     """Yields `Data` or `HeteroData` as PyG's loader of this name does, and takes its arguments.
 
-    `data` is a `shoal.Graph`, or a `Data` or `HeteroData`, which is copied into one. Batches carry
+    `data` is a graph or snapshot, or a `Data` or `HeteroData`, which is copied. Batches carry
     every numeric feature unless `features` or `edge_features` narrows them. `n_id` holds int64
     keys; `Graph.ids` maps them back to string ids. Without `seed`, torch's generator supplies one.
     """
 
     def __init__(
         self,
-        data: Graph | Data | HeteroData,
+        data: GraphReader | Data | HeteroData,
         num_neighbors: Fanout,
         input_nodes: Any = None,
         *,
@@ -71,19 +71,21 @@ class NeighborLoader(Loader[Any]):
         **pyg_arguments: Any,
     ) -> None:
         _check_pyg_arguments(pyg_arguments)
-        given_graph = isinstance(data, Graph)
+        given_graph = isinstance(data, GraphReader)
         graph = data if given_graph else from_data(data, weight_attr=weight_attr or "edge_weight")
         schema = graph._schema()
         if weight_attr is not None:
             _check_weights(weight_attr, schema.edges, given_graph)
         type_name, input_nodes = _split_input(input_nodes)
-        nodes = schema.node_type(type_name)
+        nodes = schema.seed_type(type_name)
         keys, masked = _seed_keys(graph, nodes, input_nodes)
         options = sample_options(
             nodes,
             num_neighbors,
-            features=_numeric(schema.nodes) if features is None else features,
-            edge_features=_numeric(schema.edges) if edge_features is None else edge_features,
+            features=_attached(schema.nodes, given_graph) if features is None else features,
+            edge_features=_attached(schema.edges, given_graph)
+            if edge_features is None
+            else edge_features,
             weighted=weight_attr is not None,
             replace=replace,
             edge_ids=True,
@@ -117,12 +119,13 @@ class NeighborLoader(Loader[Any]):
         )
         super().__init__(native, convert)
         self.data = data
+        self.dataset = range(len(keys))
         self.batch_size = batch_size
 
 
 def _check_pyg_arguments(arguments: Mapping[str, Any]) -> None:
     for name, value in arguments.items():
-        if name in _WITHOUT_EFFECT:
+        if name in _WITHOUT_EFFECT or (value is None and name in _DATA_LOADER_HOOKS):
             continue
         if name not in _FIXED:
             raise Error(f"NeighborLoader cannot honour the argument {name}.", "unsupported")
@@ -152,7 +155,7 @@ def _split_input(input_nodes: Any) -> tuple[str | None, Any]:
     return None, input_nodes
 
 
-def _seed_keys(graph: Graph, nodes: NodeType, input_nodes: Any) -> tuple[Array, bool]:
+def _seed_keys(graph: GraphReader, nodes: NodeType, input_nodes: Any) -> tuple[Array, bool]:
     """The keys, and whether a mask chose them: PyG's `input_id` then holds the nodes."""
     if input_nodes is None:
         keys = graph._native.nodes(nodes.name, 0, 2**64 - 1, 1)
@@ -161,11 +164,14 @@ def _seed_keys(graph: Graph, nodes: NodeType, input_nodes: Any) -> tuple[Array, 
         ), False
     rows = as_rows(input_nodes, "input_nodes")
     masked = not isinstance(rows, list) and rows.dtype == bool and rows.ndim == 1
+    if masked and len(rows) < (count := graph.info()["node_types"][nodes.name]["nodes"]):
+        raise Error(f"The mask has {len(rows)} entries, but there are {count} nodes.")
     return graph._keys(np.flatnonzero(rows) if masked else rows, nodes, "input_nodes"), masked
 
 
-def _numeric(types: Iterable[NodeType | EdgeType]) -> list[str]:
-    return [name for type in types for name, dtype in type.dtypes.items() if dtype != "string"]
+def _attached(types: Iterable[NodeType | EdgeType], numeric_only: bool) -> list[str]:
+    features = [feature for type in types for feature in type.dtypes.items()]
+    return [name for name, dtype in features if dtype != "string" or not numeric_only]
 
 
 def _graph_attributes(data: Data | HeteroData) -> dict[str, Any]:

@@ -24,8 +24,9 @@ def to_data(
     data = HeteroData() if typed else Data()
     for node_type, (keys, counts, features) in zip(schema.nodes, nodes, strict=False):
         store = data[node_type.name] if typed else data.stores[0]
-        store.update({"n_id": _tensor(keys), "num_nodes": len(keys), "num_sampled_nodes": counts})
+        store.n_id = _tensor(keys)  # As in PyG, an attribute of this name wins.
         store.update({name: _tensor(rows) for name, rows in features.items()})
+        store.update({"num_nodes": len(keys), "num_sampled_nodes": counts})
         if node_type.name == seed_type:
             store.update({"input_id": _tensor(input_id), "batch_size": len(input_id)})
     if not edges and not typed:

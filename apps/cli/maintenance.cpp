@@ -1,0 +1,31 @@
+#include <fmt/core.h>
+
+#include "apps/cli/commands.hpp"
+#include "apps/cli/connection.hpp"
+
+namespace shoal::cli {
+
+void check(const GraphArguments& arguments) {
+  Connection graph({.directory = arguments.graph, .read_only = true, .threads = 1});
+  const std::uint64_t bytes = graph.client.check();
+  graph.bar.clear();
+  fmt::print("Version {} is intact: verified the manifest and {} of columns.\n",
+             graph.client.version(), format_bytes(bytes));
+}
+
+void backup(const CopyArguments& arguments) {
+  Connection graph({.directory = arguments.graph, .read_only = true, .threads = 1});
+  const std::uint64_t version = graph.client.back_up(arguments.target);
+  graph.bar.clear();
+  fmt::print("Copied version {} to {}.\n", version, printable(arguments.target));
+}
+
+void export_files(const CopyArguments& arguments) {
+  Connection graph({.directory = arguments.graph, .read_only = true, .threads = 1});
+  const std::uint64_t version = graph.client.export_files(arguments.target);
+  graph.bar.clear();
+  fmt::print("Exported version {} to {}. Its load.sh loads the files again.\n", version,
+             printable(arguments.target));
+}
+
+}  // namespace shoal::cli

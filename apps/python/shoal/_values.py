@@ -1,0 +1,42 @@
+"""One node's values as text, and one node as a message."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from shoal import _core
+from shoal._arguments import dtype_name, names, shape_of, whole_number
+from shoal._arrays import as_rows, to_native
+
+
+def _one_row(value: Any, what: str) -> _core.Values:
+    return to_native([value] if isinstance(value, str) else as_rows(np.asarray(value)[None], what))
+
+
+def parse_feature(text: str, dtype: Any, *, shape: int | Sequence[int] = ()) -> Any:
+    """Reads a value as files hold it, such as "13 14". Its `tobytes()` is what is stored."""
+    return _core.parse_text(text, dtype_name(dtype), shape_of(shape))[0]
+
+
+def format_feature(value: Any) -> str:
+    """The shortest text that `parse_feature` reads back as `value`."""
+    return _core.format_text(_one_row(value, "value"))
+
+
+class Node(NamedTuple):
+    """A node's id and its features' values, apart from any graph."""
+
+    id: int | str
+    features: Mapping[str, Any]
+
+    def to_bytes(self) -> bytes:
+        """A Cap'n Proto message: a Node of messages/node.capnp."""
+        id = self.id if isinstance(self.id, str) else whole_number(self.id, "id", low=-(2**63))
+        rows = [(name, _one_row(self.features[name], name)) for name in names(self.features)]
+        return _core.to_message(id, rows)
+
+    @staticmethod
+    def from_bytes(message: bytes) -> "Node":
+        id, features = _core.from_message(bytes(message))
+        return Node(id, {name: rows[0] for name, rows in features.items()})

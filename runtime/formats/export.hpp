@@ -1,0 +1,16 @@
+#pragma once
+
+#include <filesystem>
+
+#include "runtime/core/observer.hpp"
+#include "runtime/graph/snapshot.hpp"
+
+namespace shoal {
+
+/// Writes a new directory with a CSV file for each type, and a script `load.sh` with the
+/// `shoal load` commands that read them back. A shaped feature of the nodes 0 to n - 1 goes to a
+/// .npy file; any other goes into the CSV.
+void export_graph(const Snapshot& snapshot, const std::filesystem::path& target,
+                  const Observer& observer);
+
+}  // namespace shoal

@@ -1,0 +1,86 @@
+#include "runtime/storage/maintenance.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <map>
+
+#include "runtime/storage/file.hpp"
+#include "runtime/storage/placement.hpp"
+#include "runtime/storage/store.hpp"
+
+namespace shoal {
+
+namespace fs = std::filesystem;
+
+std::uint64_t check_snapshot(const Snapshot& snapshot, const Observer& observer) {
+  std::set<const Extent*> seen;
+  std::map<fs::path, std::string> damage;
+  std::uint64_t bytes = 0;
+  std::uint64_t done = 0;
+  for (const auto& partition : snapshot.partitions()) {
+    observer.progress("Checking", done++, snapshot.partitions().size());
+    for_each_column(*partition, [&](const Column& column) {
+      const Extent& known = *column.extent();
+      if (!seen.insert(&known).second) return;
+      observer.poll();
+      bytes += known.size();
+      try {
+        Extent(known.segment(), known.offset(), known.size()).verify(0, known.size());
+      } catch (const Error& error) {
+        damage.emplace(known.segment()->path, error.what());
+      }
+    });
+  }
+  if (damage.empty()) return bytes;
+  std::vector<std::string> messages;
+  messages.reserve(damage.size());
+  for (const auto& [path, message] : damage) messages.push_back(message);
+  fail(Errc::damaged, "{}", fmt::join(messages, "\n"));
+}
+
+void back_up(const Snapshot& snapshot, const fs::path& target, const Observer& observer) {
+  create_directory_atomically(target, [&](const fs::path& directory) {
+    SegmentSet everything;
+    for (const SegmentUse& use : segment_use(snapshot)) everything.insert(use.segment);
+    const auto store = open_directory(directory, snapshot.partitioner().count());
+    const auto writer = store->begin_segment();
+    Control control;
+    Snapshot::Partitions copies;
+    for (const auto& partition : snapshot.partitions()) {
+      observer.poll();
+      observer.progress("Copying", copies.size(), snapshot.partitions().size());
+      auto copy = std::make_shared<Partition>(*partition);
+      store_columns(*copy, everything, *writer, control);
+      copies.push_back(std::move(copy));
+    }
+    writer->finish();
+    store->commit(std::make_shared<Snapshot>(snapshot.version(), snapshot.schema(), copies));
+  });
+}
+
+void create_directory_atomically(const fs::path& target,
+                                 const std::function<void(const fs::path&)>& fill) {
+  if (target.empty() ||
+      (fs::exists(target) && !(fs::is_directory(target) && fs::is_empty(target)))) {
+    fail(Errc::invalid_argument, "{} exists already. Name a new or empty directory.",
+         quote(target.string()));
+  }
+  const fs::path whole = (fs::weakly_canonical(fs::absolute(target)) / "").parent_path();
+  const fs::path parent = whole.parent_path();
+  const fs::path partial =
+      parent / fmt::format(".{}.partial-{}", whole.filename().string(), gettid());
+  try {
+    fs::create_directories(partial);
+    fill(partial);
+    sync_directory(partial);
+    fs::rename(partial, whole);
+  } catch (...) {
+    std::error_code ignored;
+    fs::remove_all(partial, ignored);
+    throw;
+  }
+  sync_directory(parent);
+}
+
+}  // namespace shoal

@@ -1,0 +1,34 @@
+// Preloaded into a test's process, to make one later fsync fail, or one write find the disk full.
+
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+
+namespace {
+
+std::atomic<long> fsyncs_left{0};
+std::atomic<long> writes_left{0};
+
+int failure(int cause) {
+  errno = cause;
+  return -1;
+}
+
+}  // namespace
+
+extern "C" {
+
+void fail_fsync(int nth) { fsyncs_left = nth; }
+void fail_write(int nth) { writes_left = nth; }
+
+int fsync(int file) {
+  return --fsyncs_left == 0 ? failure(EIO) : static_cast<int>(syscall(SYS_fsync, file));
+}
+
+ssize_t write(int file, const void* bytes, size_t count) {
+  if (file > STDERR_FILENO && --writes_left == 0) return failure(ENOSPC);
+  return syscall(SYS_write, file, bytes, count);
+}
+}
