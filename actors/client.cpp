@@ -128,6 +128,14 @@ Loader Client::loader(LoaderOptions options, Clock clock) const {
   return {session_, std::move(options), std::move(clock)};
 }
 
+std::uint64_t Client::compact() const {
+  const Engine& engine = *session_->engine;
+  engine.require_open();
+  const auto control = engine.new_control();
+  const Envelope request{empty_message<wire::CompactRequest>(), control};
+  return version_of(session_->await(ask<Answer<>>(engine.sequencer(), request), *control));
+}
+
 void Client::set_sample_cache(std::uint64_t entries, std::uint64_t reads) const {
   session_->engine->require_open();
   session_->engine->readers().sample_cache().configure(entries, reads);

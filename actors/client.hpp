@@ -61,6 +61,10 @@ class Client {
   /// Checks the options at once. Seeds are checked batch by batch.
   [[nodiscard]] Loader loader(LoaderOptions options, Clock clock = steady_microseconds) const;
 
+  /// Stores every logged write in segments now, as the server otherwise does in the background
+  /// once enough have gathered. It changes no answer, and returns the version.
+  std::uint64_t compact() const;
+
   /// See SampleCache::configure. The cache serves `neighbors` for all of the server's clients.
   void set_sample_cache(std::uint64_t entries, std::uint64_t reads) const;
 

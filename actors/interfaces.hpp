@@ -47,8 +47,9 @@ struct WriteContext {
 struct Staging {
   WriteContext context;
   PreparedWrite prepared;
-  SegmentSet retired;
-  std::unique_ptr<SegmentWriter> writer;
+  SnapshotPtr frozen = {};  ///< What a compaction is merging, if one is under way.
+  SegmentSet retired = {};
+  std::unique_ptr<SegmentWriter> writer = {};  ///< Null for a write that goes to the log.
 };
 
 struct LentPartition {
@@ -60,13 +61,14 @@ using StageWrite = Envelope<wire::StageRequest, std::shared_ptr<const Staging>>;
 using Publish = Envelope<wire::PublishRequest, std::shared_ptr<const Partition>>;
 
 /// Owns one partition, and is its only writer.
-using ShardActor = caf::typed_actor<Answers<StageWrite, Answer<LentPartition>>,
-                                    Answers<Publish, Answer<LentPartition>>>;
+using ShardActor = caf::typed_actor<Answers<StageWrite, Answer<LentPartition>>, Accepts<Publish>>;
 
 /// Owns the store and the schema. Orders writes, and gives each its version.
 using SequencerActor =
     caf::typed_actor<Answers<Envelope<wire::OpenRequest>, Answer<>>,
                      Answers<Envelope<wire::WriteRequest, WriteContext>, Answer<>>,
+                     Answers<Envelope<wire::CompactRequest, std::shared_ptr<Control>>, Answer<>>,
+                     Accepts<Envelope<wire::CompactionEnded>>,
                      Answers<Envelope<wire::CloseRequest>, Answer<>>>;
 
 /// Owns one epoch's bounded queue of batches, and keeps the readers filling it.

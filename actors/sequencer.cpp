@@ -1,116 +1,208 @@
 #include "actors/sequencer.hpp"
 
-#include <caf/scoped_actor.hpp>
 #include <optional>
 
 #include "actors/log.hpp"
-#include "actors/shard.hpp"
+#include "actors/shard_group.hpp"
+#include "runtime/storage/compaction.hpp"
 
 namespace shoal {
 namespace {
-
-template <class Schema>
-Message<Schema> for_version(std::uint64_t version) {
-  return Message<Schema>::build([&](auto out) { out.setVersion(version); });
-}
 
 class Sequencer {
  public:
   Sequencer(caf::actor_system& system, SequencerSetup setup)
       : system_(system), setup_(std::move(setup)) {}
+  Sequencer(const Sequencer&) = delete;
+  Sequencer& operator=(const Sequencer&) = delete;
+  ~Sequencer() { abandon_compaction(); }
 
   std::uint64_t open() {
     const SnapshotPtr stored = store().latest();
-    shards_.clear();
-    for (std::uint32_t number = 0; number < stored->partitioner().count(); ++number) {
-      shards_.push_back(spawn_shard(system_, number, setup_.cores));
-    }
-    return publish(*stored);
+    shards_.emplace(system_, stored->partitioner().count(), setup_.cores);
+    return publish(stored);
   }
 
-  std::uint64_t write(WriteContext context) {
+  std::uint64_t write(WriteContext context, const SequencerActor& self) {
     const auto control = context.control;
+    const auto write = context.write;
     control->checkpoint();
-    auto writer = store().begin_segment();
-    const SnapshotPtr current = setup_.board->latest();
-    const std::uint64_t version = current->version() + 1;
-    PreparedWrite prepared(*current, *context.write, *control);
-    const auto staging = std::make_shared<const Staging>(Staging{
-        std::move(context), std::move(prepared), segments_to_retire(*current), std::move(writer)});
+    store().require_writable();
+    SnapshotPtr current = setup_.board->latest();
+    PreparedWrite prepared(*current, *write, *control);
+    const bool logged = write->bytes <= logged_write_bytes_max && !write->is_load;
+    if (compaction_ && (!logged || !prepared.only_appends(current->schema()) ||
+                        store().backlog().pressure(*current) >= 2)) {
+      finish_compaction(*control);
+      current = setup_.board->latest();
+    }
 
-    auto partitions = ask_shards(setup_.threads, [&](std::size_t /*shard*/) {
-      return StageWrite{for_version<wire::StageRequest>(version), staging};
-    });
-    staging->writer->finish();
-    const auto next =
-        std::make_shared<Snapshot>(version, staging->prepared.schema(), std::move(partitions));
+    const auto staging =
+        std::make_shared<Staging>(Staging{std::move(context), std::move(prepared)});
+    if (compaction_) staging->frozen = compaction_->source;
+    if (!logged) {
+      staging->retired = segments_to_retire(*current);
+      staging->writer = store().begin_segment();
+    }
+    const SnapshotPtr next = stage(current->version() + 1, staging);
+    if (!logged) staging->writer->finish();
     control->begin_commit();
-    store().commit(next);
-    return publish(*next);
+    if (logged) {
+      store().append(next->version(), *write);
+    } else {
+      store().commit(next);
+    }
+    publish(next);
+    compact_if_due(self);
+    return next->version();
+  }
+
+  std::uint64_t compact_now(Control& control) {
+    store().require_writable();
+    if (compaction_) finish_compaction(control);
+    const SnapshotPtr current = setup_.board->latest();
+    if (store().backlog().empty()) return current->version();
+    const SnapshotPtr compacted = compact(*current, segments_to_retire(*current),
+                                          *store().begin_segment(), *setup_.cores, control);
+    store().commit(compacted);
+    return publish(compacted);
+  }
+
+  void on_compaction_ended(const SequencerActor& self) {
+    if (!compaction_ || !*compaction_->ended) return;
+    Control uncancelled;
+    finish_compaction(uncancelled);
+    compact_if_due(self);
   }
 
   std::uint64_t close() {
+    abandon_compaction();
     const SnapshotPtr last = setup_.board->latest();
     setup_.board->post(nullptr);
     setup_.store.reset();
-    shards_.clear();
+    shards_.reset();
     return last ? last->version() : 0;
   }
 
  private:
+  struct Compaction {
+    SnapshotPtr source;
+    std::shared_ptr<Control> control = std::make_shared<Control>();
+    std::shared_ptr<std::atomic<bool>> ended = std::make_shared<std::atomic<bool>>();
+    std::future<SnapshotPtr> result = {};
+  };
+
   [[nodiscard]] Store& store() const {
     if (!setup_.store) fail(Errc::closed, "The graph is closed.");
     return *setup_.store;
   }
 
-  std::uint64_t publish(const Snapshot& stored) {
-    const auto message = for_version<wire::PublishRequest>(stored.version());
-    auto lent = ask_shards(shards_.size(), [&](std::size_t shard) {
-      return Publish{message, stored.partitions()[shard]};
-    });
-    setup_.board->post(
-        std::make_shared<Snapshot>(stored.version(), stored.schema(), std::move(lent)));
-    logger().debug("Published version {}", stored.version());
-    return stored.version();
+  [[nodiscard]] SnapshotPtr stage(std::uint64_t version,
+                                  const std::shared_ptr<Staging>& staging) const {
+    // A small write takes one turn for all shards; a turn each would put each behind a batch.
+    std::unique_lock core(*setup_.cores, std::defer_lock);
+    if (!staging->writer) core.lock();
+    const bool at_once = !staging->writer && setup_.threads > 1;
+    return std::make_shared<Snapshot>(
+        version, staging->prepared.schema(),
+        shards().stage(version, staging, at_once ? partitions_max : setup_.threads));
   }
 
-  /// Keeps at most `window` requests in flight, which leaves the scheduler a thread for loaders.
-  /// After an error it asks no more, but still waits for those that it has asked.
-  Snapshot::Partitions ask_shards(std::size_t window, const auto& request_for) {
-    const caf::scoped_actor self(system_);
-    Snapshot::Partitions partitions(shards_.size());
-    std::optional<Error> failure;
-    std::size_t asked = 0;
-    for (std::size_t answered = 0;; ++answered) {
-      for (; !failure && asked < std::min(answered + window, shards_.size()); ++asked) {
-        self->send(shards_[asked], request_for(asked));
-      }
-      if (answered == asked) break;
-      self->receive(
-          [&](const Answer<LentPartition>& lent) {
-            partitions[lent.cargo.number] = lent.cargo.partition;
-          },
-          [&](const caf::error& error) {
-            if (!failure) failure = from_caf_error(error);
-          });
+  [[nodiscard]] const ShardGroup& shards() const {
+    if (!shards_) fail(Errc::closed, "The graph is closed.");
+    return *shards_;
+  }
+
+  std::uint64_t publish(const SnapshotPtr& snapshot) {
+    shards().publish(*snapshot);
+    setup_.board->post(snapshot);
+    logger().debug("Published version {}", snapshot->version());
+    return snapshot->version();
+  }
+
+  /// Never throws: the write before it has committed.
+  void compact_if_due(const SequencerActor& self) try {
+    const SnapshotPtr current = setup_.board->latest();
+    if (compaction_ || current->version() < retry_at_version_ ||
+        store().backlog().pressure(*current) < 1)
+      return;
+    logger().debug("Compacting version {}", current->version());
+    Compaction started{current};
+    started.result = std::async(
+        std::launch::async,
+        [current, cores = setup_.cores, control = started.control, ended = started.ended,
+         writer = std::shared_ptr(store().begin_segment()), address = self.address()] {
+          const auto report = [&](const void*) {
+            *ended = true;
+            if (const auto sequencer = caf::actor_cast<SequencerActor>(address)) {
+              tell(sequencer,
+                   Envelope<wire::CompactionEnded>{empty_message<wire::CompactionEnded>()});
+            }
+          };
+          const std::unique_ptr<const void, decltype(report)> at_exit(ended.get(), report);
+          return compact(*current, segments_to_retire(*current), *writer, *cores, *control);
+        });
+    compaction_ = std::move(started);
+  } catch (...) {
+    note_failed_compaction();
+  }
+
+  /// Waits for the compaction and adopts its result. Its progress counts as the waiter's.
+  void finish_compaction(Control& waiter) {
+    if (!compaction_) return;
+    std::uint64_t seen = 0;
+    while (compaction_->result.wait_for(std::chrono::milliseconds(10)) !=
+           std::future_status::ready) {
+      const std::uint64_t progress = compaction_->control->progress();
+      if (std::exchange(seen, progress) != progress) waiter.checkpoint();
     }
-    if (failure) throw Error(*failure);
-    return partitions;
+    Compaction done = std::move(*compaction_);
+    compaction_.reset();
+    try {
+      const SnapshotPtr compacted = done.result.get();
+      const SnapshotPtr rebased = rebase(*setup_.board->latest(), *done.source, *compacted);
+      store().commit(compacted);
+      publish(rebased);
+    } catch (...) {
+      note_failed_compaction();
+    }
+  }
+
+  void note_failed_compaction() {
+    constexpr std::uint64_t writes_between_tries = 100;
+    retry_at_version_ = setup_.board->latest()->version() + writes_between_tries;
+    logger().warn("Compaction failed, and the writes stay in the log: {}",
+                  current_error().describe());
+  }
+
+  void abandon_compaction() {
+    if (compaction_) compaction_->control->cancel();
+    compaction_.reset();  // The future waits for its thread.
   }
 
   caf::actor_system& system_;
   SequencerSetup setup_;
-  std::vector<ShardActor> shards_;
+  std::optional<ShardGroup> shards_;
+  std::optional<Compaction> compaction_;
+  std::uint64_t retry_at_version_ = 0;
 };
 
-SequencerActor::behavior_type sequencer_actor(const std::shared_ptr<Sequencer>& sequencer) {
-  return {[sequencer](const Envelope<wire::OpenRequest>&) {
-            return guarded([&] { return answer(sequencer->open()); });
-          },
-          [sequencer](Envelope<wire::WriteRequest, WriteContext>& request) {
-            return guarded([&] { return answer(sequencer->write(std::move(request.cargo))); });
-          },
-          [sequencer](const Envelope<wire::CloseRequest>&) { return answer(sequencer->close()); }};
+SequencerActor::behavior_type sequencer_actor(SequencerActor::pointer self,
+                                              const std::shared_ptr<Sequencer>& sequencer) {
+  return {
+      [sequencer](const Envelope<wire::OpenRequest>&) {
+        return guarded([&] { return answer(sequencer->open()); });
+      },
+      [sequencer, self](Envelope<wire::WriteRequest, WriteContext>& request) {
+        return guarded([&] { return answer(sequencer->write(std::move(request.cargo), self)); });
+      },
+      [sequencer](const Envelope<wire::CompactRequest, std::shared_ptr<Control>>& request) {
+        return guarded([&] { return answer(sequencer->compact_now(*request.cargo)); });
+      },
+      [sequencer, self](const Envelope<wire::CompactionEnded>&) {
+        sequencer->on_compaction_ended(self);
+      },
+      [sequencer](const Envelope<wire::CloseRequest>&) { return answer(sequencer->close()); }};
 }
 
 }  // namespace

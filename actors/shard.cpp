@@ -1,5 +1,7 @@
 #include "actors/shard.hpp"
 
+#include "runtime/graph/merge.hpp"
+
 namespace shoal {
 namespace {
 
@@ -10,9 +12,17 @@ struct Shard {
   std::shared_ptr<const Partition> partition = {};
 
   [[nodiscard]] LentPartition stage(const Staging& staging) const {
-    const std::scoped_lock core(*cores);
     Control& control = *staging.context.control;
-    auto next = std::make_shared<Partition>(staging.prepared.apply(*partition, number, control));
+    if (!staging.writer) {
+      const std::size_t frozen =
+          staging.frozen ? staging.frozen->partitions()[number]->overlays.size() : 0;
+      return {number, std::make_shared<Partition>(
+                          staging.prepared.apply(*partition, number, frozen, control))};
+    }
+    const std::scoped_lock core(*cores);
+    auto next = std::make_shared<Partition>(
+        flatten(staging.prepared.apply(*partition, number, 0, control), staging.prepared.schema(),
+                staging.prepared.partitioner()));
     store_columns(*next, staging.retired, *staging.writer, control);
     control.finish_step();
     return {number, next};
@@ -27,7 +37,6 @@ ShardActor::behavior_type shard_actor(const std::shared_ptr<Shard>& shard) {
           },
           [shard](const Publish& request) {
             shard->partition = request.cargo;
-            return answer(version_of(request), LentPartition{shard->number, shard->partition});
           }};
 }
 

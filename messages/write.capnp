@@ -25,8 +25,17 @@ struct StageRequest {
 }
 
 struct PublishRequest {
-  # From the sequencer to a shard: this version is durable, so make it yours and lend it out.
-  # Never fails.
+  # From the sequencer to a shard: this version is durable, so make it yours.
+  # Never fails, and has no answer.
 
   version @0 :UInt64;
+}
+
+struct CompactRequest {
+  # From a client to the sequencer: merge all overlays into stored tables, and empty the log.
+  # Answered by the Version, which is unchanged.
+}
+
+struct CompactionEnded {
+  # From a background compaction to the sequencer. Has no answer.
 }

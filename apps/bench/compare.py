@@ -9,6 +9,7 @@ import accuracy
 import loading
 import make_graph
 import sampling
+import writing
 from workspace import PEER_PACKAGES, graph_folder
 
 
@@ -22,7 +23,7 @@ def describe_machine() -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     add = parser.add_argument
-    add("--only", choices=("sampling", "loading"), help="default: both")
+    add("--only", choices=("sampling", "loading", "writing"), help="default: all three")
     add("--scale", choices=make_graph.SCALES, default="medium")
     add("--peers", nargs="*", choices=PEER_PACKAGES, default=list(PEER_PACKAGES))
     add("--cores", nargs="+", type=int, default=[1, 2][: len(os.sched_getaffinity(0))])
@@ -37,10 +38,12 @@ def main() -> None:
         accuracy.run(args.accuracy)
         return
     folder = graph_folder(args.scale)
-    if args.only != "loading":
+    if args.only in (None, "sampling"):
         sampling.run(folder, args.peers, args.cores, args.rounds)
-    if args.only != "sampling":
+    if args.only in (None, "loading"):
         loading.run(folder, args.rounds)
+    if args.only in (None, "writing"):
+        writing.run(folder)
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@
 #include "runtime/formats/feature_text.hpp"
 #include "runtime/formats/npy.hpp"
 #include "runtime/formats/output.hpp"
+#include "runtime/graph/merge.hpp"
 #include "runtime/sampling/locator.hpp"
 #include "runtime/storage/maintenance.hpp"
 
@@ -36,9 +37,7 @@ class Values {
  public:
   template <class TableOf>
   Values(const Snapshot& snapshot, Feature feature, TableOf table_of)
-      : feature_(std::move(feature)), locator_(snapshot, [&](const Partition& partition) -> auto& {
-          return table_of(partition).index;
-        }) {
+      : feature_(std::move(feature)), locator_(snapshot, pieces_of(snapshot, table_of)) {
     for (const auto& partition : snapshot.partitions()) {
       rows_.push_back(table_of(*partition).rows(feature_.type));
       count_ += table_of(*partition).index.count;
@@ -65,6 +64,7 @@ class Values {
   std::uint64_t count_ = 0;
 };
 
+/// Takes a snapshot with no overlays.
 class Exporter {
  public:
   Exporter(const Snapshot& snapshot, fs::path directory, const Observer& observer)
@@ -73,9 +73,8 @@ class Exporter {
         directory_(std::move(directory)),
         observer_(observer) {
     for (std::size_t type = 0; type < schema_.node_types.size(); ++type) {
-      string_ids_.emplace_back(
-          snapshot, Feature{"id", {DType::string}},
-          [&](const Partition& p) -> auto& { return p.nodes[type].string_ids; });
+      string_ids_.emplace_back(snapshot, Feature{"id", {DType::string}},
+                               [&](const Layer& p) -> auto& { return p.nodes[type].string_ids; });
     }
   }
 
@@ -139,7 +138,7 @@ class Exporter {
     for (std::size_t i = 0; i < nodes.features.items.size(); ++i) {
       const Feature& feature = nodes.features.items[i];
       Values values(snapshot_, feature,
-                    [&](const Partition& p) -> auto& { return p.nodes[type].features[i]; });
+                    [&](const Layer& p) -> auto& { return p.nodes[type].features[i]; });
       if (numbered && values.count() == totals.count && !feature.type.shape.empty() &&
           feature.name.find('=') == std::string::npos) {
         const std::string file = fmt::format("{}-{}.npy", stem, file_stem(i, feature.name));
@@ -169,7 +168,7 @@ class Exporter {
     columns.reserve(edges.features.items.size());
     for (std::size_t i = 0; i < edges.features.items.size(); ++i) {
       columns.emplace_back(snapshot_, edges.features.items[i],
-                           [&](const Partition& p) -> auto& { return p.edges[type].features[i]; });
+                           [&](const Layer& p) -> auto& { return p.edges[type].features[i]; });
     }
     Output table(directory_ / file);
     table << "src,dst" << (edges.weighted ? ",weight" : "") << (edges.timed ? ",time" : "");
@@ -242,8 +241,15 @@ class Exporter {
 }  // namespace
 
 void export_graph(const Snapshot& snapshot, const fs::path& target, const Observer& observer) {
+  Snapshot::Partitions flat;
+  for (const auto& partition : snapshot.partitions()) {
+    observer.poll();
+    flat.push_back(std::make_shared<Partition>(
+        flatten(*partition, snapshot.schema(), snapshot.partitioner())));
+  }
+  const Snapshot whole(snapshot.version(), snapshot.schema(), std::move(flat));
   create_directory_atomically(
-      target, [&](const fs::path& directory) { Exporter(snapshot, directory, observer).run(); });
+      target, [&](const fs::path& directory) { Exporter(whole, directory, observer).run(); });
 }
 
 }  // namespace shoal

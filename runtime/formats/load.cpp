@@ -26,6 +26,7 @@ std::string node_type_for(const std::string& type, const Schema& schema) {
 
 std::vector<std::string> load_files(const LoadRequest& request, WriteBuilder& write) {
   const LoadOptions& options = request.options;
+  write.mark_as_load();
   std::vector<std::string> summaries;
   const auto read = [&](const std::filesystem::path& path, const auto& reader) {
     Input input(path, write.observer());

@@ -69,9 +69,9 @@ struct Owners {
   }
 };
 
-EdgeColumns::Layout layout_of(const Adjacency& base, const NewEdges& added, const EdgeType& type) {
+EdgeColumns::Layout layout_of(const NewEdges& added, const EdgeType& type) {
   const auto is_wide = [](const EdgeRun& run) { return run.neighbors.wide; };
-  return {.wide_neighbors = base.neighbors.wide || std::ranges::any_of(added.runs, is_wide),
+  return {.wide_neighbors = std::ranges::any_of(added.runs, is_wide),
           .wide_edge_ids = IntegerColumn::needs_width(type.next_edge_id),
           .weighted = type.weighted,
           .timed = type.timed};
@@ -106,38 +106,21 @@ void place_new_edges(const NewEdges& added, const Owners& owners,
 
 }  // namespace
 
-Adjacency extend_adjacency(const Adjacency& base, const NewEdges& added, const EdgeType& type,
-                           KeyIndexer& indexer) {
+Adjacency build_adjacency(const NewEdges& added, const EdgeType& type, KeyIndexer& indexer) {
   const Owners owners(added, indexer.partitioner());
-  const bool lacks_weights = type.weighted && base.weights.empty() && base.edges() > 0;
-  if (owners.keys.empty() && !lacks_weights) return base;
-
-  const KeyIndex index = indexer.extend(base.index, owners.used_keys(), sizeof(std::uint64_t));
-  const auto old_keys = base.index.sorted_keys(indexer.partitioner());
-  const auto old_rows = indexer.rows_of(base.index, old_keys);
-  const auto kept_rows = indexer.rows_of(index, old_keys);
-  const auto owner_rows = indexer.rows_of(index, owners.keys);
-  const auto old_offsets = base.offsets.all<std::uint64_t>();
-  const auto old_degree = [&](std::size_t i) {
-    return old_offsets[old_rows[i] + 1] - old_offsets[old_rows[i]];
-  };
-
+  if (owners.keys.empty()) return {};
+  const KeyIndex index = indexer.extend({}, owners.used_keys(), sizeof(std::uint64_t));
+  const auto rows = indexer.rows_of(index, owners.keys);
   std::vector<std::uint64_t> offsets(std::size_t{index.rows} + 1);
-  for (std::size_t i = 0; i < old_keys.size(); ++i) offsets[kept_rows[i] + 1] = old_degree(i);
-  for (std::size_t i = 0; i < owner_rows.size(); ++i) {
-    if (owners.counts[i] > 0) offsets[owner_rows[i] + 1] += owners.counts[i];
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    if (owners.counts[i] > 0) offsets[rows[i] + 1] = owners.counts[i];
   }
   std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
-
-  // New edges have the higher ids, so they go after the old ones.
-  EdgeColumns columns(offsets.back(), layout_of(base, added, type));
-  for (std::size_t i = 0; i < old_keys.size(); ++i) {
-    columns.copy_from(base, old_offsets[old_rows[i]], old_degree(i), offsets[kept_rows[i]]);
+  std::vector<std::uint64_t> cursors(rows.size());
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    if (owners.counts[i] > 0) cursors[i] = offsets[rows[i]];
   }
-  std::vector<std::uint64_t> cursors(owner_rows.size());
-  for (std::size_t i = 0; i < cursors.size(); ++i) {
-    if (owners.counts[i] > 0) cursors[i] = offsets[owner_rows[i] + 1] - owners.counts[i];
-  }
+  EdgeColumns columns(offsets.back(), layout_of(added, type));
   place_new_edges(added, owners, cursors, columns);
   return std::move(columns).finish(index, std::move(offsets));
 }

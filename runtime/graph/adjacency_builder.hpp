@@ -11,9 +11,8 @@ struct NewEdges {
   std::uint64_t first_edge_id = 0;
 };
 
-/// `base` with the edges added, in memory, or `base` itself if that changes nothing.
-/// If `type` has become weighted, the old edges get the weight 1.
-[[nodiscard]] Adjacency extend_adjacency(const Adjacency& base, const NewEdges& added,
-                                         const EdgeType& type, KeyIndexer& indexer);
+/// The lists of the new edges alone, in memory.
+[[nodiscard]] Adjacency build_adjacency(const NewEdges& added, const EdgeType& type,
+                                        KeyIndexer& indexer);
 
 }  // namespace shoal

@@ -1,134 +1,128 @@
 #include "runtime/graph/apply_write.hpp"
 
-#include "runtime/graph/adjacency_builder.hpp"
-#include "runtime/graph/write_builder.hpp"
+#include "runtime/graph/merge.hpp"
+#include "runtime/graph/new_layer.hpp"
 
 namespace shoal {
 namespace {
 
-template <class T, class Values>
-void append(std::vector<T>& to, const Values& values) {
-  to.insert(to.end(), values.begin(), values.end());
+/// An overlay is merged into the one below once it has this share of that one's size. Merging
+/// sooner leaves readers fewer layers, and costs writers more copying.
+constexpr std::uint64_t merge_ratio = 3;
+
+/// Whether every list of `newer` starts no earlier than the same node's list in `older` ends.
+bool follows_in_time(const Adjacency& older, const Adjacency& newer, const KeyIndexer& indexer) {
+  const auto keys = newer.index.sorted_keys(indexer.partitioner());
+  const auto old_rows = indexer.rows_of(older.index, keys);
+  const auto new_rows = indexer.rows_of(newer.index, keys);
+  const auto time_at = [](const Adjacency& lists, std::uint32_t row, std::uint64_t back) {
+    return lists.times.view<std::int64_t>()[lists.offsets.view<std::uint64_t>()[row] - back];
+  };
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    if (old_rows[i] != no_row &&
+        time_at(older, old_rows[i] + 1, 1) > time_at(newer, new_rows[i], 0)) {
+      return false;
+    }
+  }
+  return true;
 }
 
-class PartitionUpdate {
- public:
-  PartitionUpdate(Partition base, std::uint32_t number, const Partitioner& partitioner,
-                  const Schema& schema, Control& control)
-      : partition_(std::move(base)),
-        number_(number),
-        schema_(schema),
-        indexer_(partitioner),
-        created_(schema.node_types.size()),
-        control_(control) {
-    partition_.nodes.resize(schema.node_types.size());
-    partition_.edges.resize(schema.edge_types.size());
+/// Readers need a list's pieces to be in order of time, and all or none of them weighted. Where
+/// the newest layer breaks that, the table's layers are merged into the base.
+void keep_lists_whole(Partition& partition, std::size_t type, Direction direction,
+                      const EdgeType& edges, KeyIndexer& indexer) {
+  std::vector<const Adjacency*> parts;
+  for (const Layer* layer : partition.layers())
+    parts.push_back(&layer->edges[type].lists(direction));
+  const auto fits = [&](const Adjacency* older) {
+    return older->edges() == 0 ||
+           (edges.weighted != older->weights.empty() &&
+            (!edges.timed || follows_in_time(*older, *parts.back(), indexer)));
+  };
+  if (std::all_of(parts.begin(), parts.end() - 1, fits)) return;
+  const Adjacency whole = merge_lists(parts, edges, indexer);
+  partition.edit_layers([&](Layer& layer) { layer.edges[type].lists(direction) = {}; });
+  partition.edges[type].lists(direction) = whole;
+}
+
+/// Zero only for an empty overlay. Keys count too, because a dense index has no column.
+std::uint64_t size_of(const Layer& overlay) {
+  std::uint64_t size = unstored_bytes(overlay);
+  const auto count_features = [&](const auto& tables) {
+    for (const FeatureTable& table : tables.features) size += table.index.count;
+  };
+  for (const NodeTables& tables : overlay.nodes) size += tables.index.count;
+  std::ranges::for_each(overlay.nodes, count_features);
+  std::ranges::for_each(overlay.edges, count_features);
+  return size;
+}
+
+void merge_newest(Partition& partition, std::size_t frozen, const Schema& schema,
+                  KeyIndexer& indexer) {
+  auto& overlays = partition.overlays;
+  std::size_t first = overlays.size() - 1;
+  std::uint64_t bytes = size_of(*overlays.back());
+  if (bytes == 0) {
+    overlays.pop_back();
+    return;
   }
-
-  void apply(const Removal& removal) { removal.apply(partition_, number_, schema_, indexer_); }
-
-  void apply(const NodeChanges& changes, const WritePlan::Target& target) {
-    NodeTables& tables = partition_.nodes[target.type];
-    std::vector<Key>& created = created_[target.type];
-    append(created, records(changes.created).keys);
-
-    const FeatureRecords ids = records(changes.string_ids);
-    if (adds_string_ids(tables.string_ids, ids)) {
-      tables.string_ids = update_features(tables.string_ids, {DType::string}, ids, indexer_);
-      append(created, ids.keys);
-    }
-
-    const auto& features = schema_.node_types[target.type].features.items;
-    tables.features.resize(features.size());
-    for (std::size_t i = 0; i < changes.features.size(); ++i) {
-      const FeatureRecords updates = records(changes.features[i]);
-      FeatureTable& table = tables.features[target.features[i]];
-      table = update_features(table, features[target.features[i]].type, updates, indexer_);
-      append(created, updates.keys);
-    }
+  for (; first > frozen; --first) {
+    const std::uint64_t below = size_of(*overlays[first - 1]);
+    if (merge_ratio * bytes < below) break;
+    bytes += below;
   }
-
-  void apply(const EdgeChanges& changes, const WritePlan::Target& target) {
-    const EdgeType& type = schema_.edge_types[target.type];
-    EdgeTables& tables = partition_.edges[target.type];
-    add_edges(tables.in, changes.in, type, target.first_edge_id, created_[type.destination]);
-    add_edges(tables.out, changes.out, type, target.first_edge_id, created_[type.source]);
-
-    tables.features.resize(type.features.items.size());
-    for (std::size_t i = 0; i < changes.features.size(); ++i) {
-      FeatureTable& table = tables.features[target.features[i]];
-      table = update_features(table, type.features.items[target.features[i]].type,
-                              records(changes.features[i], target.first_edge_id), indexer_);
-    }
-  }
-
-  Partition finish() && {
-    for (std::size_t type = 0; type < created_.size(); ++type) {
-      KeyIndex& index = partition_.nodes[type].index;
-      index = indexer_.extend(index, created_[type], 0);
-    }
-    return std::move(partition_);
-  }
-
- private:
-  /// This partition's rows, once `key_offset` is added to every key. Adding it rotates partitions.
-  [[nodiscard]] FeatureRecords records(const RowRuns& runs, Key key_offset = 0) const {
-    control_.checkpoint();
-    const Partitioner& partitioner = indexer_.partitioner();
-    const std::uint32_t share =
-        (number_ + partitioner.count() - partitioner.place(key_offset).partition) %
-        partitioner.count();
-    FeatureRecords found;
-    for (const RowRun& run : runs) {
-      const ArrayView values = run.values.view();
-      for (std::size_t i = run.starts[share]; i < run.starts[share + 1]; ++i) {
-        found.keys.push_back(run.keys.as<Key>()[i] + key_offset);
-        if (values.rows() > 0) found.values.push_back(values[i]);
-      }
-    }
-    return found;
-  }
-
-  [[nodiscard]] bool adds_string_ids(const FeatureTable& known, const FeatureRecords& ids) const {
-    if (ids.keys.empty()) return false;
-    const auto rows = indexer_.rows_of(known.index, ids.keys);
-    const ArrayView known_ids = known.rows({DType::string});
-    for (std::size_t i = 0; i < rows.size(); ++i) {
-      if (rows[i] != no_row && known_ids[rows[i]] != ids.values[i]) {
-        fail_id_collision(known_ids[rows[i]], ids.values[i]);
-      }
-    }
-    return std::ranges::find(rows, no_row) != rows.end();
-  }
-
-  void add_edges(Adjacency& lists, const std::vector<EdgeRun>& runs, const EdgeType& type,
-                 std::uint64_t first_edge_id, std::vector<Key>& created) {
-    control_.checkpoint();
-    const std::uint64_t before = lists.edges();
-    lists = extend_adjacency(lists, {runs, number_, first_edge_id}, type, indexer_);
-    if (lists.edges() == before) return;
-    append(created, lists.index.sorted_keys(indexer_.partitioner()));
-  }
-
-  Partition partition_;
-  std::uint32_t number_;
-  const Schema& schema_;
-  KeyIndexer indexer_;
-  std::vector<std::vector<Key>> created_;  // For each node type; repeats and old nodes included.
-  Control& control_;
-};
+  if (first + 1 == overlays.size()) return;
+  const auto layers = partition.layers();
+  overlays[first] =
+      std::make_shared<Layer>(merge_layers(std::span(layers).subspan(first + 1), schema, indexer));
+  overlays.resize(first + 1);
+}
 
 }  // namespace
 
-Partition PreparedWrite::apply(const Partition& base, std::uint32_t number,
+Partition PreparedWrite::apply(Partition partition, std::uint32_t number, std::size_t frozen,
                                Control& control) const {
-  PartitionUpdate update(base, number, partitioner_, plan_.schema, control);
-  update.apply(removal_);
-  for (std::size_t i = 0; i < write_.nodes.size(); ++i)
-    update.apply(write_.nodes[i], plan_.nodes[i]);
-  for (std::size_t i = 0; i < write_.edges.size(); ++i)
-    update.apply(write_.edges[i], plan_.edges[i]);
-  return std::move(update).finish();
+  const Schema& schema = plan_.schema;
+  KeyIndexer indexer(partitioner_);
+  if (!partition.fits(schema) || !removal_.empty()) {
+    partition.edit_layers([&](Layer& layer) {
+      layer.fit(schema);
+      removal_.apply(layer, number, schema, indexer);
+    });
+  }
+  partition.overlays.push_back(
+      std::make_shared<Layer>(build_layer(write_, plan_, partition, number, indexer, control)));
+  for (std::size_t type = 0; type < schema.edge_types.size(); ++type) {
+    for (const Direction direction : {Direction::in, Direction::out}) {
+      keep_lists_whole(partition, type, direction, schema.edge_types[type], indexer);
+    }
+  }
+  merge_newest(partition, frozen, schema, indexer);
+  return partition;
+}
+
+bool PreparedWrite::only_appends(const Schema& current) const {
+  for (std::size_t type = 0; type < current.edge_types.size(); ++type) {
+    const EdgeType& before = current.edge_types[type];
+    const EdgeType& after = plan_.schema.edge_types[type];
+    if (after.weighted != before.weighted ||
+        (before.timed && after.next_edge_id != before.next_edge_id)) {
+      return false;
+    }
+  }
+  return removal_.empty();
+}
+
+SnapshotPtr apply_write(const Snapshot& current, const Write& write) {
+  Control control;
+  const PreparedWrite prepared(current, write, control);
+  Snapshot::Partitions partitions;
+  for (std::uint32_t number = 0; number < current.partitioner().count(); ++number) {
+    partitions.push_back(std::make_shared<Partition>(
+        prepared.apply(*current.partitions()[number], number, 0, control)));
+  }
+  return std::make_shared<Snapshot>(current.version() + 1, prepared.schema(),
+                                    std::move(partitions));
 }
 
 }  // namespace shoal

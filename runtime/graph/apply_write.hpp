@@ -16,12 +16,17 @@ class PreparedWrite {
 
   /// The graph's, after the write.
   [[nodiscard]] const Schema& schema() const { return plan_.schema; }
+  [[nodiscard]] const Partitioner& partitioner() const { return partitioner_; }
 
-  /// Partition `number` after the write. Tables that the write touches are built anew, in memory;
-  /// the others are shared with `base`. Throws Errc::id_collision if a string id's key is taken.
+  /// Partition `number` after the write, in memory. Additions become an overlay, at a cost that
+  /// follows their size; removals rebuild the tables that they touch. The first `frozen` overlays
+  /// are not merged with later ones. Throws Errc::id_collision if a string id's key is taken.
   /// Thread-safe.
-  [[nodiscard]] Partition apply(const Partition& base, std::uint32_t number,
+  [[nodiscard]] Partition apply(Partition partition, std::uint32_t number, std::size_t frozen,
                                 Control& control) const;
+
+  /// True if the write is sure to leave the contents of every older layer alone.
+  [[nodiscard]] bool only_appends(const Schema& current) const;
 
  private:
   const Write& write_;
@@ -29,5 +34,8 @@ class PreparedWrite {
   WritePlan plan_;
   Removal removal_;
 };
+
+/// The next version, built on this thread. It is how the log is replayed.
+[[nodiscard]] SnapshotPtr apply_write(const Snapshot& current, const Write& write);
 
 }  // namespace shoal

@@ -60,10 +60,17 @@ EdgeColumns::EdgeColumns(std::uint64_t edges, const Layout& layout)
   std::ranges::fill(weights.as<float>(), 1);
 }
 
-void EdgeColumns::copy_from(const Adjacency& source, std::uint64_t from, std::uint64_t count,
-                            std::uint64_t to) const {
+void EdgeColumns::copy_from(const Adjacency& source, std::span<const Stretch> stretches) const {
   const auto copy = [&](auto all, auto column) {
-    if (!all.empty()) std::copy_n(all.data() + from, count, column.data() + to);
+    if (all.empty()) return;
+    for (const auto [from, to, count] : stretches) {
+      // Most stretches of an overlay are one edge, which is not worth a call.
+      if (count == 1) {
+        column[to] = all[from];
+      } else {
+        std::copy_n(all.data() + from, count, column.data() + to);
+      }
+    }
   };
   neighbors.visit(
       [&](auto column) { source.neighbors.visit([&](auto all) { copy(all, column); }); });

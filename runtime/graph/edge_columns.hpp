@@ -36,9 +36,24 @@ struct EdgeColumns {
 
   EdgeColumns(std::uint64_t edges, const Layout& layout);
 
-  /// Copies `count` edges from position `from` of `source` to position `to`.
-  void copy_from(const Adjacency& source, std::uint64_t from, std::uint64_t count,
-                 std::uint64_t to) const;
+  /// Edges that lie together both in a source and here.
+  struct Stretch {
+    std::uint64_t from;
+    std::uint64_t to;
+    std::uint64_t count;
+
+    static void append(std::vector<Stretch>& all, const Stretch& next) {
+      const bool continues = !all.empty() && all.back().from + all.back().count == next.from &&
+                             all.back().to + all.back().count == next.to;
+      if (continues) {
+        all.back().count += next.count;
+      } else {
+        all.push_back(next);
+      }
+    }
+  };
+
+  void copy_from(const Adjacency& source, std::span<const Stretch> stretches) const;
 
   /// Orders each list by time, keeping ties as they stand, and sums up the weights.
   [[nodiscard]] Adjacency finish(const KeyIndex& index, std::vector<std::uint64_t> offsets) &&;

@@ -9,14 +9,16 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-/// `tables` is &Partition::nodes or &Partition::edges.
+/// `tables` is &Layer::nodes or &Layer::edges.
 Json features_json(const Snapshot& snapshot, const FeatureList& features, auto tables,
                    std::size_t type) {
   Json all = Json::object();
   for (std::size_t i = 0; i < features.items.size(); ++i) {
     std::uint64_t count = 0;
     for (const auto& partition : snapshot.partitions()) {
-      count += ((*partition).*tables)[type].features[i].index.count;
+      count += united_index(*partition, snapshot.partitioner(), [&](const Layer& layer) -> auto& {
+                 return (layer.*tables)[type].features[i].index;
+               }).count;
     }
     const Feature& feature = features.items[i];
     all[feature.name] = {
@@ -35,7 +37,7 @@ Json describe(const Snapshot& snapshot) {
     node_types[type.name] = {
         {"nodes", snapshot.node_totals(i).count},
         {"id_kind", name_of(type.id_kind)},
-        {"features", features_json(snapshot, type.features, &Partition::nodes, i)}};
+        {"features", features_json(snapshot, type.features, &Layer::nodes, i)}};
   }
   Json edge_types = Json::object();
   EdgeTotals edges;
@@ -49,7 +51,7 @@ Json describe(const Snapshot& snapshot) {
         {"weight_sum", totals.weight_sum},
         {"weighted", type.weighted},
         {"timed", type.timed},
-        {"features", features_json(snapshot, type.features, &Partition::edges, i)}};
+        {"features", features_json(snapshot, type.features, &Layer::edges, i)}};
   }
   return {{"version", snapshot.version()},
           {"nodes", nodes},

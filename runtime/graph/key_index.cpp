@@ -37,11 +37,22 @@ std::vector<Key> from_bits(std::span<const std::uint64_t> bits, Key min_key,
   return keys;
 }
 
+constexpr std::size_t filtered_keys_max = 8192;
+
+std::vector<std::uint64_t> to_filter(std::span<const Key> keys) {
+  std::vector<std::uint64_t> words(keys.size() / 4 + 1);
+  for (const Key key : keys) {
+    const std::uint64_t bit = KeyIndexView::filter_bit(key, words.size());
+    words[bit / 64] |= std::uint64_t{1} << (bit % 64);
+  }
+  return words;
+}
+
 std::vector<KeySlot> to_slots(std::span<const Key> keys) {
   std::vector<KeySlot> slots(slots_per_key * keys.size(), KeySlot{0, no_row});
   for (std::uint32_t row = 0; row < keys.size(); ++row) {
     std::size_t i = scale(mix(keys[row]), slots.size());
-    while (slots[i].row != no_row) i = (i + 1) % slots.size();
+    while (slots[i].row != no_row) i = i + 1 == slots.size() ? 0 : i + 1;
     slots[i] = {keys[row], row};
   }
   return slots;
@@ -70,6 +81,7 @@ KeyIndex KeyIndex::build(std::span<const Key> sorted_keys, std::size_t row_bytes
   } else {
     index.keys = Column(std::vector<Key>(sorted_keys.begin(), sorted_keys.end()));
     index.slots = Column(to_slots(sorted_keys));
+    if (sorted_keys.size() <= filtered_keys_max) index.filter = Column(to_filter(sorted_keys));
   }
   return index;
 }
@@ -103,6 +115,14 @@ KeyIndex KeyIndexer::extend(const KeyIndex& base, std::span<const Key> added,
   std::ranges::set_union(base.sorted_keys(partitioner_), sorted_distinct(added),
                          std::back_inserter(keys));
   return replace(base, keys, row_bytes);
+}
+
+KeyIndex KeyIndexer::unite(std::span<const KeyIndex* const> parts) {
+  if (parts.empty()) return {};
+  std::vector<Key> added;
+  for (const KeyIndex* part : parts.subspan(1))
+    std::ranges::copy(part->sorted_keys(partitioner_), back_inserter(added));
+  return extend(*parts[0], added, 0);
 }
 
 KeyIndex KeyIndexer::shrink(const KeyIndex& base, std::span<const Key> removed,

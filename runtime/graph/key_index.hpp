@@ -30,6 +30,8 @@ struct KeyIndex {
   Column keys;     ///< Hashed: the key of each row.
   Column slots;    ///< Hashed: KeySlots, probed linearly from scale(mix(key), size).
 
+  Column filter = {};  ///< Hashed and small: a bit for each key's hash. In memory only.
+
   /// Picks the smaller form for a table with `row_bytes` a row. `sorted_keys` are distinct.
   [[nodiscard]] static KeyIndex build(std::span<const Key> sorted_keys, std::size_t row_bytes,
                                       const Partitioner& partitioner);
@@ -45,7 +47,8 @@ class KeyIndexView {
         rows_(index.rows),
         slot_count_(index.slots.bytes() / sizeof(KeySlot)),
         present_(index.present.view<std::uint64_t>()),
-        slots_(index.slots.view<KeySlot>()) {}
+        slots_(index.slots.view<KeySlot>()),
+        filter_(index.filter.all<std::uint64_t>()) {}
 
   [[nodiscard]] bool hashed() const { return slot_count_ != 0; }
 
@@ -56,6 +59,22 @@ class KeyIndexView {
     if (row >= rows_) return no_row;
     if (!present_.empty() && (present_[row / 64] >> (row % 64) & 1) == 0) return no_row;
     return static_cast<std::uint32_t>(row);
+  }
+
+  /// False for most keys that are absent, and never for one that is present. For an overlay,
+  /// which lacks most keys, this is much cheaper than find().
+  [[nodiscard]] bool may_hold(Key key, std::uint64_t quotient) const {
+    if (!hashed()) {
+      const std::uint64_t row = quotient - first_quotient_;
+      return row < rows_ && (present_.empty() || (present_[row / 64] >> (row % 64) & 1) != 0);
+    }
+    if (filter_.empty()) return true;
+    const std::uint64_t bit = filter_bit(key, filter_.size());
+    return (filter_[bit / 64] >> (bit % 64) & 1) != 0;
+  }
+
+  [[nodiscard]] static std::uint64_t filter_bit(Key key, std::size_t words) {
+    return scale(key * golden_gamma, 64 * words);
   }
 
   void prefetch(Key key) const {
@@ -77,6 +96,7 @@ class KeyIndexView {
   std::uint64_t slot_count_;
   ColumnView<std::uint64_t> present_;
   ColumnView<KeySlot> slots_;
+  std::span<const std::uint64_t> filter_;
 };
 
 /// Builds the indexes of one partition. Tables with the same scattered keys, such as the columns
@@ -94,6 +114,9 @@ class KeyIndexer {
   /// The index of the keys in `base` but not in `removed`.
   [[nodiscard]] KeyIndex shrink(const KeyIndex& base, std::span<const Key> removed,
                                 std::size_t row_bytes);
+
+  /// The index of the keys in any of `parts`.
+  [[nodiscard]] KeyIndex unite(std::span<const KeyIndex* const> parts);
 
   /// The row of each key, or no_row.
   [[nodiscard]] std::vector<std::uint32_t> rows_of(const KeyIndex& index,

@@ -12,30 +12,24 @@ Adjacency without_edges(const Adjacency& base, const absl::flat_hash_set<std::ui
   const IntegerView edge_ids(base.edge_ids);
   std::vector<Key> keys;
   std::vector<std::uint64_t> ends;
-  std::vector<std::pair<std::uint64_t, std::uint64_t>> stretches;  // Of kept edges: start, end.
+  std::vector<EdgeColumns::Stretch> stretches;
   std::uint64_t kept = 0;
   for (const Key key : base.index.sorted_keys(partitioner)) {
     const std::uint32_t row = base_index.find(key, partitioner.place(key).quotient);
     const std::uint64_t before = kept;
     for (std::uint64_t edge = base_offsets[row]; edge < base_offsets[row + 1]; ++edge) {
-      if (ids.contains(edge_ids[edge])) continue;
-      if (stretches.empty() || stretches.back().second != edge) stretches.emplace_back(edge, edge);
-      ++stretches.back().second;
-      ++kept;
+      if (!ids.contains(edge_ids[edge])) EdgeColumns::Stretch::append(stretches, {edge, kept++, 1});
     }
     if (kept == before) continue;
     keys.push_back(key);
     ends.push_back(kept);
   }
+  if (kept == base.edges()) return base;
   if (kept == 0) return {};
 
   EdgeColumns columns(
       kept, {base.neighbors.wide, base.edge_ids.wide, !base.weights.empty(), !base.times.empty()});
-  std::uint64_t filled = 0;
-  for (const auto& [start, end] : stretches) {
-    columns.copy_from(base, start, end - start, filled);
-    filled += end - start;
-  }
+  columns.copy_from(base, stretches);
   const KeyIndex index = KeyIndex::build(keys, sizeof(std::uint64_t), partitioner);
   const KeyIndexView view(index, partitioner);
   std::vector<std::uint64_t> offsets{0};
@@ -59,23 +53,25 @@ void Removal::find_edges(const Snapshot& snapshot, std::size_t type, Direction d
                          const auto& doomed) {
   const Partitioner& partitioner = snapshot.partitioner();
   const auto [quotient, partition] = partitioner.place(owner);
-  const Adjacency& lists = snapshot.partitions()[partition]->edges[type].lists(direction);
-  const std::uint32_t row = KeyIndexView(lists.index, partitioner).find(owner, quotient);
-  if (row == no_row) return;
   Edges& edges = edges_[type];
   edges.ids_by_partition.resize(partitioner.count());
   edges.in_partitions.resize(partitioner.count());
   edges.out_partitions.resize(partitioner.count());
   auto& near = direction == Direction::in ? edges.in_partitions : edges.out_partitions;
   auto& far = direction == Direction::in ? edges.out_partitions : edges.in_partitions;
-  const IntegerView neighbors(lists.neighbors);
-  const IntegerView ids(lists.edge_ids);
-  const std::uint64_t* bounds = lists.offsets.view<std::uint64_t>().range(row, 2);
-  for (std::uint64_t edge = bounds[0]; edge < bounds[1]; ++edge) {
-    if (!doomed(neighbors[edge]) || !edges.ids.insert(ids[edge]).second) continue;
-    edges.ids_by_partition[partitioner.place(ids[edge]).partition].push_back(ids[edge]);
-    near[partition] = true;
-    far[partitioner.place(neighbors[edge]).partition] = true;
+  for (const Layer* layer : snapshot.partitions()[partition]->layers()) {
+    const Adjacency& lists = layer->edges[type].lists(direction);
+    const std::uint32_t row = KeyIndexView(lists.index, partitioner).find(owner, quotient);
+    if (row == no_row) continue;
+    const IntegerView neighbors(lists.neighbors);
+    const IntegerView ids(lists.edge_ids);
+    const std::uint64_t* bounds = lists.offsets.view<std::uint64_t>().range(row, 2);
+    for (std::uint64_t edge = bounds[0]; edge < bounds[1]; ++edge) {
+      if (!doomed(neighbors[edge]) || !edges.ids.insert(ids[edge]).second) continue;
+      edges.ids_by_partition[partitioner.place(ids[edge]).partition].push_back(ids[edge]);
+      near[partition] = true;
+      far[partitioner.place(neighbors[edge]).partition] = true;
+    }
   }
 }
 
@@ -127,10 +123,17 @@ Removal::Removal(const Snapshot& snapshot, const Write& write, const WritePlan& 
   }
 }
 
-void Removal::apply(Partition& partition, std::uint32_t number, const Schema& schema,
+bool Removal::empty() const {
+  return std::ranges::all_of(nodes_,
+                             [](const Nodes& nodes) { return nodes.by_partition.empty(); }) &&
+         std::ranges::all_of(edges_,
+                             [](const Edges& edges) { return !edges.all && edges.ids.empty(); });
+}
+
+void Removal::apply(Layer& layer, std::uint32_t number, const Schema& schema,
                     KeyIndexer& indexer) const {
   for (std::size_t type = 0; type < nodes_.size(); ++type) {
-    NodeTables& tables = partition.nodes[type];
+    NodeTables& tables = layer.nodes[type];
     if (nodes_[type].all) {
       tables = {{}, {}, std::vector<FeatureTable>(tables.features.size())};
     } else if (!nodes_[type].by_partition.empty()) {
@@ -142,7 +145,7 @@ void Removal::apply(Partition& partition, std::uint32_t number, const Schema& sc
   }
   for (std::size_t type = 0; type < edges_.size(); ++type) {
     const Edges& edges = edges_[type];
-    EdgeTables& tables = partition.edges[type];
+    EdgeTables& tables = layer.edges[type];
     if (edges.all) {
       tables = {{}, {}, std::vector<FeatureTable>(tables.features.size())};
     } else if (!edges.ids.empty()) {

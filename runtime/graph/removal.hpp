@@ -17,9 +17,10 @@ class Removal {
   Removal() = default;
   Removal(const Snapshot& snapshot, const Write& write, const WritePlan& plan, Control& control);
 
-  /// Rebuilds, in memory, the tables of partition `number` that lose something.
-  void apply(Partition& partition, std::uint32_t number, const Schema& schema,
-             KeyIndexer& indexer) const;
+  [[nodiscard]] bool empty() const;
+
+  /// Rebuilds, in memory, the tables that lose something in a layer of partition `number`.
+  void apply(Layer& layer, std::uint32_t number, const Schema& schema, KeyIndexer& indexer) const;
 
  private:
   struct Nodes {

@@ -31,6 +31,8 @@ class Router {
   [[nodiscard]] EdgeRun route_edges(const EdgeArrays& edges, Direction direction,
                                     std::uint64_t first_edge);
 
+  [[nodiscard]] std::uint64_t staged_bytes() const { return staging_.kept_bytes(); }
+
  private:
   /// Fills `order_`.
   [[nodiscard]] RunStarts group(std::span<const Key> keys);

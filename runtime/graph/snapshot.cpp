@@ -10,19 +10,23 @@ Snapshot::Snapshot(std::uint64_t version, Schema schema, Partitions partitions)
       nodes_(schema_.node_types.size()),
       edges_(schema_.edge_types.size()) {
   for (const auto& partition : partitions_) {
-    for (std::size_t type = 0; type < nodes_.size(); ++type) {
-      const KeyIndex& index = partition->nodes.at(type).index;
-      if (index.count == 0) continue;
-      nodes_[type].count += index.count;
-      nodes_[type].min_key = std::min(nodes_[type].min_key, index.min_key);
-      nodes_[type].max_key = std::max(nodes_[type].max_key, index.max_key);
-    }
-    for (std::size_t type = 0; type < edges_.size(); ++type) {
-      const Adjacency& lists = partition->edges.at(type).in;
-      edges_[type].count += lists.edges();
-      edges_[type].weight_sum += lists.weight_sum;
-      if (lists.has_negative_weight) edges_[type].has_negative_weight = true;
-    }
+    for (const Layer* layer : partition->layers()) add_to_totals(*layer);
+  }
+}
+
+void Snapshot::add_to_totals(const Layer& layer) {
+  for (std::size_t type = 0; type < nodes_.size(); ++type) {
+    const KeyIndex& index = layer.nodes.at(type).index;
+    if (index.count == 0) continue;
+    nodes_[type].count += index.count;
+    nodes_[type].min_key = std::min(nodes_[type].min_key, index.min_key);
+    nodes_[type].max_key = std::max(nodes_[type].max_key, index.max_key);
+  }
+  for (std::size_t type = 0; type < edges_.size(); ++type) {
+    const Adjacency& lists = layer.edges.at(type).in;
+    edges_[type].count += lists.edges();
+    edges_[type].weight_sum += lists.weight_sum;
+    if (lists.has_negative_weight) edges_[type].has_negative_weight = true;
   }
 }
 

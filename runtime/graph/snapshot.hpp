@@ -40,6 +40,8 @@ class Snapshot {
   [[nodiscard]] const EdgeTotals& edge_totals(std::size_t type) const { return edges_[type]; }
 
  private:
+  void add_to_totals(const Layer& layer);
+
   std::uint64_t version_;
   Schema schema_;
   Partitions partitions_;
@@ -49,5 +51,14 @@ class Snapshot {
 };
 
 using SnapshotPtr = std::shared_ptr<const Snapshot>;
+
+/// The keys that any layer of the partition has in the index that `index_of` picks out.
+template <class IndexOf>
+[[nodiscard]] KeyIndex united_index(const Partition& partition, const Partitioner& partitioner,
+                                    const IndexOf& index_of) {
+  std::vector<const KeyIndex*> parts;
+  for (const Layer* layer : partition.layers()) parts.push_back(&index_of(*layer));
+  return KeyIndexer(partitioner).unite(parts);
+}
 
 }  // namespace shoal

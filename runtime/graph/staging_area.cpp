@@ -31,6 +31,7 @@ Buffer StagingArea::keep(std::span<const std::byte> bytes) {
     std::ranges::copy(bytes, kept.data());
   }
   used_ += round_up(bytes.size(), cache_line_bytes);
+  kept_bytes_ += bytes.size();
   return kept;
 }
 

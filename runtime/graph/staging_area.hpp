@@ -25,10 +25,13 @@ class StagingArea {
   /// A copy of `bytes`, to be read only. It may outlive this object.
   [[nodiscard]] Buffer keep(std::span<const std::byte> bytes);
 
+  [[nodiscard]] std::uint64_t kept_bytes() const { return kept_bytes_; }
+
  private:
   void start_slab(std::size_t bytes);
 
   SpillPolicy policy_;
+  std::uint64_t kept_bytes_ = 0;
   std::uint64_t memory_used_ = 0;
   std::shared_ptr<File> file_;
   std::uint64_t slab_offset_ = 0;  // In the file.

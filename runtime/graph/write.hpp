@@ -54,6 +54,8 @@ struct Write {
   Schema schema;
   std::vector<NodeChanges> nodes;
   std::vector<EdgeChanges> edges;
+  std::uint64_t bytes = 0;  ///< The size of its runs and removals.
+  bool is_load = false;     ///< It came from files, and so goes to a segment whatever its size.
 };
 
 }  // namespace shoal

@@ -183,6 +183,11 @@ Write WriteBuilder::finish() && {
     route_rows(string_ids_[type].keys, &ids, write_.nodes[type].string_ids);
   }
   string_ids_.clear();
+  write_.bytes = router_.staged_bytes() + out_router_.staged_bytes();
+  for (const NodeChanges& changes : write_.nodes)
+    write_.bytes += std::span(changes.removed).size_bytes();
+  for (const EdgeChanges& changes : write_.edges)
+    write_.bytes += std::span(changes.removed).size_bytes();
   return std::move(write_);
 }
 

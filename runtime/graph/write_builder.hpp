@@ -60,6 +60,8 @@ class WriteBuilder {
   /// stay declared, and edge ids are not used again.
   void clear(const std::string& type);
 
+  void mark_as_load() { write_.is_load = true; }
+
   [[nodiscard]] Write finish() &&;
 
  private:

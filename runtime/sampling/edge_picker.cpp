@@ -36,13 +36,17 @@ void require_edge_room(std::uint64_t edges, std::uint64_t room) {
   constexpr std::size_t lists_per_fetch = 256;
   EdgeRef* const first = edges_.data();
   EdgeRef* next = first;
-  const auto ends = ends_.reset(lists_.size());
+  const auto ends = ends_.reset(found_.lists.size());
   for (std::size_t i = 0; i < ends.size();) {
     control.checkpoint();
     const std::size_t fetched = neighbors_.size();
     for (const std::size_t stop = std::min(i + lists_per_fetch, ends.size()); i < stop; ++i) {
       EdgeRef* const picks = std::exchange(next, pick_from(i, next));
       reader.prefetch_neighbors({picks, next});
+      if (found_.is_split(i)) {
+        const EdgeRef list_first = found_.lists.data()[i].first;
+        for (EdgeRef& pick : std::span(picks, next)) pick = found_.edge_at(i, pick - list_first);
+      }
       ends[i] = static_cast<std::uint32_t>(next - first);
     }
     const std::span<const EdgeRef> picked(first + fetched, next);
@@ -57,9 +61,9 @@ void EdgePicker::pick(const EdgeReader& reader, const Request& request, Control&
   const auto count =
       static_cast<std::uint64_t>(std::int64_t{request.rule.fanout});  // -1 is the most.
   const auto draws = request.draws;
-  const auto lists = lists_.reset(request.keys.size());
-  float* const max_weights = weighted ? max_weights_.reset(lists.size()).data() : nullptr;
-  reader.find_lists(request.keys, lists.data(), max_weights, control);
+  reader.find_lists(request.keys, weighted, found_, control);
+  const auto lists = found_.lists.span();
+  const float* const max_weights = found_.max_weights.data();
 
   std::uint64_t bound = 0;
   for (const NeighborList& list : lists) {
@@ -72,11 +76,11 @@ void EdgePicker::pick(const EdgeReader& reader, const Request& request, Control&
 
   if (weighted) {
     constexpr std::size_t lists_ahead = 6;
-    pick_each(reader, control, [=, &reader](std::size_t i, EdgeRef* out) {
+    pick_each(reader, control, [=, this, &reader](std::size_t i, EdgeRef* out) {
       if (const std::size_t ahead = i + lists_ahead; ahead < lists.size()) {
-        prefetch_weights(reader.weights_of(lists[ahead]), count, draws[ahead]);
+        prefetch_weights(reader.weights_of(found_, ahead), count, draws[ahead]);
       }
-      const WeightedList list{lists[i].first, reader.weights_of(lists[i]), max_weights[i]};
+      const WeightedList list{lists[i].first, reader.weights_of(found_, i), max_weights[i]};
       return pick_weighted(list, count, replace, draws[i], out);
     });
   } else if (replace) {

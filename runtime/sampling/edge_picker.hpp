@@ -45,8 +45,7 @@ class EdgePicker {
  private:
   void pick_each(const EdgeReader& reader, Control& control, auto pick_from);
 
-  Scratch<NeighborList> lists_;
-  Scratch<float> max_weights_;
+  FoundLists found_;
   Scratch<std::uint32_t> ends_;
   Scratch<EdgeRef> edges_;
   Scratch<Key> neighbors_;

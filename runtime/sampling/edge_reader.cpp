@@ -1,5 +1,7 @@
 #include "runtime/sampling/edge_reader.hpp"
 
+#include <utility>
+
 namespace shoal {
 namespace {
 
@@ -9,52 +11,95 @@ void fetch(const std::vector<View>& columns, std::span<const EdgeRef> edges, T* 
   const View* views = columns.data();
   for (std::size_t i = 0; i < edges.size(); ++i) {
     const EdgeRef ahead = edges[std::min(i + distance, edges.size() - 1)];
-    views[partition_of(ahead)].prefetch(position_of(ahead));
-    out[i] = views[partition_of(edges[i])][position_of(edges[i])];
+    views[piece_of(ahead)].prefetch(position_of(ahead));
+    out[i] = views[piece_of(edges[i])][position_of(edges[i])];
   }
 }
 
 }  // namespace
 
 EdgeReader::EdgeReader(const Snapshot& snapshot, std::size_t edge_type, Direction direction)
-    : locator_(snapshot,
-               [&](const Partition& partition) -> auto& {
-                 return partition.edges[edge_type].lists(direction).index;
-               }),
-      weighted_(snapshot.schema().edge_types[edge_type].weighted) {
-  for (const auto& partition : snapshot.partitions()) {
-    const Adjacency& lists = partition->edges[edge_type].lists(direction);
-    offsets_.push_back(lists.offsets.view<std::uint64_t>());
-    neighbors_.emplace_back(lists.neighbors);
-    edge_ids_.emplace_back(lists.edge_ids);
+    : EdgeReader(snapshot,
+                 pieces_of(snapshot,
+                           [&](const Layer& layer) -> auto& {
+                             return layer.edges[edge_type].lists(direction);
+                           }),
+                 snapshot.schema().edge_types[edge_type].weighted) {}
+
+EdgeReader::EdgeReader(const Snapshot& snapshot, const std::vector<const Adjacency*>& pieces,
+                       bool weighted)
+    : locator_(snapshot, pieces), weighted_(weighted) {
+  for (const Adjacency* lists : pieces) {
+    offsets_.push_back(lists->offsets.view<std::uint64_t>());
+    neighbors_.emplace_back(lists->neighbors);
+    edge_ids_.emplace_back(lists->edge_ids);
     if (!weighted_) continue;
-    weights_.push_back(lists.weights.view<float>());
-    max_weights_.push_back(lists.max_weights.view<float>());
-    weight_sums_.push_back(lists.weight_sums.view<double>());
+    weights_.push_back(lists->weights.view<float>());
+    max_weights_.push_back(lists->max_weights.view<float>());
+    weight_sums_.push_back(lists->weight_sums.view<double>());
   }
 }
 
-void EdgeReader::find_lists(std::span<const Key> keys, NeighborList* lists, float* max_weights,
+void EdgeReader::prefetch_row(Location at, bool with_max_weight) const {
+  offsets_[at.piece].prefetch(at.row);
+  offsets_[at.piece].prefetch(at.row + 1);
+  if (with_max_weight) max_weights_[at.piece].prefetch(at.row);
+}
+
+void EdgeReader::find_lists(std::span<const Key> keys, bool with_max_weights, FoundLists& found,
                             Control& control) const {
+  float* const max_weights =
+      with_max_weights ? found.max_weights.reset(keys.size()).data() : nullptr;
+  find_in_base(keys, found.lists.reset(keys.size()).data(), max_weights, control);
+  found.newest.reset();
+  if (locator_.layers() > 1) find_tails(keys, max_weights, found, control);
+}
+
+[[gnu::flatten]] void EdgeReader::find_in_base(std::span<const Key> keys, NeighborList* lists,
+                                               float* max_weights, Control& control) const {
   std::vector<Location> locations(keys.size());
-  locator_.locate(keys, locations.data());
+  locator_.locate_in_base(keys, locations.data());
   for (std::size_t i = 0; i < keys.size(); ++i) {
     if (i % block_keys == 0) control.checkpoint();
     const Location ahead = locations[std::min(i + prefetch_distance, keys.size() - 1)];
-    if (ahead.row != no_row) {
-      offsets_[ahead.partition].prefetch(ahead.row);
-      offsets_[ahead.partition].prefetch(ahead.row + 1);
-      if (max_weights != nullptr) max_weights_[ahead.partition].prefetch(ahead.row);
-    }
-    const auto [partition, row] = locations[i];
+    if (ahead.row != no_row) prefetch_row(ahead, max_weights != nullptr);
+    const auto [piece, row] = locations[i];
     if (row == no_row) {
       lists[i] = {0, 0};
       if (max_weights != nullptr) max_weights[i] = 0;
       continue;
     }
-    const std::uint64_t* bounds = offsets_[partition].range(row, 2);
-    lists[i] = {make_edge_ref(partition, bounds[0]), bounds[1] - bounds[0]};
-    if (max_weights != nullptr) max_weights[i] = max_weights_[partition][row];
+    const std::uint64_t* bounds = offsets_[piece].range(row, 2);
+    lists[i] = {make_edge_ref(piece, bounds[0]), bounds[1] - bounds[0]};
+    if (max_weights != nullptr) max_weights[i] = max_weights_[piece][row];
+  }
+}
+
+[[gnu::flatten]] void EdgeReader::find_tails(std::span<const Key> keys, float* max_weights,
+                                             FoundLists& found, Control& control) const {
+  constexpr std::size_t keys_at_once = 512;
+  const auto newest = found.newest.reset(keys.size());
+  std::ranges::fill(newest, 0);
+  found.tails.reset(1);
+  for (std::uint32_t layer = 1; layer < locator_.layers(); ++layer) {
+    for (std::size_t first = 0; first < keys.size(); first += keys_at_once) {
+      control.checkpoint();
+      const auto add_tail = [&](std::size_t offset, Location at) {
+        const std::size_t i = first + offset;
+        NeighborList& list = found.lists.data()[i];
+        const std::uint64_t* bounds = offsets_[at.piece].range(at.row, 2);
+        const std::uint32_t older =
+            std::exchange(newest[i], static_cast<std::uint32_t>(found.tails.size()));
+        found.tails.extend(1)[0] = {make_edge_ref(at.piece, bounds[0]) - list.degree, list.degree,
+                                    older};
+        list.degree += bounds[1] - bounds[0];
+        if (max_weights != nullptr)
+          max_weights[i] = std::max(max_weights[i], max_weights_[at.piece][at.row]);
+      };
+      locator_.for_each_in(
+          layer, block_at(keys, first, keys_at_once),
+          [&](Location at) { prefetch_row(at, max_weights != nullptr); }, add_tail);
+    }
   }
 }
 

@@ -8,69 +8,127 @@
 
 namespace shoal {
 
-/// An edge's partition and its position there. Adding n gives the nth edge after it in its list.
+/// An edge's piece of the table and its position there. Adding n gives the nth edge after it.
 using EdgeRef = std::uint64_t;
 
-inline constexpr int edge_position_bits = 48;
+inline constexpr int edge_position_bits = 44;
 
-constexpr EdgeRef make_edge_ref(std::uint64_t partition, std::uint64_t position) {
-  return partition << edge_position_bits | position;
+constexpr EdgeRef make_edge_ref(std::uint64_t piece, std::uint64_t position) {
+  return piece << edge_position_bits | position;
 }
-constexpr std::size_t partition_of(EdgeRef edge) { return edge >> edge_position_bits; }
+constexpr std::size_t piece_of(EdgeRef edge) { return edge >> edge_position_bits; }
 constexpr std::uint64_t position_of(EdgeRef edge) {
   return edge & ((std::uint64_t{1} << edge_position_bits) - 1);
 }
 
+/// A node's logical list. Picks are `first` plus a position in it, as if it lay in one piece.
 struct NeighborList {
   EdgeRef first;
   std::uint64_t degree;
 };
 
-/// The weights of one neighbour list.
+/// The lists of many keys. A list is its edges in the base, then those in each overlay in turn.
+struct FoundLists {
+  /// One overlay's part of a list.
+  struct Tail {
+    EdgeRef origin;       ///< Plus a position in the whole list, this is the edge.
+    std::uint64_t start;  ///< Where it begins in the whole list.
+    std::uint32_t older;  ///< The tail before it, or 0.
+  };
+
+  Scratch<NeighborList> lists;
+  Scratch<float> max_weights;     ///< If asked for.
+  Scratch<std::uint32_t> newest;  ///< Each list's last tail, or 0. Empty if no list has one.
+  Scratch<Tail> tails;            ///< Entry 0 is not used.
+
+  [[nodiscard]] bool is_split(std::size_t list) const {
+    return newest.size() > 0 && newest.data()[list] != 0;
+  }
+
+  /// The edge at `position` of a split list.
+  [[nodiscard]] EdgeRef edge_at(std::size_t list, std::uint64_t position) const {
+    for (std::uint32_t tail = newest.data()[list]; tail != 0; tail = tails.data()[tail].older) {
+      if (position >= tails.data()[tail].start) return tails.data()[tail].origin + position;
+    }
+    return lists.data()[list].first + position;
+  }
+
+  /// How many of a list's edges are in the base.
+  [[nodiscard]] std::uint64_t base_degree(std::size_t list) const {
+    if (!is_split(list)) return lists.data()[list].degree;
+    const Tail* tail = &tails.data()[newest.data()[list]];
+    while (tail->older != 0) tail = &tails.data()[tail->older];
+    return tail->start;
+  }
+};
+
+/// The weights of one logical list.
 class ListWeights {
  public:
-  ListWeights(const ColumnView<float>& weights, const ColumnView<double>& sums,
-              const NeighborList& list)
-      : weights_(weights), sums_(sums), first_(position_of(list.first)), size_(list.degree) {}
+  /// `weights` and `sums` have a view for each piece.
+  ListWeights(const ColumnView<float>* weights, const ColumnView<double>* sums,
+              const FoundLists& found, std::size_t list)
+      : base_(weights[piece_of(found.lists.data()[list].first)]),
+        first_(found.lists.data()[list].first),
+        size_(found.lists.data()[list].degree),
+        base_size_(found.base_degree(list)),
+        weights_(weights),
+        sums_(sums),
+        found_(&found),
+        list_(list) {}
 
   [[nodiscard]] std::uint64_t size() const { return size_; }
-  [[nodiscard]] float operator[](std::uint64_t i) const { return weights_[first_ + i]; }
-  void prefetch(std::uint64_t i) const { weights_.prefetch(first_ + i); }
 
-  /// The sum of the first `blocks` blocks of weight_block_edges weights, added in order.
+  [[nodiscard]] float operator[](std::uint64_t i) const {
+    if (i < base_size_) [[likely]]
+      return base_[position_of(first_) + i];
+    const EdgeRef edge = found_->edge_at(list_, i);
+    return weights_[piece_of(edge)][position_of(edge)];
+  }
+
+  void prefetch(std::uint64_t i) const { base_.prefetch(position_of(first_) + i); }
+
+  /// How many leading blocks of weight_block_edges weights have stored sums.
+  [[nodiscard]] std::uint64_t summed_blocks() const { return base_size_ / weight_block_edges; }
+
+  /// The sum of the first `blocks` of them. It was added up in order, so adding on from it gives
+  /// the same bits however the list is split.
   [[nodiscard]] double sum_of_blocks(std::uint64_t blocks) const {
-    return blocks == 0 ? 0 : sums_[first_ / weight_block_edges + blocks - 1];
+    if (blocks == 0) return 0;
+    return sums_[piece_of(first_)][position_of(first_) / weight_block_edges + blocks - 1];
   }
 
  private:
-  ColumnView<float> weights_;
-  ColumnView<double> sums_;
-  std::uint64_t first_;
+  ColumnView<float> base_;
+  EdgeRef first_;
   std::uint64_t size_;
+  std::uint64_t base_size_;
+  const ColumnView<float>* weights_;
+  const ColumnView<double>* sums_;
+  const FoundLists* found_;
+  std::size_t list_;
 };
 
-/// Reads one edge type in one direction, across all partitions, in flat passes that prefetch.
-/// Valid while its snapshot is.
+/// Reads one edge type in one direction, across all partitions and layers, in flat passes that
+/// prefetch. Valid while its snapshot is.
 class EdgeReader {
  public:
   EdgeReader(const Snapshot& snapshot, std::size_t edge_type, Direction direction);
 
   [[nodiscard]] bool weighted() const { return weighted_; }
 
-  /// The list of each key; an unknown key has an empty one.
-  /// `max_weights` may be null, and must be unless weighted().
-  void find_lists(std::span<const Key> keys, NeighborList* lists, float* max_weights,
+  /// An unknown key has an empty list. `with_max_weights` needs weighted().
+  void find_lists(std::span<const Key> keys, bool with_max_weights, FoundLists& found,
                   Control& control) const;
 
-  [[nodiscard]] ListWeights weights_of(const NeighborList& list) const {
-    const std::size_t partition = partition_of(list.first);
-    return {weights_[partition], weight_sums_[partition], list};
+  [[nodiscard]] ListWeights weights_of(const FoundLists& found, std::size_t list) const {
+    return {weights_.data(), weight_sums_.data(), found, list};
   }
 
-  /// `edges` are of one list.
+  /// `edges` are of one piece.
   void prefetch_neighbors(std::span<const EdgeRef> edges) const {
     if (edges.empty()) return;
-    const IntegerView view = neighbors_[partition_of(edges[0])];
+    const IntegerView view = neighbors_[piece_of(edges[0])];
     for (const EdgeRef edge : edges) view.prefetch(position_of(edge));
   }
 
@@ -80,9 +138,17 @@ class EdgeReader {
   void fetch_weights(std::span<const EdgeRef> edges, float* out) const;
 
  private:
+  EdgeReader(const Snapshot& snapshot, const std::vector<const Adjacency*>& pieces, bool weighted);
+
+  void find_in_base(std::span<const Key> keys, NeighborList* lists, float* max_weights,
+                    Control& control) const;
+  void find_tails(std::span<const Key> keys, float* max_weights, FoundLists& found,
+                  Control& control) const;
+  void prefetch_row(Location at, bool with_max_weight) const;
+
   Locator locator_;
   bool weighted_;
-  // One view for each partition.
+  // One view for each piece.
   std::vector<ColumnView<std::uint64_t>> offsets_;
   std::vector<IntegerView> neighbors_;
   std::vector<IntegerView> edge_ids_;

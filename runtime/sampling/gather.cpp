@@ -39,21 +39,15 @@ std::string fill_row(const Feature& feature, const Fill& fill) {
 struct Gatherer::Source {
   const Feature& feature;
   const Fill& fill;
-  std::function<const FeatureTable&(const Partition&)> table;
+  std::vector<const FeatureTable*> pieces;
   std::function<void(Key)> refuse;  // Throws, for a key with no value and no fill.
   mutable std::optional<std::string> filled = {};
 
-  [[nodiscard]] Locator locator(const Snapshot& snapshot) const {
-    return {snapshot, [&](const Partition& partition) -> auto& { return table(partition).index; }};
-  }
-
   template <class T>
-  [[nodiscard]] auto views(const Snapshot& snapshot, Column FeatureTable::* column) const {
+  [[nodiscard]] auto views(Column FeatureTable::* column) const {
     std::vector<ColumnView<T>> all;
-    all.reserve(snapshot.partitions().size());
-    for (const auto& partition : snapshot.partitions()) {
-      all.push_back((table(*partition).*column).template view<T>());
-    }
+    all.reserve(pieces.size());
+    for (const FeatureTable* piece : pieces) all.push_back((piece->*column).template view<T>());
     return all;
   }
 
@@ -69,8 +63,8 @@ Array Gatherer::gather(const Source& source, std::span<const Key> keys) const {
   const std::size_t row_bytes = source.feature.type.row_bytes();
   Array array{source.feature.type, keys.size(), pool_.take(keys.size() * row_bytes)};
   if (keys.empty()) return array;
-  const Locator locator = source.locator(snapshot_);
-  const auto values = source.views<char>(snapshot_, &FeatureTable::values);
+  const Locator locator(snapshot_, source.pieces);
+  const auto values = source.views<char>(&FeatureTable::values);
   RowCopier copier(array.bytes, row_bytes);
   std::array<Location, block_keys> locations;
   std::array<const char*, block_keys> rows;
@@ -79,9 +73,9 @@ Array Gatherer::gather(const Source& source, std::span<const Key> keys) const {
     locator.locate(block, locations.data());
     for (std::size_t i = 0; i < block.size(); ++i) {
       if (i % 512 == 0) control_.checkpoint();  // Verifying may wait for the disk.
-      const auto [partition, row] = locations[i];
+      const auto [piece, row] = locations[i];
       rows[i] = row == no_row ? source.missing(block[i]).data()
-                              : values[partition].range(row * row_bytes, row_bytes);
+                              : values[piece].range(row * row_bytes, row_bytes);
     }
     copier.append({rows.data(), block.size()});
   }
@@ -90,19 +84,19 @@ Array Gatherer::gather(const Source& source, std::span<const Key> keys) const {
 }
 
 Array Gatherer::gather_strings(const Source& source, std::span<const Key> keys) const {
-  const Locator locator = source.locator(snapshot_);
-  const auto values = source.views<char>(snapshot_, &FeatureTable::values);
-  const auto offsets = source.views<std::uint64_t>(snapshot_, &FeatureTable::offsets);
+  const Locator locator(snapshot_, source.pieces);
+  const auto values = source.views<char>(&FeatureTable::values);
+  const auto offsets = source.views<std::uint64_t>(&FeatureTable::offsets);
   std::vector<std::string_view> strings(keys.size());
   for (std::size_t i = 0; i < keys.size(); ++i) {
     if (i % block_keys == 0) control_.checkpoint();
-    const auto [partition, row] = locator.locate(keys[i]);
+    const auto [piece, row] = locator.locate(keys[i]);
     if (row == no_row) {
       strings[i] = source.missing(keys[i]);
     } else {
-      const std::uint64_t* bounds = offsets[partition].range(row, 2);
+      const std::uint64_t* bounds = offsets[piece].range(row, 2);
       const std::size_t size = bounds[1] - bounds[0];
-      strings[i] = {values[partition].range(bounds[0], size), size};
+      strings[i] = {values[piece].range(bounds[0], size), size};
     }
   }
   return Array::collect(source.feature.type, keys.size(),
@@ -135,8 +129,8 @@ NamedArray Gatherer::node_feature(std::size_t type, std::size_t feature, std::sp
                                : format_key(key, nodes.id_kind);
     fail_unset(fmt::format("Node {} of type {}", id, quote(nodes.name)), wanted);
   };
-  const auto table = [&](const Partition& p) -> auto& { return p.nodes[type].features[feature]; };
-  return {wanted.name, gather({wanted, fill, table, refuse}, keys)};
+  const auto table = [&](const Layer& p) -> auto& { return p.nodes[type].features[feature]; };
+  return {wanted.name, gather({wanted, fill, pieces_of(snapshot_, table), refuse}, keys)};
 }
 
 NamedArray Gatherer::edge_feature(std::size_t type, std::size_t feature,
@@ -146,13 +140,14 @@ NamedArray Gatherer::edge_feature(std::size_t type, std::size_t feature,
   const auto refuse = [&](Key id) {
     fail_unset(fmt::format("Edge {} of type {}", id, quote(edges.name.to_string())), wanted);
   };
-  const auto table = [&](const Partition& p) -> auto& { return p.edges[type].features[feature]; };
-  return {wanted.name, gather({wanted, fill, table, refuse}, edge_ids)};
+  const auto table = [&](const Layer& p) -> auto& { return p.edges[type].features[feature]; };
+  return {wanted.name, gather({wanted, fill, pieces_of(snapshot_, table), refuse}, edge_ids)};
 }
 
 Array Gatherer::string_ids(std::size_t type, std::span<const Key> keys) const {
-  const auto table = [&](const Partition& p) -> auto& { return p.nodes[type].string_ids; };
-  return gather_strings({Feature{"id", {DType::string}}, Fill{""}, table, {}}, keys);
+  const auto table = [&](const Layer& p) -> auto& { return p.nodes[type].string_ids; };
+  return gather_strings({Feature{"id", {DType::string}}, Fill{""}, pieces_of(snapshot_, table), {}},
+                        keys);
 }
 
 void require_nodes(const Snapshot& snapshot, std::size_t type, std::span<const Key> keys,

@@ -16,10 +16,12 @@ class NodeOrder {
     const bool of_edges = EdgeTypeName::is_spelled(type_name);
     const Schema& schema = snapshot.schema();
     const std::size_t type = of_edges ? schema.edge_type(type_name) : schema.node_type(type_name);
+    const auto index_of = [&](const Layer& layer) -> auto& {
+      return of_edges ? layer.edges[type].out.index : layer.nodes[type].index;
+    };
     for (const auto& partition : snapshot.partitions()) {
-      indexes_.push_back(of_edges ? &partition->edges[type].out.index
-                                  : &partition->nodes[type].index);
-      starts_.push_back(starts_.back() + indexes_.back()->count);
+      indexes_.push_back(united_index(*partition, partitioner_, index_of));
+      starts_.push_back(starts_.back() + indexes_.back().count);
     }
   }
 
@@ -39,7 +41,7 @@ class NodeOrder {
   Key key_at(std::uint64_t position) {
     const auto partition =
         static_cast<std::size_t>(std::ranges::upper_bound(starts_, position) - starts_.begin() - 1);
-    const KeyIndex& index = *indexes_[partition];
+    const KeyIndex& index = indexes_[partition];
     const std::uint64_t rank = position - starts_[partition];
     if (!index.keys.empty()) return index.keys.view<Key>()[rank];
     if (index.present.empty()) return index.min_key + rank * partitioner_.count();
@@ -48,7 +50,7 @@ class NodeOrder {
   }
 
   Partitioner partitioner_;
-  std::vector<const KeyIndex*> indexes_;
+  std::vector<KeyIndex> indexes_;
   std::vector<std::uint64_t> starts_{0};
   std::vector<std::vector<Key>> unpacked_;  // Of dense indexes with unused rows, when first needed.
 };

@@ -36,7 +36,7 @@ EdgeRef* by_rejection(const WeightedList& list, Draws draws, auto& picked, Outpu
 }
 
 double total_weight(const ListWeights& weights) {
-  const std::uint64_t blocks = weights.size() / weight_block_edges;
+  const std::uint64_t blocks = weights.summed_blocks();
   double sum = weights.sum_of_blocks(blocks);
   for (std::uint64_t i = blocks * weight_block_edges; i < weights.size(); ++i) sum += weights[i];
   return sum;
@@ -45,7 +45,7 @@ double total_weight(const ListWeights& weights) {
 /// The first position where the running sum exceeds `target`, which is below the total.
 std::uint64_t invert(const ListWeights& weights, double target) {
   std::uint64_t block = 0;
-  for (std::uint64_t last = weights.size() / weight_block_edges; block < last;) {
+  for (std::uint64_t last = weights.summed_blocks(); block < last;) {
     const std::uint64_t middle = (block + last + 1) / 2;
     if (weights.sum_of_blocks(middle) <= target) {
       block = middle;

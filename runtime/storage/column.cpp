@@ -5,6 +5,7 @@
 #include "runtime/core/error.hpp"
 #include "runtime/core/mix.hpp"
 #include "runtime/core/text.hpp"
+#include "runtime/storage/file.hpp"
 
 namespace shoal {
 
@@ -35,10 +36,8 @@ void Extent::verify_block(std::size_t block) const {
   std::uint64_t expected = 0;
   std::memcpy(&expected, unverified_data() + size_ + block * sizeof expected, sizeof expected);
   if (block_checksum(bytes, segment_->id, offset_ + start) != expected) {
-    fail(Errc::damaged,
-         "{} is damaged: the block at byte {} fails its checksum. Restore the directory from a "
-         "copy, or load the graph again.",
-         printable(segment_->path.string()), offset_ + start);
+    fail_damaged(segment_->path,
+                 fmt::format("the block at byte {} fails its checksum", offset_ + start));
   }
   if (!block_verified_[block].exchange(true)) --blocks_left_;
 }

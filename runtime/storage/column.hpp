@@ -100,6 +100,7 @@ class Column {
   /// Null if the column is empty.
   [[nodiscard]] const Extent* extent() const { return extent_.get(); }
   [[nodiscard]] bool empty() const { return !extent_; }
+  [[nodiscard]] bool is_stored() const { return !extent_ || extent_->segment()->id != 0; }
   [[nodiscard]] std::uint64_t bytes() const { return extent_ ? extent_->size() : 0; }
 
   template <class T>

@@ -19,6 +19,12 @@ void fail_with_errno(std::string_view action, const std::filesystem::path& path)
        printable(path.string()), std::generic_category().message(cause));
 }
 
+void fail_damaged(const std::filesystem::path& path, std::string_view cause) {
+  fail(Errc::damaged,
+       "{} is damaged: {}. Restore the directory from a backup, or load the graph again.",
+       printable(path.string()), cause);
+}
+
 File::File(std::filesystem::path path, int flags)
     : path_(std::move(path)), descriptor_(::open(path_.c_str(), flags | O_CLOEXEC, 0666)) {
   if (descriptor_ < 0) fail_with_errno("open", path_);

@@ -49,6 +49,8 @@ class File {
 /// Throws the Error for errno, which `action` (such as "read") on `path` has just set.
 [[noreturn]] void fail_with_errno(std::string_view action, const std::filesystem::path& path);
 
+[[noreturn]] void fail_damaged(const std::filesystem::path& path, std::string_view cause);
+
 /// Makes the creation, renaming and removal of the directory's files durable.
 void sync_directory(const std::filesystem::path& directory);
 

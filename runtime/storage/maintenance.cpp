@@ -5,6 +5,7 @@
 
 #include <map>
 
+#include "runtime/graph/merge.hpp"
 #include "runtime/storage/file.hpp"
 #include "runtime/storage/placement.hpp"
 #include "runtime/storage/store.hpp"
@@ -50,7 +51,8 @@ void back_up(const Snapshot& snapshot, const fs::path& target, const Observer& o
     for (const auto& partition : snapshot.partitions()) {
       observer.poll();
       observer.progress("Copying", copies.size(), snapshot.partitions().size());
-      auto copy = std::make_shared<Partition>(*partition);
+      auto copy = std::make_shared<Partition>(
+          flatten(*partition, snapshot.schema(), snapshot.partitioner()));
       store_columns(*copy, everything, *writer, control);
       copies.push_back(std::move(copy));
     }

@@ -9,6 +9,7 @@
 #include "messages/message.hpp"
 #include "runtime/core/error.hpp"
 #include "runtime/core/wire.hpp"
+#include "runtime/storage/file.hpp"
 #include "runtime/storage/schema_codec.hpp"
 
 namespace shoal {
@@ -193,10 +194,7 @@ Manifest decode_manifest(std::string_view bytes, const std::filesystem::path& pa
          printable(path.string()), header.format, format_version);
   }
   if (!is_manifest || header.format == 0 || header.checksum != checksum(bytes)) {
-    fail(Errc::damaged,
-         "{} is damaged: it fails its checksum. Restore the directory from a copy, or load the "
-         "graph again.",
-         printable(path.string()));
+    fail_damaged(path, "it fails its checksum");
   }
   return Message<stored::Manifest>::from_bytes(bytes).read([&](stored::Manifest::Reader in) {
     Decoder decoder(in, open);
@@ -204,7 +202,7 @@ Manifest decode_manifest(std::string_view bytes, const std::filesystem::path& pa
         read_each(in.getPartitions(), [&](auto entry) { return decoder.read(entry); });
     return Manifest{std::make_shared<Snapshot>(in.getVersion(), read_schema(in.getSchema()),
                                                std::move(partitions)),
-                    in.getNextSegmentId()};
+                    in.getNextSegmentId(), header.format};
   });
 }
 

@@ -9,15 +9,16 @@
 namespace shoal {
 
 /// The version of the directory format that this release writes.
-inline constexpr std::uint32_t format_version = 1;
+inline constexpr std::uint32_t format_version = 2;
 
 /// What a manifest file holds.
 struct Manifest {
   SnapshotPtr snapshot;
   std::uint64_t next_segment_id = 1;
+  std::uint64_t format = format_version;  ///< As read. Format 1 has no log.
 };
 
-/// The bytes of the file. Every column of the snapshot must be in a segment file.
+/// The bytes of the file. The snapshot has no overlays, and every column in a segment file.
 [[nodiscard]] std::string encode_manifest(const Manifest& manifest);
 
 using SegmentOpener =

@@ -9,7 +9,15 @@ class MemoryStore final : public Store {
 
   SnapshotPtr latest() override { return latest_; }
   std::unique_ptr<SegmentWriter> begin_segment() override { return make_memory_writer(); }
-  void commit(const SnapshotPtr& snapshot) override { latest_ = snapshot; }
+  void require_writable() const override {}
+  void append(std::uint64_t version, const Write& write) override {
+    backlog_.add(version, write.bytes);
+  }
+
+  void commit(const SnapshotPtr& snapshot) override {
+    latest_ = snapshot;
+    backlog_.cut_through(snapshot->version());
+  }
 
  private:
   SnapshotPtr latest_;

@@ -10,7 +10,7 @@ std::vector<SegmentUse> segment_use(const Snapshot& snapshot) {
   absl::flat_hash_map<const Segment*, std::uint64_t> live_bytes;
   for (const auto& partition : snapshot.partitions()) {
     for_each_column(*partition, [&](const Column& column) {
-      if (!seen.insert(column.extent()).second) return;
+      if (!column.is_stored() || !seen.insert(column.extent()).second) return;
       live_bytes[column.extent()->segment().get()] += round_up(column.bytes(), cache_line_bytes);
     });
   }
@@ -42,7 +42,7 @@ void store_columns(Partition& partition, const SegmentSet& retired, SegmentWrite
   absl::flat_hash_map<const Extent*, Move> moves;
   for_each_column(partition, [&](Column& column) {
     const Segment* segment = column.extent()->segment().get();
-    if (segment->id != 0 && !retired.contains(segment)) return;
+    if (column.is_stored() && !retired.contains(segment)) return;
     Move& move = moves[column.extent()];
     if (move.to.empty()) {
       const auto bytes = column.all<char>();

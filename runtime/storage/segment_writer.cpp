@@ -119,10 +119,7 @@ std::shared_ptr<const Segment> open_segment(const std::filesystem::path& path, s
                                             std::uint64_t size) {
   const File file(path, O_RDONLY);
   if (file.size() != size) {
-    fail(Errc::damaged,
-         "{} is damaged: it has {} bytes and should have {}. Restore the directory from a copy, or "
-         "load the graph again.",
-         printable(path.string()), file.size(), size);
+    fail_damaged(path, fmt::format("it has {} bytes and should have {}", file.size(), size));
   }
   return std::make_shared<Segment>(Segment{id, path, size, file.map(0, size)});
 }

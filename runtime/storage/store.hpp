@@ -3,8 +3,8 @@
 #include <filesystem>
 #include <memory>
 
-#include "runtime/graph/snapshot.hpp"
-#include "runtime/storage/segment_writer.hpp"
+#include "runtime/graph/write.hpp"
+#include "runtime/storage/compaction.hpp"
 
 namespace shoal {
 
@@ -13,15 +13,28 @@ class Store {
  public:
   virtual ~Store() = default;
 
-  /// The newest committed version.
+  /// The newest version, with the log replayed. A store in memory keeps no log.
   [[nodiscard]] virtual SnapshotPtr latest() = 0;
 
-  /// A writer for the columns of the next version. Throws if the store takes no writes.
+  /// Throws if the store takes no writes.
+  virtual void require_writable() const = 0;
+
+  /// A writer for the columns of a version.
   [[nodiscard]] virtual std::unique_ptr<SegmentWriter> begin_segment() = 0;
 
-  /// Makes `snapshot` the newest version, atomically and durably. Its columns come from finished
-  /// writers of this store. After any error but Errc::outcome_unknown, nothing has changed.
+  // These two are atomic and durable. After any error but Errc::outcome_unknown, nothing changed.
+
+  /// Logs the write that makes the next version.
+  virtual void append(std::uint64_t version, const Write& write) = 0;
+
+  /// Stores a version whole, and cuts the log up to it. It is the next version, or a logged one.
+  /// It has no overlays, and its columns come from finished writers of this store.
   virtual void commit(const SnapshotPtr& snapshot) = 0;
+
+  [[nodiscard]] const Backlog& backlog() const { return backlog_; }
+
+ protected:
+  Backlog backlog_;
 };
 
 /// A graph that lasts as long as the process.

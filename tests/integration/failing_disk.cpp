@@ -27,6 +27,12 @@ int fsync(int file) {
   return --fsyncs_left == 0 ? failure(EIO) : static_cast<int>(syscall(SYS_fsync, file));
 }
 
+int fdatasync(int file) { return fsync(file); }
+
+ssize_t pwrite64(int file, const void* bytes, size_t count, off64_t offset) {
+  return --writes_left == 0 ? failure(ENOSPC) : syscall(SYS_pwrite64, file, bytes, count, offset);
+}
+
 ssize_t write(int file, const void* bytes, size_t count) {
   if (file > STDERR_FILENO && --writes_left == 0) return failure(ENOSPC);
   return syscall(SYS_write, file, bytes, count);

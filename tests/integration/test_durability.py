@@ -1,6 +1,7 @@
 """Random writes against a model: across snapshots, reopenings, kills and a failing disk."""
 
 import os
+import shutil
 import subprocess
 import time
 
@@ -34,6 +35,10 @@ def test_the_engine_agrees_with_a_plain_model(tmp_path, space):
             if number == 0:
                 continue
             assert contents(graph) == model.contents()
+            if number % 23 == 0:
+                before = sample_of(graph)
+                assert graph.compact() == number + 1
+                assert (contents(graph), sample_of(graph)) == (model.contents(), before)
             if number % 7 == 0:
                 snapshots.append((graph.snapshot(), model.contents(), sample_of(graph)))
             if number % 50 == 0:
@@ -45,27 +50,74 @@ def test_the_engine_agrees_with_a_plain_model(tmp_path, space):
     assert len(list(tmp_path.glob("*.segment"))) <= 34
 
 
+def killed(script, directory, delay):
+    """Kills a writer that prints each version it has made, and gives the version that lasted."""
+    with python(script, directory) as writer:
+        lines = [writer.stdout.readline(), writer.stdout.readline()]
+        time.sleep(delay)
+        writer.kill()
+        acknowledged = int(("".join(lines) + writer.stdout.read()).split()[-1])
+    with shoal.open(directory, readonly=True) as graph:
+        version = graph.info()["version"]
+    assert version in (acknowledged, acknowledged + 1)
+    return version
+
+
 def test_a_kill_loses_no_acknowledged_write_and_applies_none_by_half(tmp_path):
     script = f"""{PRELUDE}
         g = shoal.open(sys.argv[1])
         for number in range(g.info()["version"], 10**4):
             print(apply(g, random_write(1, number, "scattered")))
+            if number % 5 == 0:
+                g.compact()
     """
     model, applied = Model(), 0
     for delay in np.random.default_rng(0).random(KILLS) * 0.15:
-        with python(script, tmp_path) as writer:
-            lines = [writer.stdout.readline(), writer.stdout.readline()]
-            time.sleep(delay)
-            writer.kill()
-            acknowledged = int(("".join(lines) + writer.stdout.read()).split("\n")[-2])
+        version = killed(script, tmp_path, delay)
         with shoal.open(tmp_path) as graph:
-            version = graph.info()["version"]
-            assert version in (acknowledged, acknowledged + 1)
             for number in range(applied, version):
                 apply(model, random_write(1, number, "scattered"))
             applied = version
             assert contents(graph) == model.contents()
             graph.check()
+
+
+def test_a_kill_during_loads_and_background_compaction(tmp_path):
+    # Write n adds edges from n to 0, 1, 2 and so on. Every twentieth is too large for the log.
+    script = """
+        g = shoal.open(sys.argv[1])
+        for version in range(g.info()["version"] + 1, 10**4):
+            count = 250_000 if version % 20 == 0 else 60_000
+            print(g.add_edges(np.full(count, version), np.arange(count)))
+    """
+    for run, delay in enumerate(np.random.default_rng(0).random(KILLS) * 0.6):
+        directory = tmp_path / str(run // 3)
+        version = killed(script, directory, delay)
+        with shoal.open(directory, readonly=run % 2 == 0) as graph:
+            sources = graph.sample_neighbors([0, 59_999, 249_999]).ids.tolist()
+            assert sources == [*range(1, version + 1)] * 2 + [*range(20, version + 1, 20)]
+            assert graph.info()["edges"] == 60_000 * version + 190_000 * (version // 20)
+            graph.check()
+        if run % 3 == 2:
+            shutil.rmtree(directory)
+
+
+def test_overlays_and_background_compaction_change_no_sample(tmp_path):
+    rng = np.random.default_rng(0)
+    src, dst = (rng.random((2, 3_000_000)) ** 4 * 50_000).astype(int)
+    weight = 2.0 ** rng.integers(30, size=len(src))
+    with shoal.open(tmp_path) as live, shoal.open() as bulk:
+        for first in range(0, len(src), 20_000):
+            part = slice(first, first + 20_000)
+            live.add_edges(src[part], dst[part], weight=weight[part])
+            if first % 600_000 == 0:
+                with shoal.open(tmp_path, readonly=True) as reader:
+                    assert sample_of(reader) == sample_of(live)
+        assert list(tmp_path.glob("*.segment"))
+        bulk.add_edges(src, dst, weight=weight)
+        for options in ({}, {"weighted": True}, {"weighted": True, "replace": True}):
+            ours, theirs = (g.sample(range(500), [70, 3], seed=1, edge_ids=True, **options) for g in (live, bulk))
+            assert np.array_equal(ours.e_id, theirs.e_id)
 
 
 @pytest.fixture(scope="module")
@@ -76,17 +128,19 @@ def failing_disk(tmp_path_factory):
     return library
 
 
-# A write syncs its segment, the directory, the manifest and then the directory again.
+# A load syncs its segment, the directory, the manifest and then the directory again.
 @pytest.mark.parametrize(
-    ("call", "nth", "code"),
+    ("write", "call", "nth", "code"),
     [
-        *(("fsync", nth, "io_error") for nth in (1, 2, 3)),
-        ("fsync", 4, "outcome_unknown"),
-        *(("write", nth, "io_error") for nth in (1, 2)),
+        *(("load", "fsync", nth, "io_error") for nth in (1, 2, 3)),
+        ("load", "fsync", 4, "outcome_unknown"),
+        *(("load", "write", nth, "io_error") for nth in (1, 2)),
+        ("logged", "fsync", 1, "outcome_unknown"),
+        *(("logged", "write", nth, "io_error") for nth in (1, 2)),
     ],
 )
 def test_a_failing_disk_gives_a_clear_error_and_loses_nothing(
-    tmp_path, monkeypatch, failing_disk, call, nth, code
+    tmp_path, monkeypatch, failing_disk, file, write, call, nth, code
 ):
     script = f"""{PRELUDE}
         import ctypes
@@ -96,17 +150,18 @@ def test_a_failing_disk_gives_a_clear_error_and_loses_nothing(
         ctypes.CDLL(None).fail_{call}({nth})
         for _ in range(2):
             try:
-                print(g.add_nodes([1000]))
+                print(g.load_nodes(sys.argv[2]) if {write == "load"} else g.add_nodes([1000]))
             except shoal.Error as error:
                 assert sys.argv[1] in str(error)
                 print(error.code)
     """
     monkeypatch.setenv("LD_PRELOAD", str(failing_disk))
-    with python(script, tmp_path) as process:
+    with python(script, tmp_path / "g", file("id\n1000\n")) as process:
         assert output_of(process) == [code, "3" if code == "io_error" else "io_error"]
     model = Model()
     for number in range(2):
         apply(model, random_write(2, number, "dense"))
-    model.add_nodes([1000])
-    with shoal.open(tmp_path) as graph:
-        assert (graph.info()["version"], contents(graph)) == (3, model.contents())
+    with shoal.open(tmp_path / "g") as graph:
+        if code == "io_error" or graph.info()["version"] == 3:
+            model.add_nodes([1000])
+        assert contents(graph) == model.contents()

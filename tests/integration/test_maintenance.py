@@ -15,13 +15,14 @@ TEXTS = ["src", " padded ", 'a,"b"\r\n', "#tag", "NA", "$(id) 'x'", "007", "dst"
 
 
 def fill(graph):
-    """Every kind of table. tests/fixtures/format-1 was written by this, so only add to it."""
+    """Every kind of table. This wrote tests/fixtures, so what it writes must not change."""
     rng = np.random.default_rng(0)
     wide = {"x": np.arange(24, dtype="f2").reshape(4, 2, 3) / 7, "on": [True, False, True, True]}
     graph.set_features(range(4), wide, type="dense")
     graph.set_features([2**64 - 1, 5, 132, 386], {"v": rng.random((4, 2))}, type="big's")
     graph.set_features([132], {"weight": np.int8([-3])}, type="big's")
     graph.set_features(TEXTS, {"id": TEXTS[::-1]}, type="text")
+    graph.compact()  # The rest stays in the log.
     features = {"note": TEXTS, "time": np.float32(rng.random((8, 2)))}
     graph.add_edges(TEXTS, TEXTS[::-1], features=features, type="text")
     links = ("dense", "rdf:$type", "big's")
@@ -55,8 +56,11 @@ def filled(tmp_path):
         yield graph
 
 
-def test_format_1_still_opens_and_takes_writes(filled, tmp_path):
-    old = shutil.copytree(ROOT / "tests" / "fixtures" / "format-1", tmp_path / "old")
+@pytest.mark.parametrize("format", [1, 2])
+def test_every_format_still_opens_and_takes_writes(filled, tmp_path, format):
+    old = shutil.copytree(ROOT / "tests" / "fixtures" / f"format-{format}", tmp_path / "old")
+    with shoal.open(old, readonly=True) as graph:
+        assert everything(graph) == everything(filled)
     with shoal.open(old) as graph:
         graph.check()
         assert everything(graph) == everything(filled)
@@ -101,6 +105,7 @@ def test_a_backup_of_a_live_graph_is_one_version(tmp_path):
 
 
 def test_check_names_every_damaged_file_and_copies_refuse_them(filled, tmp_path):
+    filled.compact()
     assert "intact" in cli("check", tmp_path / "g").stdout
     filled.check()
     segments = sorted((tmp_path / "g").glob("*.segment"))
@@ -117,6 +122,18 @@ def test_check_names_every_damaged_file_and_copies_refuse_them(filled, tmp_path)
     for verb in ("backup", "export"):
         assert "[damaged]" in cli(verb, tmp_path / "g", tmp_path / "out").stderr
     assert os.listdir(tmp_path) == ["g"]
+
+
+def test_damage_to_the_log_is_named(filled, tmp_path):
+    filled.close()
+    log = tmp_path / "g" / "log"
+    (tmp_path / "g" / "log-wal").unlink()
+    log.write_bytes(log.read_bytes().replace(b"padded", b"PADDED"))
+    assert f"{log} is damaged" in cli("check", tmp_path / "g").stderr
+    log.unlink()
+    for readonly in (False, True):
+        with refused("damaged", "log", "missing"):
+            shoal.open(tmp_path / "g", readonly=readonly)
 
 
 def test_a_load_past_its_budget_spills_and_gives_the_same_graph(tmp_path):

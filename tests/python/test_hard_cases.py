@@ -75,8 +75,9 @@ def test_far_apart_ids(tmp_path, far):
     with shoal.open(tmp_path) as graph:
         graph.add_edges([0, far], [far, 0])
         graph.set_features([0, far], {"x": np.ones((2, 8))})
+        graph.compact()
         assert graph.sample([0], [1, 1], features=["x"]).n_id.tolist() == [0, far]
-    assert sum(path.stat().st_size for path in tmp_path.iterdir()) < 100_000
+    assert sum(path.stat().st_size for path in tmp_path.glob("*.segment")) < 10_000
 
 
 def test_empty_type(g):

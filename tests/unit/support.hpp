@@ -56,19 +56,10 @@ SnapshotPtr commit(Store& store, const auto& fill) {
   fill(builder);
   const Write write = std::move(builder).finish();
 
-  const auto writer = store.begin_segment();
-  const SegmentSet retired = segments_to_retire(*base);
+  CoreBudget cores(1);
   Control control;
-  const PreparedWrite prepared(*base, write, control);
-  Snapshot::Partitions partitions;
-  for (std::uint32_t number = 0; number < base->partitioner().count(); ++number) {
-    auto next =
-        std::make_shared<Partition>(prepared.apply(*base->partitions()[number], number, control));
-    store_columns(*next, retired, *writer, control);
-    partitions.push_back(next);
-  }
-  writer->finish();
-  store.commit(std::make_shared<Snapshot>(base->version() + 1, prepared.schema(), partitions));
+  store.commit(compact(*apply_write(*base, write), segments_to_retire(*base),
+                       *store.begin_segment(), cores, control));
   return store.latest();
 }
 

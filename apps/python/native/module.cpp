@@ -41,6 +41,10 @@ NB_MODULE(_core, module) {
              });
            })
       .def("close", [](NativeGraph& self) { without_gil([&] { self.server->close(); }); })
+      .def("compact",
+           [](const NativeGraph& self) {
+             return without_gil([&] { return self.client.compact(); });
+           })
       .def("release", [](const NativeGraph& self) { self.client.release(); })
       .def("snapshot",
            [](const NativeGraph& self) {

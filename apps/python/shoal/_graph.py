@@ -71,6 +71,10 @@ class Graph(GraphReader):
         """The present version, which no later write changes."""
         return Snapshot(self._native.snapshot())
 
+    def compact(self) -> int:
+        """Merges recent writes into the stored tables now. It changes no answer and no version."""
+        return self._native.compact()
+
     def set_sample_cache(self, size: int, *, reads: int) -> None:
         """Lets `sample_neighbors` answer `reads` more times from each of its last `size` samples.
 

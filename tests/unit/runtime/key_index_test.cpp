@@ -62,10 +62,8 @@ TEST_CASE("A string id whose key is taken by another is refused") {
   builder.intern(0, "ann");
   const Write write = std::move(builder).finish();
   write.nodes[0].string_ids[0].values.bytes.as<char>()[0] = 'i';
-  Control control;
-  CHECK(testing::error_of([&] {
-          return PreparedWrite(*base, write, control).apply(*base->partitions()[0], 0, control);
-        }) == "id_collision");
+
+  CHECK(testing::error_of([&] { return apply_write(*base, write); }) == "id_collision");
 }
 
 }  // namespace

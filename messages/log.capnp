@@ -1,0 +1,56 @@
+@0xd66165708c0fd53d;
+# A record of the write log: one small write, as runtime/graph/write.hpp describes it.
+# Columns are little-endian arrays.
+
+using Cxx = import "/capnp/c++.capnp";
+$Cxx.namespace("shoal::stored");
+
+using Schema = import "manifest.capnp".Schema;
+
+struct LoggedWrite {
+  schema @0 :Schema;
+  # The lists below match this schema's types and features.
+
+  nodes @1 :List(NodeChanges);
+  edges @2 :List(EdgeChanges);
+}
+
+struct RowRun {
+  starts @0 :List(UInt32);
+  keys @1 :Data;
+  values @2 :Data;
+  offsets @3 :Data;
+}
+
+struct EdgeRun {
+  starts @0 :List(UInt32);
+  firstEdge @1 :UInt64;
+  arrivals @2 :Data;
+
+  owners @3 :Data;
+  neighbors @4 :Data;
+  # 4 or 8 bytes for each 2 of `arrivals`.
+
+  weights @5 :Data;
+  times @6 :Data;
+}
+
+struct NodeChanges {
+  cleared @0 :Bool;
+  removed @1 :List(UInt64);
+  created @2 :List(RowRun);
+  stringIds @3 :List(RowRun);
+  features @4 :List(List(RowRun));
+}
+
+struct EdgeChanges {
+  cleared @0 :Bool;
+
+  removed @1 :List(UInt64);
+  # Source and destination in turn.
+
+  count @2 :UInt64;
+  incoming @3 :List(EdgeRun);
+  outgoing @4 :List(EdgeRun);
+  features @5 :List(List(RowRun));
+}

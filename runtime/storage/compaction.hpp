@@ -1,0 +1,40 @@
+#pragma once
+
+#include <map>
+
+#include "runtime/core/core_budget.hpp"
+#include "runtime/storage/placement.hpp"
+
+namespace shoal {
+
+/// A write with more staged bytes than this goes straight to a segment, and not to the log.
+inline constexpr std::uint64_t logged_write_bytes_max = std::uint64_t{4} << 20;
+
+/// What has been written since the last version that is wholly in segments.
+class Backlog {
+ public:
+  void add(std::uint64_t version, std::uint64_t bytes) { bytes_by_version_[version] = bytes; }
+  void cut_through(std::uint64_t version) {
+    bytes_by_version_.erase(bytes_by_version_.begin(), bytes_by_version_.upper_bound(version));
+  }
+  [[nodiscard]] bool empty() const { return bytes_by_version_.empty(); }
+
+  /// Compaction is due at 1, and writes wait for it at 2. It weighs what the backlog costs, in
+  /// memory and in time to open the graph, against what a compaction would have to rewrite.
+  [[nodiscard]] double pressure(const Snapshot& current) const;
+
+ private:
+  std::map<std::uint64_t, std::uint64_t> bytes_by_version_;
+};
+
+/// The same version with no overlays, and every column in a segment. Holds one of `cores` for a
+/// partition at a time, and finishes the writer.
+[[nodiscard]] SnapshotPtr compact(const Snapshot& snapshot, const SegmentSet& retired,
+                                  SegmentWriter& writer, CoreBudget& cores, Control& control);
+
+/// `current` with the layers that it has kept from `source` replaced by their compacted form.
+/// The writes between the two must have been appends that left those layers frozen.
+[[nodiscard]] SnapshotPtr rebase(const Snapshot& current, const Snapshot& source,
+                                 const Snapshot& compacted);
+
+}  // namespace shoal

@@ -1,0 +1,139 @@
+#include "runtime/storage/write_codec.hpp"
+
+#include "messages/log.capnp.h"
+#include "messages/message.hpp"
+#include "runtime/core/wire.hpp"
+#include "runtime/storage/schema_codec.hpp"
+
+namespace shoal {
+namespace {
+
+capnp::Data::Reader to_data(std::span<const capnp::byte> bytes) {
+  return {bytes.data(), bytes.size()};
+}
+capnp::Data::Reader to_data(const Buffer& buffer) {
+  return to_data(buffer.as<const capnp::byte>());
+}
+
+Buffer to_buffer(capnp::Data::Reader data) {
+  Buffer buffer = Buffer::allocate(data.size());
+  std::ranges::copy(data, buffer.as<capnp::byte>().begin());
+  return buffer;
+}
+
+void write_rows(const RowRuns& runs, capnp::List<stored::RowRun>::Builder list) {
+  write_each(runs, list, [](const RowRun& run, stored::RowRun::Builder out) {
+    out.setStarts(to_list(run.starts));
+    out.setKeys(to_data(run.keys));
+    out.setValues(to_data(run.values.bytes));
+    out.setOffsets(to_data(run.values.offsets));
+  });
+}
+
+/// `type` is null for runs with no values.
+RowRuns read_rows(capnp::List<stored::RowRun>::Reader list, const ValueType* type) {
+  return read_each(list, [&](stored::RowRun::Reader in) {
+    RowRun run;
+    run.starts = to_vector(in.getStarts());
+    run.keys = to_buffer(in.getKeys());
+    if (type != nullptr) {
+      run.values = {*type, run.starts.back(), to_buffer(in.getValues()),
+                    to_buffer(in.getOffsets())};
+    }
+    return run;
+  });
+}
+
+void write_features(const std::vector<RowRuns>& features, auto changes) {
+  auto lists = changes.initFeatures(list_size(features));
+  for (unsigned i = 0; i < lists.size(); ++i)
+    write_rows(features[i], lists.init(i, list_size(features[i])));
+}
+
+std::vector<RowRuns> read_features(auto changes, const FeatureList& declared) {
+  std::size_t i = 0;
+  return read_each(changes.getFeatures(),
+                   [&](auto runs) { return read_rows(runs, &declared.items.at(i++).type); });
+}
+
+void write_edges(const std::vector<EdgeRun>& runs, capnp::List<stored::EdgeRun>::Builder list) {
+  write_each(runs, list, [](const EdgeRun& run, stored::EdgeRun::Builder out) {
+    out.setStarts(to_list(run.starts));
+    out.setFirstEdge(run.first_edge);
+    out.setArrivals(to_data(run.arrivals));
+    out.setOwners(to_data(run.owners.column.all<capnp::byte>()));
+    out.setNeighbors(to_data(run.neighbors.column.all<capnp::byte>()));
+    out.setWeights(to_data(run.weights));
+    out.setTimes(to_data(run.times));
+  });
+}
+
+EdgeRun read_edge_run(stored::EdgeRun::Reader in) {
+  const auto keys = [&](capnp::Data::Reader data) {
+    return IntegerColumn{Column(to_buffer(data)), data.size() > 2 * in.getArrivals().size()};
+  };
+  return {to_vector(in.getStarts()), in.getFirstEdge(),       to_buffer(in.getArrivals()),
+          keys(in.getOwners()),      keys(in.getNeighbors()), to_buffer(in.getWeights()),
+          to_buffer(in.getTimes())};
+}
+
+}  // namespace
+
+std::string encode_write(const Write& write) {
+  const auto message =
+      Message<stored::LoggedWrite>::build([&](stored::LoggedWrite::Builder record) {
+        write_schema(write.schema, record.initSchema());
+        write_each(write.nodes, record.initNodes(list_size(write.nodes)),
+                   [](const NodeChanges& changes, auto out) {
+                     out.setCleared(changes.cleared);
+                     out.setRemoved(to_list(changes.removed));
+                     write_rows(changes.created, out.initCreated(list_size(changes.created)));
+                     write_rows(changes.string_ids,
+                                out.initStringIds(list_size(changes.string_ids)));
+                     write_features(changes.features, out);
+                   });
+        write_each(write.edges, record.initEdges(list_size(write.edges)),
+                   [](const EdgeChanges& changes, auto out) {
+                     out.setCleared(changes.cleared);
+                     std::vector<Key> ends;
+                     for (const auto& [source, destination] : changes.removed)
+                       ends.insert(ends.end(), {source, destination});
+                     out.setRemoved(to_list(ends));
+                     out.setCount(changes.count);
+                     write_edges(changes.in, out.initIncoming(list_size(changes.in)));
+                     write_edges(changes.out, out.initOutgoing(list_size(changes.out)));
+                     write_features(changes.features, out);
+                   });
+      });
+  return std::string(message.bytes());
+}
+
+Write decode_write(std::string_view bytes) {
+  return Message<stored::LoggedWrite>::from_bytes(bytes).read(
+      [](stored::LoggedWrite::Reader record) {
+        Write write;
+        write.schema = read_schema(record.getSchema());
+        const ValueType strings{DType::string};
+        for (const auto in : record.getNodes()) {
+          const NodeType& type = write.schema.node_types.at(write.nodes.size());
+          write.nodes.push_back(
+              {in.getCleared(), to_vector(in.getRemoved()), read_rows(in.getCreated(), nullptr),
+               read_rows(in.getStringIds(), &strings), read_features(in, type.features)});
+        }
+        for (const auto in : record.getEdges()) {
+          const EdgeType& type = write.schema.edge_types.at(write.edges.size());
+          EdgeChanges& changes = write.edges.emplace_back();
+          changes.cleared = in.getCleared();
+          const auto ends = in.getRemoved();
+          for (unsigned i = 0; i < ends.size(); i += 2)
+            changes.removed.emplace_back(ends[i], ends[i + 1]);
+          changes.count = in.getCount();
+          changes.in = read_each(in.getIncoming(), read_edge_run);
+          changes.out = read_each(in.getOutgoing(), read_edge_run);
+          changes.features = read_features(in, type.features);
+        }
+        return write;
+      });
+}
+
+}  // namespace shoal

@@ -1,0 +1,105 @@
+#include "runtime/storage/write_log.hpp"
+
+#include <absl/strings/str_replace.h>
+#include <sqlite3.h>
+#include <xxhash.h>
+
+#include "runtime/core/error.hpp"
+#include "runtime/core/text.hpp"
+#include "runtime/storage/file.hpp"
+
+namespace shoal {
+namespace {
+
+sqlite3_int64 checksum(std::uint64_t version, std::string_view record) {
+  return static_cast<sqlite3_int64>(XXH3_64bits_withSeed(record.data(), record.size(), version));
+}
+
+}  // namespace
+
+WriteLog::WriteLog(std::filesystem::path path, Mode mode)
+    : path_(std::move(path)), database_(nullptr, sqlite3_close) {
+  if (mode != Mode::create && !exists(path_)) fail_damaged(path_, "it is missing");
+  const std::string escaped =
+      absl::StrReplaceAll(path_.string(), {{"%", "%25"}, {"?", "%3f"}, {"#", "%23"}});
+  // A reader leaves SQLite's shared memory alone, unless a copy of the directory lost that file.
+  const bool passive = mode == Mode::read && exists(std::filesystem::path(path_.string() + "-shm"));
+  const std::string uri = "file://" + escaped + (passive ? "?readonly_shm=1" : "");
+  const int access =
+      mode == Mode::read ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE;
+  sqlite3* opened = nullptr;
+  const int status = sqlite3_open_v2(uri.c_str(), &opened, access | SQLITE_OPEN_URI, nullptr);
+  database_.reset(opened);
+  check(status);
+  sqlite3_busy_timeout(opened, 10'000);
+  // SQLite's two side files stay after closing: a reader with no write permission needs them.
+  int persist = 1;
+  sqlite3_file_control(opened, "main", SQLITE_FCNTL_PERSIST_WAL, &persist);
+  if (mode == Mode::read) return;
+  if (mode == Mode::create) {
+    execute(
+        "PRAGMA page_size = 16384; PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL;"
+        "CREATE TABLE IF NOT EXISTS writes (version INTEGER PRIMARY KEY, checksum INTEGER, record "
+        "BLOB)");
+  }
+  execute(
+      "PRAGMA synchronous = FULL; PRAGMA secure_delete = OFF; PRAGMA journal_size_limit = "
+      "33554432");
+}
+
+void WriteLog::check(int status) const {
+  if (status == SQLITE_OK || status == SQLITE_ROW || status == SQLITE_DONE) return;
+  const std::string cause = printable(sqlite3_errmsg(database_.get()));
+  // Shoal's statements are fixed, so a plain error means that the table is not as it was made.
+  if (status == SQLITE_CORRUPT || status == SQLITE_NOTADB || status == SQLITE_ERROR)
+    fail_damaged(path_, cause);
+  fail(Errc::io_error, "Cannot use {}: {}.", printable(path_.string()), cause);
+}
+
+WriteLog::Statement WriteLog::prepare(const char* sql) const {
+  sqlite3_stmt* statement = nullptr;
+  check(sqlite3_prepare_v2(database_.get(), sql, -1, &statement, nullptr));
+  return {statement, sqlite3_finalize};
+}
+
+void WriteLog::execute(const std::string& sql) const {
+  check(sqlite3_exec(database_.get(), sql.c_str(), nullptr, nullptr, nullptr));
+}
+
+void WriteLog::append(std::uint64_t version, std::string_view record) {
+  const Statement insert = prepare("INSERT INTO writes VALUES (?, ?, ?)");
+  check(sqlite3_bind_int64(insert.get(), 1, static_cast<sqlite3_int64>(version)));
+  check(sqlite3_bind_int64(insert.get(), 2, checksum(version, record)));
+  check(sqlite3_bind_blob64(insert.get(), 3, record.data(), record.size(), SQLITE_STATIC));
+  const int status = sqlite3_step(insert.get());
+  // The record may be whole in the file although the sync after it failed.
+  if (status == SQLITE_IOERR && sqlite3_extended_errcode(database_.get()) != SQLITE_IOERR_WRITE) {
+    fail(Errc::outcome_unknown, "Cannot sync {}: {}.", printable(path_.string()),
+         sqlite3_errmsg(database_.get()));
+  }
+  check(status);
+}
+
+std::map<std::uint64_t, std::string> WriteLog::records() const {
+  std::map<std::uint64_t, std::string> all;
+  const Statement select = prepare("SELECT version, checksum, record FROM writes");
+  int status = SQLITE_OK;
+  while ((status = sqlite3_step(select.get())) == SQLITE_ROW) {
+    const auto version = static_cast<std::uint64_t>(sqlite3_column_int64(select.get(), 0));
+    const auto* bytes = static_cast<const char*>(sqlite3_column_blob(select.get(), 2));
+    const std::string_view record(bytes,
+                                  static_cast<std::size_t>(sqlite3_column_bytes(select.get(), 2)));
+    if (checksum(version, record) != sqlite3_column_int64(select.get(), 1)) {
+      fail_damaged(path_, fmt::format("the write of version {} fails its checksum", version));
+    }
+    all.emplace(version, record);
+  }
+  check(status);
+  return all;
+}
+
+void WriteLog::cut_through(std::uint64_t version) {
+  execute(fmt::format("DELETE FROM writes WHERE version <= {}", version));
+}
+
+}  // namespace shoal
