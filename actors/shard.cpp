@@ -35,9 +35,7 @@ ShardActor::behavior_type shard_actor(const std::shared_ptr<Shard>& shard) {
             const auto staging = std::move(request.cargo);
             return guarded([&] { return answer(version_of(request), shard->stage(*staging)); });
           },
-          [shard](const Publish& request) {
-            shard->partition = request.cargo;
-          }};
+          [shard](const Publish& request) { shard->partition = request.cargo; }};
 }
 
 }  // namespace

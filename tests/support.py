@@ -13,6 +13,11 @@ ROOT = Path(__file__).parents[1]
 SHOAL = Path(sys.executable).parent / "shoal"
 # Ends a test that would hang. Nothing is expected to take nearly this long.
 PATIENCE_S = 120
+# A job in the background inherits SIGINT as ignored, and Python then leaves it so.
+PRELUDE = """
+import signal, sys, numpy as np, shoal
+signal.signal(signal.SIGINT, signal.default_int_handler)
+"""
 
 
 @contextmanager
@@ -45,7 +50,7 @@ def cli(*arguments, **options):
 @contextmanager
 def python(script, *arguments):
     """A running script with `shoal`, `np` and `sys` imported. It is killed if it outlives this."""
-    code = "import sys, numpy as np, shoal\n" + textwrap.dedent(script)
+    code = PRELUDE + textwrap.dedent(script)
     pipe = subprocess.PIPE
     command = [sys.executable, "-u", "-c", code, *map(str, arguments)]
     with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, text=True) as process:

@@ -25,6 +25,7 @@ def loaded(folder: Path) -> Iterator[shoal.Graph]:
     shutil.rmtree(directory, ignore_errors=True)
     with shoal.open(directory) as graph:
         src, dst = np.load(folder / "edges.npy")
+        graph.add_nodes(range(len(np.load(folder / "y.npy", mmap_mode="r"))))
         graph.add_edges(src, dst)
         yield graph
     shutil.rmtree(directory)

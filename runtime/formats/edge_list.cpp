@@ -172,18 +172,17 @@ class EdgeListReader {
   }
 
  private:
-  void read_integer_rows() {
-    const std::size_t width = table_.layout().width;
-    while (const std::size_t rows = table_.next_integer_rows(integers_)) {
-      for (const std::uint64_t* row = integers_.data(); row != integers_.data() + rows * width;
-           row += width) {
-        sink_.add(
-            route_,
-            {row[columns_.source], row[columns_.destination],
-             columns_.weight ? static_cast<float>(static_cast<double>(row[*columns_.weight])) : 1,
-             columns_.time ? static_cast<std::int64_t>(row[*columns_.time]) : 0});
-      }
-    }
+  [[gnu::flatten]] void read_integer_rows() {
+    const auto edge_at = [cells = integers_.data(), width = table_.layout().width,
+                          at = columns_](std::size_t i) {
+      const std::uint64_t* row = cells + i * width;
+      return EdgeSink::Edge{
+          row[at.source], row[at.destination],
+          at.weight ? static_cast<float>(static_cast<double>(row[*at.weight])) : 1,
+          at.time ? static_cast<std::int64_t>(row[*at.time]) : 0};
+    };
+    while (const std::size_t rows = table_.next_integer_rows(integers_))
+      sink_.add_all(route_, rows, edge_at);
   }
 
   const EdgeSink::Route& route_of_relation(std::size_t column) {

@@ -55,6 +55,24 @@ class EdgeSink {
     if (shape_.undirected && !is_loop) push(*route.backward, edge.destination, edge.source, edge);
   }
 
+  /// As add() for each of `count` rows with no features, but a column at a time.
+  void add_all(const Route& route, std::size_t count, const auto& edge_at) {
+    Stream& stream = *route.forward;
+    if (shape_.undirected || stream.sources.size() + count >= run_rows_max) {
+      for (std::size_t i = 0; i < count; ++i) add(route, edge_at(i));
+      return;
+    }
+    const auto append = [&](auto& column, auto field) {
+      column.resize(column.size() + count);
+      const auto added = std::span(column).last(count);
+      for (std::size_t i = 0; i < count; ++i) added[i] = edge_at(i).*field;
+    };
+    append(stream.sources, &Edge::source);
+    append(stream.destinations, &Edge::destination);
+    if (shape_.weighted) append(stream.weights, &Edge::weight);
+    if (shape_.timed) append(stream.times, &Edge::time);
+  }
+
   /// Hands over the rest, and returns the streams by edge type.
   const std::map<std::size_t, Stream>& finish();
 
@@ -62,7 +80,7 @@ class EdgeSink {
   [[nodiscard]] std::uint64_t count() const { return count_; }
 
  private:
-  [[gnu::always_inline]] void push(Stream& stream, Key source, Key destination, const Edge& edge) {
+  void push(Stream& stream, Key source, Key destination, const Edge& edge) {
     stream.sources.push_back(source);
     stream.destinations.push_back(destination);
     if (shape_.weighted) stream.weights.push_back(edge.weight);

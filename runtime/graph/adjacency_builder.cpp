@@ -14,6 +14,13 @@ std::span<T> share_of(std::span<T> values, const EdgeRun& run, std::uint32_t par
   return values.subspan(run.starts[partition], run.starts[partition + 1] - run.starts[partition]);
 }
 
+/// A share is too short for the processor's own prefetching to get going.
+void prefetch_share(auto values, const EdgeRun& run, std::uint32_t partition) {
+  const auto bytes = std::as_bytes(share_of(values, run, partition));
+  for (std::size_t i = 0; i < std::min<std::size_t>(bytes.size(), 4096); i += cache_line_bytes)
+    prefetch_line(&bytes[i]);
+}
+
 /// The new edges' owners, numbered so that plain arrays can count and place their edges.
 struct Owners {
   Scratch<std::uint32_t> of_edge;
@@ -32,8 +39,14 @@ struct Owners {
     for_each_share([&](auto share) {
       if (share.empty()) return;
       edges += share.size();
-      min_key = std::min<Key>(min_key, std::ranges::min(share));
-      max_key = std::max<Key>(max_key, std::ranges::max(share));
+      auto least = share[0];
+      auto most = share[0];
+      for (const auto key : share) {
+        least = std::min(least, key);
+        most = std::max(most, key);
+      }
+      min_key = std::min<Key>(min_key, least);
+      max_key = std::max<Key>(max_key, most);
     });
     if (edges == 0) return;
     std::uint32_t* next = of_edge.reset(edges).data();
@@ -49,7 +62,7 @@ struct Owners {
         return static_cast<std::uint32_t>(partitioner.place(key - min_key).quotient);
       });
     } else {
-      absl::flat_hash_map<Key, std::uint32_t> numbers;
+      absl::flat_hash_map<Key, std::uint32_t> numbers(std::min<std::size_t>(edges, 4096));
       number_all([&](Key key) {
         const auto [entry, is_new] = numbers.try_emplace(key, keys.size());
         if (is_new) keys.push_back(key);
@@ -62,6 +75,7 @@ struct Owners {
 
   [[nodiscard]] std::vector<Key> used_keys() const {
     std::vector<Key> used;
+    used.reserve(keys.size());
     for (std::size_t i = 0; i < keys.size(); ++i) {
       if (counts[i] > 0) used.push_back(keys[i]);
     }
@@ -82,7 +96,13 @@ void place_new_edges(const NewEdges& added, const Owners& owners,
                      std::vector<std::uint64_t>& cursors, EdgeColumns& columns) {
   const std::uint32_t* owner = owners.of_edge.data();
   Scratch<std::uint64_t> scratch;
-  for (const EdgeRun& run : added.runs) {
+  for (std::size_t number = 0; number < added.runs.size(); ++number) {
+    const EdgeRun& run = added.runs[number];
+    if (number + 1 < added.runs.size()) {
+      const EdgeRun& next = added.runs[number + 1];
+      prefetch_share(next.arrivals.as<const std::uint16_t>(), next, added.partition);
+      next.neighbors.visit([&](auto all) { prefetch_share(all, next, added.partition); });
+    }
     const auto mine = [&](auto all) { return share_of(all, run, added.partition); };
     const auto arrivals = mine(run.arrivals.as<const std::uint16_t>());
     const auto positions = scratch.reset(arrivals.size());

@@ -27,7 +27,10 @@ std::vector<std::uint64_t> to_bits(std::span<const Key> keys, Key min_key, std::
 
 std::vector<Key> from_bits(std::span<const std::uint64_t> bits, Key min_key,
                            const Partitioner& partitioner) {
+  std::size_t count = 0;
+  for (const std::uint64_t word : bits) count += static_cast<std::size_t>(std::popcount(word));
   std::vector<Key> keys;
+  keys.reserve(count);
   for (std::size_t word = 0; word < bits.size(); ++word) {
     for (std::uint64_t left = bits[word]; left != 0; left &= left - 1) {
       const std::uint64_t row = 64 * word + static_cast<std::uint64_t>(std::countr_zero(left));
@@ -96,12 +99,14 @@ std::vector<Key> KeyIndex::sorted_keys(const Partitioner& partitioner) const {
 
 std::vector<Key> KeyIndexer::sorted_distinct(std::span<const Key> keys) const {
   if (keys.empty()) return {};
+  if (std::ranges::adjacent_find(keys, std::greater_equal()) == keys.end())
+    return {keys.begin(), keys.end()};
   const auto [min_key, max_key] = std::ranges::minmax(keys);
   const std::uint64_t last_row = (max_key - min_key) / partitioner_.count();
   if (last_row / 64 <= keys.size()) {
     return from_bits(to_bits(keys, min_key, last_row + 1, partitioner_), min_key, partitioner_);
   }
-  absl::flat_hash_set<Key> seen;
+  absl::flat_hash_set<Key> seen(std::min(keys.size(), filtered_keys_max));
   for (const Key key : keys) seen.insert(key);
   std::vector<Key> distinct(seen.begin(), seen.end());
   std::ranges::sort(distinct);
@@ -111,6 +116,7 @@ std::vector<Key> KeyIndexer::sorted_distinct(std::span<const Key> keys) const {
 KeyIndex KeyIndexer::extend(const KeyIndex& base, std::span<const Key> added,
                             std::size_t row_bytes) {
   if (added.empty()) return base;
+  if (base.count == 0) return replace(base, sorted_distinct(added), row_bytes);
   std::vector<Key> keys;
   std::ranges::set_union(base.sorted_keys(partitioner_), sorted_distinct(added),
                          std::back_inserter(keys));

@@ -23,7 +23,9 @@ struct Union {
     std::vector<Key> all;
     for (const KeyIndex* part : parts) {
       keys.push_back(part->sorted_keys(partitioner));
-      all.insert(all.end(), keys.back().begin(), keys.back().end());
+      std::vector<Key> both(all.size() + keys.back().size());
+      both.erase(std::ranges::set_union(all, keys.back(), both.begin()).out, both.end());
+      all = std::move(both);
     }
     index = indexer.extend({}, all, row_bytes);
     const KeyIndexView merged(index, partitioner);
@@ -107,6 +109,7 @@ Adjacency merge_lists(std::vector<const Adjacency*> parts, const EdgeType& type,
   for (std::size_t i = 0; i < parts.size(); ++i) {
     const auto own = parts[i]->offsets.all<std::uint64_t>();
     stretches.clear();
+    stretches.reserve(keys.moves[i].size());
     for (const auto [from, to] : keys.moves[i]) {
       const std::uint64_t degree = own[from + 1] - own[from];
       EdgeColumns::Stretch::append(stretches, {own[from], cursors[to], degree});

@@ -44,6 +44,17 @@ struct WriteBuilder::StringIds {
   StringList ids;
 };
 
+/// A chunk of edges that another thread groups while the caller reads on.
+struct WriteBuilder::Errand {
+  std::size_t edge_type = 0;
+  std::size_t run = 0;
+  std::vector<Key> sources;
+  std::vector<Key> destinations;
+  std::vector<float> weights;
+  std::vector<std::int64_t> times;
+  std::shared_future<std::pair<EdgeRun, EdgeRun>> result;
+};
+
 void fail_id_collision(std::string_view first, std::string_view second) {
   fail(Errc::id_collision, "The ids {} and {} have the same 64-bit hash. Rename one of them.",
        quote(first), quote(second));
@@ -51,7 +62,7 @@ void fail_id_collision(std::string_view first, std::string_view second) {
 
 WriteBuilder::WriteBuilder(Schema base, Partitioner partitioner, WriteSettings settings)
     : router_(partitioner, half_of(settings.spill)),
-      out_router_(partitioner, half_of(settings.spill)),
+      helper_router_(partitioner, half_of(settings.spill)),
       settings_(std::move(settings)) {
   write_.nodes.resize(base.node_types.size());
   write_.edges.resize(base.edge_types.size());
@@ -59,9 +70,11 @@ WriteBuilder::WriteBuilder(Schema base, Partitioner partitioner, WriteSettings s
   write_.schema = std::move(base);
 }
 
-WriteBuilder::WriteBuilder(WriteBuilder&&) noexcept = default;
-WriteBuilder& WriteBuilder::operator=(WriteBuilder&&) noexcept = default;
-WriteBuilder::~WriteBuilder() = default;
+WriteBuilder::~WriteBuilder() {
+  for (const Errand& errand : errands_) {
+    if (errand.result.valid()) errand.result.wait();
+  }
+}
 
 std::size_t WriteBuilder::node_type(const std::string& name, IdKind id_kind) {
   const std::size_t type = write_.schema.declare_node_type(name, id_kind);
@@ -135,6 +148,48 @@ void WriteBuilder::set_edge_feature(std::size_t edge_type, const std::string& na
   set_feature(write_.schema.edge_types[edge_type].features, changes.features, name, edges, values);
 }
 
+void WriteBuilder::finish_errand() {
+  const Errand& errand = errands_.front();
+  EdgeChanges& changes = write_.edges[errand.edge_type];
+  std::tie(changes.in[errand.run], changes.out[errand.run]) = errand.result.get();
+  errands_.pop_front();
+}
+
+void WriteBuilder::route_edges(std::size_t edge_type, const EdgeArrays& chunk) {
+  using namespace std::chrono_literals;
+  constexpr std::size_t errands_max = 3;
+  while (!errands_.empty() && errands_.front().result.wait_for(0s) == std::future_status::ready)
+    finish_errand();
+  EdgeChanges& changes = write_.edges[edge_type];
+  const auto route = [first = changes.count](Router& router, const EdgeArrays& edges) {
+    EdgeRun in = router.route_edges(edges, Direction::in, first);
+    return std::pair(std::move(in), router.route_edges(edges, Direction::out, first));
+  };
+  changes.in.emplace_back();
+  changes.out.emplace_back();
+  if (settings_.threads == 1 || chunk.sources.size() < run_rows_max ||
+      errands_.size() == errands_max) {
+    std::tie(changes.in.back(), changes.out.back()) = route(router_, chunk);
+    return;
+  }
+  auto earlier = errands_.empty() ? decltype(Errand::result){} : errands_.back().result;
+  const auto copy = []<class T>(std::span<const T> values) {
+    return std::vector<T>(values.begin(), values.end());
+  };
+  Errand& errand = errands_.emplace_back(Errand{edge_type,
+                                                changes.in.size() - 1,
+                                                copy(chunk.sources),
+                                                copy(chunk.destinations),
+                                                copy(chunk.weights),
+                                                copy(chunk.times),
+                                                {}});
+  errand.result = std::async(std::launch::async, [this, &errand, route, earlier]() mutable {
+    if (earlier.valid()) std::exchange(earlier, {}).wait();  // They share one router.
+    return route(helper_router_,
+                 {errand.sources, errand.destinations, errand.weights, errand.times});
+  });
+}
+
 std::uint64_t WriteBuilder::add_edges(std::size_t edge_type, const EdgeArrays& edges) {
   check_edges(edges);
   write_.schema.edge_types.at(edge_type).admit(edges.sources.size(), !edges.weights.empty(),
@@ -146,12 +201,7 @@ std::uint64_t WriteBuilder::add_edges(std::size_t edge_type, const EdgeArrays& e
     const auto part = [&](auto values) { return chunk_of(values, first, run_rows_max); };
     const EdgeArrays chunk{part(edges.sources), part(edges.destinations), part(edges.weights),
                            part(edges.times)};
-    const bool in_parallel = settings_.threads > 1 && chunk.sources.size() == run_rows_max;
-    auto out = std::async(in_parallel ? std::launch::async : std::launch::deferred, [&] {
-      return out_router_.route_edges(chunk, Direction::out, changes.count);
-    });
-    changes.in.push_back(router_.route_edges(chunk, Direction::in, changes.count));
-    changes.out.push_back(out.get());
+    route_edges(edge_type, chunk);
     changes.count += chunk.sources.size();
   }
   return before;
@@ -178,12 +228,13 @@ void WriteBuilder::clear(const std::string& type) {
 }
 
 Write WriteBuilder::finish() && {
+  while (!errands_.empty()) finish_errand();
   for (std::size_t type = 0; type < string_ids_.size(); ++type) {
     const ArrayView ids(string_ids_[type].ids);
     route_rows(string_ids_[type].keys, &ids, write_.nodes[type].string_ids);
   }
   string_ids_.clear();
-  write_.bytes = router_.staged_bytes() + out_router_.staged_bytes();
+  write_.bytes = router_.staged_bytes() + helper_router_.staged_bytes();
   for (const NodeChanges& changes : write_.nodes)
     write_.bytes += std::span(changes.removed).size_bytes();
   for (const EdgeChanges& changes : write_.edges)

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <memory>
+#include <list>
 #include <span>
 #include <string>
 
@@ -20,8 +20,8 @@ struct WriteSettings {
 class WriteBuilder {
  public:
   WriteBuilder(Schema base, Partitioner partitioner, WriteSettings settings = {});
-  WriteBuilder(WriteBuilder&&) noexcept;
-  WriteBuilder& operator=(WriteBuilder&&) noexcept;
+  WriteBuilder(const WriteBuilder&) = delete;
+  WriteBuilder& operator=(const WriteBuilder&) = delete;
   ~WriteBuilder();
 
   /// The graph's schema with this write's additions so far.
@@ -66,6 +66,10 @@ class WriteBuilder {
 
  private:
   struct StringIds;
+  struct Errand;
+
+  void route_edges(std::size_t edge_type, const EdgeArrays& chunk);
+  void finish_errand();
 
   void route_rows(std::span<const Key> keys, const ArrayView* values, RowRuns& runs);
   void set_feature(FeatureList& features, std::vector<RowRuns>& runs, const std::string& name,
@@ -73,9 +77,10 @@ class WriteBuilder {
 
   Write write_;
   Router router_;
-  Router out_router_;  // For outgoing lists, which a second thread may group.
+  Router helper_router_;
   WriteSettings settings_;
   std::vector<StringIds> string_ids_;
+  std::list<Errand> errands_;
 };
 
 /// Refuses two different string ids with one key.

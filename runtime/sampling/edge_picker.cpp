@@ -43,10 +43,7 @@ void require_edge_room(std::uint64_t edges, std::uint64_t room) {
     for (const std::size_t stop = std::min(i + lists_per_fetch, ends.size()); i < stop; ++i) {
       EdgeRef* const picks = std::exchange(next, pick_from(i, next));
       reader.prefetch_neighbors({picks, next});
-      if (found_.is_split(i)) {
-        const EdgeRef list_first = found_.lists.data()[i].first;
-        for (EdgeRef& pick : std::span(picks, next)) pick = found_.edge_at(i, pick - list_first);
-      }
+      if (found_.is_split(i)) found_.place_picks(i, {picks, next});
       ends[i] = static_cast<std::uint32_t>(next - first);
     }
     const std::span<const EdgeRef> picked(first + fetched, next);

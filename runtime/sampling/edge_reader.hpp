@@ -53,6 +53,21 @@ struct FoundLists {
     return lists.data()[list].first + position;
   }
 
+  /// Turns picks of a split list into the edges that they stand for.
+  void place_picks(std::size_t list, std::span<EdgeRef> picks) const {
+    const EdgeRef first = lists.data()[list].first;
+    const Tail& last = tails.data()[newest.data()[list]];
+    if (last.older != 0) {
+      for (EdgeRef& pick : picks) pick = edge_at(list, pick - first);
+      return;
+    }
+    // The usual case, with no branch on where a pick falls.
+    const EdgeRef boundary = first + last.start;
+    const EdgeRef shift = last.origin - first;
+    for (EdgeRef& pick : picks)
+      pick += shift & (EdgeRef{0} - static_cast<EdgeRef>(pick >= boundary));
+  }
+
   /// How many of a list's edges are in the base.
   [[nodiscard]] std::uint64_t base_degree(std::size_t list) const {
     if (!is_split(list)) return lists.data()[list].degree;

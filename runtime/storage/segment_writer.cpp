@@ -54,7 +54,7 @@ class FileWriter final : public SegmentWriter {
   }
 
   Column append(std::string_view bytes, Control& control) override {
-    const std::scoped_lock lock(mutex_);
+    std::unique_lock lock(mutex_);
     if (!file_) {
       file_.emplace(segment_->path, O_RDWR | O_CREAT | O_EXCL);
       piece_.reserve(piece_bytes);
@@ -70,7 +70,14 @@ class FileWriter final : public SegmentWriter {
       put(block);
     }
     put({reinterpret_cast<const char*>(checksums.data()), checksums.size() * sizeof checksums[0]});
-    return Column(std::make_shared<Extent>(segment_, offset, bytes.size()));
+    Column column(std::make_shared<Extent>(segment_, offset, bytes.size()));
+    if (segment_->size - synced_bytes_ >= 8 * piece_bytes) {
+      synced_bytes_ = segment_->size;
+      const File& file = *file_;
+      lock.unlock();
+      file.start_sync();
+    }
+    return column;
   }
 
   void finish() override {
@@ -94,7 +101,7 @@ class FileWriter final : public SegmentWriter {
       bytes.remove_prefix(count);
       if (piece_.size() == piece_bytes && file_) {
         file_->write(piece_);
-        if (++pieces_ % 8 == 0) file_->start_sync();
+
         piece_.clear();
       }
     }
@@ -104,7 +111,7 @@ class FileWriter final : public SegmentWriter {
   std::shared_ptr<Segment> segment_;
   std::optional<File> file_;
   std::string piece_;
-  std::size_t pieces_ = 0;
+  std::uint64_t synced_bytes_ = 0;
 };
 
 }  // namespace

@@ -116,7 +116,10 @@ def test_overlays_and_background_compaction_change_no_sample(tmp_path):
         assert list(tmp_path.glob("*.segment"))
         bulk.add_edges(src, dst, weight=weight)
         for options in ({}, {"weighted": True}, {"weighted": True, "replace": True}):
-            ours, theirs = (g.sample(range(500), [70, 3], seed=1, edge_ids=True, **options) for g in (live, bulk))
+            ours, theirs = (
+                g.sample(range(500), [70, 3], seed=1, edge_ids=True, **options)
+                for g in (live, bulk)
+            )
             assert np.array_equal(ours.e_id, theirs.e_id)
 
 
