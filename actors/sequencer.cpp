@@ -45,11 +45,11 @@ class Sequencer {
       staging->writer = store().begin_segment();
     }
     const SnapshotPtr next = stage(current->version() + 1, staging);
-    if (!logged) staging->writer->finish();
     control->begin_commit();
     if (logged) {
       store().append(next->version(), *write);
     } else {
+      staging->writer->finish();
       store().commit(next);
     }
     publish(next);
@@ -113,7 +113,9 @@ class Sequencer {
     return *shards_;
   }
 
-  std::uint64_t publish(const SnapshotPtr& snapshot) {
+  /// To go on without a version that is stored would lose later writes, so failure ends the
+  /// process.
+  std::uint64_t publish(const SnapshotPtr& snapshot) noexcept {
     shards().publish(*snapshot);
     setup_.board->post(snapshot);
     logger().debug("Published version {}", snapshot->version());

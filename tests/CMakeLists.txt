@@ -19,3 +19,6 @@ if(SHOAL_ACTORS)
   add_unit_tests(actors)
   target_link_libraries(actors_tests PRIVATE ${CAF_CORE_LIBRARY})
 endif()
+
+# Its test compiles it. This target only puts it in the compilation database, for clang-tidy.
+add_library(failing_disk MODULE EXCLUDE_FROM_ALL integration/failing_disk.cpp)

@@ -2,35 +2,23 @@
 
 #include <archive.h>
 #include <archive_entry.h>
-#include <zlib.h>
-
-#include <cstring>
-#include <vector>
 
 #include "runtime/core/error.hpp"
 #include "runtime/core/text.hpp"
-#include "runtime/storage/file.hpp"
+#include "runtime/formats/gunzip_reader.hpp"
 
 namespace shoal {
 
-// zlib comes first and passes other files through: libarchive 3.6 ignores gzip's checksum.
 struct Input::Decoder {
   std::string name;
   const Observer& observer;
-  std::uint64_t file_bytes = 0;
-  std::unique_ptr<gzFile_s, decltype(&gzclose)> file{nullptr, gzclose};
+  GunzipReader file;
+  std::exception_ptr failure;  // Of `file`, kept from unwinding through libarchive.
   std::unique_ptr<archive, decltype(&archive_read_free)> unpacker{archive_read_new(),
                                                                   archive_read_free};
-  std::vector<char> block = std::vector<char>(std::size_t{256} << 10);
 
-  void open(const std::filesystem::path& path) {
-    file.reset(gzopen(path.c_str(), "rbe"));
-    if (!file) fail_with_errno("open", path);
-    if (is_directory(path)) {
-      fail(Errc::invalid_argument, "{} is a directory. Name the files in it.", name);
-    }
-    if (is_regular_file(path)) file_bytes = file_size(path);
-    gzbuffer(file.get(), static_cast<unsigned>(block.size() / 2));
+  Decoder(const std::filesystem::path& path, const Observer& watcher)
+      : name(printable(path.string())), observer(watcher), file(path, watcher) {
     for (const auto support :
          {archive_read_support_filter_bzip2, archive_read_support_filter_xz,
           archive_read_support_filter_zstd, archive_read_support_filter_lz4,
@@ -41,27 +29,22 @@ struct Input::Decoder {
     check(archive_read_open(unpacker.get(), this, nullptr, read_block, nullptr));
   }
 
-  static la_ssize_t read_block(archive* unpacker, void* self, const void** data) {
+  static la_ssize_t read_block(archive* /*unpacker*/, void* self, const void** data) {
     auto& decoder = *static_cast<Decoder*>(self);
-    *data = decoder.block.data();
-    const int count = gzread(decoder.file.get(), decoder.block.data(),
-                             static_cast<unsigned>(decoder.block.size()));
-    int status = Z_OK;
-    const std::string_view message = gzerror(decoder.file.get(), &status);
-    if (status == Z_OK) return count;
-    archive_set_error(unpacker, EIO, "%s",
-                      std::string(message.substr(message.rfind(": ") + 2)).c_str());
-    return -1;
+    if (decoder.failure) return -1;
+    try {
+      const std::string_view bytes = decoder.file.next();
+      *data = bytes.data();
+      return static_cast<la_ssize_t>(bytes.size());
+    } catch (...) {
+      decoder.failure = std::current_exception();
+      return -1;
+    }
   }
 
   void check(la_ssize_t status) const {
-    int gzip_status = Z_OK;
-    gzerror(file.get(), &gzip_status);
-    if (status >= 0 && gzip_status == Z_OK) return;
-    observer.poll();  // A signal may be what stopped the read.
-    const char* cause = archive_error_string(unpacker.get());
-    fail(Errc::bad_format, "{} is cut short or damaged ({}). Fetch or pack it again.", name,
-         printable(cause != nullptr ? cause : "it cannot be unpacked"));
+    if (failure) std::rethrow_exception(failure);
+    if (status < 0) fail_unpacking(name, archive_error_string(unpacker.get()));
   }
 
   /// Moves to the next file of the archive. A plain or compressed file is an archive of one.
@@ -87,15 +70,12 @@ struct Input::Decoder {
     if (count == 0 && next_file()) {
       fail(Errc::bad_format, "{} holds several files. Unpack it, and name the ones to load.", name);
     }
-    const auto done = static_cast<std::uint64_t>(std::max<z_off_t>(0, gzoffset(file.get())));
-    observer.progress("Reading " + name, done, file_bytes);
     return static_cast<std::size_t>(count);
   }
 };
 
 Input::Input(const std::filesystem::path& path, const Observer& observer)
-    : name_(printable(path.string())), decoder_(new Decoder{name_, observer}) {
-  decoder_->open(path);
+    : name_(printable(path.string())), decoder_(std::make_unique<Decoder>(path, observer)) {
   ended_ = !decoder_->next_file();
 }
 

@@ -38,7 +38,9 @@ const char* RecordSplitter::plain_cell(const char* at, const char* end) {
 const char* RecordSplitter::quoted_cell(const char* at, const char* end) {
   std::string& cell = unescaped_.emplace_back();
   for (++at; at != end; ++at) {
-    if (*at == '"' && (++at == end || *at != '"')) {
+    const bool is_quote = *at == '"';
+    if (is_quote) ++at;
+    if (is_quote && (at == end || *at != '"')) {
       cells_.emplace_back(cell);
       return at;
     }
@@ -75,7 +77,7 @@ RecordSplitter::Outcome RecordSplitter::split(std::string_view& text, bool is_la
   }
   // A CR at the very end may be half of a CRLF.
   if (!is_last && (at == end || (*at == '\r' && at + 1 == end))) return Outcome::incomplete;
-  if (at != end && *at++ == '\r' && at != end && *at == '\n') ++at;
+  if (at != end) at += std::string_view(at, end).starts_with("\r\n") ? 2 : 1;
   text = {at, end};
   return is_comment ? Outcome::comment : Outcome::record;
 }

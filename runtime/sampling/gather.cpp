@@ -146,8 +146,9 @@ NamedArray Gatherer::edge_feature(std::size_t type, std::size_t feature,
 
 Array Gatherer::string_ids(std::size_t type, std::span<const Key> keys) const {
   const auto table = [&](const Layer& p) -> auto& { return p.nodes[type].string_ids; };
-  return gather_strings({Feature{"id", {DType::string}}, Fill{""}, pieces_of(snapshot_, table), {}},
-                        keys);
+  const Feature ids{"id", {DType::string}};
+  const Fill empty{""};
+  return gather_strings({ids, empty, pieces_of(snapshot_, table), {}}, keys);
 }
 
 void require_nodes(const Snapshot& snapshot, std::size_t type, std::span<const Key> keys,

@@ -161,10 +161,15 @@ class WritableDirectory final : public Store {
 
   void commit(const SnapshotPtr& snapshot) override {
     require_writable();
-    const File next(directory_ / next_manifest_name, O_WRONLY | O_CREAT | O_TRUNC);
-    next.write(encode_manifest({snapshot, manifest_.next_segment_id}));
-    next.sync();
-    fs::rename(next.path(), directory_ / manifest_name);
+    try {
+      const File next(directory_ / next_manifest_name, O_WRONLY | O_CREAT | O_TRUNC);
+      next.write(encode_manifest({snapshot, manifest_.next_segment_id}));
+      next.sync();
+      fs::rename(next.path(), directory_ / manifest_name);
+    } catch (...) {
+      remove_unused_segments();  // A retry may need the new segment's space.
+      throw;
+    }
     try {
       sync_directory(directory_);
     } catch (const Error& error) {
@@ -176,8 +181,9 @@ class WritableDirectory final : public Store {
     backlog_.cut_through(snapshot->version());
     try {
       log_.cut_through(snapshot->version());
-    } catch (const Error&) {
-      in_doubt_ = true;  // The version is safe in the manifest, but the log has failed.
+    } catch (...) {
+      // The version is safe in the manifest, and replay passes over the rows that are left.
+      in_doubt_ = current_error().code() == Errc::outcome_unknown;
     }
   }
 
@@ -190,15 +196,16 @@ class WritableDirectory final : public Store {
   }
 
   // Whoever still reads an older version has its files mapped, so only their names go.
-  void remove_unused_segments() const {
+  bool remove_unused_segments() const noexcept try {
     std::set<fs::path> used;
     for (const auto& use : segment_use(*manifest_.snapshot)) used.insert(use.segment->path);
-    std::error_code ignored;  // What stays is removed after a later write.
-    for (const auto& entry : fs::directory_iterator(directory_, ignored)) {
-      if (entry.path().extension() == segment_extension && !used.contains(entry.path())) {
-        fs::remove(entry.path(), ignored);
-      }
+    for (const auto& entry : fs::directory_iterator(directory_)) {
+      if (entry.path().extension() == segment_extension && !used.contains(entry.path()))
+        fs::remove(entry.path());
     }
+    return true;
+  } catch (...) {
+    return false;  // What stays is removed after a later commit.
   }
 
   fs::path directory_;

@@ -135,6 +135,8 @@ class Decoder {
     return column;
   }
 
+  IntegerColumn read(stored::Extent::Reader in, bool wide) { return {read(in), wide}; }
+
   KeyIndex read(stored::KeyIndex::Reader in) {
     return {in.getCount(),         in.getRows(),       in.getMinKey(),     in.getMaxKey(),
             read(in.getPresent()), read(in.getKeys()), read(in.getSlots())};
@@ -151,8 +153,8 @@ class Decoder {
   Adjacency read(stored::Adjacency::Reader in) {
     return {.index = read(in.getIndex()),
             .offsets = read(in.getOffsets()),
-            .neighbors = {read(in.getNeighbors()), in.getWideNeighbors()},
-            .edge_ids = {read(in.getEdgeIds()), in.getWideEdgeIds()},
+            .neighbors = read(in.getNeighbors(), in.getWideNeighbors()),
+            .edge_ids = read(in.getEdgeIds(), in.getWideEdgeIds()),
             .times = read(in.getTimes()),
             .weights = read(in.getWeights()),
             .max_weights = read(in.getMaxWeights()),

@@ -1,6 +1,7 @@
 #include "runtime/storage/write_log.hpp"
 
 #include <absl/strings/str_replace.h>
+#include <pthread.h>
 #include <sqlite3.h>
 #include <xxhash.h>
 
@@ -11,6 +12,17 @@
 namespace shoal {
 namespace {
 
+/// A process's connections share one mapping of SQLite's shared memory, and the first makes it
+/// read-only or not. So a writer must not connect while a reader is connected.
+std::mutex& connection_mutex() {
+  static std::mutex mutex;
+  [[maybe_unused]] static const int fork_safe =
+      pthread_atfork([] { mutex.lock(); }, [] { mutex.unlock(); }, [] { mutex.unlock(); });
+  return mutex;
+}
+
+constexpr const char* first_read = "SELECT max(version) FROM writes";
+
 sqlite3_int64 checksum(std::uint64_t version, std::string_view record) {
   return static_cast<sqlite3_int64>(XXH3_64bits_withSeed(record.data(), record.size(), version));
 }
@@ -18,7 +30,7 @@ sqlite3_int64 checksum(std::uint64_t version, std::string_view record) {
 }  // namespace
 
 WriteLog::WriteLog(std::filesystem::path path, Mode mode)
-    : path_(std::move(path)), database_(nullptr, sqlite3_close) {
+    : turn_(connection_mutex()), path_(std::move(path)), database_(nullptr, sqlite3_close) {
   if (mode != Mode::create && !exists(path_)) fail_damaged(path_, "it is missing");
   const std::string escaped =
       absl::StrReplaceAll(path_.string(), {{"%", "%25"}, {"?", "%3f"}, {"#", "%23"}});
@@ -35,7 +47,16 @@ WriteLog::WriteLog(std::filesystem::path path, Mode mode)
   // SQLite's two side files stay after closing: a reader with no write permission needs them.
   int persist = 1;
   sqlite3_file_control(opened, "main", SQLITE_FCNTL_PERSIST_WAL, &persist);
-  if (mode == Mode::read) return;
+  if (mode == Mode::read) {
+    // SQLite does not itself wait for a writer that is still setting up its shared memory.
+    constexpr int tries = 200;
+    for (int i = 0; i < tries &&
+                    sqlite3_exec(opened, first_read, nullptr, nullptr, nullptr) == SQLITE_READONLY;
+         ++i) {
+      sqlite3_sleep(10);
+    }
+    return;
+  }
   if (mode == Mode::create) {
     execute(
         "PRAGMA page_size = 16384; PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL;"
@@ -45,6 +66,8 @@ WriteLog::WriteLog(std::filesystem::path path, Mode mode)
   execute(
       "PRAGMA synchronous = FULL; PRAGMA secure_delete = OFF; PRAGMA journal_size_limit = "
       "33554432");
+  execute(first_read);
+  turn_.unlock();
 }
 
 void WriteLog::check(int status) const {
@@ -71,8 +94,11 @@ void WriteLog::append(std::uint64_t version, std::string_view record) {
   check(sqlite3_bind_int64(insert.get(), 1, static_cast<sqlite3_int64>(version)));
   check(sqlite3_bind_int64(insert.get(), 2, checksum(version, record)));
   check(sqlite3_bind_blob64(insert.get(), 3, record.data(), record.size(), SQLITE_STATIC));
-  const int status = sqlite3_step(insert.get());
-  // The record may be whole in the file although the sync after it failed.
+  check_commit(sqlite3_step(insert.get()));
+}
+
+void WriteLog::check_commit(int status) const {
+  // The change may be whole in the file although the sync after it failed.
   if (status == SQLITE_IOERR && sqlite3_extended_errcode(database_.get()) != SQLITE_IOERR_WRITE) {
     fail(Errc::outcome_unknown, "Cannot sync {}: {}.", printable(path_.string()),
          sqlite3_errmsg(database_.get()));
@@ -99,7 +125,9 @@ std::map<std::uint64_t, std::string> WriteLog::records() const {
 }
 
 void WriteLog::cut_through(std::uint64_t version) {
-  execute(fmt::format("DELETE FROM writes WHERE version <= {}", version));
+  const std::string cut = fmt::format("DELETE FROM writes WHERE version <= {}", version);
+  const Statement statement = prepare(cut.c_str());
+  check_commit(sqlite3_step(statement.get()));
 }
 
 }  // namespace shoal

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <string>
 
 struct sqlite3;
@@ -27,6 +28,7 @@ class WriteLog {
   /// Every record, as of one moment. Throws Errc::damaged if one fails its checksum.
   [[nodiscard]] std::map<std::uint64_t, std::string> records() const;
 
+  /// Fails as append does.
   void cut_through(std::uint64_t version);
 
  private:
@@ -35,7 +37,9 @@ class WriteLog {
   [[nodiscard]] Statement prepare(const char* sql) const;
   void execute(const std::string& sql) const;
   void check(int status) const;
+  void check_commit(int status) const;
 
+  std::unique_lock<std::mutex> turn_;
   std::filesystem::path path_;
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> database_;
 };
