@@ -27,8 +27,12 @@ Client::Client(const Server& server, ClientOptions options)
   }
 }
 
-std::uint64_t Client::version() const { return session_->snapshot()->version(); }
-Schema Client::schema() const { return session_->snapshot()->schema(); }
+std::uint64_t Client::version() const {
+  return session_->pin ? session_->snapshot()->version() : session_->engine->version();
+}
+Schema Client::schema() const {
+  return (session_->pin ? session_->snapshot() : session_->engine->snapshot())->schema();
+}
 std::string Client::info_json() const { return shoal::info_json(*session_->snapshot()); }
 std::string Client::info_text() const { return shoal::info_text(*session_->snapshot()); }
 

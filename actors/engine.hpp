@@ -19,8 +19,9 @@ class Engine {
   void require_same_process() const;
   [[nodiscard]] bool forked() const { return getpid() != process_; }
 
-  /// The newest version. Throws as require_open does.
+  /// The newest version that has been applied. Throws as require_open does.
   [[nodiscard]] SnapshotPtr snapshot() const;
+  [[nodiscard]] std::uint64_t version() const { return board_->version(); }
 
   /// A Control for one call, which closing the server cancels.
   [[nodiscard]] std::shared_ptr<Control> new_control() const {

@@ -12,7 +12,7 @@
 #include "runtime/graph/apply_write.hpp"
 #include "runtime/graph/snapshot.hpp"
 #include "runtime/sampling/batch.hpp"
-#include "runtime/storage/placement.hpp"
+#include "runtime/storage/staging.hpp"
 
 namespace shoal {
 
@@ -43,21 +43,15 @@ struct WriteContext {
   std::shared_ptr<Control> control;
 };
 
-/// One write, as all the shards see it while they stage it.
-struct Staging {
-  WriteContext context;
-  PreparedWrite prepared;
-  SnapshotPtr frozen = {};  ///< What a compaction is merging, if one is under way.
-  SegmentSet retired = {};
-  std::unique_ptr<SegmentWriter> writer = {};  ///< Null for a write that goes to the log.
-};
+template <class Schema>
+using Controlled = Envelope<Schema, std::shared_ptr<Control>>;
 
 struct LentPartition {
   std::uint32_t number = 0;
   std::shared_ptr<const Partition> partition;
 };
 
-using StageWrite = Envelope<wire::StageRequest, std::shared_ptr<const Staging>>;
+using StageWrite = Envelope<wire::StageRequest, const Staging*>;
 using Publish = Envelope<wire::PublishRequest, std::shared_ptr<const Partition>>;
 
 /// Owns one partition, and is its only writer.
@@ -67,7 +61,8 @@ using ShardActor = caf::typed_actor<Answers<StageWrite, Answer<LentPartition>>, 
 using SequencerActor =
     caf::typed_actor<Answers<Envelope<wire::OpenRequest>, Answer<>>,
                      Answers<Envelope<wire::WriteRequest, WriteContext>, Answer<>>,
-                     Answers<Envelope<wire::CompactRequest, std::shared_ptr<Control>>, Answer<>>,
+                     Answers<Controlled<wire::FlushRequest>, Answer<>>,
+                     Answers<Controlled<wire::CompactRequest>, Answer<>>,
                      Accepts<Envelope<wire::CompactionEnded>>,
                      Answers<Envelope<wire::CloseRequest>, Answer<>>>;
 
@@ -93,6 +88,15 @@ template <class Result = std::monostate>
 template <class Schema>
 [[nodiscard]] Message<Schema> empty_message() {
   return Message<Schema>::build([](auto /*out*/) {});
+}
+
+/// A function that tells an actor of an event, and does not keep it alive.
+template <class Schema, class Actor>
+[[nodiscard]] std::function<void()> teller(const Actor& actor) {
+  return [address = actor.address()] {
+    if (const auto alive = caf::actor_cast<Actor>(address))
+      tell(alive, Envelope<Schema>{empty_message<Schema>()});
+  };
 }
 
 }  // namespace shoal

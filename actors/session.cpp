@@ -3,7 +3,22 @@
 namespace shoal {
 
 SnapshotPtr Session::snapshot() const {
-  if (!pin) return engine->snapshot();
+  if (!pin) {
+    const std::uint64_t version = engine->version();
+    const auto is_posted = [&] { return engine->snapshot()->version() >= version; };
+    if (is_posted()) return engine->snapshot();
+    const auto control = engine->new_control();
+    auto flushed =
+        ask<Answer<>>(engine->sequencer(), Envelope{empty_message<wire::FlushRequest>(), control});
+    // A long write that is ahead in the queue posts these first, so the answer need not be awaited.
+    wait(
+        [&](std::chrono::milliseconds slice) {
+          return flushed.wait_for(slice) == std::future_status::ready || is_posted();
+        },
+        *control);
+    if (!is_posted()) flushed.get();
+    return engine->snapshot();
+  }
   engine->require_open();
   SnapshotPtr pinned = pin->latest();
   if (!pinned) fail(Errc::closed, "The snapshot is closed.");

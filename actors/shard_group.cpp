@@ -1,5 +1,6 @@
 #include "actors/shard_group.hpp"
 
+#include <algorithm>
 #include <caf/scoped_actor.hpp>
 #include <optional>
 
@@ -13,25 +14,25 @@ Message<Schema> for_version(std::uint64_t version) {
 
 }  // namespace
 
-ShardGroup::ShardGroup(caf::actor_system& system, std::uint32_t partitions,
+ShardGroup::ShardGroup(caf::actor_system& system, std::span<const std::uint32_t> held,
                        const std::shared_ptr<CoreBudget>& cores)
     : system_(&system) {
-  for (std::uint32_t number = 0; number < partitions; ++number) {
-    shards_.push_back(spawn_shard(system, number, cores));
+  for (const std::uint32_t number : held) {
+    shards_.emplace_back(number, spawn_shard(system, number, cores));
   }
 }
 
-Snapshot::Partitions ShardGroup::stage(std::uint64_t version,
-                                       const std::shared_ptr<const Staging>& staging,
+Snapshot::Partitions ShardGroup::stage(std::uint64_t version, const Staging& staging,
                                        std::size_t window) const {
   const caf::scoped_actor self(*system_);
   const auto message = for_version<wire::StageRequest>(version);
-  Snapshot::Partitions partitions(shards_.size());
+  Snapshot::Partitions partitions(staging.prepared.partitioner().count(),
+                                  Partition::empty(staging.prepared.schema()));
   std::optional<Error> failure;
   std::size_t asked = 0;
   for (std::size_t answered = 0;; ++answered) {
     for (; !failure && asked < std::min(answered + window, shards_.size()); ++asked) {
-      self->send(shards_[asked], StageWrite{message, staging});
+      self->send(shards_[asked].second, StageWrite{message, &staging});
     }
     if (answered == asked) break;
     self->receive(
@@ -48,8 +49,9 @@ Snapshot::Partitions ShardGroup::stage(std::uint64_t version,
 
 void ShardGroup::publish(const Snapshot& snapshot) const {
   const auto message = for_version<wire::PublishRequest>(snapshot.version());
-  for (std::size_t i = 0; i < shards_.size(); ++i)
-    tell(shards_[i], Publish{message, snapshot.partitions()[i]});
+  for (const auto& [number, shard] : shards_) {
+    tell(shard, Publish{message, snapshot.partitions()[number]});
+  }
 }
 
 }  // namespace shoal

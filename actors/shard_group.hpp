@@ -1,28 +1,27 @@
 #pragma once
 
+#include <memory>
+#include <span>
+#include <vector>
+
 #include "actors/shard.hpp"
 
 namespace shoal {
 
-/// A server's shards, as the sequencer talks to them. Its calls block, so use it from an actor
-/// with a thread of its own.
-class ShardGroup {
+/// A server's shard actors. Its calls block, so use it from an actor with a thread of its own.
+class ShardGroup final : public Shards {
  public:
-  ShardGroup(caf::actor_system& system, std::uint32_t partitions,
+  /// Spawns a shard for each of the `held` partitions.
+  ShardGroup(caf::actor_system& system, std::span<const std::uint32_t> held,
              const std::shared_ptr<CoreBudget>& cores);
 
-  /// The partitions after a write, with at most `window` shards at work at once. After an error it
-  /// asks no more, and throws once those at work are done.
-  [[nodiscard]] Snapshot::Partitions stage(std::uint64_t version,
-                                           const std::shared_ptr<const Staging>& staging,
-                                           std::size_t window) const;
-
-  /// Makes the snapshot's partitions the shards' own.
-  void publish(const Snapshot& snapshot) const;
+  [[nodiscard]] Snapshot::Partitions stage(std::uint64_t version, const Staging& staging,
+                                           std::size_t window) const override;
+  void publish(const Snapshot& snapshot) const override;
 
  private:
   caf::actor_system* system_;
-  std::vector<ShardActor> shards_;
+  std::vector<std::pair<std::uint32_t, ShardActor>> shards_;
 };
 
 }  // namespace shoal

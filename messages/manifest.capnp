@@ -13,6 +13,9 @@ struct Manifest {
 
   nextSegmentId @4 :UInt64;
   # Ids are never reused, so a name always means the same bytes.
+
+  token @5 :UInt64;
+  # In `manifest.prepared`: the attempt to commit a load that it was built for.
 }
 
 struct Schema {

@@ -31,6 +31,11 @@ struct PublishRequest {
   version @0 :UInt64;
 }
 
+struct FlushRequest {
+  # From a reader's client to the sequencer: apply the logged writes that wait, and publish them.
+  # Answered by the Version.
+}
+
 struct CompactRequest {
   # From a client to the sequencer: merge all overlays into stored tables, and empty the log.
   # Answered by the Version, which is unchanged.

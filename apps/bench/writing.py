@@ -31,12 +31,18 @@ def loaded(folder: Path) -> Iterator[shoal.Graph]:
     shutil.rmtree(directory)
 
 
-def write_rate(graph: shoal.Graph, batches: int) -> float:
+def write_rate(graph: shoal.Graph, batches: int, read_each: bool = False) -> float:
     """Edges a second. There are enough batches for background compaction to run meanwhile."""
     before = graph.info()
     edges = np.random.default_rng(0).integers(before["nodes"], size=(batches, 2, BATCH_EDGES))
-    elapsed = seconds(lambda: [graph.add_edges(src, dst) for src, dst in edges])
+    start = time.perf_counter()
+    for src, dst in edges:
+        graph.add_edges(src, dst)
+        if read_each:
+            graph.sample_neighbors(dst[:1])
+    # Inside the timing, because a read applies the writes that wait.
     assert graph.info()["edges"] == before["edges"] + batches * BATCH_EDGES
+    elapsed = time.perf_counter() - start
     return batches * BATCH_EDGES / elapsed
 
 
@@ -76,12 +82,12 @@ def loader_share(graph: shoal.Graph, idle: shoal.Graph, folder: Path) -> tuple[f
 
 
 def hub_cost(graph: shoal.Graph) -> tuple[float, float]:
-    """Median seconds to add one edge to a node of degree 1,000,000, and to a small one."""
+    """Median seconds to add an edge to a node of degree 1,000,000, and to a small one, and read."""
     hub, small = 0, 1
     graph.add_edges(np.arange(10**6), np.full(10**6, hub))
 
     def add(node: int) -> float:
-        return seconds(lambda: graph.add_edges([2], [node]))
+        return seconds(lambda: (graph.add_edges([2], [node]), graph.sample_neighbors([2], 1)))
 
     times = [(add(hub), add(small)) for _ in range(200)]
     return statistics.median(t[0] for t in times), statistics.median(t[1] for t in times)
@@ -91,6 +97,7 @@ def run(folder: Path) -> None:
     note("Writing")
     with loaded(folder) as graph:
         rate = write_rate(graph, batches=1000)
+        read_rate = write_rate(graph, batches=200, read_each=True)
     note("Sampling while writing")
     with loaded(folder) as graph:
         with shoal.open(folder / "written.graph", readonly=True) as idle:
@@ -100,6 +107,7 @@ def run(folder: Path) -> None:
         [
             ["Measure", "Result"],
             ["Durable `add_edges`, 1,000 batches of 10,000", f"{rate / 1e6:.2f}M edges/s"],
+            ["The same with a read after each, 200 batches", f"{read_rate / 1e6:.2f}M edges/s"],
             [
                 f"Share of its idle speed that a loader keeps at {steady:,.0f} edges/s",
                 f"{share:.0%}",

@@ -35,12 +35,17 @@ std::string_view name_of(Errc code) {
     case Errc::cancelled: return "cancelled";
     case Errc::timeout: return "timeout";
     case Errc::outcome_unknown: return "outcome_unknown";
+    case Errc::unavailable: return "unavailable";
+    case Errc::not_ready: return "not_ready";
+    case Errc::refused: return "refused";
+    case Errc::wrong_cluster: return "wrong_cluster";
+    case Errc::version_expired: return "version_expired";
   }
   return "internal";
 }
 
 Errc errc_named(std::string_view name) {
-  for (auto code = Errc::internal; code <= Errc::outcome_unknown;
+  for (auto code = Errc::internal; code <= Errc::version_expired;
        code = static_cast<Errc>(static_cast<int>(code) + 1)) {
     if (name_of(code) == name) return code;
   }

@@ -38,6 +38,11 @@ enum class Errc : std::uint8_t {
   cancelled,
   timeout,
   outcome_unknown,
+  unavailable,
+  not_ready,
+  refused,
+  wrong_cluster,
+  version_expired,
 };
 
 [[nodiscard]] std::string_view name_of(Errc code);

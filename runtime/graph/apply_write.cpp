@@ -8,7 +8,7 @@ namespace {
 
 /// An overlay is merged into the one below once it has this share of that one's size. Merging
 /// sooner leaves readers fewer layers, and costs writers more copying.
-constexpr std::uint64_t merge_ratio = 3;
+constexpr std::uint64_t merge_ratio = 8;
 
 /// Whether every list of `newer` starts no earlier than the same node's list in `older` ends.
 bool follows_in_time(const Adjacency& older, const Adjacency& newer, const KeyIndexer& indexer) {
@@ -113,7 +113,7 @@ bool PreparedWrite::only_appends(const Schema& current) const {
   return removal_.empty();
 }
 
-SnapshotPtr apply_write(const Snapshot& current, const Write& write) {
+SnapshotPtr apply_write(const Snapshot& current, const Write& write, std::uint64_t versions) {
   Control control;
   const PreparedWrite prepared(current, write, control);
   Snapshot::Partitions partitions;
@@ -121,7 +121,7 @@ SnapshotPtr apply_write(const Snapshot& current, const Write& write) {
     partitions.push_back(std::make_shared<Partition>(
         prepared.apply(*current.partitions()[number], number, 0, control)));
   }
-  return std::make_shared<Snapshot>(current.version() + 1, prepared.schema(),
+  return std::make_shared<Snapshot>(current.version() + versions, prepared.schema(),
                                     std::move(partitions));
 }
 

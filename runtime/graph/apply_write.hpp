@@ -35,7 +35,9 @@ class PreparedWrite {
   Removal removal_;
 };
 
-/// The next version, built on this thread. It is how the log is replayed.
-[[nodiscard]] SnapshotPtr apply_write(const Snapshot& current, const Write& write);
+/// The graph after a write that stands for `versions` of them, built on this thread. It is how the
+/// log is replayed.
+[[nodiscard]] SnapshotPtr apply_write(const Snapshot& current, const Write& write,
+                                      std::uint64_t versions = 1);
 
 }  // namespace shoal

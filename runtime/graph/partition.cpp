@@ -47,6 +47,12 @@ void Layer::fit(const Schema& schema) {
   grow(edges, schema.edge_types);
 }
 
+std::shared_ptr<const Partition> Partition::empty(const Schema& schema) {
+  auto partition = std::make_shared<Partition>();
+  partition->fit(schema);
+  return partition;
+}
+
 std::vector<const Layer*> Partition::layers() const {
   std::vector<const Layer*> all{this};
   for (const auto& overlay : overlays) all.push_back(overlay.get());

@@ -47,6 +47,9 @@ struct Layer {
 struct Partition : Layer {
   std::vector<std::shared_ptr<const Layer>> overlays = {};  ///< Oldest first.
 
+  /// What a server has in place of a partition that it does not hold.
+  [[nodiscard]] static std::shared_ptr<const Partition> empty(const Schema& schema);
+
   /// The base, then the overlays.
   [[nodiscard]] std::vector<const Layer*> layers() const;
 

@@ -19,6 +19,8 @@ inline constexpr std::size_t feature_dimensions_max = 8;
 struct Feature {
   std::string name;
   ValueType type;
+
+  bool operator==(const Feature&) const = default;
 };
 
 /// The features of one node or edge type, in order of creation.
@@ -30,12 +32,16 @@ struct FeatureList {
 
   /// Adds the feature, or checks that it has this type already. Returns its index.
   std::size_t declare(const Feature& feature);
+
+  bool operator==(const FeatureList&) const = default;
 };
 
 struct NodeType {
   std::string name;
   IdKind id_kind = IdKind::int64;
   FeatureList features = {};
+
+  bool operator==(const NodeType&) const = default;
 };
 
 struct EdgeTypeName {

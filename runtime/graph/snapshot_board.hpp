@@ -17,12 +17,19 @@ class SnapshotBoard {
 
   void post(SnapshotPtr snapshot) {
     const std::scoped_lock lock(mutex_);
+    if (snapshot) version_ = std::max(version_.load(), snapshot->version());
     latest_.swap(snapshot);
   }
+
+  /// The newest version. If latest() is older, the writes between wait to be applied, and have the
+  /// same types and features.
+  [[nodiscard]] std::uint64_t version() const { return version_; }
+  void announce(std::uint64_t version) { version_ = version; }
 
  private:
   mutable std::mutex mutex_;
   SnapshotPtr latest_;
+  std::atomic<std::uint64_t> version_ = 0;
 };
 
 }  // namespace shoal

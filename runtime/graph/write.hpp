@@ -48,6 +48,12 @@ struct EdgeChanges {
   std::vector<RowRuns> features;  ///< Keyed by place in the write, as edge ids are not known yet.
 };
 
+struct EdgeEnds {
+  std::uint64_t id;
+  Key source;
+  Key destination;
+};
+
 /// Everything that one call changes, ready to become one version; removals come before additions.
 /// It is laid out like its own `schema`: the graph's when it began, plus what it declared.
 struct Write {
@@ -56,6 +62,17 @@ struct Write {
   std::vector<EdgeChanges> edges;
   std::uint64_t bytes = 0;  ///< The size of its runs and removals.
   bool is_load = false;     ///< It came from files, and so goes to a segment whatever its size.
+
+  /// In a cluster, the edges that the removals come to, for each of the graph's edge types. A
+  /// server cannot find them itself, because it holds only one end of most.
+  std::vector<std::vector<EdgeEnds>> doomed = {};
+
+  [[nodiscard]] bool removes() const {
+    const auto any = [](const auto& changes) {
+      return changes.cleared || !changes.removed.empty();
+    };
+    return std::ranges::any_of(nodes, any) || std::ranges::any_of(edges, any);
+  }
 };
 
 }  // namespace shoal

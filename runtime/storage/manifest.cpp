@@ -19,7 +19,7 @@ static_assert(std::endian::native == std::endian::little, "Stored columns are li
 
 struct Header {
   std::array<char, 8> magic{'S', 'H', 'O', 'A', 'L', 'D', 'I', 'R'};
-  std::uint64_t format = format_version;
+  std::uint64_t format = 0;
   std::uint64_t checksum = 0;
 };
 
@@ -176,13 +176,14 @@ std::string encode_manifest(const Manifest& manifest) {
   const auto body = Message<stored::Manifest>::build([&](stored::Manifest::Builder out) {
     out.setVersion(snapshot.version());
     out.setNextSegmentId(manifest.next_segment_id);
+    out.setToken(manifest.token);
     write_schema(snapshot.schema(), out.initSchema());
     Encoder encoder;
     write_each(snapshot.partitions(), out.initPartitions(list_size(snapshot.partitions())),
                [&](const auto& partition, auto entry) { encoder.write(*partition, entry); });
     encoder.write_segments(out);
   });
-  const Header header{.checksum = checksum(body.bytes())};
+  const Header header{.format = manifest.format, .checksum = checksum(body.bytes())};
   return std::string(reinterpret_cast<const char*>(&header), sizeof header).append(body.bytes());
 }
 
@@ -191,9 +192,9 @@ Manifest decode_manifest(std::string_view bytes, const std::filesystem::path& pa
   Header header{.magic = {}};
   bytes.remove_prefix(bytes.copy(reinterpret_cast<char*>(&header), sizeof header));
   const bool is_manifest = header.magic == Header().magic;
-  if (is_manifest && header.format > format_version) {
+  if (is_manifest && header.format > server_format) {
     fail(Errc::unsupported, "{} has format {}, and this release reads up to {}. Upgrade Shoal.",
-         printable(path.string()), header.format, format_version);
+         printable(path.string()), header.format, server_format);
   }
   if (!is_manifest || header.format == 0 || header.checksum != checksum(bytes)) {
     fail_damaged(path, "it fails its checksum");
@@ -204,7 +205,7 @@ Manifest decode_manifest(std::string_view bytes, const std::filesystem::path& pa
         read_each(in.getPartitions(), [&](auto entry) { return decoder.read(entry); });
     return Manifest{std::make_shared<Snapshot>(in.getVersion(), read_schema(in.getSchema()),
                                                std::move(partitions)),
-                    in.getNextSegmentId(), header.format};
+                    in.getNextSegmentId(), header.format, in.getToken()};
   });
 }
 

@@ -8,14 +8,17 @@
 
 namespace shoal {
 
-/// The version of the directory format that this release writes.
-inline constexpr std::uint32_t format_version = 2;
+/// The versions of the directory format that this release writes: for a whole graph, and for one
+/// server's share of it.
+inline constexpr std::uint32_t embedded_format = 2;
+inline constexpr std::uint32_t server_format = 3;
 
 /// What a manifest file holds.
 struct Manifest {
   SnapshotPtr snapshot;
   std::uint64_t next_segment_id = 1;
-  std::uint64_t format = format_version;  ///< As read. Format 1 has no log.
+  std::uint64_t format = embedded_format;  ///< Format 1 has no log.
+  std::uint64_t token = 0;                 ///< Names a version that is prepared but not committed.
 };
 
 /// The bytes of the file. The snapshot has no overlays, and every column in a segment file.

@@ -7,6 +7,7 @@ class MemoryStore final : public Store {
  public:
   explicit MemoryStore(std::uint32_t partitions) : latest_(Snapshot::empty(partitions)) {}
 
+  [[nodiscard]] std::uint32_t partitions() const override { return latest_->partitioner().count(); }
   SnapshotPtr latest() override { return latest_; }
   std::unique_ptr<SegmentWriter> begin_segment() override { return make_memory_writer(); }
   void require_writable() const override {}

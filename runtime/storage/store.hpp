@@ -13,6 +13,8 @@ class Store {
  public:
   virtual ~Store() = default;
 
+  [[nodiscard]] virtual std::uint32_t partitions() const = 0;
+
   /// The newest version, with the log replayed. A store in memory keeps no log.
   [[nodiscard]] virtual SnapshotPtr latest() = 0;
 

@@ -110,7 +110,7 @@ std::string encode_write(const Write& write) {
 
 Write decode_write(std::string_view bytes) {
   return Message<stored::LoggedWrite>::from_bytes(bytes).read(
-      [](stored::LoggedWrite::Reader record) {
+      [&](stored::LoggedWrite::Reader record) {
         Write write;
         write.schema = read_schema(record.getSchema());
         const ValueType strings{DType::string};
@@ -132,6 +132,7 @@ Write decode_write(std::string_view bytes) {
           changes.out = read_each(in.getOutgoing(), read_edge_run);
           changes.features = read_features(in, type.features);
         }
+        write.bytes = bytes.size();
         return write;
       });
 }

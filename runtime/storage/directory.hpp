@@ -1,0 +1,60 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+
+#include "runtime/storage/manifest.hpp"
+#include "runtime/storage/segment_writer.hpp"
+#include "runtime/storage/writer_lock.hpp"
+
+namespace shoal {
+
+inline constexpr std::string_view manifest_name = "manifest";
+inline constexpr std::string_view log_name = "log";
+
+/// Reads a manifest of `directory`, and maps its segments. Works beside a writer.
+[[nodiscard]] Manifest read_manifest(const std::filesystem::path& directory,
+                                     std::string_view name = manifest_name);
+
+/// The manifest and the segments of a graph directory, under the writer's lock.
+class Directory {
+ public:
+  /// Creates a missing directory, and refuses one that holds anything but a graph. Until the first
+  /// commit, a new one has `initial` for its manifest.
+  Directory(const std::filesystem::path& path, const Manifest& initial);
+
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+  [[nodiscard]] const Manifest& manifest() const { return manifest_; }
+
+  void require_writable() const;
+  [[nodiscard]] std::unique_ptr<SegmentWriter> begin_segment();
+
+  /// Replaces the manifest, atomically and durably, and removes the segments that it frees.
+  void commit(const SnapshotPtr& snapshot, std::uint64_t format);
+
+  /// Durably keeps a version beside the manifest, under a token, until commit() or withdraw().
+  void prepare(const SnapshotPtr& snapshot, std::uint64_t token);
+  void withdraw();
+  [[nodiscard]] const std::optional<Manifest>& prepared() const { return prepared_; }
+
+  /// Replaces a small file, atomically and durably.
+  void replace(std::string_view name, std::string_view bytes);
+
+  /// Refuses all later writes, and throws Errc::outcome_unknown.
+  [[noreturn]] void fail_in_doubt(const Error& cause, std::uint64_t version);
+  void doubt() { in_doubt_ = true; }
+
+  void remove_unused_segments() const noexcept;
+
+ private:
+  void store(std::string_view name, const Manifest& manifest);
+
+  std::filesystem::path path_;
+  WriterLock lock_;
+  Manifest manifest_;
+  std::optional<Manifest> prepared_;
+  bool in_doubt_ = false;
+};
+
+}  // namespace shoal
