@@ -60,6 +60,10 @@ auto guarded(Handler handler) -> caf::result<decltype(handler())> {
 /// Sends an event that has no answer.
 void tell(const auto& actor, auto event) { caf::anon_send(actor, std::move(event)); }
 
+void tell_later(auto* self, std::chrono::milliseconds delay, auto event) {
+  self->delayed_anon_send(self, delay, std::move(event));
+}
+
 /// Ends an actor once it has handled what is in its mailbox.
 void dismiss(const auto& actor) { caf::anon_send_exit(actor, caf::exit_reason::user_shutdown); }
 

@@ -1,92 +1,132 @@
 #include "actors/client.hpp"
 
+#include <filesystem>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
 #include "actors/session.hpp"
-#include "runtime/formats/export.hpp"
+#include "runtime/cluster/address.hpp"
+#include "runtime/cluster/info.hpp"
 #include "runtime/formats/numbers.hpp"
-#include "runtime/graph/info.hpp"
 #include "runtime/sampling/sample_plan.hpp"
-#include "runtime/storage/maintenance.hpp"
 
 namespace shoal {
-
 namespace {
 
-SpillPolicy spill_policy(const ServerOptions& server, std::optional<std::uint64_t> memory_bytes) {
-  constexpr std::uint64_t default_bytes = std::uint64_t{1} << 30;
-  if (server.directory) return {memory_bytes.value_or(default_bytes), *server.directory};
-  return memory_bytes ? SpillPolicy{*memory_bytes, std::filesystem::temp_directory_path()}
-                      : SpillPolicy{};
+const ClientOptions& checked(const ClientOptions& options) {
+  if (!(options.timeout.count() > 0))
+    fail(Errc::invalid_argument, "The timeout must be more than 0 seconds.");
+  return options;
+}
+
+std::uint64_t run_write(const Session& session, const WriteJob& job) {
+  session.engine->require_open();
+  if (session.pin) fail(Errc::read_only, "A snapshot cannot be written. Write to its graph.");
+  return session.engine->write(session, job);
+}
+
+GraphInfo info_of(const Session& session) {
+  return session.with_view([&](const ViewPtr& view) {
+    GraphInfo info{view->version(), view->schema(), view->layout()};
+    info.totals = session.on_this_thread([&](Control& control) { return view->census(control); });
+    info.servers = session.engine->servers(session);
+    return info;
+  });
 }
 
 }  // namespace
 
-Client::Client(const Server& server, ClientOptions options)
-    : session_(std::make_shared<Session>(Session{server.engine_, std::move(options)})) {
-  if (!(session_->options.timeout.count() > 0)) {
-    fail(Errc::invalid_argument, "The timeout must be more than 0 seconds.");
+Client::Client(const Server& server, const ClientOptions& options)
+    : session_(std::make_shared<Session>(Session{server.engine_, checked(options)})) {}
+
+Client Client::open(const OpenOptions& graph, const ClientOptions& options) {
+  const bool is_cluster = graph.graph && names_cluster(*graph.graph);
+  if (!is_cluster && (graph.forward || !graph.tls.empty())) {
+    fail(Errc::invalid_argument, "TLS and forwarding are for a cluster's shoal:// address.");
   }
+  checked(options);
+  auto engine = is_cluster ? make_cluster_engine(graph, options)
+                           : make_embedded_engine({graph.graph, graph.read_only, graph.threads});
+  return Client(std::make_shared<Session>(Session{std::move(engine), options}));
 }
 
-std::uint64_t Client::version() const {
-  return session_->pin ? session_->snapshot()->version() : session_->engine->version();
+std::shared_ptr<const Session> Client::session() const {
+  std::shared_ptr<const Session> session = session_;
+  if (!session->engine->forked() || session->pin) return session;
+  const std::scoped_lock lock(fork_safe_mutex<Session>());
+  for (; session->engine->forked() && !session->engine->closed(); session = session->in_child) {
+    if (session->in_child) continue;
+    auto engine = session->engine->reopen();
+    if (!engine) break;
+    session->in_child = std::make_shared<Session>(Session{std::move(engine), session->options});
+  }
+  return session;
 }
-Schema Client::schema() const {
-  return (session_->pin ? session_->snapshot() : session_->engine->snapshot())->schema();
+
+void Client::close() const {
+  std::unique_lock lock(fork_safe_mutex<Session>());
+  const Session* latest = session_.get();
+  while (latest->in_child) latest = latest->in_child.get();
+  const auto engine = latest->engine;
+  lock.unlock();
+  engine->close();
 }
-std::string Client::info_json() const { return shoal::info_json(*session_->snapshot()); }
-std::string Client::info_text() const { return shoal::info_text(*session_->snapshot()); }
+
+Head Client::head() const {
+  const auto own = session();
+  if (!own->pin) return own->engine->head(*own);
+  const ViewPtr view = own->view(true);
+  return {view->version(), {view, &view->schema()}};
+}
+
+std::uint64_t Client::version() const { return head().version; }
+Schema Client::schema() const { return *head().schema; }
+std::string Client::info_json() const { return to_json(info_of(*session())); }
+std::string Client::info_text() const { return to_text(info_of(*session())); }
+
+std::vector<ServerStatus> Client::servers() const {
+  const auto own = session();
+  return own->engine->servers(*own);
+}
+
+Traffic Client::traffic() const { return session()->engine->traffic(); }
+
+std::size_t Client::stop_servers(const OpenOptions& graph, const ClientOptions& options) {
+  return stop_cluster(graph, checked(options));
+}
 
 std::uint64_t Client::refresh() const {
-  const Engine& engine = *session_->engine;
-  engine.require_open();
-  if (!engine.options().read_only || session_->pin) return version();
-  const Envelope<wire::OpenRequest> request{empty_message<wire::OpenRequest>()};
-  return version_of(
-      session_->await(ask<Answer<>>(engine.sequencer(), request), *engine.new_control()));
+  const auto own = session();
+  own->engine->require_open();
+  return own->pin ? version() : own->engine->refresh(*own);
 }
 
 Client Client::pinned() const {
-  const auto pin = std::make_shared<SnapshotBoard>();
-  pin->post(session_->snapshot());
-  return Client(std::make_shared<Session>(Session{session_->engine, session_->options, pin}));
+  const auto own = session();
+  auto pin = std::make_shared<Pin>(own->view(true));
+  return Client(std::make_shared<Session>(Session{own->engine, own->options, std::move(pin)}));
 }
 
 void Client::release() const {
-  if (session_->pin && !session_->engine->forked()) session_->pin->post(nullptr);
+  if (session_->pin && !session_->engine->forked()) session_->pin->release();
 }
 
 std::uint64_t Client::write(const std::function<void(WriteBuilder&)>& fill,
                             std::optional<std::uint64_t> memory_bytes) const {
-  const Engine& engine = *session_->engine;
-  const Observer observer = session_->observer();
-  const SnapshotPtr base = engine.snapshot();
-  if (session_->pin) fail(Errc::read_only, "A snapshot cannot be written. Write to its graph.");
-  if (engine.options().read_only) {
-    fail(Errc::read_only, "The graph was opened read-only. Open it for writing to change it.");
-  }
-
-  WriteBuilder builder(
-      base->schema(), base->partitioner(),
-      {observer, engine.options().threads, spill_policy(engine.options(), memory_bytes)});
-  fill(builder);
-  auto write = std::make_shared<const Write>(std::move(builder).finish());
-  observer.poll();
-
-  const auto control = engine.new_control();
-  auto reply = ask<Answer<>>(engine.sequencer(), Envelope{empty_message<wire::WriteRequest>(),
-                                                          WriteContext{std::move(write), control}});
-  return version_of(session_->await(std::move(reply), *control, [&] {
-    observer.progress("Building the graph", control->steps(), base->partitioner().count());
-  }));
+  return run_write(*session(), {fill, memory_bytes});
 }
 
 LoadResult Client::load(const LoadRequest& request) const {
   const std::string& memory = request.options.memory;
   LoadResult result;
   try {
-    result.version =
-        write([&](WriteBuilder& builder) { result.summaries = load_files(request, builder); },
-              memory.empty() ? std::nullopt : std::optional(parse_byte_size(memory)));
+    WriteJob job{
+        [&](WriteBuilder& builder) { result.summaries = load_files(request, builder); }, {}, true};
+    if (!memory.empty()) job.memory_bytes = parse_byte_size(memory);
+    result.version = run_write(*session(), job);
   } catch (const Error& error) {
     if (error.code() == Errc::outcome_unknown) throw;
     fail(error.code(), "{} Nothing was loaded.", error.what());
@@ -94,23 +134,20 @@ LoadResult Client::load(const LoadRequest& request) const {
   return result;
 }
 
-Batch Client::sample(const SampleQuery& query) const { return session_->read<Batch>(query); }
-
+Batch Client::sample(const SampleQuery& query) const { return session()->read<Batch>(query); }
 Neighbors Client::neighbors(const NeighborsQuery& query) const {
-  return session_->read<Neighbors>(query);
+  return session()->read<Neighbors>(query);
 }
-
 std::vector<NamedArray> Client::features(const FeaturesQuery& query) const {
-  return session_->read<std::vector<NamedArray>>(query);
+  return session()->read<std::vector<NamedArray>>(query);
 }
-
-Buffer Client::nodes(const NodesQuery& query) const { return session_->read<Buffer>(query); }
-
+Buffer Client::nodes(const NodesQuery& query) const { return session()->read<Buffer>(query); }
 Buffer Client::random_nodes(const RandomNodesQuery& query) const {
-  return session_->read<Buffer>(query);
+  return session()->read<Buffer>(query);
 }
-
-Array Client::string_ids(const StringIdsQuery& query) const { return session_->read<Array>(query); }
+Array Client::string_ids(const StringIdsQuery& query) const {
+  return session()->read<Array>(query);
+}
 
 std::vector<Key> Client::known_keys(const std::string& node_type, const StringList& ids) const {
   StringIdsQuery query{node_type, std::vector<Key>(ids.size())};
@@ -127,38 +164,43 @@ std::vector<Key> Client::known_keys(const std::string& node_type, const StringLi
 }
 
 Loader Client::loader(LoaderOptions options, Clock clock) const {
-  std::ignore = plan_sample(*session_->snapshot(), options.sample);
+  auto own = session();
+  own->with_view([&](const ViewPtr& view) {
+    return own->on_this_thread(
+        [&](Control& control) { return plan_sample(*view, options.sample, control); });
+  });
   std::ignore = options.batches();
-  return {session_, std::move(options), std::move(clock)};
+  return {std::move(own), std::move(options), std::move(clock)};
 }
 
 std::uint64_t Client::compact() const {
-  const Engine& engine = *session_->engine;
-  engine.require_open();
-  const auto control = engine.new_control();
-  const Envelope request{empty_message<wire::CompactRequest>(), control};
-  return version_of(session_->await(ask<Answer<>>(engine.sequencer(), request), *control));
+  const auto own = session();
+  return own->engine->compact(*own);
 }
 
 void Client::set_sample_cache(std::uint64_t entries, std::uint64_t reads) const {
-  session_->engine->require_open();
-  session_->engine->readers().sample_cache().configure(entries, reads);
+  const auto own = session();
+  own->engine->require_open();
+  own->engine->actors().readers().sample_cache().configure(entries, reads);
 }
 
 std::uint64_t Client::check() const {
-  return check_snapshot(*session_->snapshot(), session_->observer());
+  const auto own = session();
+  return own->engine->check(*own);
 }
 
 std::uint64_t Client::back_up(const std::filesystem::path& target) const {
-  const SnapshotPtr snapshot = session_->snapshot();
-  shoal::back_up(*snapshot, target, session_->observer());
-  return snapshot->version();
+  const auto own = session();
+  const ViewPtr view = own->view(true);
+  own->back_up(*view, target);
+  return view->version();
 }
 
 std::uint64_t Client::export_files(const std::filesystem::path& target) const {
-  const SnapshotPtr snapshot = session_->snapshot();
-  export_graph(*snapshot, target, session_->observer());
-  return snapshot->version();
+  const auto own = session();
+  const ViewPtr view = own->view(true);
+  own->engine->export_files(*own, *view, target);
+  return view->version();
 }
 
 }  // namespace shoal

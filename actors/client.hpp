@@ -3,8 +3,11 @@
 #include <chrono>
 #include <functional>
 
+#include "actors/cluster_server.hpp"
 #include "actors/loader.hpp"
 #include "actors/server.hpp"
+#include "runtime/cluster/info.hpp"
+#include "runtime/core/error.hpp"
 #include "runtime/formats/load.hpp"
 
 namespace shoal {
@@ -13,6 +16,17 @@ struct ClientOptions {
   /// A call fails with Errc::timeout once its work has made no progress for this long.
   std::chrono::duration<double> timeout = std::chrono::seconds(30);
   Observer observer = {};
+};
+
+struct OpenOptions {
+  /// A directory, or a cluster's shoal:// address. None is a new graph in memory.
+  std::optional<std::string> graph = {};
+  bool read_only = false;
+  std::size_t threads =
+      0;  ///< See ServerOptions. On a cluster, the batches to work on at once, less one.
+  std::filesystem::path tls =
+      {};                ///< The client's certificates; by default those that SHOAL_TLS names.
+  bool forward = false;  ///< Have one server gather each answer from the owners.
 };
 
 struct LoadResult {
@@ -26,7 +40,23 @@ struct LoadResult {
 /// durable when the call returns, or else changes nothing; Errc::outcome_unknown is the exception.
 class Client {
  public:
-  explicit Client(const Server& server, ClientOptions options = {});
+  explicit Client(const Server& server, const ClientOptions& options = {});
+
+  /// Starts an embedded server of its own, or connects to a cluster. After a fork, a client of a
+  /// cluster connects again.
+  [[nodiscard]] static Client open(const OpenOptions& graph, const ClientOptions& options = {});
+
+  /// Cancels the calls in flight, of this client and its copies, and gives up the graph.
+  void close() const;
+
+  /// Stops a cluster's servers, and returns how many were running.
+  static std::size_t stop_servers(const OpenOptions& graph, const ClientOptions& options = {});
+
+  /// By rank. None for an embedded graph.
+  [[nodiscard]] std::vector<ServerStatus> servers() const;
+  [[nodiscard]] Traffic traffic() const;
+
+  [[nodiscard]] Head head() const;
 
   [[nodiscard]] std::uint64_t version() const;
   [[nodiscard]] Schema schema() const;
@@ -65,7 +95,8 @@ class Client {
   /// once enough have gathered. It changes no answer, and returns the version.
   std::uint64_t compact() const;
 
-  /// See SampleCache::configure. The cache serves `neighbors` for all of the server's clients.
+  /// See SampleCache::configure. The cache serves `neighbors` for all of an embedded server's
+  /// clients; on a cluster, it is this client's own.
   void set_sample_cache(std::uint64_t entries, std::uint64_t reads) const;
 
   /// Verifies every checksum, and returns how many bytes that covered.
@@ -77,6 +108,8 @@ class Client {
 
  private:
   explicit Client(std::shared_ptr<const Session> session) : session_(std::move(session)) {}
+  [[nodiscard]] std::shared_ptr<const Session> session() const;
+
   std::shared_ptr<const Session> session_;
 };
 

@@ -1,65 +1,74 @@
 #pragma once
 
-#include <unistd.h>
+#include <atomic>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <vector>
 
-#include "actors/reader.hpp"
-#include "actors/server.hpp"
-#include "runtime/graph/snapshot_board.hpp"
+#include "actors/actor_host.hpp"
+#include "actors/client.hpp"
+#include "runtime/core/fork.hpp"
 
 namespace shoal {
 
-/// A running server's actors. The Server and every handle made from it share one, so the actor
-/// system outlives all references to its actors. No actor may hold it.
+struct Session;
+
+struct WriteJob {
+  std::function<void(WriteBuilder&)> fill;
+  std::optional<std::uint64_t> memory_bytes = {};
+  bool is_load = false;
+};
+
+/// What a client's calls run on: an embedded server, or its own readers and a link to a cluster.
+/// Every handle made from the client shares it. Client describes the calls. Thread-safe.
 class Engine {
  public:
-  explicit Engine(const ServerOptions& options);
+  Engine(std::size_t threads, std::size_t spare_readers) : actors_(threads, spare_readers) {}
+  virtual ~Engine() = default;
 
   /// Throws Errc::closed, or in a forked child Errc::forked.
   void require_open() const;
   void require_same_process() const;
   [[nodiscard]] bool forked() const { return getpid() != process_; }
-
-  /// The newest version that has been applied. Throws as require_open does.
-  [[nodiscard]] SnapshotPtr snapshot() const;
-  [[nodiscard]] std::uint64_t version() const { return board_->version(); }
-
-  /// A Control for one call, which closing the server cancels.
-  [[nodiscard]] std::shared_ptr<Control> new_control() const {
-    return std::make_shared<Control>(all_calls_);
-  }
+  [[nodiscard]] bool closed() const { return closed_; }
 
   void close();
 
-  [[nodiscard]] const ServerOptions& options() const { return options_; }
-  [[nodiscard]] caf::actor_system& system() { return system_; }
-  [[nodiscard]] const ReaderPool& readers() const { return readers_; }
-  [[nodiscard]] const SequencerActor& sequencer() const { return sequencer_; }
+  [[nodiscard]] ActorHost& actors() { return actors_; }
+
+  /// For a forked child: a new engine on the same graph, or null if there can be none.
+  [[nodiscard]] virtual std::shared_ptr<Engine> reopen() const { return nullptr; }
+
+  /// The newest version. Unlike a view, it never waits for writes to be applied.
+  [[nodiscard]] virtual Head head(const Session& session) = 0;
+  /// A `lasting` view stays readable through any number of later writes.
+  [[nodiscard]] virtual ViewPtr view(const Session& session, bool lasting) = 0;
+  [[nodiscard]] virtual bool forwards() const { return false; }
+
+  virtual std::uint64_t write(const Session& session, const WriteJob& job) = 0;
+  virtual std::uint64_t refresh(const Session& session) = 0;
+  virtual std::uint64_t compact(const Session& session) = 0;
+  virtual std::uint64_t check(const Session& session) = 0;
+  virtual void export_files(const Session& session, const View& view,
+                            const std::filesystem::path& target) = 0;
+
+  [[nodiscard]] virtual std::vector<ServerStatus> servers(const Session& /*session*/) { return {}; }
+  [[nodiscard]] virtual Traffic traffic() const { return {}; }
 
  private:
-  struct Config : caf::actor_system_config {
-    explicit Config(std::size_t threads) { configure_scheduler(*this, threads); }
-  };
+  virtual void on_close() = 0;
 
-  ServerOptions options_;
   pid_t process_ = getpid();
   std::atomic<bool> closed_ = false;
-  std::shared_ptr<Control> all_calls_ = std::make_shared<Control>();
-  std::shared_ptr<SnapshotBoard> board_ = std::make_shared<SnapshotBoard>();
-  std::shared_ptr<CoreBudget> cores_;
-  BufferPool buffers_;
-  Config config_;
-  caf::actor_system system_;
-  ReaderPool readers_;
-  SequencerActor sequencer_;
+  ActorHost actors_;
 };
 
-/// Like std::make_shared, but a forked child leaks the object. The child has none of the actors'
-/// threads, so releasing an actor there would wait for ever.
-template <class T, class... Args>
-[[nodiscard]] std::shared_ptr<T> make_fork_safe(Args&&... args) {
-  return {new T(std::forward<Args>(args)...), [process = getpid()](T* object) {
-            if (getpid() == process) delete object;
-          }};
-}
+[[nodiscard]] std::shared_ptr<Engine> make_embedded_engine(const ServerOptions& options);
+[[nodiscard]] std::shared_ptr<Engine> make_cluster_engine(const OpenOptions& graph,
+                                                          const ClientOptions& options);
+
+[[nodiscard]] std::size_t stop_cluster(const OpenOptions& graph, const ClientOptions& options);
 
 }  // namespace shoal

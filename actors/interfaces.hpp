@@ -8,10 +8,13 @@
 #include "messages/metrics.capnp.h"
 #include "messages/read.capnp.h"
 #include "messages/write.capnp.h"
+#include "runtime/cluster/calls.hpp"
 #include "runtime/core/control.hpp"
 #include "runtime/graph/apply_write.hpp"
 #include "runtime/graph/snapshot.hpp"
+#include "runtime/replication/protocol.hpp"
 #include "runtime/sampling/batch.hpp"
+#include "runtime/sampling/source.hpp"
 #include "runtime/storage/staging.hpp"
 
 namespace shoal {
@@ -21,22 +24,39 @@ template <class Result = std::monostate>
 using Answer = Envelope<wire::Version, Result>;
 
 struct ReadContext {
-  SnapshotPtr snapshot;
+  ViewPtr view;
   std::shared_ptr<Control> control;
+  bool forward = false;              ///< Have one server of the cluster gather the answer.
   std::shared_ptr<void> claim = {};  ///< Counts the request against its reader until dropped.
 };
 
 template <class Schema>
 using Read = Envelope<Schema, ReadContext>;
 
-/// One of a pool. Serves reads from the snapshot beside each request, and owns only scratch memory.
+class Holdings;
+
+struct CallContext {
+  Columns columns;
+  Respond respond;
+  std::shared_ptr<Holdings> holdings;
+  std::shared_ptr<void> claim = {};
+
+  void reply_with(const auto& work) const try { respond(work()); } catch (...) {
+    respond(error_reply(current_error()));
+  }
+};
+
+/// A request from a client or a peer to a server of a cluster. It is answered through its context.
+using Call = Envelope<wire::Request, CallContext>;
+
+/// One of a pool. Serves reads from the version beside each request, and owns only scratch memory.
 using ReaderActor =
     caf::typed_actor<Answers<Read<wire::SampleRequest>, Answer<Batch>>,
                      Answers<Read<wire::NeighborsRequest>, Answer<Neighbors>>,
                      Answers<Read<wire::FeaturesRequest>, Answer<std::vector<NamedArray>>>,
                      Answers<Read<wire::StringIdsRequest>, Answer<Array>>,
                      Answers<Read<wire::NodesRequest>, Answer<Buffer>>,
-                     Answers<Read<wire::RandomNodesRequest>, Answer<Buffer>>>;
+                     Answers<Read<wire::RandomNodesRequest>, Answer<Buffer>>, Accepts<Call>>;
 
 struct WriteContext {
   std::shared_ptr<const Write> write;
@@ -57,7 +77,7 @@ using Publish = Envelope<wire::PublishRequest, std::shared_ptr<const Partition>>
 /// Owns one partition, and is its only writer.
 using ShardActor = caf::typed_actor<Answers<StageWrite, Answer<LentPartition>>, Accepts<Publish>>;
 
-/// Owns the store and the schema. Orders writes, and gives each its version.
+/// In an embedded server: owns the store and the schema. Orders writes, and gives each its version.
 using SequencerActor =
     caf::typed_actor<Answers<Envelope<wire::OpenRequest>, Answer<>>,
                      Answers<Envelope<wire::WriteRequest, WriteContext>, Answer<>>,
@@ -65,6 +85,20 @@ using SequencerActor =
                      Answers<Controlled<wire::CompactRequest>, Answer<>>,
                      Accepts<Envelope<wire::CompactionEnded>>,
                      Answers<Envelope<wire::CloseRequest>, Answer<>>>;
+
+using PollEnded = Envelope<wire::Reply, std::pair<std::uint32_t, Outcome>>;
+using Proposal = Envelope<wire::Version, Entry>;
+
+/// In a server of a cluster: owns the store and the log, and keeps them in step with its peers'.
+using ReplicaActor =
+    caf::typed_actor<Answers<Envelope<wire::OpenRequest>, Answer<>>, Accepts<Envelope<wire::Tick>>,
+                     Accepts<Call>, Accepts<PollEnded>, Accepts<Envelope<wire::CompactionEnded>>,
+                     Answers<Envelope<wire::AdmitRequest>, Answer<bool>>,
+                     Answers<Proposal, Answer<>>, Accepts<Envelope<wire::AbandonRequest>>,
+                     Answers<Envelope<wire::CloseRequest>, Answer<>>>;
+
+/// A cluster's sequencer, on rank 0. Takes each write in turn through the owners and the log.
+using CoordinatorActor = caf::typed_actor<Accepts<Call>>;
 
 /// Owns one epoch's bounded queue of batches, and keeps the readers filling it.
 using LoaderActor = caf::typed_actor<Answers<Envelope<wire::NextBatchRequest>, Answer<Batch>>>;

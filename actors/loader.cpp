@@ -14,7 +14,7 @@ struct Loader::State {
   State(std::shared_ptr<const Session> of, LoaderOptions wanted, Clock clock)
       : session(std::move(of)),
         options(std::make_shared<LoaderOptions>(std::move(wanted))),
-        meter(session->engine->system(), std::move(clock), options->collect_stats) {}
+        meter(session->engine->actors().system(), std::move(clock), options->collect_stats) {}
 };
 
 struct Epoch::State {
@@ -29,13 +29,15 @@ struct Epoch::State {
     // Beyond this, a deeper queue costs a batch's memory for each thread and gains little.
     constexpr std::size_t default_prefetch_max = 17;
     Engine& engine = *loader->session->engine;
-    const SnapshotPtr snapshot = loader->session->snapshot();
+    const ViewPtr view = loader->session->view(true);
+    const ReaderPool& readers = engine.actors().readers();
     const std::size_t prefetch = loader->options->prefetch != 0
                                      ? loader->options->prefetch
-                                     : std::min(engine.options().threads + 1, default_prefetch_max);
+                                     : std::min(readers.size() + 1, default_prefetch_max);
     plan = std::make_shared<EpochPlan>(loader->options, number, loader->session->options.observer);
-    control = engine.new_control();
-    actor = spawn_loader(engine.system(), {plan, prefetch, engine.readers(), {snapshot, control}});
+    control = loader->session->new_control();
+    actor = spawn_loader(engine.actors().system(),
+                         {plan, prefetch, readers, {view, control, engine.forwards()}});
   }
   State(const State&) = delete;
   State& operator=(const State&) = delete;

@@ -5,12 +5,12 @@
 namespace shoal {
 namespace {
 
-using Outcome = std::variant<Answer<Batch>, Error>;
+using Finished = std::variant<Answer<Batch>, Error>;
 
 struct LoaderState {
   static inline const char* name = "shoal.loader";
   std::shared_ptr<const LoaderSetup> setup;
-  PrefetchQueue<Outcome> queue;
+  PrefetchQueue<Finished> queue;
   std::uint64_t awaited = 0;
   caf::typed_response_promise<Answer<Batch>> promise;
 };
@@ -18,7 +18,7 @@ struct LoaderState {
 using Self = LoaderActor::stateful_pointer<LoaderState>;
 
 void deliver_if_ready(LoaderState& state) {
-  const Outcome* outcome = state.promise.pending() ? state.queue.find(state.awaited) : nullptr;
+  const Finished* outcome = state.promise.pending() ? state.queue.find(state.awaited) : nullptr;
   if (outcome == nullptr) return;
   if (const auto* error = std::get_if<Error>(outcome)) {
     state.promise.deliver(to_caf_error(*error));
@@ -33,7 +33,7 @@ void advance(Self self) {
   LoaderState& state = self->state;
   deliver_if_ready(state);
   while (const auto batch = state.queue.start_next()) {
-    const auto finish = [self, batch = *batch](Outcome outcome) {
+    const auto finish = [self, batch = *batch](Finished outcome) {
       self->state.queue.finish(batch, std::move(outcome));
       advance(self);
     };

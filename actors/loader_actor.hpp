@@ -9,7 +9,7 @@ struct LoaderSetup {
   std::shared_ptr<const EpochPlan> plan;
   std::size_t prefetch = 1;
   ReaderPool readers;
-  ReadContext context;  ///< Its snapshot serves the whole epoch.
+  ReadContext context;  ///< Its view serves the whole epoch.
 };
 
 /// Starts on the first batches at once.

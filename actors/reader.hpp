@@ -1,9 +1,9 @@
 #pragma once
 
 #include "actors/interfaces.hpp"
-#include "actors/read_codec.hpp"
 #include "runtime/core/buffer_pool.hpp"
 #include "runtime/core/core_budget.hpp"
+#include "runtime/sampling/read_codec.hpp"
 #include "runtime/sampling/sample_cache.hpp"
 
 namespace shoal {
@@ -17,12 +17,16 @@ class ReaderPool {
 
   /// The least busy reader, and the request to send to it.
   [[nodiscard]] auto address(const auto& query, ReadContext context) const {
-    auto message = encode(query, context.snapshot->version());
+    auto message = encode(query, context.view->version());
     const Member& member = least_busy();
     context.claim = member.claims;
     return std::pair(member.actor, Envelope{std::move(message), std::move(context)});
   }
 
+  /// Gives a call to the least busy reader.
+  void hand(Call call) const;
+
+  [[nodiscard]] std::size_t size() const { return members_->size(); }
   [[nodiscard]] SampleCache& sample_cache() const { return *cache_; }
 
   void dismiss_all() const;

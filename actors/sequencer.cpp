@@ -6,8 +6,8 @@
 #include <utility>
 #include <vector>
 
-#include "actors/log.hpp"
 #include "actors/shard_group.hpp"
+#include "runtime/core/log.hpp"
 #include "runtime/storage/keeper.hpp"
 
 namespace shoal {
@@ -26,9 +26,9 @@ struct Sequencer {
         std::make_shared<ShardGroup>(self->system(), all, setup.cores), setup.cores, setup.threads,
         [board = setup.board](const SnapshotPtr& snapshot) {
           board->post(snapshot);
-          logger().debug("Published version {}", snapshot->version());
+          log(LogLevel::debug, fmt::format("Published version {}", snapshot->version()));
         },
-        teller<wire::CompactionEnded>(SequencerActor(self)), warn_of_failed_compaction});
+        teller<wire::CompactionEnded>(SequencerActor(self))});
   }
 
   Keeper& open_keeper() {

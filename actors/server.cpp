@@ -4,13 +4,7 @@
 
 namespace shoal {
 
-Server::Server(const ServerOptions& options) {
-  try {
-    engine_ = make_fork_safe<Engine>(options);
-  } catch (...) {
-    throw current_error();
-  }
-}
+Server::Server(const ServerOptions& options) : engine_(make_embedded_engine(options)) {}
 
 Server::~Server() { close(); }
 

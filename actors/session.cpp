@@ -1,28 +1,25 @@
 #include "actors/session.hpp"
 
+#include <utility>
+
+#include "runtime/storage/maintenance.hpp"
+
 namespace shoal {
 
-SnapshotPtr Session::snapshot() const {
-  if (!pin) {
-    const std::uint64_t version = engine->version();
-    const auto is_posted = [&] { return engine->snapshot()->version() >= version; };
-    if (is_posted()) return engine->snapshot();
-    const auto control = engine->new_control();
-    auto flushed =
-        ask<Answer<>>(engine->sequencer(), Envelope{empty_message<wire::FlushRequest>(), control});
-    // A long write that is ahead in the queue posts these first, so the answer need not be awaited.
-    wait(
-        [&](std::chrono::milliseconds slice) {
-          return flushed.wait_for(slice) == std::future_status::ready || is_posted();
-        },
-        *control);
-    if (!is_posted()) flushed.get();
-    return engine->snapshot();
-  }
+ViewPtr Pin::view() const {
+  const std::scoped_lock lock(mutex_);
+  if (!view_) fail(Errc::closed, "The snapshot is closed.");
+  return view_;
+}
+
+void Pin::release() {
+  const std::scoped_lock lock(mutex_);
+  view_.reset();
+}
+
+ViewPtr Session::view(bool lasting) const {
   engine->require_open();
-  SnapshotPtr pinned = pin->latest();
-  if (!pinned) fail(Errc::closed, "The snapshot is closed.");
-  return pinned;
+  return pin ? pin->view() : engine->view(*this, lasting);
 }
 
 void Session::wait(const std::function<bool(std::chrono::milliseconds)>& is_ready,
@@ -45,14 +42,25 @@ void Session::wait(const std::function<bool(std::chrono::milliseconds)>& is_read
       }
       fail(Errc::timeout,
            "The call made no progress for {} s, and was cancelled. Check the disk and the memory, "
-           "or "
-           "raise the timeout.",
+           "or raise the timeout.",
            options.timeout.count());
     }
   } catch (...) {
     control.cancel();
     throw;
   }
+}
+
+void Session::back_up(const View& version, const std::filesystem::path& target) const {
+  on_this_thread([&](Control& control) {
+    const auto partition = [&](std::uint32_t number) { return version.partition(number, control); };
+    shoal::back_up({version.version(), version.schema(), version.layout().partitions, partition},
+                   target, observer());
+  });
+}
+
+void fail_read_only() {
+  fail(Errc::read_only, "The graph was opened read-only. Open it for writing to change it.");
 }
 
 }  // namespace shoal

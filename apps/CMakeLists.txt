@@ -1,3 +1,5 @@
+find_package(absl REQUIRED)
+find_package(tomlplusplus REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
@@ -7,8 +9,8 @@ target_link_libraries(shoal_progress PUBLIC shoal_runtime)
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(shoal ${cli_sources})
 target_compile_definitions(shoal PRIVATE SHOAL_VERSION="${PROJECT_VERSION}")
-target_link_libraries(shoal PRIVATE shoal_actors shoal_progress CLI11::CLI11
-                                    nlohmann_json::nlohmann_json)
+target_link_libraries(shoal PRIVATE shoal_actors shoal_progress absl::strings CLI11::CLI11
+                                    nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)
 if(SKBUILD)
   install(TARGETS shoal DESTINATION ${SKBUILD_SCRIPTS_DIR})
 else()

@@ -3,7 +3,6 @@
 #include <capnp/message.h>
 #include <capnp/serialize.h>
 
-#include <limits>
 #include <memory>
 #include <string_view>
 
@@ -24,6 +23,12 @@ class Message {
     return Message(capnp::messageToFlatArray(builder));
   }
 
+  [[nodiscard]] static Message copy_of(typename Schema::Reader root) {
+    capnp::MallocMessageBuilder builder(static_cast<unsigned>(root.totalSize().wordCount) + 1);
+    builder.setRoot(root);
+    return Message(capnp::messageToFlatArray(builder));
+  }
+
   /// Copies `bytes` in the standard framing. Reading throws kj::Exception if they are malformed.
   [[nodiscard]] static Message from_bytes(std::string_view bytes) {
     auto words = kj::heapArray<capnp::word>(bytes.size() / sizeof(capnp::word));
@@ -35,10 +40,13 @@ class Message {
   template <class Use>
   auto read(Use use) const {
     capnp::ReaderOptions options;
-    options.traversalLimitInWords = std::numeric_limits<std::uint64_t>::max();
+    // A sound message is read a few times over at most. One whose parts overlap goes further.
+    options.traversalLimitInWords = 4 * words_->size() + 4096;
     capnp::FlatArrayMessageReader reader(*words_, options);
     return use(reader.getRoot<Schema>());
   }
+
+  [[nodiscard]] bool is_set() const { return words_ != nullptr; }
 
   [[nodiscard]] std::string_view bytes() const {
     return {words_->asChars().begin(), words_->asChars().size()};

@@ -118,6 +118,9 @@ struct NodesRequest {
   # The most keys to return.
 
   step @4 :UInt64 = 1;
+
+  server @5 :Int32 = -1;
+  # Only the partitions that are at home on this rank; -1 for all.
 }
 
 struct RandomNodesRequest {
@@ -130,4 +133,5 @@ struct RandomNodesRequest {
   # All of them if there are fewer.
 
   seed @3 :UInt64;
+  server @4 :Int32 = -1;
 }

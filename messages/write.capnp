@@ -42,5 +42,5 @@ struct CompactRequest {
 }
 
 struct CompactionEnded {
-  # From a background compaction to the sequencer. Has no answer.
+  # From a background compaction, or a copy of partitions, to the actor that started it. Has no answer.
 }

@@ -18,6 +18,12 @@ add_unit_tests(runtime)
 if(SHOAL_ACTORS)
   add_unit_tests(actors)
   target_link_libraries(actors_tests PRIVATE ${CAF_CORE_LIBRARY})
+
+  file(GLOB scenarios CONFIGURE_DEPENDS scenarios/*.scenario)
+  foreach(scenario ${scenarios})
+    get_filename_component(name ${scenario} NAME)
+    add_test(NAME ${name} COMMAND shoal scenario ${scenario})
+  endforeach()
 endif()
 
 # Its test compiles it. This target only puts it in the compilation database, for clang-tidy.

@@ -1,15 +1,41 @@
 import os
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 
 import shoal
+from cluster import Cluster
+
+
+def pytest_generate_tests(metafunc):
+    """In a module that sets CLUSTER to (servers, replicas), `g` is also such a cluster."""
+    shape = getattr(metafunc.module, "CLUSTER", None)
+    if shape and "g" in metafunc.fixturenames:
+        metafunc.parametrize("g", [None, shape], ids=["embedded", "cluster"], indirect=True)
 
 
 @pytest.fixture
-def g():
-    with shoal.open() as graph:
+def g(request):
+    shape = getattr(request, "param", None)
+    address = request.getfixturevalue("start")(*shape).address if shape else None
+    with shoal.open(address) as graph:
         yield graph
+
+
+@pytest.fixture
+def start(tmp_path_factory):
+    """Starts a Cluster, which ends with the test."""
+    with ExitStack() as stack:
+
+        def start(servers, replicas=1, *flags, **options):
+            directory = tmp_path_factory.mktemp("cluster")
+            cluster = Cluster(directory, servers, "--replicas", replicas, *flags, **options)
+            stack.enter_context(cluster)
+            cluster.start(*range(servers))
+            return cluster.ready()
+
+        yield start
 
 
 @pytest.fixture(scope="session")

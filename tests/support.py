@@ -2,6 +2,8 @@ import subprocess
 import sys
 import textwrap
 from contextlib import contextmanager
+from dataclasses import is_dataclass
+from hashlib import sha256
 from pathlib import Path
 
 import numpy as np
@@ -40,6 +42,20 @@ def edges_of(graph, type=None):
 
 def pairs_of(batch):
     return [tuple(pair) for pair in np.asarray(batch.n_id)[np.asarray(batch.edge_index)].T.tolist()]
+
+
+def digest(value):
+    """A hash of every byte, dtype and shape in batches, arrays and their containers."""
+    if is_dataclass(value):
+        value = vars(value)
+    if isinstance(value, dict):
+        value = list(value.items())
+    if isinstance(value, list | tuple):
+        value = [digest(item) for item in value]
+    elif isinstance(value, np.ndarray):
+        data = value.tolist() if value.dtype == object else sha256(value.tobytes()).hexdigest()
+        value = value.dtype, value.shape, data
+    return sha256(repr(value).encode()).hexdigest()
 
 
 def cli(*arguments, **options):

@@ -1,23 +1,41 @@
 #pragma once
 
+#include <chrono>
+#include <filesystem>
+#include <functional>
+#include <string>
+
 #include "actors/client.hpp"
+#include "apps/cli/commands.hpp"
 #include "apps/progress/progress_bar.hpp"
+#include "runtime/cluster/address.hpp"
 
 namespace shoal::cli {
 
-/// An embedded server for one command, with a client whose long calls show a progress bar.
+enum class Access : std::uint8_t { read, change, create };
+
+/// The graph of one command, with a client whose long calls show a progress bar.
 struct Connection {
-  explicit Connection(const ServerOptions& options)
-      : server(options),
-        client(server, {.observer = {.on_progress = std::bind_front(&ProgressBar::update, &bar)}}) {
-  }
+  Connection(const GraphArguments& arguments, Access access)
+      : client(Client::open(checked(arguments, access),
+                            {std::chrono::duration<double>(arguments.timeout),
+                             {.on_progress = std::bind_front(&ProgressBar::update, &bar)}})) {}
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;
   ~Connection() { bar.clear(); }
 
   ProgressBar bar;
-  Server server;
   Client client;
+
+ private:
+  static OpenOptions checked(const GraphArguments& arguments, Access access) {
+    const std::string& graph = arguments.graph;
+    if (access == Access::change && !names_cluster(graph) && !std::filesystem::exists(graph)) {
+      fail(Errc::not_found, "{} does not exist. `shoal load` creates a graph.", printable(graph));
+    }
+    return {graph, access == Access::read, access == Access::read ? 1 : arguments.threads,
+            arguments.tls, arguments.forward};
+  }
 };
 
 }  // namespace shoal::cli

@@ -6,7 +6,7 @@
 namespace shoal::cli {
 
 void load(const LoadArguments& arguments) {
-  Connection graph({.directory = arguments.graph, .threads = arguments.threads});
+  Connection graph(arguments, Access::create);
   const LoadResult result = graph.client.load(arguments.request);
   graph.bar.clear();
   for (const std::string& summary : result.summaries) fmt::print("{}\n", summary);

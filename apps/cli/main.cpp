@@ -2,7 +2,9 @@
 
 #include <CLI/CLI.hpp>
 
+#include <fmt/ranges.h>
 #include "apps/cli/commands.hpp"
+#include "apps/cli/settings.hpp"
 #include "runtime/core/error.hpp"
 #include "runtime/formats/numbers.hpp"
 
@@ -18,7 +20,16 @@ std::pair<CLI::App*, Arguments*> add_verb(CLI::App& app, const std::string& name
                                           const std::string& help, void (*run)(const Arguments&)) {
   const auto arguments = std::make_shared<Arguments>();
   CLI::App* verb = app.add_subcommand(name, help);
-  verb->add_option("GRAPH", arguments->graph, "The graph's directory")->required();
+  verb->add_option("GRAPH", arguments->graph, "A directory, or a cluster's shoal://HOST:PORT")
+      ->required();
+  const char* const cluster = "On a cluster";
+  verb->add_option("--timeout", arguments->timeout, "Seconds without progress before it fails (30)")
+      ->group(cluster);
+  verb->add_option("--tls", arguments->tls, "The client's certificates (SHOAL_TLS)")
+      ->type_name("DIR")
+      ->group(cluster);
+  verb->add_flag("--forward", arguments->forward, "Have one server gather each answer")
+      ->group(cluster);
   verb->callback([arguments, run] { run(*arguments); });
   return {verb, arguments.get()};
 }
@@ -80,34 +91,214 @@ void add_load(CLI::App& app) {
   verb->footer("COL is a name in the header, or a position from 1.");
 }
 
-void add_info(CLI::App& app) {
-  const auto [verb, arguments] =
-      add_verb(app, "info", "Show a graph's counts, types and features", info);
-  verb->add_flag("--json", arguments->json, "Print one JSON object");
+/// Unlike CLI11's own conversion, it refuses a negative number and reads 010 as ten.
+CLI::Option* add_count(CLI::App& verb, const std::string& flag, auto& count,
+                       const std::string& help) {
+  const auto set = [flag, &count](const std::string& text) {
+    const auto number = parse_integer<std::uint64_t>(text);
+    if (number) count = static_cast<std::remove_reference_t<decltype(count)>>(*number);
+    if (!number || count != *number)
+      throw CLI::ValidationError(flag + " takes a whole number from 0, not " + text);
+  };
+  return verb.add_option_function<std::string>(flag, set, help)->type_name("N");
 }
 
-void add_sample(CLI::App& app) {
+CLI::Option* add_list(CLI::App& verb, const std::string& flag, auto& values,
+                      const std::string& help) {
+  return verb.add_option(flag, values, help)->delimiter(',')->allow_extra_args(false);
+}
+
+void add_ids(CLI::App& verb, auto& arguments, const std::string& flag = "--id") {
+  add_list(verb, flag, arguments.ids, "Ids, such as 1,2,3")->required();
+}
+
+void add_type(CLI::App& verb, TypedArguments& arguments) {
+  verb.add_option("--type", arguments.type, "Such as user, or user:rates:movie, if several fit");
+}
+
+void add_json(CLI::App& verb, TypedArguments& arguments) {
+  verb.add_flag("--json", arguments.json, "Print JSON");
+}
+
+void add_draws(CLI::App& verb, DrawArguments& arguments) {
+  add_type(verb, arguments);
+  verb.add_flag("--weighted", arguments.weighted, "Draw edges in proportion to their weights");
+  verb.add_flag("--replace", arguments.replace, "Draw with replacement");
+  add_count(verb, "--seed", arguments.seed, "Makes the sample repeatable");
+  add_json(verb, arguments);
+}
+
+void add_reads(CLI::App& app) {
+  {
+    const auto [verb, arguments] =
+        add_verb(app, "info", "Show a graph's counts, types, features and servers", info);
+    add_json(*verb, *arguments);
+  }
+  {
+    const auto [verb, arguments] =
+        add_verb(app, "sample", "Sample the neighbourhood of some nodes", sample);
+    add_ids(*verb, *arguments, "--seeds");
+    add_list(*verb, "--fanout", arguments->fanout,
+             "Edges a node in each hop, such as 15,10; -1 is all")
+        ->required();
+    add_draws(*verb, *arguments);
+  }
+  {
+    const auto [verb, arguments] =
+        add_verb(app, "neighbors", "Sample one hop from each id", neighbors);
+    add_ids(*verb, *arguments);
+    verb->add_option("--fanout", arguments->fanout, "The most edges for each id (-1, all)");
+    verb->add_option("--direction", arguments->direction, "Which edges to follow (in)")
+        ->check(CLI::IsMember({"in", "out"}));
+    verb->add_flag("--show-weights", arguments->show_weights, "Print each edge's weight");
+    add_draws(*verb, *arguments);
+  }
+  {
+    const auto [verb, arguments] =
+        add_verb(app, "nodes", "List nodes, or draw some at random", nodes);
+    add_type(*verb, *arguments);
+    add_count(*verb, "--server", arguments->server, "Only those at home on this rank");
+    auto* random = add_count(*verb, "--random", arguments->random, "Draw this many, uniformly");
+    add_count(*verb, "--seed", arguments->seed, "Makes the draw repeatable")->needs(random);
+    verb->add_option("--start", arguments->start, "The first position (0)")->excludes(random);
+    verb->add_option("--size", arguments->size, "The most to print (all)")->excludes(random);
+    add_count(*verb, "--step", arguments->step, "The distance between positions (1)")
+        ->excludes(random);
+    add_json(*verb, *arguments);
+  }
   const auto [verb, arguments] =
-      add_verb(app, "sample", "Sample the neighbourhood of some nodes", sample);
-  verb->add_option("--seeds", arguments->seeds, "Ids, such as 1,2,3")
-      ->delimiter(',')
-      ->allow_extra_args(false)
-      ->required();
-  verb->add_option("--fanout", arguments->fanout,
-                   "Edges a node in each hop, such as 15,10; -1 is all")
-      ->delimiter(',')
-      ->allow_extra_args(false)
-      ->required();
-  verb->add_option("--type", arguments->type, "The node type of the seeds");
-  verb->add_flag("--weighted", arguments->weighted, "Draw edges in proportion to their weights");
-  verb->add_flag("--replace", arguments->replace, "Draw with replacement");
-  const auto set_seed = [seed = &arguments->seed](const std::string& text) {
-    *seed = parse_integer<std::uint64_t>(text);
-    if (!*seed) throw CLI::ValidationError("--seed takes a whole number from 0, not " + text);
+      add_verb(app, "get-features", "Print the features of some nodes", get_features);
+  add_ids(*verb, *arguments);
+  add_list(*verb, "--feature", arguments->features, "Names, such as x,y (all)");
+  verb->add_option_function<std::string>(
+      "--fill", [fill = &arguments->fill](const std::string& text) { *fill = text; },
+      "What an unknown node or an unset value reads as");
+  add_type(*verb, *arguments);
+}
+
+void add_changes(CLI::App& app) {
+  const auto on_nodes = [&](const char* name, const char* help, void (*run)(const RowsArguments&)) {
+    const auto added = add_verb(app, name, help, run);
+    add_ids(*added.first, *added.second);
+    add_type(*added.first, *added.second);
+    return added;
   };
-  verb->add_option_function<std::string>("--seed", set_seed, "Makes the sample repeatable")
-      ->type_name("N");
-  verb->add_flag("--json", arguments->json, "Print one JSON object");
+  const auto on_edges = [&](const char* name, const char* help,
+                            void (*run)(const EdgesArguments&)) {
+    const auto added = add_verb(app, name, help, run);
+    add_list(*added.first, "--src", added.second->sources, "Each edge's source, such as 1,2")
+        ->required();
+    add_list(*added.first, "--dst", added.second->destinations, "Each edge's destination")
+        ->required();
+    add_type(*added.first, *added.second);
+    return added;
+  };
+  on_nodes("add-nodes", "Add nodes with no edges", add_nodes);
+  const auto [set, rows] = on_nodes("set-features", "Set one feature of some nodes", set_features);
+  set->add_option("--feature", rows->features, "Its name; for a new one, as in x=float32[2]")
+      ->expected(1)
+      ->required();
+  set->add_option("--value", rows->values, "Once for each id, such as '0.5 2'")
+      ->allow_extra_args(false)
+      ->required();
+  const auto [add, edges] =
+      on_edges("add-edges", "Add edges, and any nodes that are new", add_edges);
+  add_list(*add, "--weight", edges->weights, "Each edge's weight");
+  add_list(*add, "--time", edges->times, "Each edge's time");
+  on_nodes("remove-nodes", "Remove nodes, with the edges at both their ends", remove_nodes);
+  on_edges("remove-edges", "Remove every edge between each pair", remove_edges);
+  const auto [verb, arguments] =
+      add_verb(app, "clear", "Remove every node or edge of a type", clear);
+  add_type(*verb, *arguments);
+}
+
+/// Fills in the flags that were not given: from SHOAL_SERVER_*, and else from the --config file.
+void apply_settings(CLI::App& verb) {
+  const auto set = [](CLI::Option& option, const std::vector<std::string>& values) {
+    if (option.count() > 0) return;
+    option.add_result(fmt::format("{}", fmt::join(values, ",")))->run_callback();
+  };
+  for (CLI::Option* option : verb.get_options()) {
+    std::string variable = "SHOAL_SERVER_" + option->get_single_name();
+    std::ranges::transform(variable, variable.begin(), [](char c) {
+      return c == '-' ? '_' : static_cast<char>(std::toupper(c));
+    });
+    if (const char* value = std::getenv(variable.c_str())) set(*option, {value});
+  }
+  if (const CLI::Option* config = verb.get_option("--config"); config->count() > 0) {
+    const auto file = config->as<std::string>();
+    for (const auto& [name, values] : read_settings(file)) {
+      CLI::Option* option = verb.get_option_no_throw("--" + name);
+      if (option == nullptr || name == "help" || name == "config") {
+        fail(Errc::invalid_argument, "{}: {} is not a setting. `shoal serve --help` lists them.",
+             printable(file), quote(name));
+      }
+      set(*option, values);
+    }
+  }
+  for (const char* flag : {"--data", "--peers", "--rank"}) {
+    if (verb.count(flag) == 0) throw CLI::RequiredError(flag);
+  }
+}
+
+void add_server_flags(CLI::App& verb, ClusterServerOptions& options) {
+  add_count(verb, "--replicas", options.replicas, "How many servers hold each partition (1)");
+  add_count(verb, "--partitions", options.partitions, "Fixed when the cluster is made (127)");
+  add_count(verb, "--threads", options.threads, "The most cores for a server to use (all)");
+}
+
+void add_serve(CLI::App& app) {
+  const auto options = std::make_shared<ClusterServerOptions>();
+  CLI::App* verb = app.add_subcommand("serve", "Run one server of a cluster");
+  verb->add_option("--data", options->directory, "Its directory, created if it is missing")
+      ->type_name("DIR");
+  verb->add_option("--peers", options->peers,
+                   "Every server's HOST:PORT by rank, with commas between");
+  add_count(*verb, "--rank", options->rank, "Its place among the peers, from 0");
+  add_server_flags(*verb, *options);
+  verb->add_option("--listen", options->listen, "Where to listen, if not at its place in --peers")
+      ->type_name("HOST:PORT");
+  verb->add_option("--tls", options->tls, "Certificates from `shoal certs`")->type_name("DIR");
+  verb->add_flag("--insecure", options->insecure, "Allow addresses beyond loopback without TLS");
+  add_count(*verb, "--connections-max", options->connections_max,
+            "The most connections at once (1024)");
+  verb->add_option("--config", "A TOML file of these settings")->type_name("FILE");
+  verb->footer(
+      "A flag that is left out comes from its variable, such as SHOAL_SERVER_RANK, and else "
+      "from\nthe file. --data, --peers and --rank are needed.");
+  verb->callback([options, verb] {
+    apply_settings(*verb);
+    serve(*options);
+  });
+}
+
+void add_cluster(CLI::App& app) {
+  add_serve(app);
+  const auto arguments = std::make_shared<UpArguments>();
+  CLI::App* verb =
+      app.add_subcommand("up", "Run a whole cluster on this machine, in the foreground");
+  verb->add_option("--data", arguments->server.directory, "Gets a directory for each server")
+      ->type_name("DIR")
+      ->required();
+  add_count(*verb, "--servers", arguments->servers, "How many (3)");
+  add_count(*verb, "--port", arguments->port, "The first of their loopback ports (7600)");
+  add_server_flags(*verb, arguments->server);
+  verb->callback([arguments] { up(*arguments); });
+
+  add_verb(app, "stop", "Stop every server of a cluster", stop);
+
+  const auto issue = std::make_shared<std::pair<std::filesystem::path, int>>("", 3650);
+  verb = app.add_subcommand("certs", "Make an authority, and certificates for servers and clients");
+  verb->add_option("DIR", issue->first, "A new directory")->required();
+  verb->add_option("--days", issue->second, "How long they last (3650)")
+      ->check(CLI::Range(1, 36500));
+  verb->callback([issue] { certs(issue->first, issue->second); });
+
+  const auto files = std::make_shared<std::vector<std::filesystem::path>>();
+  verb = app.add_subcommand("scenario",
+                            "Run scripts that start servers, break them and check the results");
+  verb->add_option("FILE", *files, "Scenarios")->required();
+  verb->callback([files] { scenario(*files); });
 }
 
 void add_copy(CLI::App& app, const std::string& name, const std::string& help,
@@ -123,11 +314,13 @@ int run(int argc, char** argv) {
   app.require_subcommand(0, 1);
   app.add_subcommand("demo", "Generate a graph, load it and stream an epoch")->callback(demo);
   add_load(app);
-  add_info(app);
-  add_sample(app);
+  add_reads(app);
+  add_changes(app);
+  add_verb(app, "compact", "Merge recent writes into the stored tables now", compact);
   add_verb(app, "check", "Verify every checksum, and name any damaged file", check);
   add_copy(app, "backup", "Copy one version of a graph, even while it is written", backup);
   add_copy(app, "export", "Write a graph out as files that load reads", export_files);
+  add_cluster(app);
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {

@@ -5,8 +5,13 @@
 
 namespace shoal::cli {
 
+void compact(const GraphArguments& arguments) {
+  const Connection graph(arguments, Access::change);
+  fmt::print("Compacted version {}.\n", graph.client.compact());
+}
+
 void check(const GraphArguments& arguments) {
-  Connection graph({.directory = arguments.graph, .read_only = true, .threads = 1});
+  Connection graph(arguments, Access::read);
   const std::uint64_t bytes = graph.client.check();
   graph.bar.clear();
   fmt::print("Version {} is intact: verified the manifest and {} of columns.\n",
@@ -14,14 +19,14 @@ void check(const GraphArguments& arguments) {
 }
 
 void backup(const CopyArguments& arguments) {
-  Connection graph({.directory = arguments.graph, .read_only = true, .threads = 1});
+  Connection graph(arguments, Access::read);
   const std::uint64_t version = graph.client.back_up(arguments.target);
   graph.bar.clear();
   fmt::print("Copied version {} to {}.\n", version, printable(arguments.target));
 }
 
 void export_files(const CopyArguments& arguments) {
-  Connection graph({.directory = arguments.graph, .read_only = true, .threads = 1});
+  Connection graph(arguments, Access::read);
   const std::uint64_t version = graph.client.export_files(arguments.target);
   graph.bar.clear();
   fmt::print("Exported version {} to {}. Its load.sh loads the files again.\n", version,

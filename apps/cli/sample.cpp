@@ -1,46 +1,13 @@
 #include <fmt/format.h>
 
-#include <nlohmann/json.hpp>
-
-#include "actors/client.hpp"
-#include "apps/cli/commands.hpp"
-#include "runtime/core/error.hpp"
-#include "runtime/formats/numbers.hpp"
-#include "runtime/sampling/random.hpp"
+#include "apps/cli/connection.hpp"
+#include "apps/cli/ids.hpp"
 
 namespace shoal::cli {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
-std::vector<Key> seed_keys(const Client& client, const NodeType& type,
-                           const std::vector<std::string>& seeds) {
-  if (type.id_kind == IdKind::string) {
-    StringList ids;
-    for (const std::string& seed : seeds) ids.push_back(seed);
-    return client.known_keys(type.name, ids);
-  }
-  std::vector<Key> keys;
-  for (const std::string& seed : seeds) {
-    const std::optional<Key> key = type.id_kind == IdKind::uint64
-                                       ? parse_integer<std::uint64_t>(seed)
-                                       : std::optional<Key>(parse_integer<std::int64_t>(seed));
-    if (!key) {
-      fail(Errc::bad_id, "The seed {} is not an id of node type {}, whose ids are {}.", quote(seed),
-           quote(type.name), name_of(type.id_kind));
-    }
-    keys.push_back(*key);
-  }
-  return keys;
-}
-
 Json ids_of(const BatchNodes& nodes, IdKind kind) {
-  if (kind == IdKind::int64) return nodes.keys.as<std::int64_t>();
-  if (kind == IdKind::uint64) return nodes.keys.as<std::uint64_t>();
-  Json ids = Json::array();
-  const ArrayView strings = nodes.string_ids.view();
-  for (std::size_t i = 0; i < strings.rows(); ++i) ids.push_back(strings[i]);
-  return ids;
+  return to_ids(nodes.keys.as<Key>(), kind, nodes.string_ids);
 }
 
 /// The fields of Python's Batch: keyed by type unless the graph has only one of each kind.
@@ -67,7 +34,6 @@ Json to_json(const Batch& batch, const Schema& schema, std::uint64_t seed) {
 }
 
 void print_edges(const BatchEdges& edges, const Json& sources, const Json& targets) {
-  const auto show = [](const Json& id) { return printable(id.dump()); };
   const auto index = edges.index.as<std::uint64_t>();
   std::size_t edge = 0;
   for (std::size_t hop = 0; hop < edges.per_hop.size(); ++hop) {
@@ -101,14 +67,13 @@ void print_text(const Batch& batch, const Schema& schema, std::uint64_t seed) {
 }  // namespace
 
 void sample(const SampleArguments& arguments) {
-  const Server server({.directory = arguments.graph, .read_only = true, .threads = 1});
-  const Client client(server);
+  const Connection graph(arguments, Access::read);
+  const Client client = graph.client.pinned();
   const Schema schema = client.schema();
   const NodeType& type = schema.node_types[schema.node_type(arguments.type)];
-  // Short enough to retype, and exact in any JSON reader.
-  const std::uint64_t seed = arguments.seed.value_or(fresh_seed() >> 32);
+  const std::uint64_t seed = seed_or_fresh(arguments.seed);
   // Not inside the braces below: g++ 12 destroys a nested aggregate twice if a later part throws.
-  const std::vector<Key> seeds = seed_keys(client, type, arguments.seeds);
+  const std::vector<Key> seeds = parse_known_ids(client, arguments.ids, type);
   const Batch batch = client.sample({{.seed_type = type.name,
                                       .fanout = arguments.fanout,
                                       .weighted = arguments.weighted,

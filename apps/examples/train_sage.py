@@ -62,9 +62,10 @@ def main() -> None:
     parser.add_argument("folder", metavar="DIR", type=Path, nargs="?")
     parser.add_argument("--epochs", type=int, default=30)
     parser.add_argument("--runs", type=int, default=5, help="one run for each seed from 0")
+    parser.add_argument("--graph", help="a new directory or an empty cluster (default: in memory)")
     args = parser.parse_args()
     try:
-        with shoal.open() as graph:
+        with shoal.open(args.graph) as graph:
             if args.folder is None:
                 generate(graph)
             else:

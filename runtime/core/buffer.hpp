@@ -5,6 +5,7 @@
 #include <cstring>
 #include <memory>
 #include <span>
+#include <string_view>
 
 namespace shoal {
 
@@ -36,7 +37,14 @@ class Buffer {
     return allocate(count * sizeof(T));
   }
 
+  [[nodiscard]] static Buffer copy_of(std::string_view bytes) {
+    Buffer buffer = allocate(bytes.size());
+    bytes.copy(buffer.as<char>().data(), bytes.size());
+    return buffer;
+  }
+
   [[nodiscard]] std::byte* data() const { return memory_.get(); }
+  [[nodiscard]] std::string_view chars() const { return {as<char>().data(), size_}; }
   [[nodiscard]] std::size_t size() const { return size_; }
 
   /// A part that shares the memory.

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 
+#include <functional>
 #include "runtime/core/error.hpp"
 
 namespace shoal {
@@ -15,7 +16,9 @@ class Control {
   Control() = default;
 
   /// Cancelling `parent` cancels this too, and this one's progress counts as the parent's.
-  explicit Control(std::shared_ptr<Control> parent) : parent_(std::move(parent)) {}
+  /// `on_idle` is for work on the caller's own thread; what it throws ends the work.
+  explicit Control(std::shared_ptr<Control> parent, std::function<void()> on_idle = {})
+      : parent_(std::move(parent)), on_idle_(std::move(on_idle)) {}
 
   /// Workers call this every few milliseconds. Throws Errc::cancelled once cancelled.
   void checkpoint() {
@@ -25,10 +28,32 @@ class Control {
     }
   }
 
+  /// A checkpoint for work that is waiting, and so shows no progress.
+  void idle() const {
+    if (on_idle_) on_idle_();
+    for (const Control* control = this; control != nullptr; control = control->parent_.get()) {
+      if (control->state_ == State::cancelled) fail(Errc::cancelled, "The call was cancelled.");
+    }
+  }
+
+  /// Limits the size of the result, for work on one thread. It has no limit otherwise.
+  void allow(std::uint64_t bytes) { allowance_ = {bytes, 0}; }
+
+  /// Call before allocating part of the result. Throws Errc::limit_exceeded past the allowance.
+  void spend(std::uint64_t bytes) {
+    if (allowance_.bytes == 0) return;
+    allowance_.spent += bytes;
+    if (allowance_.spent <= allowance_.bytes) return;
+    fail(Errc::limit_exceeded,
+         "A server builds at most {} MiB for one answer. Ask for less at a time.",
+         allowance_.bytes >> 20);
+  }
+
+  [[nodiscard]] std::uint64_t ticks() const { return ticks_.load(std::memory_order_relaxed); }
+
   /// Grows while the work advances. Work that is still queued advances with its parent.
   [[nodiscard]] std::uint64_t progress() const {
-    const std::uint64_t own = ticks_.load(std::memory_order_relaxed);
-    return own == 0 && parent_ ? parent_->ticks_.load(std::memory_order_relaxed) : own;
+    return ticks() == 0 && parent_ ? parent_->ticks() : ticks();
   }
 
   /// False if it is too late, because the work has begun to commit.
@@ -52,7 +77,14 @@ class Control {
  private:
   enum class State : std::uint8_t { running, cancelled, committing };
 
+  struct Allowance {
+    std::uint64_t bytes = 0;
+    std::uint64_t spent = 0;
+  };
+
   std::shared_ptr<Control> parent_;
+  std::function<void()> on_idle_;
+  Allowance allowance_;
   std::atomic<State> state_ = State::running;
   std::atomic<std::uint64_t> ticks_ = 0;
   std::atomic<std::uint64_t> steps_ = 0;

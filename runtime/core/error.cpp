@@ -40,12 +40,13 @@ std::string_view name_of(Errc code) {
     case Errc::refused: return "refused";
     case Errc::wrong_cluster: return "wrong_cluster";
     case Errc::version_expired: return "version_expired";
+    case Errc::scenario_failed: return "scenario_failed";
   }
   return "internal";
 }
 
 Errc errc_named(std::string_view name) {
-  for (auto code = Errc::internal; code <= Errc::version_expired;
+  for (auto code = Errc::internal; code <= Errc::scenario_failed;
        code = static_cast<Errc>(static_cast<int>(code) + 1)) {
     if (name_of(code) == name) return code;
   }

@@ -43,6 +43,7 @@ enum class Errc : std::uint8_t {
   refused,
   wrong_cluster,
   version_expired,
+  scenario_failed,
 };
 
 [[nodiscard]] std::string_view name_of(Errc code);

@@ -4,7 +4,9 @@
 #include <capnp/list.h>
 
 #include <ranges>
+#include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 // Copies between Cap'n Proto lists and vectors.
@@ -44,6 +46,28 @@ template <class T>
 
 [[nodiscard]] auto to_vector(auto numbers) {
   return read_each(numbers, [](auto number) { return number; });
+}
+
+template <class T>
+[[nodiscard]] capnp::Data::Reader to_data(std::span<T> values) {
+  return {reinterpret_cast<const capnp::byte*>(values.data()), values.size_bytes()};
+}
+
+[[nodiscard]] inline capnp::Data::Reader to_data(std::string_view bytes) {
+  return to_data(std::span(bytes));
+}
+
+[[nodiscard]] inline std::string_view to_bytes(capnp::Data::Reader data) {
+  return {data.asChars().begin(), data.size()};
+}
+
+inline void write_texts(const std::vector<std::string>& texts,
+                        capnp::List<capnp::Text>::Builder out) {
+  for (unsigned i = 0; i < out.size(); ++i) out.set(i, to_text(texts[i]));
+}
+
+[[nodiscard]] inline std::vector<std::string> read_texts(capnp::List<capnp::Text>::Reader in) {
+  return read_each(in, [](capnp::Text::Reader text) { return to_string(text); });
 }
 
 }  // namespace shoal

@@ -9,7 +9,6 @@
 #include "runtime/formats/output.hpp"
 #include "runtime/graph/merge.hpp"
 #include "runtime/sampling/locator.hpp"
-#include "runtime/storage/maintenance.hpp"
 
 namespace shoal {
 namespace {
@@ -240,7 +239,7 @@ class Exporter {
 
 }  // namespace
 
-void export_graph(const Snapshot& snapshot, const fs::path& target, const Observer& observer) {
+void write_export(const Snapshot& snapshot, const fs::path& directory, const Observer& observer) {
   Snapshot::Partitions flat;
   for (const auto& partition : snapshot.partitions()) {
     observer.poll();
@@ -248,8 +247,7 @@ void export_graph(const Snapshot& snapshot, const fs::path& target, const Observ
         flatten(*partition, snapshot.schema(), snapshot.partitioner())));
   }
   const Snapshot whole(snapshot.version(), snapshot.schema(), std::move(flat));
-  create_directory_atomically(
-      target, [&](const fs::path& directory) { Exporter(whole, directory, observer).run(); });
+  Exporter(whole, directory, observer).run();
 }
 
 }  // namespace shoal

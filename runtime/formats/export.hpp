@@ -7,10 +7,10 @@
 
 namespace shoal {
 
-/// Writes a new directory with a CSV file for each type, and a script `load.sh` with the
+/// Fills a directory with a CSV file for each type, and a script `load.sh` with the
 /// `shoal load` commands that read them back. A shaped feature of the nodes 0 to n - 1 goes to a
 /// .npy file; any other goes into the CSV.
-void export_graph(const Snapshot& snapshot, const std::filesystem::path& target,
+void write_export(const Snapshot& snapshot, const std::filesystem::path& directory,
                   const Observer& observer);
 
 }  // namespace shoal

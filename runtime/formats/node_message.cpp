@@ -9,14 +9,6 @@
 namespace shoal {
 namespace {
 
-capnp::Data::Reader to_data(std::string_view bytes) {
-  return {reinterpret_cast<const capnp::byte*>(bytes.data()), bytes.size()};
-}
-
-std::string_view to_bytes(capnp::Data::Reader data) {
-  return {data.asChars().begin(), data.size()};
-}
-
 void expect(bool holds, std::string_view otherwise) {
   if (!holds) fail(Errc::bad_format, "This is not a node's message: {}.", otherwise);
 }

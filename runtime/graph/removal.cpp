@@ -49,16 +49,21 @@ void remove_values(std::vector<FeatureTable>& tables, const FeatureList& feature
 
 }  // namespace
 
+void Removal::add_edge(const Partitioner& partitioner, std::size_t type, const EdgeEnds& edge) {
+  Edges& edges = edges_.at(type);
+  if (!edges.ids.insert(edge.id).second) return;
+  edges.ids_by_partition.resize(partitioner.count());
+  edges.in_partitions.resize(partitioner.count());
+  edges.out_partitions.resize(partitioner.count());
+  edges.ids_by_partition[partitioner.place(edge.id).partition].push_back(edge.id);
+  edges.in_partitions[partitioner.place(edge.destination).partition] = true;
+  edges.out_partitions[partitioner.place(edge.source).partition] = true;
+}
+
 void Removal::find_edges(const Snapshot& snapshot, std::size_t type, Direction direction, Key owner,
                          const auto& doomed) {
   const Partitioner& partitioner = snapshot.partitioner();
   const auto [quotient, partition] = partitioner.place(owner);
-  Edges& edges = edges_[type];
-  edges.ids_by_partition.resize(partitioner.count());
-  edges.in_partitions.resize(partitioner.count());
-  edges.out_partitions.resize(partitioner.count());
-  auto& near = direction == Direction::in ? edges.in_partitions : edges.out_partitions;
-  auto& far = direction == Direction::in ? edges.out_partitions : edges.in_partitions;
   for (const Layer* layer : snapshot.partitions()[partition]->layers()) {
     const Adjacency& lists = layer->edges[type].lists(direction);
     const std::uint32_t row = KeyIndexView(lists.index, partitioner).find(owner, quotient);
@@ -67,10 +72,11 @@ void Removal::find_edges(const Snapshot& snapshot, std::size_t type, Direction d
     const IntegerView ids(lists.edge_ids);
     const std::uint64_t* bounds = lists.offsets.view<std::uint64_t>().range(row, 2);
     for (std::uint64_t edge = bounds[0]; edge < bounds[1]; ++edge) {
-      if (!doomed(neighbors[edge]) || !edges.ids.insert(ids[edge]).second) continue;
-      edges.ids_by_partition[partitioner.place(ids[edge]).partition].push_back(ids[edge]);
-      near[partition] = true;
-      far[partitioner.place(neighbors[edge]).partition] = true;
+      const Key far = neighbors[edge];
+      if (!doomed(far)) continue;
+      add_edge(partitioner, type,
+               direction == Direction::in ? EdgeEnds{ids[edge], far, owner}
+                                          : EdgeEnds{ids[edge], owner, far});
     }
   }
 }
@@ -120,6 +126,9 @@ Removal::Removal(const Snapshot& snapshot, const Write& write, const WritePlan& 
   for (std::size_t i = 0; i < write.edges.size(); ++i) {
     const std::size_t type = plan.edges[i].type;
     if (type < edges_.size()) find_pairs(snapshot, type, write.edges[i], control);
+  }
+  for (std::size_t type = 0; type < write.doomed.size(); ++type) {
+    for (const EdgeEnds& edge : write.doomed[type]) add_edge(snapshot.partitioner(), type, edge);
   }
 }
 

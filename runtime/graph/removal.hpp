@@ -36,6 +36,8 @@ class Removal {
     std::vector<bool> out_partitions;
   };
 
+  void add_edge(const Partitioner& partitioner, std::size_t type, const EdgeEnds& edge);
+
   /// Removes the edges of `owner` in one direction for which `doomed(neighbor)` holds.
   void find_edges(const Snapshot& snapshot, std::size_t type, Direction direction, Key owner,
                   const auto& doomed);

@@ -1,33 +1,83 @@
 #include "runtime/graph/snapshot.hpp"
 
 namespace shoal {
+namespace {
+
+void add_counts(std::vector<std::uint64_t>& sums, const std::vector<std::uint64_t>& counts) {
+  sums.resize(std::max(sums.size(), counts.size()));
+  for (std::size_t i = 0; i < counts.size(); ++i) sums[i] += counts[i];
+}
+
+void add_nodes(NodeTotals& sum, const NodeTotals& more) {
+  add_counts(sum.features, more.features);
+  if (more.count == 0) return;
+  sum.count += more.count;
+  sum.min_key = std::min(sum.min_key, more.min_key);
+  sum.max_key = std::max(sum.max_key, more.max_key);
+}
+
+void add_edges(EdgeTotals& sum, const EdgeTotals& more) {
+  add_counts(sum.features, more.features);
+  sum.count += more.count;
+  sum.weight_sum += more.weight_sum;
+  sum.has_negative_weight = sum.has_negative_weight || more.has_negative_weight;
+}
+
+/// `tables` is &Layer::nodes or &Layer::edges.
+void count_features(const Partition& partition, const Partitioner& partitioner, auto tables,
+                    auto& totals) {
+  for (std::size_t type = 0; type < totals.size(); ++type) {
+    auto& counts = totals[type].features;
+    counts.resize((partition.*tables)[type].features.size());
+    for (std::size_t i = 0; i < counts.size(); ++i) {
+      counts[i] += united_index(partition, partitioner, [&](const Layer& layer) -> auto& {
+                     return (layer.*tables)[type].features[i].index;
+                   }).count;
+    }
+  }
+}
+
+}  // namespace
+
+void Totals::add(const Partition& partition) {
+  for (const Layer* layer : partition.layers()) {
+    for (std::size_t type = 0; type < nodes.size(); ++type) {
+      const KeyIndex& index = layer->nodes.at(type).index;
+      add_nodes(nodes[type], {index.count, index.min_key, index.max_key});
+    }
+    for (std::size_t type = 0; type < edges.size(); ++type) {
+      const Adjacency& lists = layer->edges.at(type).in;
+      add_edges(edges[type], {lists.edges(), lists.weight_sum, lists.has_negative_weight});
+    }
+  }
+}
+
+void Totals::add(const Totals& other) {
+  for (std::size_t type = 0; type < nodes.size(); ++type)
+    add_nodes(nodes[type], other.nodes.at(type));
+  for (std::size_t type = 0; type < edges.size(); ++type)
+    add_edges(edges[type], other.edges.at(type));
+}
+
+Totals take_census(const Snapshot& snapshot, std::span<const Key> partitions, bool with_features) {
+  Totals totals(snapshot.schema());
+  for (const Key number : partitions) {
+    const Partition& partition = *snapshot.partitions().at(number);
+    totals.add(partition);
+    if (!with_features) continue;
+    count_features(partition, snapshot.partitioner(), &Layer::nodes, totals.nodes);
+    count_features(partition, snapshot.partitioner(), &Layer::edges, totals.edges);
+  }
+  return totals;
+}
 
 Snapshot::Snapshot(std::uint64_t version, Schema schema, Partitions partitions)
     : version_(version),
       schema_(std::move(schema)),
       partitions_(std::move(partitions)),
       partitioner_(static_cast<std::uint32_t>(partitions_.size())),
-      nodes_(schema_.node_types.size()),
-      edges_(schema_.edge_types.size()) {
-  for (const auto& partition : partitions_) {
-    for (const Layer* layer : partition->layers()) add_to_totals(*layer);
-  }
-}
-
-void Snapshot::add_to_totals(const Layer& layer) {
-  for (std::size_t type = 0; type < nodes_.size(); ++type) {
-    const KeyIndex& index = layer.nodes.at(type).index;
-    if (index.count == 0) continue;
-    nodes_[type].count += index.count;
-    nodes_[type].min_key = std::min(nodes_[type].min_key, index.min_key);
-    nodes_[type].max_key = std::max(nodes_[type].max_key, index.max_key);
-  }
-  for (std::size_t type = 0; type < edges_.size(); ++type) {
-    const Adjacency& lists = layer.edges.at(type).in;
-    edges_[type].count += lists.edges();
-    edges_[type].weight_sum += lists.weight_sum;
-    if (lists.has_negative_weight) edges_[type].has_negative_weight = true;
-  }
+      totals_(schema_) {
+  for (const auto& partition : partitions_) totals_.add(*partition);
 }
 
 SnapshotPtr Snapshot::empty(std::uint32_t partitions) {

@@ -13,12 +13,33 @@ struct NodeTotals {
   std::uint64_t count = 0;
   Key min_key = std::numeric_limits<Key>::max();
   Key max_key = 0;
+  std::vector<std::uint64_t> features = {};  ///< How many values each has, if they were counted.
 };
 
 struct EdgeTotals {
   std::uint64_t count = 0;
   double weight_sum = 0;
   bool has_negative_weight = false;
+  std::vector<std::uint64_t> features = {};
+};
+
+/// Counts over some partitions, laid out like a Schema.
+struct Totals {
+  std::vector<NodeTotals> nodes;
+  std::vector<EdgeTotals> edges;
+
+  Totals() = default;
+  explicit Totals(const Schema& schema)
+      : nodes(schema.node_types.size()), edges(schema.edge_types.size()) {}
+
+  void add(const Partition& partition);
+  void add(const Totals& other);
+};
+
+/// A version, with what any read of it needs first.
+struct Head {
+  std::uint64_t version = 0;
+  std::shared_ptr<const Schema> schema;
 };
 
 /// One version of the graph: its schema and the partitions that the shards lent for it.
@@ -36,21 +57,26 @@ class Snapshot {
   [[nodiscard]] const Schema& schema() const { return schema_; }
   [[nodiscard]] const Partitioner& partitioner() const { return partitioner_; }
   [[nodiscard]] const Partitions& partitions() const { return partitions_; }
-  [[nodiscard]] const NodeTotals& node_totals(std::size_t type) const { return nodes_[type]; }
-  [[nodiscard]] const EdgeTotals& edge_totals(std::size_t type) const { return edges_[type]; }
+  [[nodiscard]] const NodeTotals& node_totals(std::size_t type) const {
+    return totals_.nodes[type];
+  }
+  [[nodiscard]] const EdgeTotals& edge_totals(std::size_t type) const {
+    return totals_.edges[type];
+  }
+  [[nodiscard]] const Totals& totals() const { return totals_; }
 
  private:
-  void add_to_totals(const Layer& layer);
-
   std::uint64_t version_;
   Schema schema_;
   Partitions partitions_;
   Partitioner partitioner_;
-  std::vector<NodeTotals> nodes_;
-  std::vector<EdgeTotals> edges_;
+  Totals totals_;
 };
 
 using SnapshotPtr = std::shared_ptr<const Snapshot>;
+
+[[nodiscard]] Totals take_census(const Snapshot& snapshot, std::span<const Key> partitions,
+                                 bool with_features);
 
 /// The keys that any layer of the partition has in the index that `index_of` picks out.
 template <class IndexOf>

@@ -10,6 +10,9 @@
 namespace shoal {
 namespace {
 
+// Both directions, with 32-bit keys.
+constexpr std::size_t usual_edge_bytes = 20;
+
 template <class T>
 std::span<const T> chunk_of(std::span<const T> values, std::size_t first, std::size_t rows) {
   if (values.empty()) return {};
@@ -105,14 +108,39 @@ Key WriteBuilder::intern(std::size_t node_type, std::string_view id) {
   return key;
 }
 
+void WriteBuilder::note_staged(std::uint64_t bytes) {
+  constexpr std::uint64_t piece_bytes = std::uint64_t{8} << 20;
+  undrained_bytes_ += bytes;
+  if (!settings_.drain || undrained_bytes_ < piece_bytes || write_.removes()) return;
+  while (!errands_.empty()) finish_errand();
+  settings_.drain(write_);
+  undrained_bytes_ = 0;
+  const auto clear_each = [](std::vector<RowRuns>& features) {
+    for (RowRuns& runs : features) runs.clear();
+  };
+  for (NodeChanges& changes : write_.nodes) {
+    changes.created.clear();
+    changes.string_ids.clear();
+    clear_each(changes.features);
+  }
+  for (EdgeChanges& changes : write_.edges) {
+    changes.in.clear();
+    changes.out.clear();
+    clear_each(changes.features);
+  }
+}
+
 void WriteBuilder::route_rows(std::span<const Key> keys, const ArrayView* values, RowRuns& runs) {
   constexpr std::size_t run_bytes_max = std::size_t{16} << 20;
-  const std::size_t row_bytes = values != nullptr ? values->type().row_bytes() : 0;
-  const std::size_t rows =
-      std::clamp<std::size_t>(run_bytes_max / (row_bytes + 1), 1, run_rows_max);
-  for (std::size_t first = 0; first < keys.size(); first += rows) {
+  for (std::size_t first = 0, rows = 0; first < keys.size(); first += rows) {
     observer().poll();
+    std::size_t bytes = 0;
+    for (rows = 0; first + rows < keys.size() && rows < run_rows_max && bytes < run_bytes_max;
+         ++rows) {
+      bytes += sizeof(Key) + (values != nullptr ? (*values)[first + rows].size() : 0);
+    }
     runs.push_back(router_.route_rows(chunk_of(keys, first, rows), values, first));
+    note_staged(bytes);
   }
 }
 
@@ -203,6 +231,7 @@ std::uint64_t WriteBuilder::add_edges(std::size_t edge_type, const EdgeArrays& e
                            part(edges.times)};
     route_edges(edge_type, chunk);
     changes.count += chunk.sources.size();
+    note_staged(chunk.sources.size() * usual_edge_bytes);
   }
   return before;
 }

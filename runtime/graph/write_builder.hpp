@@ -13,6 +13,8 @@ struct WriteSettings {
   Observer observer = {};
   std::size_t threads = 1;
   SpillPolicy spill = {};
+  /// If set, it takes the runs so far, every few megabytes, and finish() gives only the rest.
+  std::function<void(const Write&)> drain = {};
 };
 
 /// Collects a Write on the caller's thread. It copies what it is given, and touches no graph:
@@ -70,6 +72,7 @@ class WriteBuilder {
 
   void route_edges(std::size_t edge_type, const EdgeArrays& chunk);
   void finish_errand();
+  void note_staged(std::uint64_t bytes);
 
   void route_rows(std::span<const Key> keys, const ArrayView* values, RowRuns& runs);
   void set_feature(FeatureList& features, std::vector<RowRuns>& runs, const std::string& name,
@@ -81,6 +84,7 @@ class WriteBuilder {
   WriteSettings settings_;
   std::vector<StringIds> string_ids_;
   std::list<Errand> errands_;
+  std::uint64_t undrained_bytes_ = 0;
 };
 
 /// Refuses two different string ids with one key.

@@ -9,19 +9,6 @@
 
 namespace shoal {
 
-void check_rule(const PickRule& rule, const Snapshot& snapshot, std::size_t edge_type) {
-  if (rule.fanout < -1) {
-    fail(Errc::invalid_argument, "A fanout of {} means nothing. Use a count, or -1 for all.",
-         rule.fanout);
-  }
-  if (rule.weighted && rule.fanout != 0 && snapshot.edge_totals(edge_type).has_negative_weight) {
-    fail(Errc::negative_weight,
-         "Edges of type {} have negative weights, which cannot be chances. Sample uniformly, or "
-         "load the signs as an edge feature.",
-         quote(snapshot.schema().edge_types[edge_type].name.to_string()));
-  }
-}
-
 void require_edge_room(std::uint64_t edges, std::uint64_t room) {
   if (edges > room) {
     fail(Errc::limit_exceeded, "One sample holds at most {} edges. Use fewer seeds or less fanout.",
@@ -67,6 +54,7 @@ void EdgePicker::pick(const EdgeReader& reader, const Request& request, Control&
     bound += replace && list.degree > 0 ? count : std::min(count, list.degree);
   }
   require_edge_room(bound, request.edges_max);
+  control.spend(bound * picked_edge_bytes);
   edges_.reset(bound);
   neighbors_.reset();
   neighbors_.room_for(bound);

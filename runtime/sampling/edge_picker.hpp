@@ -13,8 +13,8 @@ struct PickRule {
   bool replace = false;
 };
 
-/// Refuses a fanout below -1, and weighted sampling of a type with negative weights.
-void check_rule(const PickRule& rule, const Snapshot& snapshot, std::size_t edge_type);
+/// What a picked edge counts against a Control's allowance.
+inline constexpr std::size_t picked_edge_bytes = 16;
 
 /// Throws Errc::limit_exceeded if a sample's `edges` are more than the `room` that it has left.
 void require_edge_room(std::uint64_t edges, std::uint64_t room);
@@ -39,8 +39,8 @@ class EdgePicker {
   [[nodiscard]] std::span<const EdgeRef> edges() const { return edges_.span(); }
   [[nodiscard]] std::span<const Key> neighbors() const { return neighbors_.span(); }
 
-  /// Where the picks of key `i` end in edges().
-  [[nodiscard]] std::size_t end_of(std::size_t i) const { return ends_.data()[i]; }
+  /// Where the picks of each key end in edges().
+  [[nodiscard]] std::span<const std::uint32_t> ends() const { return ends_.span(); }
 
  private:
   void pick_each(const EdgeReader& reader, Control& control, auto pick_from);

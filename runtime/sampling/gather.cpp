@@ -61,6 +61,7 @@ struct Gatherer::Source {
 Array Gatherer::gather(const Source& source, std::span<const Key> keys) const {
   if (source.feature.type.is_string()) return gather_strings(source, keys);
   const std::size_t row_bytes = source.feature.type.row_bytes();
+  control_.spend(keys.size() * row_bytes);
   Array array{source.feature.type, keys.size(), pool_.take(keys.size() * row_bytes)};
   if (keys.empty()) return array;
   const Locator locator(snapshot_, source.pieces);
@@ -98,28 +99,14 @@ Array Gatherer::gather_strings(const Source& source, std::span<const Key> keys) 
       const std::size_t size = bounds[1] - bounds[0];
       strings[i] = {values[piece].range(bounds[0], size), size};
     }
+    control_.spend(strings[i].size());
   }
   return Array::collect(source.feature.type, keys.size(),
                         [&](std::size_t i) { return strings[i]; });
 }
 
-std::vector<NamedArray> Gatherer::features(const FeaturesQuery& query) const {
-  const std::size_t type = snapshot_.schema().node_type(query.node_type);
-  const NodeType& nodes = snapshot_.schema().node_types[type];
-  std::vector<NamedArray> arrays;
-  for (const std::string& name : query.names) {
-    const auto feature = nodes.features.find(name);
-    if (!feature) {
-      fail(Errc::unknown_feature, "Node type {} has no feature {}. It has {}.", quote(nodes.name),
-           quote(name), quote_list(nodes.features.names()));
-    }
-    arrays.push_back(node_feature(type, *feature, query.keys, query.fill));
-  }
-  return arrays;
-}
-
-NamedArray Gatherer::node_feature(std::size_t type, std::size_t feature, std::span<const Key> keys,
-                                  const Fill& fill) const {
+Array Gatherer::node_feature(std::size_t type, std::size_t feature, std::span<const Key> keys,
+                             const Fill& fill) const {
   const NodeType& nodes = snapshot_.schema().node_types[type];
   const Feature& wanted = nodes.features.items[feature];
   const auto refuse = [&](Key key) {
@@ -130,18 +117,18 @@ NamedArray Gatherer::node_feature(std::size_t type, std::size_t feature, std::sp
     fail_unset(fmt::format("Node {} of type {}", id, quote(nodes.name)), wanted);
   };
   const auto table = [&](const Layer& p) -> auto& { return p.nodes[type].features[feature]; };
-  return {wanted.name, gather({wanted, fill, pieces_of(snapshot_, table), refuse}, keys)};
+  return gather({wanted, fill, pieces_of(snapshot_, table), refuse}, keys);
 }
 
-NamedArray Gatherer::edge_feature(std::size_t type, std::size_t feature,
-                                  std::span<const std::uint64_t> edge_ids, const Fill& fill) const {
+Array Gatherer::edge_feature(std::size_t type, std::size_t feature,
+                             std::span<const std::uint64_t> edge_ids, const Fill& fill) const {
   const EdgeType& edges = snapshot_.schema().edge_types[type];
   const Feature& wanted = edges.features.items[feature];
   const auto refuse = [&](Key id) {
     fail_unset(fmt::format("Edge {} of type {}", id, quote(edges.name.to_string())), wanted);
   };
   const auto table = [&](const Layer& p) -> auto& { return p.edges[type].features[feature]; };
-  return {wanted.name, gather({wanted, fill, pieces_of(snapshot_, table), refuse}, edge_ids)};
+  return gather({wanted, fill, pieces_of(snapshot_, table), refuse}, edge_ids);
 }
 
 Array Gatherer::string_ids(std::size_t type, std::span<const Key> keys) const {

@@ -17,13 +17,10 @@ class Gatherer {
   Gatherer(const Snapshot& snapshot, BufferPool& pool, Control& control)
       : snapshot_(snapshot), pool_(pool), control_(control) {}
 
-  [[nodiscard]] std::vector<NamedArray> features(const FeaturesQuery& query) const;
-
-  [[nodiscard]] NamedArray node_feature(std::size_t type, std::size_t feature,
-                                        std::span<const Key> keys, const Fill& fill) const;
-  [[nodiscard]] NamedArray edge_feature(std::size_t type, std::size_t feature,
-                                        std::span<const std::uint64_t> edge_ids,
-                                        const Fill& fill) const;
+  [[nodiscard]] Array node_feature(std::size_t type, std::size_t feature, std::span<const Key> keys,
+                                   const Fill& fill) const;
+  [[nodiscard]] Array edge_feature(std::size_t type, std::size_t feature,
+                                   std::span<const std::uint64_t> edge_ids, const Fill& fill) const;
 
   /// An unknown key gives an empty string.
   [[nodiscard]] Array string_ids(std::size_t type, std::span<const Key> keys) const;

@@ -90,13 +90,15 @@ void NodeSet::place_direct(std::span<const Key> keys, std::uint32_t* places) {
   std::uint32_t* const marks = marks_.as<std::uint32_t>().data();
   const Key min_key = min_key_;
   const std::uint32_t base = base_;
+  const Key last = marks_.as<std::uint32_t>().size() - 1;
   Key* const added = keys_.room_for(keys.size());
   const auto first_mark = static_cast<std::uint32_t>(base + keys_.size());
   std::uint32_t count = 0;
   for (std::size_t i = 0; i < keys.size(); ++i) {
     prefetch_line(marks + (keys[std::min(i + 2 * prefetch_distance, keys.size() - 1)] - min_key));
     const Key key = keys[i];
-    std::uint32_t& mark = marks[key - min_key];
+    // Only a write that was forged on the wire can name a neighbour that is no node.
+    std::uint32_t& mark = marks[std::min(key - min_key, last)];
     // A stale mark wraps around to more than any place, so the minimum needs no branch.
     const std::uint32_t next_place = first_mark - base + count;
     const std::uint32_t place = std::min(mark - base, next_place);

@@ -6,6 +6,7 @@
 #include <variant>
 #include <vector>
 
+#include <optional>
 #include "runtime/graph/key.hpp"
 
 // What readers are asked. messages/read.capnp gives the meaning of each field.
@@ -79,12 +80,14 @@ struct NodesQuery {
   std::uint64_t start = 0;
   std::uint64_t size = std::numeric_limits<std::uint64_t>::max();
   std::uint64_t step = 1;
+  std::optional<std::uint32_t> server = {};
 };
 
 struct RandomNodesQuery {
   std::string node_type = {};
   std::uint64_t count = 0;
   std::uint64_t seed = 0;
+  std::optional<std::uint32_t> server = {};
 };
 
 }  // namespace shoal

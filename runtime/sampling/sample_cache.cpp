@@ -77,10 +77,10 @@ void SampleCache::store(std::uint64_t version, const Question& question,
   index_.emplace(question, entries_.begin());
 }
 
-Neighbors SampleCache::neighbors(Sampler& sampler, const Snapshot& snapshot,
-                                 const NeighborsQuery& query, Control& control) {
-  if (entries_max_ == 0) return sampler.neighbors(snapshot, query, control);
-  const std::size_t type = snapshot.schema().edge_type(query.edge_type);
+Neighbors SampleCache::neighbors(Source& source, const NeighborsQuery& query) {
+  if (entries_max_ == 0) return sample_neighbors(source, query);
+  Control& control = source.control();
+  const std::size_t type = source.schema().edge_type(query.edge_type);
   const auto question = [&](Key key) {
     return Question{type, key, query.fanout, query.outgoing, query.weighted, query.replace};
   };
@@ -89,10 +89,10 @@ Neighbors SampleCache::neighbors(Sampler& sampler, const Snapshot& snapshot,
   misses.keys.clear();
   for (std::size_t i = 0; i < samples.size(); ++i) {
     if (i % block_keys == 0) control.checkpoint();
-    samples[i] = find(snapshot.version(), question(query.keys[i]));
+    samples[i] = find(source.version(), question(query.keys[i]));
     if (!samples[i]) misses.keys.push_back(query.keys[i]);
   }
-  const Neighbors drawn = sampler.neighbors(snapshot, misses, control);
+  const Neighbors drawn = sample_neighbors(source, misses);
   std::size_t miss = 0;
   for (auto& sample : samples) {
     if (sample) continue;
@@ -100,7 +100,7 @@ Neighbors SampleCache::neighbors(Sampler& sampler, const Snapshot& snapshot,
     sample = std::make_shared<Sample>(Sample{answer_at<Key>(drawn, drawn.keys, miss),
                                              answer_at<std::uint64_t>(drawn, drawn.edge_ids, miss),
                                              answer_at<float>(drawn, drawn.weights, miss)});
-    if (!sample->neighbors.empty()) store(snapshot.version(), question(misses.keys[miss]), sample);
+    if (!sample->neighbors.empty()) store(source.version(), question(misses.keys[miss]), sample);
     ++miss;
   }
   return join(samples);

@@ -40,9 +40,8 @@ class SampleCache {
   /// Replaces any earlier sample, and its count of reads.
   void store(std::uint64_t version, const Question& question, std::shared_ptr<const Sample> sample);
 
-  /// Sampler::neighbors, through the cache. Empty answers are not kept.
-  [[nodiscard]] Neighbors neighbors(Sampler& sampler, const Snapshot& snapshot,
-                                    const NeighborsQuery& query, Control& control);
+  /// sample_neighbors, through the cache. Empty answers are not kept.
+  [[nodiscard]] Neighbors neighbors(Source& source, const NeighborsQuery& query);
 
  private:
   struct Entry {

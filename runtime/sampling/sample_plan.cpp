@@ -29,8 +29,22 @@ std::vector<std::vector<std::size_t>> find_features(const std::vector<Type>& typ
 
 }  // namespace
 
-SamplePlan plan_sample(const Snapshot& snapshot, const SampleOptions& options) {
-  const Schema& schema = snapshot.schema();
+void check_rule(const PickRule& rule, const View& view, std::size_t edge_type, Control& control) {
+  if (rule.fanout < -1) {
+    fail(Errc::invalid_argument, "A fanout of {} means nothing. Use a count, or -1 for all.",
+         rule.fanout);
+  }
+  if (rule.weighted && rule.fanout != 0 &&
+      view.totals(control).edges[edge_type].has_negative_weight) {
+    fail(Errc::negative_weight,
+         "Edges of type {} have negative weights, which cannot be chances. Sample uniformly, or "
+         "load the signs as an edge feature.",
+         quote(view.schema().edge_types[edge_type].name.to_string()));
+  }
+}
+
+SamplePlan plan_sample(const View& view, const SampleOptions& options, Control& control) {
+  const Schema& schema = view.schema();
   SamplePlan plan;
   plan.seed_type = schema.node_type(options.seed_type);
   plan.node_features = find_features(schema.node_types, options.features, "node");
@@ -55,7 +69,7 @@ SamplePlan plan_sample(const Snapshot& snapshot, const SampleOptions& options) {
     auto& rules = plan.rules.emplace_back();
     for (const std::int32_t fanout : *fanouts[type]) {
       rules.push_back({fanout, options.weighted, options.replace});
-      check_rule(rules.back(), snapshot, type);
+      check_rule(rules.back(), view, type, control);
     }
   }
   return plan;

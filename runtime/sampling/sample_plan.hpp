@@ -2,13 +2,11 @@
 
 #include <vector>
 
-#include "runtime/graph/snapshot.hpp"
-#include "runtime/sampling/edge_picker.hpp"
-#include "runtime/sampling/query.hpp"
+#include "runtime/sampling/source.hpp"
 
 namespace shoal {
 
-/// SampleOptions with their names resolved against one snapshot.
+/// SampleOptions with their names resolved against one version.
 struct SamplePlan {
   std::size_t seed_type = 0;
   std::size_t hops = 0;
@@ -18,6 +16,10 @@ struct SamplePlan {
 };
 
 /// Throws for everything that can be wrong with a query but its seeds.
-[[nodiscard]] SamplePlan plan_sample(const Snapshot& snapshot, const SampleOptions& options);
+[[nodiscard]] SamplePlan plan_sample(const View& view, const SampleOptions& options,
+                                     Control& control);
+
+/// Refuses a fanout below -1, and weighted sampling of a type with negative weights.
+void check_rule(const PickRule& rule, const View& view, std::size_t edge_type, Control& control);
 
 }  // namespace shoal

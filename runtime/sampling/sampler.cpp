@@ -1,13 +1,20 @@
 #include "runtime/sampling/sampler.hpp"
 
-#include <optional>
+#include <algorithm>
+#include <numeric>
+#include <span>
+#include <vector>
 
-#include "runtime/sampling/gather.hpp"
 #include "runtime/sampling/node_set.hpp"
 #include "runtime/sampling/sample_plan.hpp"
 
 namespace shoal {
 namespace {
+
+template <class T>
+void append(Scratch<T>& column, std::span<const T> values) {
+  std::ranges::copy(values, column.extend(values.size()).begin());
+}
 
 struct EdgeScratch {
   Scratch<std::uint32_t> neighbors;  // Places in the batch.
@@ -23,62 +30,68 @@ struct EdgeScratch {
   }
 };
 
+/// Repeats each node's place once for each edge picked for it.
+void record_targets(std::size_t first_place, const Picks& picks, Scratch<std::uint32_t>& targets) {
+  // Writing a fixed run, which the next node overwrites, avoids a mispredicted loop a node.
+  constexpr std::size_t run = 16;
+  std::uint32_t* out = targets.room_for(picks.neighbors.size() + run);
+  auto place = static_cast<std::uint32_t>(first_place);
+  std::size_t begin = 0;
+  for (const std::size_t end : picks.ends) {
+    std::fill_n(out + begin, run, place);
+    if (end > begin + run) std::fill(out + begin + run, out + end, place);
+    begin = end;
+    ++place;
+  }
+  targets.extend(begin);
+}
+
 }  // namespace
 
-struct Sampler::Workspace {
-  EdgePicker picker;
-  Scratch<Draws> draws;
-
+struct Sampler::Found {
   std::vector<NodeSet> nodes;
   std::vector<EdgeScratch> edges;
 };
 
 class Sampler::BatchJob {
  public:
-  BatchJob(const Snapshot& snapshot, const SampleOptions& options, Sampler& sampler,
-           Control& control)
-      : snapshot_(snapshot),
-        schema_(snapshot.schema()),
+  BatchJob(Source& source, const SampleOptions& options, Found& found)
+      : source_(source),
+        schema_(source.schema()),
         options_(options),
-        plan_(plan_sample(snapshot, options)),
-        work_(*sampler.workspace_),
-        pool_(sampler.pool_),
-        control_(control),
-        readers_(schema_.edge_types.size()) {
-    batch_.version = snapshot.version();
+        control_(source.control()),
+        plan_(plan_sample(source.view(), options, control_)),
+        found_(found),
+        frontiers_(schema_.node_types.size()) {
+    batch_.version = source.version();
     batch_.nodes.resize(schema_.node_types.size());
     batch_.edges.resize(schema_.edge_types.size());
-    work_.nodes.resize(batch_.nodes.size());
-    work_.edges.resize(batch_.edges.size());
-    for (std::size_t type = 0; type < work_.nodes.size(); ++type) {
-      work_.nodes[type].reset(snapshot.node_totals(type));
+    found_.nodes.resize(batch_.nodes.size());
+    found_.edges.resize(batch_.edges.size());
+    const Totals& totals = source.view().totals(control_);
+    for (std::size_t type = 0; type < found_.nodes.size(); ++type) {
+      found_.nodes[type].reset(totals.nodes[type]);
     }
-    for (EdgeScratch& edges : work_.edges) edges.reset();
+    for (EdgeScratch& edges : found_.edges) edges.reset();
   }
 
   Batch run(std::span<const Key> seeds, const BatchKey& key) && {
-    require_nodes(snapshot_, plan_.seed_type, seeds, control_);
+    source_.require_nodes(plan_.seed_type, seeds);
     for (std::size_t first = 0; first < seeds.size(); first += block_keys) {
       control_.checkpoint();
-      work_.nodes[plan_.seed_type].add_seeds(block_at(seeds, first));
+      found_.nodes[plan_.seed_type].add_seeds(block_at(seeds, first));
     }
-    std::vector<Frontier> frontiers(work_.nodes.size());
-    advance(frontiers);
-
+    advance();
     const Draws draws = draws_for(Purpose::batch, key.seed).with(key.epoch).with(key.batch);
     for (std::size_t hop = 0; hop < plan_.hops; ++hop) {
-      for (std::size_t type = 0; type < work_.edges.size(); ++type) {
-        const std::size_t before = edge_count_;
-        expand(type, plan_.rules[type][hop], frontiers[schema_.edge_types[type].destination],
-               draws.with(hop).with(type));
-        batch_.edges[type].per_hop.push_back(edge_count_ - before);
-      }
-      advance(frontiers);
+      for (BatchEdges& edges : batch_.edges) edges.per_hop.push_back(0);
+      for_each_sweep(hop, draws, [&](const Hop& sweep, std::size_t) { source_.announce(sweep); });
+      for_each_sweep(hop, draws,
+                     [&](const Hop& sweep, std::size_t first) { expand(sweep, first); });
+      advance();
     }
-
-    const Gatherer gatherer(snapshot_, pool_, control_);
-    for (std::size_t type = 0; type < batch_.nodes.size(); ++type) finish_nodes(type, gatherer);
-    for (std::size_t type = 0; type < batch_.edges.size(); ++type) finish_edges(type, gatherer);
+    for (std::size_t type = 0; type < batch_.nodes.size(); ++type) finish_nodes(type);
+    for (std::size_t type = 0; type < batch_.edges.size(); ++type) finish_edges(type);
     return std::move(batch_);
   }
 
@@ -89,143 +102,134 @@ class Sampler::BatchJob {
     std::size_t end = 0;
   };
 
-  void advance(std::vector<Frontier>& frontiers) {
-    for (std::size_t type = 0; type < frontiers.size(); ++type) {
-      frontiers[type] = {frontiers[type].end, work_.nodes[type].keys().size()};
-      batch_.nodes[type].per_hop.push_back(frontiers[type].end - frontiers[type].begin);
+  void advance() {
+    for (std::size_t type = 0; type < frontiers_.size(); ++type) {
+      frontiers_[type] = {frontiers_[type].end, found_.nodes[type].keys().size()};
+      batch_.nodes[type].per_hop.push_back(frontiers_[type].end - frontiers_[type].begin);
     }
   }
 
-  void expand(std::size_t type, PickRule rule, Frontier frontier, Draws draws) {
-    if (rule.fanout == 0 || frontier.begin == frontier.end) return;
-    auto& cached = readers_[type];
-    const EdgeReader& reader = cached ? *cached : cached.emplace(snapshot_, type, Direction::in);
-    const NodeSet& targets = work_.nodes[schema_.edge_types[type].destination];
-    NodeSet& sources = work_.nodes[schema_.edge_types[type].source];
-    EdgeScratch& out = work_.edges[type];
-    for (std::size_t first = frontier.begin; first < frontier.end; first += sweep_keys) {
-      const auto keys = block_at(targets.keys().first(frontier.end), first, sweep_keys);
-      const auto key_draws = work_.draws.reset(keys.size());
-      std::ranges::transform(keys, key_draws.begin(), [&](Key key) { return draws.with(key); });
-      work_.picker.pick(reader, {keys, key_draws, rule, batch_edges_max - edge_count_}, control_);
-
-      const auto edges = work_.picker.edges();
-      edge_count_ += edges.size();
-      record_targets(first, keys.size(), out.targets);
-      for (std::size_t done = 0; done < edges.size(); done += 8 * block_keys) {
-        control_.checkpoint();
-        const auto neighbors = block_at(work_.picker.neighbors(), done, 8 * block_keys);
-        sources.place(neighbors, out.neighbors.extend(neighbors.size()).data());
-      }
-      if (options_.edge_ids || !plan_.edge_features[type].empty()) {
-        reader.fetch_edge_ids(edges, out.ids.extend(edges.size()).data());
-      }
-      if (options_.edge_weights) {
-        reader.fetch_weights(edges, out.weights.extend(edges.size()).data());
+  /// Calls `use` with each sweep of a hop, and the place of its first node.
+  void for_each_sweep(std::size_t hop, Draws draws, const auto& use) {
+    for (std::size_t type = 0; type < found_.edges.size(); ++type) {
+      const PickRule rule = plan_.rules[type][hop];
+      if (rule.fanout == 0) continue;
+      const std::size_t targets = schema_.edge_types[type].destination;
+      const auto [begin, end] = frontiers_[targets];
+      for (std::size_t first = begin; first < end; first += sweep_keys) {
+        use(Hop{.edge_type = type,
+                .rule = rule,
+                .draws = draws.with(hop).with(type),
+                .keys = block_at(found_.nodes[targets].keys().first(end), first, sweep_keys),
+                .edge_ids = options_.edge_ids || !plan_.edge_features[type].empty(),
+                .weights = options_.edge_weights,
+                .edges_max = batch_edges_max - edge_count_},
+            first);
       }
     }
   }
 
-  /// Repeats each node's place once for each edge picked for it.
-  void record_targets(std::size_t first_place, std::size_t nodes,
-                      Scratch<std::uint32_t>& targets) const {
-    // Writing a fixed run, which the next node overwrites, avoids a mispredicted loop a node.
-    constexpr std::size_t run = 16;
-    std::uint32_t* out = targets.room_for(work_.picker.edges().size() + run);
-    std::size_t begin = 0;
-    for (std::size_t i = 0; i < nodes; ++i) {
-      const auto place = static_cast<std::uint32_t>(first_place + i);
-      const std::size_t end = work_.picker.end_of(i);
-      std::fill_n(out + begin, run, place);
-      if (end > begin + run) std::fill(out + begin + run, out + end, place);
-      begin = end;
+  void expand(const Hop& sweep, std::size_t first_place) {
+    const Picks picks = source_.pick(sweep);
+    EdgeScratch& out = found_.edges[sweep.edge_type];
+    NodeSet& sources = found_.nodes[schema_.edge_types[sweep.edge_type].source];
+    edge_count_ += picks.neighbors.size();
+    batch_.edges[sweep.edge_type].per_hop.back() += picks.neighbors.size();
+    record_targets(first_place, picks, out.targets);
+    for (std::size_t done = 0; done < picks.neighbors.size(); done += 8 * block_keys) {
+      control_.checkpoint();
+      const auto neighbors = block_at(picks.neighbors, done, 8 * block_keys);
+      sources.place(neighbors, out.neighbors.extend(neighbors.size()).data());
     }
-    targets.extend(begin);
+    append(out.ids, picks.edge_ids);
+    append(out.weights, picks.weights);
   }
 
-  void finish_nodes(std::size_t type, const Gatherer& gatherer) {
-    const auto keys = work_.nodes[type].keys();
+  std::vector<NamedArray> gather(ValueTable table, const std::vector<std::size_t>& wanted,
+                                 const FeatureList& features, std::span<const Key> keys) const {
+    std::vector<NamedArray> arrays;
+    for (const std::size_t feature : wanted) {
+      table.feature = feature;
+      Array rows = source_.rows(table, keys, options_.fill);
+      arrays.push_back({features.items[feature].name, std::move(rows)});
+    }
+    return arrays;
+  }
+
+  void finish_nodes(std::size_t type) {
+    const auto keys = found_.nodes[type].keys();
     BatchNodes& nodes = batch_.nodes[type];
-    nodes.keys = pool_.copy_of(keys);
+    nodes.keys = source_.pool().copy_of(keys);
     if (options_.string_ids && schema_.node_types[type].id_kind == IdKind::string) {
-      nodes.string_ids = gatherer.string_ids(type, keys);
+      nodes.string_ids = source_.rows({ValueTable::Kind::string_ids, type}, keys, {});
     }
-    for (const std::size_t feature : plan_.node_features[type]) {
-      nodes.features.push_back(gatherer.node_feature(type, feature, keys, options_.fill));
-    }
+    nodes.features = gather({ValueTable::Kind::node_feature, type}, plan_.node_features[type],
+                            schema_.node_types[type].features, keys);
   }
 
-  void finish_edges(std::size_t type, const Gatherer& gatherer) {
-    const EdgeScratch& found = work_.edges[type];
+  void finish_edges(std::size_t type) {
+    const EdgeScratch& found = found_.edges[type];
     BatchEdges& edges = batch_.edges[type];
+    BufferPool& pool = source_.pool();
     edges.count = found.neighbors.size();
-    edges.index = pool_.take(2 * edges.count * sizeof(std::int64_t));
+    edges.index = pool.take(2 * edges.count * sizeof(std::int64_t));
     std::int64_t* index = edges.index.as<std::int64_t>().data();
     std::ranges::copy(found.neighbors.span(), index);
     std::ranges::copy(found.targets.span(), index + edges.count);
-    if (options_.edge_ids) edges.ids = pool_.copy_of(found.ids.span());
-    if (options_.edge_weights) edges.weights = pool_.copy_of(found.weights.span());
-    for (const std::size_t feature : plan_.edge_features[type]) {
-      edges.features.push_back(
-          gatherer.edge_feature(type, feature, found.ids.span(), options_.fill));
-    }
+    if (options_.edge_ids) edges.ids = pool.copy_of(found.ids.span());
+    if (options_.edge_weights) edges.weights = pool.copy_of(found.weights.span());
+    edges.features = gather({ValueTable::Kind::edge_feature, type}, plan_.edge_features[type],
+                            schema_.edge_types[type].features, found.ids.span());
   }
 
-  const Snapshot& snapshot_;
+  Source& source_;
   const Schema& schema_;
   const SampleOptions& options_;
-  SamplePlan plan_;
-  Workspace& work_;
-  BufferPool& pool_;
   Control& control_;
-  std::vector<std::optional<EdgeReader>> readers_;
+  SamplePlan plan_;
+  Found& found_;
+  std::vector<Frontier> frontiers_;
   std::size_t edge_count_ = 0;
   Batch batch_;
 };
 
-Sampler::Sampler(BufferPool pool)
-    : pool_(std::move(pool)), workspace_(std::make_unique<Workspace>()) {}
+Sampler::Sampler() : found_(std::make_unique<Found>()) {}
 Sampler::Sampler(Sampler&&) noexcept = default;
 Sampler& Sampler::operator=(Sampler&&) noexcept = default;
 Sampler::~Sampler() = default;
 
-Batch Sampler::sample(const Snapshot& snapshot, const SampleQuery& query, Control& control) {
-  return BatchJob(snapshot, query.options, *this, control).run(query.seeds, query.key);
+Batch Sampler::sample(Source& source, const SampleQuery& query) {
+  return BatchJob(source, query.options, *found_).run(query.seeds, query.key);
 }
 
-Neighbors Sampler::neighbors(const Snapshot& snapshot, const NeighborsQuery& query,
-                             Control& control) {
-  const std::size_t type = snapshot.schema().edge_type(query.edge_type);
-  const PickRule rule{query.fanout, query.weighted, query.replace};
-  check_rule(rule, snapshot, type);
-  const EdgeReader reader(snapshot, type, query.outgoing ? Direction::out : Direction::in);
-  const Draws draws = draws_for(Purpose::one_hop, query.seed).with(type);
-  EdgePicker& picker = workspace_->picker;
-
-  Neighbors found;
-  found.offsets = pool_.take((query.keys.size() + 1) * sizeof(std::uint64_t));
-  const auto offsets = found.offsets.as<std::uint64_t>();
-  offsets[0] = 0;
+Neighbors sample_neighbors(Source& source, const NeighborsQuery& query) {
+  Hop hop{.edge_type = source.schema().edge_type(query.edge_type),
+          .direction = query.outgoing ? Direction::out : Direction::in,
+          .rule = {query.fanout, query.weighted, query.replace},
+          .edge_ids = true,
+          .weights = true};
+  hop.draws = draws_for(Purpose::one_hop, query.seed).with(hop.edge_type);
+  check_rule(hop.rule, source.view(), hop.edge_type, source.control());
+  BufferPool& pool = source.pool();
+  const Buffer offsets = pool.take((query.keys.size() + 1) * sizeof(std::uint64_t));
+  std::uint64_t* next_offset = offsets.as<std::uint64_t>().data();
+  *next_offset++ = 0;
+  Scratch<std::uint64_t> inputs;
   Scratch<Key> neighbors;
   EdgeScratch edges;
   for (std::size_t first = 0; first < query.keys.size(); first += sweep_keys) {
-    const auto keys = block_at(std::span(query.keys), first, sweep_keys);
-    const auto key_draws = workspace_->draws.reset(keys.size());
-    for (std::size_t i = 0; i < keys.size(); ++i)
-      key_draws[i] = draws.with(first + i).with(keys[i]);
-    picker.pick(reader, {keys, key_draws, rule, batch_edges_max - neighbors.size()}, control);
-    for (std::size_t i = 0; i < keys.size(); ++i) {
-      offsets[first + i + 1] = neighbors.size() + picker.end_of(i);
-    }
-    const auto picked = picker.edges();
-    std::ranges::copy(picker.neighbors(), neighbors.extend(picked.size()).begin());
-    reader.fetch_edge_ids(picked, edges.ids.extend(picked.size()).data());
-    reader.fetch_weights(picked, edges.weights.extend(picked.size()).data());
+    hop.keys = block_at(std::span(query.keys), first, sweep_keys);
+    hop.inputs = inputs.reset(hop.keys.size());
+    std::iota(inputs.data(), inputs.data() + inputs.size(), first);
+    hop.edges_max = batch_edges_max - neighbors.size();
+    const Picks picks = source.pick(hop);
+    for (const std::size_t end : picks.ends) *next_offset++ = neighbors.size() + end;
+    append(neighbors, picks.neighbors);
+    append(edges.ids, picks.edge_ids);
+    append(edges.weights, picks.weights);
   }
-  found.keys = pool_.copy_of(neighbors.span());
-  found.edge_ids = pool_.copy_of(edges.ids.span());
-  found.weights = pool_.copy_of(edges.weights.span());
-  return found;
+  return {offsets, pool.copy_of(neighbors.span()), pool.copy_of(edges.weights.span()),
+          pool.copy_of(edges.ids.span())};
 }
 
 }  // namespace shoal

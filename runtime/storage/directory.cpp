@@ -26,7 +26,7 @@ fs::path claim(const fs::path& directory) {
   if (fs::create_directories(directory)) sync_directory(directory / "..");
   std::set<fs::path> ours{lock_name, next_name, manifest_name, "lost+found"};
   if (fs::exists(directory / lock_name)) {  // Its creation was cut short.
-    ours.insert({log_name, "log-wal", "log-shm", "log-journal", "server"});
+    ours.insert({log_name, "log-wal", "log-shm", "log-journal"});
   }
   for (const auto& entry : fs::directory_iterator(directory)) {
     if (ours.contains(entry.path().filename())) continue;
@@ -83,31 +83,28 @@ void Directory::require_writable() const {
 std::unique_ptr<SegmentWriter> Directory::begin_segment() {
   require_writable();
   const std::uint64_t id = manifest_.next_segment_id++;
-  return make_file_writer(segment_path(path_, id), id);
-}
-
-void Directory::replace(std::string_view name, std::string_view bytes) {
-  require_writable();
-  const File next(path_ / next_name, O_WRONLY | O_CREAT | O_TRUNC);
-  next.write(bytes);
-  next.sync();
-  fs::rename(next.path(), path_ / name);
-  try {
-    sync_directory(path_);
-  } catch (const Error& error) {
-    doubt();
-    throw Error(Errc::outcome_unknown, error.what());
-  }
+  auto segment = std::make_shared<Segment>(Segment{id, segment_path(path_, id)});
+  std::erase_if(unfinished_, [](const auto& each) { return each.second.expired(); });
+  unfinished_[segment->path] = segment;
+  return make_file_writer(std::move(segment));
 }
 
 void Directory::store(std::string_view name, const Manifest& manifest) {
   require_writable();
+  for (const auto& use : segment_use(*manifest.snapshot)) unfinished_.erase(use.segment->path);
   try {
-    replace(name, encode_manifest(manifest));
+    const File next(path_ / next_name, O_WRONLY | O_CREAT | O_TRUNC);
+    next.write(encode_manifest(manifest));
+    next.sync();
+    fs::rename(next.path(), path_ / name);
   } catch (...) {
-    if (in_doubt_) fail_in_doubt(current_error(), manifest.snapshot->version());
     remove_unused_segments();  // A retry may need the new segment's space.
     throw;
+  }
+  try {
+    sync_directory(path_);
+  } catch (const Error& error) {
+    fail_in_doubt(error, manifest.snapshot->version());
   }
 }
 
@@ -142,6 +139,9 @@ void Directory::fail_in_doubt(const Error& cause, std::uint64_t version) {
 // Whoever still reads an older version has its files mapped, so only their names go.
 void Directory::remove_unused_segments() const noexcept try {
   std::set<fs::path> used;
+  for (const auto& [path, segment] : unfinished_) {
+    if (!segment.expired()) used.insert(path);
+  }
   for (const Manifest* manifest : {&manifest_, prepared_ ? &*prepared_ : &manifest_}) {
     for (const auto& use : segment_use(*manifest->snapshot)) used.insert(use.segment->path);
   }

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 
+#include <map>
 #include "runtime/storage/manifest.hpp"
 #include "runtime/storage/segment_writer.hpp"
 #include "runtime/storage/writer_lock.hpp"
@@ -38,9 +39,6 @@ class Directory {
   void withdraw();
   [[nodiscard]] const std::optional<Manifest>& prepared() const { return prepared_; }
 
-  /// Replaces a small file, atomically and durably.
-  void replace(std::string_view name, std::string_view bytes);
-
   /// Refuses all later writes, and throws Errc::outcome_unknown.
   [[noreturn]] void fail_in_doubt(const Error& cause, std::uint64_t version);
   void doubt() { in_doubt_ = true; }
@@ -54,6 +52,7 @@ class Directory {
   WriterLock lock_;
   Manifest manifest_;
   std::optional<Manifest> prepared_;
+  std::map<std::filesystem::path, std::weak_ptr<const Segment>> unfinished_;  // In no manifest yet.
   bool in_doubt_ = false;
 };
 

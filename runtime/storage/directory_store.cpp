@@ -118,7 +118,7 @@ class WritableDirectory final : public Store {
     require_writable();
     const std::string record = encode_write(write);
     try {
-      log_.append(version, record);
+      log_.append(version, {record});
     } catch (const Error& error) {
       if (error.code() != Errc::outcome_unknown) throw;
       directory_.fail_in_doubt(error, version);

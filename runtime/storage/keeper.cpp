@@ -1,6 +1,7 @@
 #include "runtime/storage/keeper.hpp"
 
 #include <mutex>
+#include "runtime/core/log.hpp"
 
 namespace shoal {
 
@@ -125,7 +126,8 @@ void Keeper::finish_compaction(Control& waiter) {
 void Keeper::note_failed_compaction() {
   constexpr std::uint64_t writes_between_tries = 100;
   retry_at_version_ = version() + writes_between_tries;
-  setup_.on_compaction_failed(current_error());
+  shoal::log(LogLevel::warning,
+             "Compaction failed, and the writes stay in the log: " + current_error().describe());
 }
 
 }  // namespace shoal

@@ -18,7 +18,6 @@ struct KeeperSetup {
   std::function<void(const SnapshotPtr&)> post;
   /// Called from another thread when Keeper::collect_compaction has something to do.
   std::function<void()> on_compaction_ended;
-  std::function<void(const Error&)> on_compaction_failed;
 };
 
 /// Takes one server's partitions from version to version: it has the shards stage each write, has

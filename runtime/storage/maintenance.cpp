@@ -5,7 +5,6 @@
 
 #include <map>
 
-#include "runtime/graph/merge.hpp"
 #include "runtime/storage/file.hpp"
 #include "runtime/storage/placement.hpp"
 #include "runtime/storage/store.hpp"
@@ -40,24 +39,19 @@ std::uint64_t check_snapshot(const Snapshot& snapshot, const Observer& observer)
   fail(Errc::damaged, "{}", fmt::join(messages, "\n"));
 }
 
-void back_up(const Snapshot& snapshot, const fs::path& target, const Observer& observer) {
+void back_up(const BackupSource& source, const fs::path& target, const Observer& observer) {
   create_directory_atomically(target, [&](const fs::path& directory) {
-    SegmentSet everything;
-    for (const SegmentUse& use : segment_use(snapshot)) everything.insert(use.segment);
-    const auto store = open_directory(directory, snapshot.partitioner().count());
+    const auto store = open_directory(directory, source.partitions);
     const auto writer = store->begin_segment();
     Control control;
     Snapshot::Partitions copies;
-    for (const auto& partition : snapshot.partitions()) {
+    for (std::uint32_t number = 0; number < source.partitions; ++number) {
       observer.poll();
-      observer.progress("Copying", copies.size(), snapshot.partitions().size());
-      auto copy = std::make_shared<Partition>(
-          flatten(*partition, snapshot.schema(), snapshot.partitioner()));
-      store_columns(*copy, everything, *writer, control);
-      copies.push_back(std::move(copy));
+      observer.progress("Copying", number, source.partitions);
+      copies.push_back(copy_columns(source.partition(number), *writer, control));
     }
     writer->finish();
-    store->commit(std::make_shared<Snapshot>(snapshot.version(), snapshot.schema(), copies));
+    store->commit(std::make_shared<Snapshot>(source.version, source.schema, copies));
   });
 }
 

@@ -11,8 +11,15 @@ namespace shoal {
 /// Throws Errc::damaged naming each damaged file.
 std::uint64_t check_snapshot(const Snapshot& snapshot, const Observer& observer);
 
-/// Copies the snapshot, verifying it, into a new graph directory with the same version.
-void back_up(const Snapshot& snapshot, const std::filesystem::path& target,
+struct BackupSource {
+  std::uint64_t version;
+  const Schema& schema;
+  std::uint32_t partitions;
+  std::function<Partition(std::uint32_t)> partition;  ///< With no overlays.
+};
+
+/// Copies a version, verifying it, into a new graph directory.
+void back_up(const BackupSource& source, const std::filesystem::path& target,
              const Observer& observer);
 
 /// Calls `fill` with a hidden directory that becomes `target` only if it returns. Refuses a target

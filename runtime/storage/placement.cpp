@@ -52,4 +52,14 @@ void store_columns(Partition& partition, const SegmentSet& retired, SegmentWrite
   });
 }
 
+std::shared_ptr<const Partition> copy_columns(const Partition& partition, SegmentWriter& writer,
+                                              Control& control) {
+  SegmentSet all;
+  for_each_column(partition,
+                  [&](const Column& column) { all.insert(column.extent()->segment().get()); });
+  auto copy = std::make_shared<Partition>(partition);
+  store_columns(*copy, all, writer, control);
+  return copy;
+}
+
 }  // namespace shoal

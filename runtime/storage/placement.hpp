@@ -29,4 +29,9 @@ inline constexpr std::size_t segments_max = 32;
 void store_columns(Partition& partition, const SegmentSet& retired, SegmentWriter& writer,
                    Control& control);
 
+/// A partition with no overlays, with all its columns copied into `writer`.
+[[nodiscard]] std::shared_ptr<const Partition> copy_columns(const Partition& partition,
+                                                            SegmentWriter& writer,
+                                                            Control& control);
+
 }  // namespace shoal

@@ -44,8 +44,7 @@ class MemoryWriter final : public SegmentWriter {
 
 class FileWriter final : public SegmentWriter {
  public:
-  FileWriter(std::filesystem::path path, std::uint64_t id)
-      : segment_(std::make_shared<Segment>(Segment{id, std::move(path)})) {}
+  explicit FileWriter(std::shared_ptr<Segment> segment) : segment_(std::move(segment)) {}
   FileWriter(const FileWriter&) = delete;
   FileWriter& operator=(const FileWriter&) = delete;
 
@@ -118,8 +117,8 @@ class FileWriter final : public SegmentWriter {
 
 std::unique_ptr<SegmentWriter> make_memory_writer() { return std::make_unique<MemoryWriter>(); }
 
-std::unique_ptr<SegmentWriter> make_file_writer(std::filesystem::path path, std::uint64_t id) {
-  return std::make_unique<FileWriter>(std::move(path), id);
+std::unique_ptr<SegmentWriter> make_file_writer(std::shared_ptr<Segment> segment) {
+  return std::make_unique<FileWriter>(std::move(segment));
 }
 
 std::shared_ptr<const Segment> open_segment(const std::filesystem::path& path, std::uint64_t id,

@@ -25,9 +25,8 @@ class SegmentWriter {
 /// Packs columns into slabs of huge pages.
 [[nodiscard]] std::unique_ptr<SegmentWriter> make_memory_writer();
 
-/// Writes one new file, with checksums. Creates none if nothing is appended.
-[[nodiscard]] std::unique_ptr<SegmentWriter> make_file_writer(std::filesystem::path path,
-                                                              std::uint64_t id);
+/// Writes the file that `segment` names, with checksums. Creates none if nothing is appended.
+[[nodiscard]] std::unique_ptr<SegmentWriter> make_file_writer(std::shared_ptr<Segment> segment);
 
 /// Maps a segment file. Throws Errc::damaged unless it has `size` bytes.
 [[nodiscard]] std::shared_ptr<const Segment> open_segment(const std::filesystem::path& path,

@@ -2,43 +2,39 @@
 
 #include "messages/log.capnp.h"
 #include "messages/message.hpp"
+#include "runtime/core/error.hpp"
 #include "runtime/core/wire.hpp"
+#include "runtime/graph/staging_area.hpp"
 #include "runtime/storage/schema_codec.hpp"
 
 namespace shoal {
 namespace {
 
-capnp::Data::Reader to_data(std::span<const capnp::byte> bytes) {
-  return {bytes.data(), bytes.size()};
-}
-capnp::Data::Reader to_data(const Buffer& buffer) {
-  return to_data(buffer.as<const capnp::byte>());
-}
-
-Buffer to_buffer(capnp::Data::Reader data) {
-  Buffer buffer = Buffer::allocate(data.size());
-  std::ranges::copy(data, buffer.as<capnp::byte>().begin());
-  return buffer;
+Buffer to_buffer(capnp::Data::Reader data, StagingArea* area) {
+  return area != nullptr ? area->keep(std::as_bytes(std::span(to_bytes(data).data(), data.size())))
+                         : Buffer::copy_of(to_bytes(data));
 }
 
 void write_rows(const RowRuns& runs, capnp::List<stored::RowRun>::Builder list) {
   write_each(runs, list, [](const RowRun& run, stored::RowRun::Builder out) {
     out.setStarts(to_list(run.starts));
-    out.setKeys(to_data(run.keys));
-    out.setValues(to_data(run.values.bytes));
-    out.setOffsets(to_data(run.values.offsets));
+    out.setKeys(to_data(run.keys.chars()));
+    out.setValues(to_data(run.values.bytes.chars()));
+    out.setOffsets(to_data(run.values.offsets.chars()));
   });
 }
 
 /// `type` is null for runs with no values.
-RowRuns read_rows(capnp::List<stored::RowRun>::Reader list, const ValueType* type) {
+RowRuns read_rows(capnp::List<stored::RowRun>::Reader list, const ValueType* type,
+                  StagingArea* area) {
   return read_each(list, [&](stored::RowRun::Reader in) {
     RowRun run;
     run.starts = to_vector(in.getStarts());
-    run.keys = to_buffer(in.getKeys());
+    run.keys = to_buffer(in.getKeys(), area);
     if (type != nullptr) {
-      run.values = {*type, run.starts.back(), to_buffer(in.getValues()),
-                    to_buffer(in.getOffsets())};
+      run.values = {*type, run.keys.as<Key>().size()};
+      run.values.bytes = to_buffer(in.getValues(), area);
+      run.values.offsets = to_buffer(in.getOffsets(), area);
     }
     return run;
   });
@@ -50,31 +46,31 @@ void write_features(const std::vector<RowRuns>& features, auto changes) {
     write_rows(features[i], lists.init(i, list_size(features[i])));
 }
 
-std::vector<RowRuns> read_features(auto changes, const FeatureList& declared) {
+std::vector<RowRuns> read_features(auto changes, const FeatureList& declared, StagingArea* area) {
   std::size_t i = 0;
   return read_each(changes.getFeatures(),
-                   [&](auto runs) { return read_rows(runs, &declared.items.at(i++).type); });
+                   [&](auto runs) { return read_rows(runs, &declared.items.at(i++).type, area); });
 }
 
 void write_edges(const std::vector<EdgeRun>& runs, capnp::List<stored::EdgeRun>::Builder list) {
   write_each(runs, list, [](const EdgeRun& run, stored::EdgeRun::Builder out) {
     out.setStarts(to_list(run.starts));
     out.setFirstEdge(run.first_edge);
-    out.setArrivals(to_data(run.arrivals));
+    out.setArrivals(to_data(run.arrivals.chars()));
     out.setOwners(to_data(run.owners.column.all<capnp::byte>()));
     out.setNeighbors(to_data(run.neighbors.column.all<capnp::byte>()));
-    out.setWeights(to_data(run.weights));
-    out.setTimes(to_data(run.times));
+    out.setWeights(to_data(run.weights.chars()));
+    out.setTimes(to_data(run.times.chars()));
   });
 }
 
-EdgeRun read_edge_run(stored::EdgeRun::Reader in) {
+EdgeRun read_edge_run(stored::EdgeRun::Reader in, StagingArea* area) {
   const auto keys = [&](capnp::Data::Reader data) {
-    return IntegerColumn{Column(to_buffer(data)), data.size() > 2 * in.getArrivals().size()};
+    return IntegerColumn{Column(to_buffer(data, area)), data.size() > 2 * in.getArrivals().size()};
   };
-  return {to_vector(in.getStarts()), in.getFirstEdge(),       to_buffer(in.getArrivals()),
-          keys(in.getOwners()),      keys(in.getNeighbors()), to_buffer(in.getWeights()),
-          to_buffer(in.getTimes())};
+  return {to_vector(in.getStarts()),     in.getFirstEdge(),       to_buffer(in.getArrivals(), area),
+          keys(in.getOwners()),          keys(in.getNeighbors()), to_buffer(in.getWeights(), area),
+          to_buffer(in.getTimes(), area)};
 }
 
 }  // namespace
@@ -108,33 +104,39 @@ std::string encode_write(const Write& write) {
   return std::string(message.bytes());
 }
 
-Write decode_write(std::string_view bytes) {
+Write decode_write(std::string_view bytes, StagingArea* area) try {
   return Message<stored::LoggedWrite>::from_bytes(bytes).read(
       [&](stored::LoggedWrite::Reader record) {
         Write write;
         write.schema = read_schema(record.getSchema());
         const ValueType strings{DType::string};
+        const auto read_run = [&](stored::EdgeRun::Reader in) { return read_edge_run(in, area); };
         for (const auto in : record.getNodes()) {
           const NodeType& type = write.schema.node_types.at(write.nodes.size());
-          write.nodes.push_back(
-              {in.getCleared(), to_vector(in.getRemoved()), read_rows(in.getCreated(), nullptr),
-               read_rows(in.getStringIds(), &strings), read_features(in, type.features)});
+          NodeChanges& changes = write.nodes.emplace_back();
+          changes.cleared = in.getCleared();
+          changes.removed = to_vector(in.getRemoved());
+          changes.created = read_rows(in.getCreated(), nullptr, area);
+          changes.string_ids = read_rows(in.getStringIds(), &strings, area);
+          changes.features = read_features(in, type.features, area);
         }
         for (const auto in : record.getEdges()) {
           const EdgeType& type = write.schema.edge_types.at(write.edges.size());
           EdgeChanges& changes = write.edges.emplace_back();
           changes.cleared = in.getCleared();
           const auto ends = in.getRemoved();
-          for (unsigned i = 0; i < ends.size(); i += 2)
+          for (unsigned i = 0; i + 1 < ends.size(); i += 2)
             changes.removed.emplace_back(ends[i], ends[i + 1]);
           changes.count = in.getCount();
-          changes.in = read_each(in.getIncoming(), read_edge_run);
-          changes.out = read_each(in.getOutgoing(), read_edge_run);
-          changes.features = read_features(in, type.features);
+          changes.in = read_each(in.getIncoming(), read_run);
+          changes.out = read_each(in.getOutgoing(), read_run);
+          changes.features = read_features(in, type.features, area);
         }
         write.bytes = bytes.size();
         return write;
       });
+} catch (const kj::Exception&) {
+  fail(Errc::bad_format, "The write is not a LoggedWrite of messages/log.capnp.");
 }
 
 }  // namespace shoal

@@ -1,11 +1,11 @@
 #include "runtime/storage/write_log.hpp"
 
 #include <absl/strings/str_replace.h>
-#include <pthread.h>
 #include <sqlite3.h>
 #include <xxhash.h>
 
 #include "runtime/core/error.hpp"
+#include "runtime/core/fork.hpp"
 #include "runtime/core/text.hpp"
 #include "runtime/storage/file.hpp"
 
@@ -14,12 +14,7 @@ namespace {
 
 /// A process's connections share one mapping of SQLite's shared memory, and the first makes it
 /// read-only or not. So a writer must not connect while a reader is connected.
-std::mutex& connection_mutex() {
-  static std::mutex mutex;
-  [[maybe_unused]] static const int fork_safe =
-      pthread_atfork([] { mutex.lock(); }, [] { mutex.unlock(); }, [] { mutex.unlock(); });
-  return mutex;
-}
+std::mutex& connection_mutex() { return fork_safe_mutex<WriteLog>(); }
 
 constexpr const char* first_read = "SELECT max(version) FROM writes";
 
@@ -89,12 +84,26 @@ void WriteLog::execute(const std::string& sql) const {
   check(sqlite3_exec(database_.get(), sql.c_str(), nullptr, nullptr, nullptr));
 }
 
-void WriteLog::append(std::uint64_t version, std::string_view record) {
-  const Statement insert = prepare("INSERT INTO writes VALUES (?, ?, ?)");
-  check(sqlite3_bind_int64(insert.get(), 1, static_cast<sqlite3_int64>(version)));
-  check(sqlite3_bind_int64(insert.get(), 2, checksum(version, record)));
-  check(sqlite3_bind_blob64(insert.get(), 3, record.data(), record.size(), SQLITE_STATIC));
+void WriteLog::append(std::uint64_t first, const std::vector<std::string_view>& records) {
+  // One statement, so that it is one transaction.
+  std::string sql = first == 0 ? "REPLACE" : "INSERT";
+  sql += " INTO writes VALUES (?, ?, ?)";
+  for (std::size_t i = 1; i < records.size(); ++i) sql += ", (?, ?, ?)";
+  const Statement insert = prepare(sql.c_str());
+  int parameter = 0;
+  for (std::uint64_t version = first; const std::string_view record : records) {
+    check(sqlite3_bind_int64(insert.get(), ++parameter, static_cast<sqlite3_int64>(version)));
+    check(sqlite3_bind_int64(insert.get(), ++parameter, checksum(version++, record)));
+    check(sqlite3_bind_blob64(insert.get(), ++parameter, record.data(), record.size(),
+                              SQLITE_STATIC));
+  }
   check_commit(sqlite3_step(insert.get()));
+}
+
+std::string WriteLog::header() const {
+  auto found = records(0, 0);
+  if (found.empty()) fail_damaged(path_, "it lacks the server's identity");
+  return std::move(found[0]);
 }
 
 void WriteLog::check_commit(int status) const {
@@ -106,9 +115,14 @@ void WriteLog::check_commit(int status) const {
   check(status);
 }
 
-std::map<std::uint64_t, std::string> WriteLog::records() const {
+std::map<std::uint64_t, std::string> WriteLog::records(std::uint64_t first, std::uint64_t last,
+                                                       std::uint64_t bytes_max) const {
   std::map<std::uint64_t, std::string> all;
-  const Statement select = prepare("SELECT version, checksum, record FROM writes");
+  const Statement select = prepare(fmt::format("SELECT version, checksum, record FROM writes WHERE "
+                                               "version BETWEEN {} AND {} ORDER BY version",
+                                               first, last)
+                                       .c_str());
+  std::uint64_t bytes_read = 0;
   int status = SQLITE_OK;
   while ((status = sqlite3_step(select.get())) == SQLITE_ROW) {
     const auto version = static_cast<std::uint64_t>(sqlite3_column_int64(select.get(), 0));
@@ -119,13 +133,15 @@ std::map<std::uint64_t, std::string> WriteLog::records() const {
       fail_damaged(path_, fmt::format("the write of version {} fails its checksum", version));
     }
     all.emplace(version, record);
+    bytes_read += record.size();
+    if (bytes_read > bytes_max) break;
   }
   check(status);
   return all;
 }
 
 void WriteLog::cut_through(std::uint64_t version) {
-  const std::string cut = fmt::format("DELETE FROM writes WHERE version <= {}", version);
+  const std::string cut = fmt::format("DELETE FROM writes WHERE version BETWEEN 1 AND {}", version);
   const Statement statement = prepare(cut.c_str());
   check_commit(sqlite3_step(statement.get()));
 }

@@ -1,4 +1,4 @@
-"""The acceptance cases of Paddle's graph engine, on one server."""
+"""The acceptance cases of Paddle's graph engine, embedded and on two servers."""
 
 import itertools
 from collections import Counter
@@ -10,6 +10,7 @@ from scipy import stats
 import shoal
 from support import edges_of, refused
 
+CLUSTER = 2, 1
 EDGES = ("user", "to", "item")
 OUT = {
     37: {45: 0.34, 145: 0.31, 112: 0.21},
@@ -44,7 +45,7 @@ def out_of(graph, ids, k, **options):
 
 
 def test_listing(service):
-    assert service.nodes(type="user", server=0, start=1, size=4).tolist() == [59, 96, 97]
+    assert service.nodes(type="user", start=1, size=4).tolist() == [59, 96, 97]
     order = [145, 146, 45, 46, 48, 49, 111, 112, 113, 247, 248, 122]
     for step, start in itertools.product((1, 2, 3), range(3)):
         assert (
@@ -68,7 +69,9 @@ def test_sampling(service):
     assert out_of(service, [10240001024], 4) == [[]]
     assert service.sample_neighbors([45]).ids.tolist() == [37, 59]
     for type in ("user", EDGES):
-        assert sorted(service.random_nodes(6, server=0, type=type)) == sorted(OUT)
+        assert sorted(service.random_nodes(6, type=type)) == sorted(OUT)
+        on_first = [37, 59] if "servers" in service.info() else sorted(OUT)
+        assert sorted(service.random_nodes(6, server=0, type=type)) == on_first
 
 
 def test_features(service):

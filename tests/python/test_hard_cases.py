@@ -8,6 +8,8 @@ import pytest
 import shoal
 from support import edges_of, pairs_of, refused
 
+CLUSTER = 4, 2
+
 
 def test_biased_draw(g):
     g.add_edges([1, 2, 3, 4], [0] * 4)

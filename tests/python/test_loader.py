@@ -5,6 +5,8 @@ import pytest
 
 from support import refused
 
+CLUSTER = 3, 2
+
 
 @pytest.fixture
 def x(g):

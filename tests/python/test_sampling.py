@@ -4,6 +4,8 @@ import pytest
 import shoal
 from support import pairs_of, refused
 
+CLUSTER = 3, 1
+
 
 def oracle(src, dst, seeds, hops):
     """Nodes, (neighbour, target, edge id) triples and counts of a full expansion, in order."""

@@ -20,9 +20,9 @@
 
 namespace shoal::python {
 
-/// An embedded server with its client.
+/// A client, with the bar that its long calls show.
 struct NativeGraph {
-  [[nodiscard]] static NativeGraph open(const ServerOptions& options, double timeout);
+  [[nodiscard]] static NativeGraph open(const OpenOptions& options, double timeout);
 
   /// Runs a long call without the GIL, and erases its progress bar however it ends.
   auto with_progress(const auto& work) const {
@@ -31,12 +31,12 @@ struct NativeGraph {
     return without_gil(work);
   }
 
-  std::shared_ptr<Server> server;  ///< Shared with snapshots.
   std::shared_ptr<ProgressBar> progress;
   Client client;
 };
 
 void bind_schema(nb::module_& module);
+void bind_cluster(nb::module_& module, nb::class_<NativeGraph>& graph);
 void bind_values(nb::module_& module);
 void bind_reads(nb::module_& module, nb::class_<NativeGraph>& graph);
 void bind_writes(nb::module_& module, nb::class_<NativeGraph>& graph);

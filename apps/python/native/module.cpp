@@ -14,12 +14,12 @@ void translate_error(const std::exception_ptr& thrown, void* /*payload*/) {
 
 }  // namespace
 
-NativeGraph NativeGraph::open(const ServerOptions& options, double timeout) {
-  const auto server = std::make_shared<Server>(options);
+NativeGraph NativeGraph::open(const OpenOptions& options, double timeout) {
   const auto progress = std::make_shared<ProgressBar>();
   const Observer observer{GilReleased::check_signals,
                           std::bind_front(&ProgressBar::update, progress)};
-  return {server, progress, Client(*server, {std::chrono::duration<double>(timeout), observer})};
+  Client client = Client::open(options, {std::chrono::duration<double>(timeout), observer});
+  return {progress, std::move(client)};
 }
 
 }  // namespace shoal::python
@@ -34,13 +34,14 @@ NB_MODULE(_core, module) {
   nb::class_<NativeGraph> graph(module, "Graph");
   graph
       .def("__init__",
-           [](NativeGraph* self, const std::optional<std::filesystem::path>& directory,
-              bool read_only, std::size_t threads, double timeout) {
+           [](NativeGraph* self, const std::optional<std::filesystem::path>& target, bool read_only,
+              std::size_t threads, double timeout, const std::filesystem::path& tls, bool forward) {
              without_gil([&] {
-               new (self) NativeGraph(NativeGraph::open({directory, read_only, threads}, timeout));
+               new (self) NativeGraph(
+                   NativeGraph::open({target, read_only, threads, tls, forward}, timeout));
              });
            })
-      .def("close", [](NativeGraph& self) { without_gil([&] { self.server->close(); }); })
+      .def("close", [](NativeGraph& self) { without_gil([&] { self.client.close(); }); })
       .def("compact",
            [](const NativeGraph& self) {
              return without_gil([&] { return self.client.compact(); });
@@ -48,7 +49,8 @@ NB_MODULE(_core, module) {
       .def("release", [](const NativeGraph& self) { self.client.release(); })
       .def("snapshot",
            [](const NativeGraph& self) {
-             return NativeGraph{self.server, self.progress, self.client.pinned()};
+             Client pinned = without_gil([&] { return self.client.pinned(); });
+             return NativeGraph{self.progress, std::move(pinned)};
            })
       .def("set_sample_cache",
            [](const NativeGraph& self, std::uint64_t entries, std::uint64_t reads) {
@@ -66,14 +68,24 @@ NB_MODULE(_core, module) {
            [](const NativeGraph& self, const std::filesystem::path& target) {
              return self.with_progress([&] { return self.client.export_files(target); });
            })
-      .def("version", [](const NativeGraph& self) { return self.client.version(); })
-      .def("schema", [](const NativeGraph& self) { return self.client.schema(); })
-      .def("info", [](const NativeGraph& self) { return self.client.info_json(); })
+      .def(
+          "head",
+          [](const NativeGraph& self, std::optional<std::uint64_t> known) {
+            const Head head = without_gil([&] { return self.client.head(); });
+            return std::pair(head.version,
+                             head.version == known ? std::nullopt : std::optional(*head.schema));
+          },
+          nb::arg().none())
+      .def("info",
+           [](const NativeGraph& self) {
+             return without_gil([&] { return self.client.info_json(); });
+           })
       .def("refresh", [](const NativeGraph& self) {
         return without_gil([&] { return self.client.refresh(); });
       });
   bind_schema(module);
   bind_values(module);
+  bind_cluster(module, graph);
   bind_reads(module, graph);
   bind_writes(module, graph);
 }

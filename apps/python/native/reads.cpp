@@ -81,15 +81,17 @@ nb::dict features(const NativeGraph& graph, const std::string& type, const Keys&
 }
 
 nb::object nodes(const NativeGraph& graph, const std::string& type, std::uint64_t start,
-                 std::uint64_t size, std::uint64_t step) {
-  return to_numpy(without_gil([&] { return graph.client.nodes({type, start, size, step}); }),
-                  DType::int64);
+                 std::uint64_t size, std::uint64_t step, std::optional<std::uint32_t> server) {
+  return to_numpy(
+      without_gil([&] { return graph.client.nodes({type, start, size, step, server}); }),
+      DType::int64);
 }
 
 nb::object random_nodes(const NativeGraph& graph, const std::string& type, std::uint64_t count,
-                        std::uint64_t seed) {
-  return to_numpy(without_gil([&] { return graph.client.random_nodes({type, count, seed}); }),
-                  DType::int64);
+                        std::uint64_t seed, std::optional<std::uint32_t> server) {
+  return to_numpy(
+      without_gil([&] { return graph.client.random_nodes({type, count, seed, server}); }),
+      DType::int64);
 }
 
 nb::object string_ids(const NativeGraph& graph, const std::string& type, const Keys& keys) {

@@ -5,6 +5,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 from shoal._batch import Batch, Neighbors
+from shoal._cluster import Server, serve, stop
 from shoal._core import version as __version__
 from shoal._errors import Error
 from shoal._graph import Graph, Snapshot, open
@@ -19,11 +20,14 @@ __all__ = [
     "LoaderStats",
     "Neighbors",
     "Node",
+    "Server",
     "Snapshot",
     "__version__",
     "format_feature",
     "open",
     "parse_feature",
+    "serve",
+    "stop",
 ]
 
 if TYPE_CHECKING:

@@ -32,6 +32,12 @@ def whole_number(value: Any, what: str, low: int = 0, high: int = UINT64_MAX) ->
     return number
 
 
+def seconds(timeout: Any) -> float:
+    if not isinstance(timeout, int | float):
+        raise Error(f"timeout is a number of seconds, not {timeout!r}.")
+    return float(timeout)
+
+
 def seed_or_fresh(seed: int | None) -> int:
     if seed is None:
         return secrets.randbits(64)

@@ -15,6 +15,7 @@ from shoal._arguments import (
     dtype_name,
     names,
     path_text,
+    seconds,
     shape_of,
     type_text,
     whole_number,
@@ -70,6 +71,11 @@ class Graph(GraphReader):
     def snapshot(self) -> Snapshot:
         """The present version, which no later write changes."""
         return Snapshot(self._native.snapshot())
+
+    def traffic(self) -> dict[str, int]:
+        """What this handle has put on the network so far. A round asks its servers all at once."""
+        fields = "rounds", "requests", "bytes_sent", "bytes_received"
+        return dict(zip(fields, self._native.traffic(), strict=True))
 
     def compact(self) -> int:
         """Merges recent writes into the stored tables now. It changes no answer and no version."""
@@ -180,21 +186,26 @@ def open(
     threads: int | None = None,
     readonly: bool = False,
     timeout: float = 30.0,
+    tls: Path | None = None,
+    forward: bool = False,
 ) -> Graph:
-    """Opens the graph in the directory `target`, or a new one in memory.
+    """Opens the graph in a directory or at a shoal:// address, or a new one in memory.
 
     A writable open creates a missing directory, and there is one at a time; read-only opens are
     unlimited. `threads` caps the cores that the engine keeps busy. A call fails after `timeout`
     seconds without progress.
+
+    On a cluster, `tls` is the directory of the client's certificates, by default SHOAL_TLS, and
+    `forward` has one server gather each answer from the others.
     """
-    if not isinstance(timeout, int | float):
-        raise Error(f"timeout is a number of seconds, not {timeout!r}.")
     return Graph(
         _core.Graph(
             None if target is None else path_text(target),
             bool(readonly),
             0 if threads is None else whole_number(threads, "threads", low=1),
-            float(timeout),
+            seconds(timeout),
+            path_text(tls or ""),
+            bool(forward),
         )
     )
 

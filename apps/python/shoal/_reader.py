@@ -23,7 +23,7 @@ class GraphReader:
 
     def __init__(self, native: _core.Graph) -> None:
         self._native = native
-        self._known_schema = Schema(native)
+        self._known_schema: Schema | None = None
 
     def info(self) -> dict[str, Any]:
         """The version, counts, types and features, as `shoal info --json` gives them."""
@@ -40,14 +40,16 @@ class GraphReader:
     ) -> Array:
         """At most `size` ids, from positions start, start + step, ... of the engine's own order.
 
-        Given an edge type, this and `random_nodes` choose among the sources of its edges.
+        Given an edge type, this and `random_nodes` choose among the sources of its edges. Given a
+        `server`, they choose among the nodes that are at home on that rank.
         """
-        name, nodes = self._listed_type(type, server)
+        name, nodes = self._listed_type(type)
         keys = self._native.nodes(
             name,
             max(0, whole_number(start, "start", low=-(2**63))),
             arguments.UINT64_MAX if size is None else max(0, whole_number(size, "size", -(2**63))),
             whole_number(step, "step", low=1),
+            _rank(server),
         )
         return self._ids(keys, nodes)
 
@@ -55,8 +57,10 @@ class GraphReader:
         self, k: int, *, server: int | None = None, seed: int | None = None, type: TypeName = None
     ) -> Array:
         """`k` distinct ids, or all if there are fewer, uniformly at random and in random order."""
-        name, nodes = self._listed_type(type, server)
-        keys = self._native.random_nodes(name, whole_number(k, "k"), arguments.seed_or_fresh(seed))
+        name, nodes = self._listed_type(type)
+        keys = self._native.random_nodes(
+            name, whole_number(k, "k"), arguments.seed_or_fresh(seed), _rank(server)
+        )
         return self._ids(keys, nodes)
 
     def ids(self, keys: ArrayLike, *, type: str | None = None) -> Array:
@@ -137,7 +141,7 @@ class GraphReader:
         )
         keys = self._keys(seeds, nodes, "seeds")
         raw = self._native.sample(options, keys, arguments.seed_or_fresh(seed))
-        return to_batch(raw, self._schema())
+        return to_batch(raw, self._schema(raw[0]))
 
     def loader(
         self,
@@ -180,7 +184,7 @@ class GraphReader:
             seed=seed,
             prefetch=prefetch,
         )
-        return Loader(native, lambda raw, inputs: to_batch(raw, self._schema(), inputs))
+        return Loader(native, lambda raw, inputs: to_batch(raw, self._schema(raw[0]), inputs))
 
     def check(self) -> None:
         """Verifies every checksum. Raises the error `damaged`, naming the files, if any fails."""
@@ -194,9 +198,7 @@ class GraphReader:
         """Writes one version as files, with a script that loads them, into a new directory."""
         return self._native.export(arguments.path_text(target))
 
-    def _listed_type(self, type: TypeName, server: int | None) -> tuple[str, NodeType]:
-        if server is not None:
-            whole_number(server, "An embedded graph's server", high=0)
+    def _listed_type(self, type: TypeName) -> tuple[str, NodeType]:
         name, schema = arguments.type_text(type), self._schema()
         return name, schema.node_type(schema.edge_type(name).name[0] if ":" in name else name)
 
@@ -221,11 +223,16 @@ class GraphReader:
             0 if prefetch is None else whole_number(prefetch, "prefetch", low=1),
         )
 
-    def _schema(self) -> Schema:
-        schema = self._known_schema
-        if schema.version != self._native.version():
-            schema = self._known_schema = Schema(self._native)
-        return schema
+    def _schema(self, of_version: int | None = None) -> Schema:
+        """The newest; or any that describes `of_version`, which spares asking a cluster."""
+        known = self._known_schema
+        if known and of_version is not None and known.version >= of_version:
+            return known
+        version, native = self._native.head(known.version if known else None)
+        if native is not None:
+            known = self._known_schema = Schema(version, native)
+        assert known
+        return known
 
     def _keys(self, ids: ArrayLike, nodes: NodeType, what: str, must_exist: bool = True) -> Array:
         checked = ids_of_kind(as_ids(ids, what), nodes.id_kind, what)
@@ -245,6 +252,10 @@ class GraphReader:
             message = f"No node of type {nodes.name!r} has the key {keys[ids.index('')]}."
             raise Error(message, "unknown_node")
         return from_native(ids)
+
+
+def _rank(server: int | None) -> int | None:
+    return None if server is None else whole_number(server, "server", high=2**31 - 1)
 
 
 def sample_options(

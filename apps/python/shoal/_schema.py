@@ -21,9 +21,9 @@ class EdgeType(NamedTuple):
 class Schema:
     """Types are only ever appended, so this also describes a batch of any earlier version."""
 
-    def __init__(self, graph: _core.Graph) -> None:
-        self.version = graph.version()
-        self.native = graph.schema()
+    def __init__(self, version: int, native: _core.Schema) -> None:
+        self.version = version
+        self.native = native
         self.nodes = [NodeType(*fields) for fields in self.native.node_types()]
         self.edges = [EdgeType(*fields) for fields in self.native.edge_types()]
 

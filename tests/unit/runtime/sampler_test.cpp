@@ -1,4 +1,5 @@
-#include "runtime/sampling/sampler.hpp"
+#include "runtime/sampling/evaluator.hpp"
+#include "runtime/sampling/snapshot_view.hpp"
 
 #include <sys/mman.h>
 
@@ -14,15 +15,21 @@ namespace {
 using testing::values_of;
 using Keys = std::vector<Key>;
 
+Evaluator evaluator(const BufferPool& pool = {}) { return {pool, std::make_shared<SampleCache>()}; }
+
+SnapshotView view_of(const Snapshot& snapshot) {
+  return SnapshotView(std::make_shared<Snapshot>(snapshot));
+}
+
 Neighbors neighbors(const Snapshot& snapshot, const NeighborsQuery& query) {
   Control control;
-  return Sampler({}).neighbors(snapshot, query, control);
+  return evaluator().run(view_of(snapshot), query, control);
 }
 
 /// Everything about a sample that a user can see.
-Keys sample_bytes(Sampler& sampler, const Snapshot& snapshot, const SampleQuery& query) {
+Keys sample_bytes(Evaluator& sampler, const Snapshot& snapshot, const SampleQuery& query) {
   Control control;
-  const Batch batch = sampler.sample(snapshot, query, control);
+  const Batch batch = sampler.run(view_of(snapshot), query, control);
   Keys all = values_of<Key>(batch.nodes[0].keys);
   for (const Buffer& part : {batch.edges[0].index, batch.edges[0].ids}) {
     all.insert(all.end(), part.as<Key>().begin(), part.as<Key>().end());
@@ -59,7 +66,7 @@ TEST_CASE("A sample does not depend on partitions, on how edges arrived, or on e
   SampleQuery query{{.fanout = {70, 3}, .weighted = weighted, .replace = replace, .edge_ids = true},
                     {0, stride, 0},
                     {7, 1, 2}};
-  Sampler sampler({});
+  Evaluator sampler = evaluator();
   const auto whole = random_graph(*make_memory_store(1), 1, stride);
   const Keys expected = sample_bytes(sampler, *whole, query);
   CHECK(sample_bytes(sampler, *random_graph(*make_memory_store(127), 1, stride), query) ==
@@ -77,7 +84,7 @@ TEST_CASE("Threads share a mapped snapshot and a pool while it is still being ve
   const auto written = random_graph(*open_directory(directory.path(), 3), 2, 1);
   const SampleQuery query{{.fanout = {60, 90}, .weighted = true, .replace = true, .edge_ids = true},
                           {0, 1, 2, 3, 4, 5}};
-  Sampler alone({});
+  Evaluator alone = evaluator();
   const Keys expected = sample_bytes(alone, *written, query);
 
   const auto snapshot = open_directory_read_only(directory.path())->latest();
@@ -87,7 +94,7 @@ TEST_CASE("Threads share a mapped snapshot and a pool while it is still being ve
     std::array<std::jthread, 4> threads;
     for (auto& thread : threads) {
       thread = std::jthread([&] {
-        Sampler sampler(pool);
+        Evaluator sampler = evaluator(pool);
         for (int i = 0; i < 5; ++i)
           matches += sample_bytes(sampler, *snapshot, query) == expected ? 1 : 0;
       });

@@ -101,7 +101,9 @@ class NeighborLoader(Loader[Any]):
         def convert(raw: _core._Batch, inputs: Array) -> Any:
             input_id = keys[inputs].view(np.int64) if masked else inputs
             several_types = len(raw[1]) > 1 or len(raw[2]) > 1
-            batch = to_data(raw, graph._schema(), nodes.name, input_id, typed or several_types)
+            batch = to_data(
+                raw, graph._schema(raw[0]), nodes.name, input_id, typed or several_types
+            )
             for name, value in shared.items():
                 setattr(batch, name, value)
             if transform is not None:
@@ -158,7 +160,7 @@ def _split_input(input_nodes: Any) -> tuple[str | None, Any]:
 def _seed_keys(graph: GraphReader, nodes: NodeType, input_nodes: Any) -> tuple[Array, bool]:
     """The keys, and whether a mask chose them: PyG's `input_id` then holds the nodes."""
     if input_nodes is None:
-        keys = graph._native.nodes(nodes.name, 0, 2**64 - 1, 1)
+        keys = graph._native.nodes(nodes.name, 0, 2**64 - 1, 1, None)
         return np.sort(keys.view("int64" if nodes.id_kind == "int64" else "uint64")).view(
             "u8"
         ), False

@@ -26,4 +26,7 @@ namespace shoal {
 [[nodiscard]] NodesQuery decode(const Message<wire::NodesRequest>& message);
 [[nodiscard]] RandomNodesQuery decode(const Message<wire::RandomNodesRequest>& message);
 
+void write_fill(const Fill& fill, wire::Fill::Builder out);
+[[nodiscard]] Fill read_fill(wire::Fill::Reader in);
+
 }  // namespace shoal

@@ -1,4 +1,4 @@
-#include "actors/read_codec.hpp"
+#include "runtime/sampling/read_codec.hpp"
 
 #include "runtime/core/error.hpp"
 #include "runtime/core/text.hpp"
@@ -15,25 +15,12 @@ kj::ArrayPtr<const Key> to_keys(const std::vector<Key>& keys) {
   return to_list(keys);
 }
 
-void write_names(const std::vector<std::string>& names, capnp::List<capnp::Text>::Builder out) {
-  for (unsigned i = 0; i < out.size(); ++i) out.set(i, to_text(names[i]));
+std::int32_t write_server(std::optional<std::uint32_t> server) {
+  return server ? static_cast<std::int32_t>(std::min(*server, partitions_max)) : -1;
 }
 
-std::vector<std::string> read_names(capnp::List<capnp::Text>::Reader in) {
-  return read_each(in, [](capnp::Text::Reader name) { return to_string(name); });
-}
-
-void write_fill(const Fill& fill, wire::Fill::Builder out) {
-  if (const auto* integer = std::get_if<std::int64_t>(&fill)) out.setInteger(*integer);
-  if (const auto* real = std::get_if<double>(&fill)) out.setReal(*real);
-  if (const auto* text = std::get_if<std::string>(&fill)) out.setText(to_text(*text));
-}
-
-Fill read_fill(wire::Fill::Reader in) {
-  if (in.isInteger()) return in.getInteger();
-  if (in.isReal()) return in.getReal();
-  if (in.isText()) return to_string(in.getText());
-  return {};
+std::optional<std::uint32_t> read_server(std::int32_t server) {
+  return server < 0 ? std::nullopt : std::optional(static_cast<std::uint32_t>(server));
 }
 
 void write_options(const SampleOptions& options, wire::SampleOptions::Builder out) {
@@ -46,8 +33,8 @@ void write_options(const SampleOptions& options, wire::SampleOptions::Builder ou
              });
   out.setWeighted(options.weighted);
   out.setReplace(options.replace);
-  write_names(options.features, out.initFeatures(list_size(options.features)));
-  write_names(options.edge_features, out.initEdgeFeatures(list_size(options.edge_features)));
+  write_texts(options.features, out.initFeatures(list_size(options.features)));
+  write_texts(options.edge_features, out.initEdgeFeatures(list_size(options.edge_features)));
   write_fill(options.fill, out.initFill());
   out.setEdgeIds(options.edge_ids);
   out.setEdgeWeights(options.edge_weights);
@@ -63,8 +50,8 @@ SampleOptions read_options(wire::SampleOptions::Reader in) {
           .fanout_by_type = read_each(in.getFanoutByType(), read_fanout),
           .weighted = in.getWeighted(),
           .replace = in.getReplace(),
-          .features = read_names(in.getFeatures()),
-          .edge_features = read_names(in.getEdgeFeatures()),
+          .features = read_texts(in.getFeatures()),
+          .edge_features = read_texts(in.getEdgeFeatures()),
           .fill = read_fill(in.getFill()),
           .edge_ids = in.getEdgeIds(),
           .edge_weights = in.getEdgeWeights(),
@@ -81,6 +68,19 @@ Message<Schema> build_request(std::uint64_t version, const auto& fill) {
 
 }  // namespace
 
+void write_fill(const Fill& fill, wire::Fill::Builder out) {
+  if (const auto* integer = std::get_if<std::int64_t>(&fill)) out.setInteger(*integer);
+  if (const auto* real = std::get_if<double>(&fill)) out.setReal(*real);
+  if (const auto* text = std::get_if<std::string>(&fill)) out.setText(to_text(*text));
+}
+
+Fill read_fill(wire::Fill::Reader in) {
+  if (in.isInteger()) return in.getInteger();
+  if (in.isReal()) return in.getReal();
+  if (in.isText()) return to_string(in.getText());
+  return {};
+}
+
 Message<wire::SampleRequest> encode(const SampleQuery& query, std::uint64_t version) {
   return build_request<wire::SampleRequest>(version, [&](auto out) {
     write_options(query.options, out.initOptions());
@@ -95,9 +95,10 @@ Message<wire::SampleRequest> encode(const SampleQuery& query, std::uint64_t vers
 SampleQuery decode(const Message<wire::SampleRequest>& message) {
   return message.read([](auto in) {
     const auto key = in.getKey();
-    return SampleQuery{read_options(in.getOptions()),
-                       to_vector(in.getSeeds()),
-                       {key.getSeed(), key.getEpoch(), key.getBatch()}};
+    SampleOptions options = read_options(in.getOptions());
+    std::vector<Key> seeds = to_vector(in.getSeeds());
+    return SampleQuery{
+        std::move(options), std::move(seeds), {key.getSeed(), key.getEpoch(), key.getBatch()}};
   });
 }
 
@@ -129,7 +130,7 @@ Message<wire::FeaturesRequest> encode(const FeaturesQuery& query, std::uint64_t 
   return build_request<wire::FeaturesRequest>(version, [&](auto out) {
     out.setNodeType(to_text(query.node_type));
     out.setKeys(to_keys(query.keys));
-    write_names(query.names, out.initNames(list_size(query.names)));
+    write_texts(query.names, out.initNames(list_size(query.names)));
     write_fill(query.fill, out.initFill());
   });
 }
@@ -137,7 +138,7 @@ Message<wire::FeaturesRequest> encode(const FeaturesQuery& query, std::uint64_t 
 FeaturesQuery decode(const Message<wire::FeaturesRequest>& message) {
   return message.read([](auto in) {
     return FeaturesQuery{to_string(in.getNodeType()), to_vector(in.getKeys()),
-                         read_names(in.getNames()), read_fill(in.getFill())};
+                         read_texts(in.getNames()), read_fill(in.getFill())};
   });
 }
 
@@ -159,12 +160,14 @@ Message<wire::NodesRequest> encode(const NodesQuery& query, std::uint64_t versio
     out.setStart(query.start);
     out.setSize(query.size);
     out.setStep(query.step);
+    out.setServer(write_server(query.server));
   });
 }
 
 NodesQuery decode(const Message<wire::NodesRequest>& message) {
   return message.read([](auto in) {
-    return NodesQuery{to_string(in.getNodeType()), in.getStart(), in.getSize(), in.getStep()};
+    return NodesQuery{to_string(in.getNodeType()), in.getStart(), in.getSize(), in.getStep(),
+                      read_server(in.getServer())};
   });
 }
 
@@ -172,13 +175,15 @@ Message<wire::RandomNodesRequest> encode(const RandomNodesQuery& query, std::uin
   return build_request<wire::RandomNodesRequest>(version, [&](auto out) {
     out.setNodeType(to_text(query.node_type));
     out.setCount(query.count);
+    out.setServer(write_server(query.server));
     out.setSeed(query.seed);
   });
 }
 
 RandomNodesQuery decode(const Message<wire::RandomNodesRequest>& message) {
   return message.read([](auto in) {
-    return RandomNodesQuery{to_string(in.getNodeType()), in.getCount(), in.getSeed()};
+    return RandomNodesQuery{to_string(in.getNodeType()), in.getCount(), in.getSeed(),
+                            read_server(in.getServer())};
   });
 }
 

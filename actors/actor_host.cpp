@@ -1,0 +1,30 @@
+#include "actors/actor_host.hpp"
+
+#include "runtime/core/machine.hpp"
+
+namespace shoal {
+namespace {
+
+std::size_t checked(std::size_t threads) {
+  constexpr std::size_t threads_max = 1024;
+  if (threads > threads_max)
+    fail(Errc::invalid_argument, "A server has 1 to {} threads.", threads_max);
+  return threads == 0 ? available_cores() : threads;
+}
+
+}  // namespace
+
+ActorHost::ActorHost(std::size_t threads, std::size_t spare_readers)
+    : threads_(checked(threads)),
+      cores_(std::make_shared<CoreBudget>(threads_ + spare_readers)),
+      config_(threads_ + 1),
+      system_(config_),
+      readers_(system_, threads_ + spare_readers, buffers_, cores_) {}
+
+void ActorHost::end() {
+  all_calls_->cancel();
+  readers_.dismiss_all();
+  buffers_.clear();
+}
+
+}  // namespace shoal

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <memory>
+
+#include "actors/reader.hpp"
+
+namespace shoal {
+
+/// The actor system of a server or of a client, with its readers. It must outlive every reference
+/// to its actors, so no actor may hold it.
+class ActorHost {
+ public:
+  /// `threads` of 0 is all the cores that the process may use. A reader that waits for servers
+  /// leaves its core idle, so those are `spare_readers` more.
+  explicit ActorHost(std::size_t threads, std::size_t spare_readers = 0);
+
+  [[nodiscard]] std::size_t threads() const { return threads_; }
+  [[nodiscard]] caf::actor_system& system() { return system_; }
+  [[nodiscard]] const ReaderPool& readers() const { return readers_; }
+  [[nodiscard]] const std::shared_ptr<CoreBudget>& cores() const { return cores_; }
+  [[nodiscard]] const BufferPool& buffers() const { return buffers_; }
+  /// The parent of every call's Control.
+  [[nodiscard]] const std::shared_ptr<Control>& all_calls() const { return all_calls_; }
+
+  /// Cancels all calls and ends the readers.
+  void end();
+
+ private:
+  struct Config : caf::actor_system_config {
+    explicit Config(std::size_t threads) { configure_scheduler(*this, threads); }
+  };
+
+  std::size_t threads_;
+  std::shared_ptr<Control> all_calls_ = std::make_shared<Control>();
+  std::shared_ptr<CoreBudget> cores_;
+  BufferPool buffers_;
+  Config config_;
+  caf::actor_system system_;
+  ReaderPool readers_;
+};
+
+}  // namespace shoal

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+
+#include "actors/actor_host.hpp"
+#include "actors/cluster_server.hpp"
+#include "runtime/replication/holdings.hpp"
+
+namespace shoal {
+
+/// The actors of one server of a cluster, and which of them gets each request.
+class Dispatcher final : public Service {
+ public:
+  /// Opens the directory.
+  Dispatcher(const ClusterServerOptions& options, std::shared_ptr<Link> link);
+  Dispatcher(const Dispatcher&) = delete;
+  Dispatcher& operator=(const Dispatcher&) = delete;
+  ~Dispatcher() override { close(); }
+
+  [[nodiscard]] const std::shared_ptr<Holdings>& holdings() const { return holdings_; }
+
+  /// Begins to talk to the peers.
+  void start() const;
+  /// Ends the actors and gives up the directory. Requests then fail as Errc::unavailable.
+  void close();
+
+  void handle(Request request, Respond respond) override;
+  [[nodiscard]] std::uint64_t progress(bool with_relayed) const override;
+
+ private:
+  void route(wire::Request::Reader request, Call call);
+
+  ActorHost actors_;
+  std::shared_ptr<Holdings> holdings_;
+  ReaderPool gatherers_;  // Apart from the readers, which they wait for.
+  ReplicaActor replica_;
+  CoordinatorActor coordinator_;
+  std::atomic<bool> closed_ = false;
+};
+
+}  // namespace shoal

@@ -1,0 +1,200 @@
+#include "actors/net/caller.hpp"
+
+#include <capnp/rpc.capnp.h>
+#include <kj/debug.h>
+#include <algorithm>
+#include <functional>
+
+#include "runtime/core/wire.hpp"
+
+namespace shoal {
+namespace {
+
+// For one connection.
+constexpr std::size_t running_max = 4;
+constexpr std::size_t calls_max = 512;
+constexpr std::size_t unsent_bytes_max = 16 * mebibyte;
+constexpr std::size_t unsent_messages_max = 256;
+constexpr int stuck_seconds_max = 20;
+
+// For all of them together.
+constexpr std::size_t all_calls_max = 4096;
+constexpr std::size_t all_unsent_bytes_max = 512 * mebibyte;
+constexpr std::size_t all_request_bytes_max = 256 * mebibyte;
+
+// Smaller requests are bounded by their number, so that pings and polls always get in.
+constexpr std::size_t small_request_bytes = mebibyte / 16;
+constexpr std::size_t request_words_max = 16 * mebibyte / sizeof(capnp::word);
+
+/// Whether its reply may be large. The others must not wait behind those, nor hold them up.
+bool is_bulky(wire::Request::Reader request) {
+  return request.isPart() || request.isPoll() || request.isSample() || request.isNeighbors() ||
+         request.isFeatures() || request.isStringIds() || request.isNodes() ||
+         request.isRandomNodes();
+}
+
+}  // namespace
+
+class Caller::Capability final : public wire::Gateway::Server {
+ public:
+  explicit Capability(std::weak_ptr<Caller> caller) : caller_(std::move(caller)) {}
+
+ protected:
+  kj::Promise<void> call(CallContext context) override {
+    const auto caller = caller_.lock();
+    return caller ? caller->take(context) : kj::Promise<void>(kj::READY_NOW);
+  }
+
+ private:
+  std::weak_ptr<Caller> caller_;
+};
+
+Caller::Caller(kj::Own<kj::AsyncIoStream> stream, Lobby& lobby)
+    : lobby_(lobby),
+      channel_(kj::mv(stream),
+               {request_bytes_max, lobby.pool, std::bind_front(&Caller::admit, this),
+                std::bind_front(&Caller::inspect, this)}),
+      network_(channel_, capnp::rpc::twoparty::Side::SERVER, Channel::unlimited()) {}
+
+Caller::~Caller() {
+  lobby_.calls -= calls_.size();
+  lobby_.unsent_bytes -= unsent_bytes_;
+}
+
+kj::Promise<void> Caller::serve() {
+  rpc_.emplace(capnp::makeRpcServer(network_, kj::heap<Capability>(weak_from_this())));
+  return network_.onDisconnect().exclusiveJoin(watch(0, 0));
+}
+
+kj::Promise<void> Caller::watch(int seconds_open, int seconds_stuck) {
+  constexpr int period = 2;
+  const std::uint64_t progress = channel_.signs_of_life() + channel_.bytes_written();
+  return lobby_.timer.afterDelay(period * kj::SECONDS).then([=, this] {
+    const bool is_stuck = (channel_.is_mid_read() || network_.getCurrentQueueCount() > 0) &&
+                          progress == channel_.signs_of_life() + channel_.bytes_written();
+    if (next_id_ == 0 && seconds_open + period >= greeting_seconds)
+      KJ_FAIL_REQUIRE("It sent no request.");
+    if (is_stuck && seconds_stuck + period >= stuck_seconds_max) {
+      KJ_FAIL_REQUIRE("It stopped in the middle of a message, or does not read its replies.");
+    }
+    return watch(std::min(seconds_open + period, greeting_seconds),
+                 is_stuck ? seconds_stuck + period : 0);
+  });
+}
+
+kj::Promise<std::shared_ptr<void>> Caller::admit(std::size_t bytes) {
+  const auto again = [this, bytes] { return admit(bytes); };
+  if (network_.getCurrentQueueCount() > unsent_messages_max) {
+    return channel_.when_written(channel_.messages_written() + 1).then(again);
+  }
+  if (bytes <= small_request_bytes) return std::shared_ptr<void>();
+  if (*lobby_.request_bytes + bytes > all_request_bytes_max) {
+    return lobby_.timer.afterDelay(2 * kj::MILLISECONDS).then(again);
+  }
+  *lobby_.request_bytes += bytes;
+  return std::shared_ptr<void>(nullptr,
+                               [held = lobby_.request_bytes, bytes](void*) { *held -= bytes; });
+}
+
+// The RPC layer keeps a little for each question until the client finishes it, and has no limit.
+void Caller::inspect(capnp::MessageReader& message) {
+  const auto root = message.getRoot<capnp::rpc::Message>();
+  open_questions_ += root.isCall() || root.isBootstrap() ? 1 : root.isFinish() ? -1 : 0;
+  if (open_questions_ > static_cast<std::int64_t>(2 * all_calls_max) ||
+      (root.isCall() && root.getCall().getParams().getCapTable().size() > 0)) {
+    KJ_FAIL_REQUIRE("It leaves too many calls open, or passes capabilities.");
+  }
+}
+
+kj::Promise<void> Caller::take(Context context) {
+  const auto in = context.getParams();
+  const bool is_busy = calls_.size() >= calls_max || lobby_.calls >= all_calls_max;
+  const bool is_too_large = in.getRequest().totalSize().wordCount > request_words_max;
+  if (is_too_large || (is_busy && !in.getRequest().isPing())) {
+    const Error error =
+        is_too_large
+            ? Error(Errc::limit_exceeded, "A whole read has at most 2,000,000 ids. Split it.")
+            : Error(Errc::not_ready, "It has too many requests in flight.");
+    error_reply(error).message.read([&](auto reply) { context.getResults().setReply(reply); });
+    return kj::READY_NOW;
+  }
+  Request request{Message<wire::Request>::copy_of(in.getRequest())};
+  request.columns = channel_.share(in.getColumns());
+  const bool bulky = is_bulky(in.getRequest());
+  // With columns, the request's bytes are held, and counted, by those.
+  if (!request.columns.empty()) context.releaseParams();
+  auto pair = kj::newPromiseAndFulfiller<void>();
+  const std::uint64_t id = next_id_++;
+  calls_.emplace(id, Call{context, kj::mv(pair.fulfiller), std::move(request), bulky});
+  ++lobby_.calls;
+  if (bulky) {
+    queued_.push_back(id);
+    start_queued();
+  } else {
+    start(id);
+  }
+  return kj::mv(pair.promise);
+}
+
+void Caller::start_queued() {
+  while (!queued_.empty() && running_ < running_max && unsent_bytes_ < unsent_bytes_max) {
+    // When the server is short of room, a connection gets one reply at a time.
+    if (lobby_.unsent_bytes > all_unsent_bytes_max && running_ + unsent_.size() > 0) return;
+    ++running_;
+    start(queued_.front());
+    queued_.pop_front();
+  }
+}
+
+void Caller::start(std::uint64_t id) {
+  lobby_.service.handle(std::move(calls_.at(id).request),
+                        [mailbox = lobby_.mailbox, weak = weak_from_this(), id](Reply reply) {
+                          mailbox->post([weak, id, reply = std::move(reply)] {
+                            if (const auto caller = weak.lock()) caller->finish(id, reply);
+                          });
+                        });
+}
+
+void Caller::finish(std::uint64_t id, const Reply& reply) {
+  // Each column that is sent in place is a segment, and a message has a few hundred at most.
+  constexpr std::size_t lent_bytes_min = 16384;
+  constexpr unsigned lent_columns_max = 128;
+  Call call = std::move(calls_.extract(id).mapped());
+  --lobby_.calls;
+  running_ -= call.is_bulky ? 1 : 0;
+  auto out = call.context.getResults(
+      capnp::MessageSize{reply.message.bytes().size() / sizeof(capnp::word) + 64, 0});
+  reply.message.read([&](wire::Reply::Reader in) { out.setReply(in); });
+  auto columns = out.initColumns(list_size(reply.columns));
+  std::size_t bytes = reply.message.bytes().size();
+  for (unsigned i = 0; i < columns.size(); ++i) {
+    const auto data = to_data(reply.columns[i].chars());
+    bytes += data.size();
+    if (data.size() >= lent_bytes_min && data.size() % sizeof(capnp::word) == 0 &&
+        i < lent_columns_max) {
+      columns.adopt(i, capnp::Orphanage::getForMessageContaining(out).referenceExternalData(data));
+    } else {
+      columns.set(i, data);
+    }
+  }
+  call.done->fulfill();
+  unsent_.emplace(id, reply.columns);
+  unsent_bytes_ += bytes;
+  lobby_.unsent_bytes += bytes;
+  // By the end of this turn of the loop, the RPC layer has queued the reply.
+  tasks_.add(kj::evalLast([this] {
+               return channel_.when_written(channel_.messages_written() +
+                                            network_.getCurrentQueueCount());
+             })
+                 .then(
+                     [this, id, bytes] {
+                       unsent_.erase(id);
+                       unsent_bytes_ -= bytes;
+                       lobby_.unsent_bytes -= bytes;
+                       start_queued();
+                     },
+                     [](const kj::Exception&) {}));
+  start_queued();
+}
+
+}  // namespace shoal

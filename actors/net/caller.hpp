@@ -1,0 +1,79 @@
+#pragma once
+
+#include <capnp/rpc-twoparty.h>
+#include <atomic>
+#include <deque>
+#include <map>
+#include <memory>
+#include <optional>
+
+#include "actors/net/channel.hpp"
+#include "actors/net/event_thread.hpp"
+#include "messages/gateway.capnp.h"
+#include "runtime/cluster/calls.hpp"
+
+namespace shoal {
+
+/// What a gateway's connections share.
+struct Lobby {
+  Service& service;
+  kj::Timer& timer;
+  std::shared_ptr<EventThread::Mailbox> mailbox;
+  BufferPool pool = {};
+  std::size_t calls = 0;
+  std::size_t unsent_bytes = 0;
+  /// Of the large requests that are held, by any thread.
+  std::shared_ptr<std::atomic<std::size_t>> request_bytes =
+      std::make_shared<std::atomic<std::size_t>>();
+};
+
+/// One client's connection to a gateway. It bounds what that client can make the server hold: a
+/// client that does not read its replies is itself not read, and in the end is dropped.
+class Caller : public std::enable_shared_from_this<Caller> {
+ public:
+  /// For the TLS handshake, and again for the first request.
+  static constexpr int greeting_seconds = 10;
+
+  Caller(kj::Own<kj::AsyncIoStream> stream, Lobby& lobby);
+  Caller(const Caller&) = delete;
+  Caller& operator=(const Caller&) = delete;
+  ~Caller();
+
+  /// Ends when the client leaves, and fails if it has to be dropped.
+  [[nodiscard]] kj::Promise<void> serve();
+
+ private:
+  class Capability;
+  using Context = capnp::CallContext<wire::Gateway::CallParams, wire::Gateway::CallResults>;
+
+  struct Call {
+    Context context;
+    kj::Own<kj::PromiseFulfiller<void>> done;
+    Request request;
+    bool is_bulky;
+  };
+
+  [[nodiscard]] kj::Promise<std::shared_ptr<void>> admit(std::size_t bytes);
+  void inspect(capnp::MessageReader& message);
+  [[nodiscard]] kj::Promise<void> take(Context context);
+  void start(std::uint64_t id);
+  void start_queued();
+  void finish(std::uint64_t id, const Reply& reply);
+  [[nodiscard]] kj::Promise<void> watch(int seconds_open, int seconds_stuck);
+
+  Lobby& lobby_;
+  std::map<std::uint64_t, Columns> unsent_;  // First, so that it outlives the writes of it.
+  std::size_t unsent_bytes_ = 0;
+  Channel channel_;
+  capnp::TwoPartyVatNetwork network_;
+  std::optional<capnp::RpcSystem<capnp::rpc::twoparty::VatId>> rpc_;
+  std::map<std::uint64_t, Call> calls_;
+  std::deque<std::uint64_t> queued_;
+  std::size_t running_ = 0;
+  std::uint64_t next_id_ = 0;
+  std::int64_t open_questions_ = 0;
+  TaskErrorLog errors_;
+  kj::TaskSet tasks_{errors_};
+};
+
+}  // namespace shoal

@@ -1,0 +1,122 @@
+#include "actors/net/gateway.hpp"
+
+#include <netdb.h>
+#include <netinet/in.h>
+#include <sys/socket.h>
+#include <string>
+
+#include "actors/net/caller.hpp"
+#include "actors/net/tls.hpp"
+#include "runtime/core/log.hpp"
+#include "runtime/core/text.hpp"
+
+namespace shoal {
+namespace {
+
+using AddressList = std::unique_ptr<addrinfo, void (*)(addrinfo*)>;
+
+AddressList resolve(const Address& address) {
+  addrinfo hints{};
+  hints.ai_socktype = SOCK_STREAM;
+  addrinfo* found = nullptr;
+  const int status =
+      getaddrinfo(address.host.c_str(), std::to_string(address.port).c_str(), &hints, &found);
+  if (status != 0)
+    fail(Errc::not_found, "Cannot resolve {}: {}.", quote(address.host), gai_strerror(status));
+  return {found, freeaddrinfo};
+}
+
+kj::Own<kj::ConnectionReceiver> listen_at(const Address& address, kj::Network& network) try {
+  const AddressList found = resolve(address);
+  auto port = network.getSockaddr(found->ai_addr, found->ai_addrlen)->listen();
+  const int on = 1;  // Connections inherit it, and so end if their client's host has gone.
+  port->setsockopt(SOL_SOCKET, SO_KEEPALIVE, &on, sizeof on);
+  return port;
+} catch (const kj::Exception& error) {
+  fail(Errc::io_error, "Cannot listen on {}: {}. Stop what is there, or choose another address.",
+       address.to_string(), reason_of(error));
+}
+
+class Gateway {
+ public:
+  Gateway(const GatewayOptions& options, Service& service, kj::AsyncIoContext& io,
+          const std::shared_ptr<EventThread::Mailbox>& mailbox)
+      : connections_max_(options.connections_max),
+        lobby_{service, io.provider->getTimer(), mailbox},
+        tls_(make_tls(options.credentials)),
+        port_(listen_at(options.address, io.provider->getNetwork())) {
+    tasks_.add(accept());
+  }
+
+ private:
+  kj::Promise<void> accept() {
+    return port_->accept().then(
+        [this](kj::Own<kj::AsyncIoStream> stream) {
+          if (connections_ < connections_max_) {
+            tasks_.add(serve(kj::mv(stream)));
+          } else {
+            complain(fmt::format("it would be one more than the limit of {}", connections_max_));
+          }
+          return accept();
+        },
+        [this](const kj::Exception& error) {
+          complain(reason_of(error));
+          return lobby_.timer.afterDelay(100 * kj::MILLISECONDS).then([this] { return accept(); });
+        });
+  }
+
+  kj::Promise<void> serve(kj::Own<kj::AsyncIoStream> stream) {
+    ++connections_;
+    auto opened = tls_.get() == nullptr
+                      ? kj::Promise<kj::Own<kj::AsyncIoStream>>(kj::mv(stream))
+                      : lobby_.timer.timeoutAfter(Caller::greeting_seconds * kj::SECONDS,
+                                                  tls_->wrapServer(kj::mv(stream)));
+    return opened
+        .then([this](kj::Own<kj::AsyncIoStream> secure) {
+          const auto caller = std::make_shared<Caller>(kj::mv(secure), lobby_);
+          return caller->serve().attach(kj::cp(caller));
+        })
+        .catch_([this](const kj::Exception& error) { complain(reason_of(error)); })
+        .attach(kj::defer([this] { --connections_; }));
+  }
+
+  /// At most once a second, so that a flood of bad connections does not flood the log.
+  void complain(const std::string& reason) {
+    if (lobby_.timer.now() < quiet_until_) return;
+    quiet_until_ = lobby_.timer.now() + 1 * kj::SECONDS;
+    log(LogLevel::warning, "Dropped a connection: " + reason);
+  }
+
+  std::size_t connections_max_;
+  std::size_t connections_ = 0;
+  kj::TimePoint quiet_until_ = kj::origin<kj::TimePoint>();
+  Lobby lobby_;
+  kj::Own<kj::TlsContext> tls_;
+  kj::Own<kj::ConnectionReceiver> port_;
+  TaskErrorLog errors_;
+  kj::TaskSet tasks_{errors_};
+};
+
+}  // namespace
+
+std::shared_ptr<void> open_gateway(const GatewayOptions& options, Service& service) {
+  return std::make_shared<EventThread>([&](kj::AsyncIoContext& io, const auto& mailbox) {
+    return std::make_shared<Gateway>(options, service, io, mailbox);
+  });
+}
+
+bool is_loopback(const Address& address) {
+  const AddressList found = resolve(address);
+  for (const addrinfo* each = found.get(); each != nullptr; each = each->ai_next) {
+    const bool is_local =
+        each->ai_family == AF_INET
+            ? ntohl(reinterpret_cast<const sockaddr_in*>(each->ai_addr)->sin_addr.s_addr) >> 24 ==
+                  IN_LOOPBACKNET
+            : IN6_IS_ADDR_LOOPBACK(
+                  &reinterpret_cast<const sockaddr_in6*>(each->ai_addr)->sin6_addr);
+    if (!is_local) return false;
+  }
+  return true;
+}
+
+}  // namespace shoal

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <kj/compat/tls.h>
+#include <optional>
+
+#include "runtime/cluster/certificates.hpp"
+
+namespace shoal {
+
+/// Mutual TLS that trusts one authority and nothing else. Null if there are no credentials.
+[[nodiscard]] kj::Own<kj::TlsContext> make_tls(const std::optional<Credentials>& credentials);
+
+}  // namespace shoal

@@ -1,0 +1,75 @@
+#include "apps/cli/local_cluster.hpp"
+
+#include <fmt/ranges.h>
+#include <netinet/in.h>
+#include <sys/socket.h>
+#include <unistd.h>
+#include <algorithm>
+#include <chrono>
+#include <set>
+
+#include "runtime/cluster/address.hpp"
+#include "runtime/sampling/random.hpp"
+
+namespace shoal::cli {
+
+LocalCluster::LocalCluster(std::filesystem::path directory, const std::vector<std::uint16_t>& ports,
+                           std::vector<std::string> flags, bool logs)
+    : directory_(std::move(directory)),
+      flags_(std::move(flags)),
+      logs_(logs),
+      processes_(ports.size()) {
+  for (const std::uint16_t port : ports) peers_.push_back(Address{"127.0.0.1", port}.to_string());
+}
+
+std::filesystem::path LocalCluster::directory_of(std::size_t rank) const {
+  return directory_ / std::to_string(rank);
+}
+
+std::filesystem::path LocalCluster::log_of(std::size_t rank) const {
+  return directory_ / fmt::format("{}.log", rank);
+}
+
+void LocalCluster::start(std::size_t rank) {
+  std::vector<std::string> arguments{"serve",
+                                     "--data",
+                                     directory_of(rank),
+                                     "--rank",
+                                     std::to_string(rank),
+                                     "--peers",
+                                     fmt::format("{}", fmt::join(peers_, ","))};
+  std::ranges::copy(flags_, back_inserter(arguments));
+  Process::Options options;
+  if (logs_) options.errors = log_of(rank);
+  process(rank) = std::make_unique<Process>(std::move(arguments), options);
+}
+
+std::string LocalCluster::lag_of(const std::vector<std::size_t>& ranks) const try {
+  if (ranks.empty()) return "";
+  const Client client =
+      Client::open({cluster_address({peers_.at(ranks[0])}), true, 1}, {std::chrono::seconds(1)});
+  const auto servers = client.servers();
+  const auto is_ready = [&](std::size_t rank) {
+    return rank < servers.size() && servers[rank].is_serving() &&
+           servers[rank].version == servers[ranks[0]].version;
+  };
+  return std::ranges::all_of(ranks, is_ready) ? "" : to_text(servers);
+} catch (const Error& error) {
+  return error.describe();
+}
+
+std::vector<std::uint16_t> free_ports(std::size_t count) {
+  std::set<std::uint16_t> ports;
+  for (int tries = 0; ports.size() < count; ++tries) {
+    if (tries == 100'000) fail(Errc::io_error, "There is no free port on loopback.");
+    const auto port = static_cast<std::uint16_t>(10'000 + fresh_seed() % 20'000);
+    const sockaddr_in address{AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}, {}};
+    const int probe = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (bind(probe, reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0)
+      ports.insert(port);
+    close(probe);
+  }
+  return {ports.begin(), ports.end()};
+}
+
+}  // namespace shoal::cli

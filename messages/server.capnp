@@ -1,0 +1,285 @@
+@0xe4c1a7b95d3f6082;
+# What a server is asked through gateway.capnp, and what it answers. Both have columns beside them.
+
+using Cxx = import "/capnp/c++.capnp";
+$Cxx.namespace("shoal::wire");
+
+using Common = import "common.capnp";
+using Read = import "read.capnp";
+using Replication = import "replication.capnp";
+using Schema = import "manifest.capnp".Schema;
+
+using Column = Int32;
+# A place in `columns`, or -1 for none.
+
+struct Request {
+  protocol @0 :UInt32 = 1;
+  # A server refuses any but its own.
+
+  cluster @1 :UInt64;
+  # From a Status. A server of another cluster refuses the request. 0 accepts any cluster.
+
+  union {
+    status @2 :StatusRequest;
+    ping @3 :Void;
+    # Answered by `progress` at once, however busy the server is.
+
+    stop @4 :Void;
+    # Stops this server, after it has answered.
+
+    # Whole reads. Any server gathers the answer from the owners. Version 0 stands for the newest.
+    sample @5 :Read.SampleRequest;
+    neighbors @6 :Read.NeighborsRequest;
+    features @7 :Read.FeaturesRequest;
+    stringIds @8 :Read.StringIdsRequest;
+    nodes @9 :Read.NodesRequest;
+    randomNodes @10 :Read.RandomNodesRequest;
+
+    part @11 :PartRequest;
+    pin @12 :PinRequest;
+    write @13 :Commit;
+    piece @14 :Piece;
+    prepare @15 :Prepare;
+    poll @16 :Replication.Poll;
+
+    compact @17 :Void;
+    check @18 :Void;
+    # These two work on this server's own share, and are answered by its `version` and `checked`.
+  }
+}
+
+struct Reply {
+  union {
+    done @0 :Void;
+    error @1 :Common.Error;
+    status @2 :Status;
+
+    progress @3 :UInt64;
+    # Grows while the server's long work advances.
+
+    version @4 :UInt64;
+    checked @5 :UInt64;
+    # Bytes verified.
+
+    batch @6 :Batch;
+    neighbors @7 :Neighbors;
+    rows @8 :List(Rows);
+    # For `features`, and one for `stringIds`.
+
+    keys @9 :Column;
+    census @10 :Census;
+    copy @11 :Copy;
+    poll @12 :Replication.PollReply;
+  }
+}
+
+struct StatusRequest {
+  knownVersion @0 :UInt64 = 0xffffffffffffffff;
+  # The schema is left out if the server is at this version.
+}
+
+struct Status {
+  cluster @0 :UInt64;
+  # 0 until the server has joined one.
+
+  rank @1 :UInt32;
+  layout @2 :Replication.Layout;
+  peers @3 :List(Text);
+  # Every server's HOST:PORT, by rank.
+
+  state @4 :Text;
+  # docs/cluster.md lists them. Only a server that is "serving" vouches for its version.
+
+  version @5 :UInt64;
+  # The newest that it can read. At rank 0, that is every acknowledged write.
+
+  commit @6 :UInt64;
+  # The newest that it knows to be committed.
+
+  schema @7 :Schema;
+  nodes @8 :UInt64;
+  edges @9 :UInt64;
+  # In the partitions that it holds.
+}
+
+struct Rows {
+  name @0 :Text;
+  dtype @1 :Text;
+  # NumPy's name, or "string".
+
+  shape @2 :List(UInt64);
+  count @3 :UInt64;
+  bytes @4 :Column = -1;
+  offsets @5 :Column = -1;
+  # Strings only: count + 1 of uint64.
+}
+
+struct Batch {
+  # Its lists match those of the version's schema.
+
+  version @0 :UInt64;
+  nodes @1 :List(Nodes);
+  edges @2 :List(Edges);
+
+  struct Nodes {
+    keys @0 :Column = -1;
+    # uint64: the seeds as given, then new nodes in the order reached.
+
+    stringIds @1 :Rows;
+    perHop @2 :List(UInt64);
+    features @3 :List(Rows);
+  }
+
+  struct Edges {
+    index @0 :Column = -1;
+    # int64, 2 x edges: places among the keys of the neighbours, then of the nodes sampled for.
+
+    ids @1 :Column = -1;
+    weights @2 :Column = -1;
+    perHop @3 :List(UInt64);
+    features @4 :List(Rows);
+  }
+}
+
+struct Neighbors {
+  offsets @0 :Column;
+  # uint64. Entries offsets[i] up to offsets[i + 1] of the others answer key i.
+
+  keys @1 :Column;
+  weights @2 :Column;
+  # float32.
+
+  edgeIds @3 :Column;
+}
+
+struct PartRequest {
+  # One step of a read, to a server that holds the partitions of all the keys in column 0 (uint64).
+  # Types and features are places in the version's schema. A server that is behind answers
+  # not_ready, and one that no longer has the version, version_expired.
+
+  version @0 :UInt64;
+
+  union {
+    census @1 :Bool;
+    # The keys are partition numbers. True also counts each feature's values.
+
+    exist @2 :UInt32;
+    # Fails unless every key is a node of this type.
+
+    hop :group {
+      # Answered by columns: where each key's picks end (uint32), their neighbours (uint32 or
+      # uint64, by the column's size), their edge ids and their weights.
+
+      edgeType @3 :UInt32;
+      outgoing @4 :Bool;
+      fanout @5 :Int32;
+      weighted @6 :Bool;
+      replace @7 :Bool;
+      draws @8 :UInt64;
+      # The generator's state before the key. Column 1, if there is one, has each key's place in a
+      # one-hop call (uint64), which goes in first.
+
+      edgeIds @9 :Bool;
+      weights @10 :Bool;
+    }
+
+    rows :group {
+      # Answered by the bytes and, for strings, the offsets.
+
+      table @11 :Table;
+      type @12 :UInt32;
+      feature @13 :UInt32;
+      fill @14 :Read.Fill;
+    }
+
+    listed :group {
+      # The nodes of a type, or the sources of an edge type. Answered by one uint64 for each key.
+
+      ofEdges @15 :Bool;
+      type @16 :UInt32;
+      count @17 :Bool;
+      # True: the keys are partition numbers, answered by their counts. False: a key is a place in
+      # its partition, times the number of partitions, plus the partition; answered by the node.
+    }
+
+    copy :group {
+      # The one key is a partition number. Answered by a Copy.
+
+      token @18 :UInt64;
+      # 0 starts a copy. Later requests repeat the token of its first reply.
+
+      offset @19 :UInt64;
+    }
+  }
+
+  enum Table {
+    nodeFeature @0;
+    edgeFeature @1;
+    stringIds @2;
+  }
+}
+
+struct Census {
+  nodes @0 :List(Count);
+  edges @1 :List(Count);
+
+  struct Count {
+    count @0 :UInt64;
+    features @1 :List(UInt64);
+    minKey @2 :UInt64;
+    maxKey @3 :UInt64;
+    weightSum @4 :Float64;
+    hasNegativeWeight @5 :Bool;
+  }
+}
+
+struct Copy {
+  # Column 0 is a manifest of the one partition, and column 1 the next bytes of its one segment.
+
+  token @0 :UInt64;
+  bytes @1 :UInt64;
+  # The size of that segment.
+}
+
+struct PinRequest {
+  # To every server: keep this version for the next minute, also if it has yet to arrive.
+
+  lease @0 :UInt64;
+  # Random. Sending it again renews it.
+
+  version @1 :UInt64;
+  release @2 :Bool;
+}
+
+struct Commit {
+  # To rank 0. Answered by the new `version`. Sending it again, with the same id, applies it once.
+
+  id @0 :UInt64;
+  # Random, and not 0.
+
+  after @1 :UInt64;
+  # A version from before the first try. If the ids since then are forgotten, the answer is
+  # outcome_unknown.
+
+  pieces @2 :UInt32;
+  # 0: column 0 is a LoggedWrite of log.capnp. Otherwise every server has this many pieces of it.
+}
+
+struct Piece {
+  # To every server: its share of the next runs of a large write, as a LoggedWrite in column 0.
+  # With no column, it keeps the pieces so far for another minute.
+
+  write @0 :UInt64;
+  number @1 :UInt32;
+  discard @2 :Bool;
+}
+
+struct Prepare {
+  # From rank 0 to every server: build this version from the pieces, and keep it durably.
+
+  write @0 :UInt64;
+  pieces @1 :UInt32;
+  version @2 :UInt64;
+  attempt @3 :UInt64;
+  # Random. The record that commits the write names it.
+}

@@ -1,0 +1,55 @@
+#include "runtime/cluster/address.hpp"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_split.h>
+#include <fmt/ranges.h>
+#include <algorithm>
+
+#include "runtime/core/error.hpp"
+#include "runtime/core/text.hpp"
+#include "runtime/formats/numbers.hpp"
+
+namespace shoal {
+
+Address Address::parse(std::string_view text) {
+  const std::size_t colon = text.rfind(':');
+  std::string_view host = text.substr(0, colon);
+  const bool bracketed = host.starts_with('[') && host.ends_with(']');
+  if (bracketed) host = host.substr(1, host.size() - 2);
+  const auto fits = [&](char c) {
+    return absl::ascii_isalnum(static_cast<unsigned char>(c)) || c == '.' || c == '-' || c == '_' ||
+           (bracketed && c == ':');
+  };
+  const auto port =
+      parse_integer<std::uint16_t>(colon == std::string_view::npos ? "" : text.substr(colon + 1));
+  // Cap'n Proto would take a host called "unix" for a path.
+  if (!port || *port == 0 || host.empty() || !std::ranges::all_of(host, fits) || host == "unix" ||
+      host == "unix-abstract") {
+    fail(Errc::invalid_argument,
+         "{} is not a server's address. Write HOST:PORT, such as 127.0.0.1:7600.", quote(text));
+  }
+  return {lowercase(host), *port};
+}
+
+std::string Address::to_string() const {
+  return host.find(':') == std::string::npos ? fmt::format("{}:{}", host, port)
+                                             : fmt::format("[{}]:{}", host, port);
+}
+
+std::vector<std::string> parse_addresses(std::string_view list) {
+  std::vector<std::string> addresses;
+  const std::vector<std::string> entries = absl::StrSplit(std::string(list), absl::ByAnyChar(",;"));
+  for (std::string entry : entries) {
+    absl::StripAsciiWhitespace(&entry);
+    if (entry.starts_with(cluster_scheme)) entry.erase(0, cluster_scheme.size());
+    if (entry.ends_with('/')) entry.pop_back();
+    addresses.push_back(Address::parse(entry).to_string());
+  }
+  return addresses;
+}
+
+std::string cluster_address(const std::vector<std::string>& peers) {
+  return fmt::format("{}{}", cluster_scheme, fmt::join(peers, ","));
+}
+
+}  // namespace shoal

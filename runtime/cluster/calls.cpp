@@ -1,0 +1,42 @@
+#include "runtime/cluster/calls.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "runtime/core/text.hpp"
+#include "runtime/core/wire.hpp"
+
+namespace shoal {
+
+Reply done_reply(Columns columns) {
+  return make_reply([](wire::Reply::Builder out) { out.setDone(); }, std::move(columns));
+}
+
+Reply version_reply(std::uint64_t version) {
+  return make_reply([&](wire::Reply::Builder out) { out.setVersion(version); });
+}
+
+Reply error_reply(const Error& error) {
+  const bool is_stopping = error.code() == Errc::cancelled || error.code() == Errc::closed;
+  return make_reply([&](wire::Reply::Builder reply) {
+    auto out = reply.initError();
+    out.setCode(std::string(name_of(is_stopping ? Errc::unavailable : error.code())));
+    out.setMessage(is_stopping ? "It is stopping." : error.what());
+  });
+}
+
+Outcome Outcome::of(Reply reply) {
+  auto error = reply.message.read([](wire::Reply::Reader in) -> std::optional<Error> {
+    if (!in.isError()) return std::nullopt;
+    return Error(errc_named(to_string(in.getError().getCode())),
+                 printable(to_string(in.getError().getMessage())));
+  });
+  return {std::move(reply), std::move(error)};
+}
+
+bool Outcome::may_pass() const {
+  constexpr std::array passing{Errc::unavailable, Errc::not_ready, Errc::refused};
+  return error && std::ranges::find(passing, error->code()) != passing.end();
+}
+
+}  // namespace shoal

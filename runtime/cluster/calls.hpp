@@ -1,0 +1,86 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "messages/server.capnp.h"
+#include "runtime/cluster/reports.hpp"
+#include "runtime/core/error.hpp"
+#include "runtime/core/parcel.hpp"
+
+namespace shoal {
+
+// The requests and replies of messages/server.capnp, and what carries them.
+
+inline constexpr std::uint32_t protocol_version = 1;
+
+inline constexpr std::size_t mebibyte = std::size_t{1} << 20;
+inline constexpr std::size_t request_bytes_max = 64 * mebibyte;
+/// The most that a server builds for a step of a read that the client could split.
+inline constexpr std::size_t part_bytes_max = 32 * mebibyte;
+/// The most that it builds for a whole read, or for one node's edges.
+inline constexpr std::size_t answer_bytes_max = 256 * mebibyte;
+inline constexpr std::size_t reply_bytes_max = 500 * mebibyte;
+
+using Request = Parcel<wire::Request>;
+using Reply = Parcel<wire::Reply>;
+
+[[nodiscard]] Reply make_reply(const auto& fill, Columns columns = {}) {
+  return {Message<wire::Reply>::build(fill), std::move(columns)};
+}
+[[nodiscard]] Reply done_reply(Columns columns = {});
+[[nodiscard]] Reply version_reply(std::uint64_t version);
+[[nodiscard]] Reply error_reply(const Error& error);
+
+/// How a request ended.
+struct Outcome {
+  Reply reply = {};
+  std::optional<Error> error = {};
+  bool may_have_arrived = true;
+  bool nobody_listens = false;
+
+  /// Takes the error out of a reply that holds one.
+  [[nodiscard]] static Outcome of(Reply reply);
+
+  /// Whether another try, or another replica, may do better.
+  [[nodiscard]] bool may_pass() const;
+
+  /// Throws the error, if there is one.
+  [[nodiscard]] const Reply& get() const {
+    if (error) throw Error(*error);
+    return reply;
+  }
+};
+
+using Respond = std::function<void(Reply)>;
+
+/// Answers requests.
+class Service {
+ public:
+  virtual ~Service() = default;
+
+  /// Never blocks or throws. Calls `respond` once, from any thread, unless the server stops.
+  virtual void handle(Request request, Respond respond) = 0;
+
+  /// Grows while its long work advances; `with_relayed`, also that of the servers it waits for.
+  [[nodiscard]] virtual std::uint64_t progress(bool with_relayed) const = 0;
+};
+
+/// Carries requests to servers, by address. Thread-safe.
+class Transport {
+ public:
+  virtual ~Transport() = default;
+
+  /// Never blocks. Calls `done` once, from any thread, unless the transport closes. A server that
+  /// is dead or silent gives Errc::unavailable; after that, no reply to the request comes.
+  virtual void send(const std::string& address, Request request,
+                    std::function<void(Outcome)> done) = 0;
+
+  /// Changes when a server that is being waited for reports that its long work has advanced.
+  [[nodiscard]] virtual std::uint64_t progress() const = 0;
+  [[nodiscard]] virtual Traffic traffic() const = 0;
+  virtual void close() = 0;
+};
+
+}  // namespace shoal

@@ -1,0 +1,113 @@
+#include "runtime/cluster/certificates.hpp"
+
+#include <fcntl.h>
+#include <openssl/err.h>
+#include <openssl/pem.h>
+#include <openssl/x509v3.h>
+#include <sys/stat.h>
+#include <memory>
+#include <vector>
+
+#include "runtime/core/error.hpp"
+#include "runtime/sampling/random.hpp"
+#include "runtime/storage/file.hpp"
+#include "runtime/storage/maintenance.hpp"
+
+namespace shoal {
+namespace {
+
+void require(bool succeeded) {
+  if (!succeeded)
+    fail(Errc::internal, "OpenSSL failed: {}", ERR_error_string(ERR_get_error(), nullptr));
+}
+
+struct Identity {
+  std::shared_ptr<EVP_PKEY> key{EVP_EC_gen("P-256"), EVP_PKEY_free};
+  std::shared_ptr<X509> certificate{X509_new(), X509_free};
+};
+
+using Extensions = std::vector<std::pair<int, std::string>>;
+
+/// With no `authority`, it signs itself.
+Identity issue(const std::string& name, const Extensions& extensions, int days,
+               const Identity* authority) {
+  Identity own;
+  require(own.key && own.certificate);
+  const Identity& signer = authority != nullptr ? *authority : own;
+  X509* certificate = own.certificate.get();
+  const auto* text = reinterpret_cast<const unsigned char*>(name.c_str());
+  require(X509_set_version(certificate, X509_VERSION_3) == 1 &&
+          ASN1_INTEGER_set_uint64(X509_get_serialNumber(certificate), fresh_seed()) == 1 &&
+          // A day's grace for a host whose clock is behind.
+          X509_time_adj_ex(X509_getm_notBefore(certificate), -1, 0, nullptr) != nullptr &&
+          X509_time_adj_ex(X509_getm_notAfter(certificate), days, 0, nullptr) != nullptr &&
+          X509_set_pubkey(certificate, own.key.get()) == 1 &&
+          X509_NAME_add_entry_by_txt(X509_get_subject_name(certificate), "CN", MBSTRING_UTF8, text,
+                                     -1, -1, 0) == 1 &&
+          X509_set_issuer_name(certificate, X509_get_subject_name(signer.certificate.get())) == 1);
+  X509V3_CTX context{};
+  X509V3_set_ctx(&context, signer.certificate.get(), certificate, nullptr, nullptr, 0);
+  for (const auto& [kind, value] : extensions) {
+    const std::shared_ptr<X509_EXTENSION> extension(
+        X509V3_EXT_conf_nid(nullptr, &context, kind, value.c_str()), X509_EXTENSION_free);
+    require(extension && X509_add_ext(certificate, extension.get(), -1) == 1);
+  }
+  require(X509_sign(certificate, signer.key.get(), EVP_sha256()) > 0);
+  return own;
+}
+
+void write_pem(const std::filesystem::path& path, mode_t mode, const auto& write) {
+  const File file(path, O_WRONLY | O_CREAT | O_EXCL);
+  if (fchmod(file.descriptor(), mode) != 0) fail_with_errno("protect", path);
+  const std::shared_ptr<BIO> out(BIO_new_fd(file.descriptor(), BIO_NOCLOSE), BIO_free);
+  require(out && write(out.get()) == 1);
+  file.sync();
+}
+
+}  // namespace
+
+void make_certificates(const std::filesystem::path& directory, int days) {
+  const Identity authority = issue(fmt::format("Shoal authority {:016x}", fresh_seed()),
+                                   {{NID_basic_constraints, "critical,CA:TRUE,pathlen:0"},
+                                    {NID_key_usage, "critical,keyCertSign"},
+                                    {NID_subject_key_identifier, "hash"}},
+                                   days, nullptr);
+  const auto leaf = [&](const std::string& name, const std::string& uses) {
+    return issue(name,
+                 {{NID_basic_constraints, "critical,CA:FALSE"},
+                  {NID_key_usage, "critical,digitalSignature"},
+                  {NID_ext_key_usage, uses},
+                  {NID_authority_key_identifier, "keyid"},
+                  {NID_subject_alt_name, "DNS:" + name}},
+                 days, &authority);
+  };
+  // A server is also a client of its peers, but a client cannot pass for a server.
+  const Identity server = leaf(certified_name, "serverAuth,clientAuth");
+  const Identity client = leaf("client.shoal.invalid", "clientAuth");
+  create_directory_atomically(directory, [&](const std::filesystem::path& partial) {
+    for (const auto& each : {std::pair("ca", &authority), std::pair("server", &server),
+                             std::pair("client", &client)}) {
+      const std::string stem = partial / each.first;
+      const Identity& identity = *each.second;
+      write_pem(stem + ".pem", 0644,
+                [&](BIO* out) { return PEM_write_bio_X509(out, identity.certificate.get()); });
+      if (&identity == &authority) continue;
+      write_pem(stem + ".key", 0600, [&](BIO* out) {
+        return PEM_write_bio_PrivateKey(out, identity.key.get(), nullptr, nullptr, 0, nullptr,
+                                        nullptr);
+      });
+    }
+  });
+}
+
+Credentials Credentials::read(const std::filesystem::path& directory, const std::string& role) try {
+  Credentials credentials;
+  credentials.authority = File(directory / "ca.pem", O_RDONLY).read_all();
+  credentials.certificate = File(directory / (role + ".pem"), O_RDONLY).read_all();
+  credentials.key = File(directory / (role + ".key"), O_RDONLY).read_all();
+  return credentials;
+} catch (const Error& error) {
+  fail(error.code(), "{} `shoal certs` makes the files that TLS needs.", error.what());
+}
+
+}  // namespace shoal

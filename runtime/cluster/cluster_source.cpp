@@ -1,0 +1,187 @@
+#include "runtime/cluster/cluster_source.hpp"
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "runtime/cluster/part_codec.hpp"
+#include "runtime/sampling/read_codec.hpp"
+#include "runtime/sampling/row_copy.hpp"
+
+namespace shoal {
+namespace {
+
+void expect(bool holds) {
+  if (!holds) fail(Errc::bad_format, "A server's answer does not fit its request.");
+}
+
+/// One server's picks, as they are read.
+struct PickedPart {
+  const std::uint32_t* next_end;
+  std::uint32_t begin;
+  const Columns* columns;
+  bool wide;
+
+  PickedPart(const Hop& hop, const Columns& of, std::size_t keys) : begin(0), columns(&of) {
+    expect(of.size() == 4 && of[0].size() == keys * sizeof(std::uint32_t));
+    const auto ends = of[0].as<std::uint32_t>();
+    const std::size_t edges = ends.back();
+    next_end = ends.data();
+    wide = of[1].size() != edges * sizeof(std::uint32_t);
+    expect(std::ranges::is_sorted(ends) && (!wide || of[1].size() == edges * sizeof(Key)) &&
+           (!hop.edge_ids || of[2].as<Key>().size() == edges) &&
+           (!hop.weights || of[3].as<float>().size() == edges));
+  }
+};
+
+}  // namespace
+
+void ClusterSource::require_nodes(std::size_t type, std::span<const Key> keys) {
+  Scatter scatter(
+      link_, {version(), [&](auto out) { out.setExist(static_cast<std::uint32_t>(type)); }}, keys);
+  while (scatter.next(control())) {
+  }
+}
+
+Scatter ClusterSource::start(const Hop& hop) const {
+  constexpr std::size_t usual_degree = 32;
+  const auto fanout = static_cast<std::size_t>(hop.rule.fanout);
+  const std::size_t edges =
+      hop.rule.replace && hop.rule.fanout >= 0 ? fanout : std::min(fanout, usual_degree);
+  const std::size_t edge_bytes = 4 + (hop.edge_ids ? 8 : 0) + (hop.weights ? 4 : 0);
+  return {link_,
+          {version(), [&](auto out) { write_hop(hop, out); }, 4 + edges * edge_bytes},
+          hop.keys,
+          hop.inputs};
+}
+
+void ClusterSource::announce(const Hop& hop) {
+  constexpr std::size_t hops_in_flight_max = 16;
+  if (unsent_ > 0 || announced_.size() == hops_in_flight_max) {
+    ++unsent_;
+  } else {
+    announced_.push_back(start(hop));
+  }
+}
+
+Picks ClusterSource::pick(const Hop& hop) {
+  if (announced_.empty()) {
+    announced_.push_back(start(hop));
+    if (unsent_ > 0) --unsent_;
+  }
+  Workspace& out = work();
+  out.ends.reset();
+  out.neighbors.reset();
+  out.edge_ids.reset();
+  out.weights.reset();
+  while (const auto block = announced_.front().next(control())) join_picks(hop, *block);
+  announced_.pop_front();
+  return {out.ends.span(), out.neighbors.span(), out.edge_ids.span(), out.weights.span()};
+}
+
+void ClusterSource::join_picks(const Hop& hop, const Scatter::Block& block) const {
+  std::vector<PickedPart> parts;
+  std::size_t edges = 0;
+  for (std::size_t i = 0; i < block.replies.size(); ++i) {
+    parts.emplace_back(hop, block.replies[i].columns, block.sizes[i]);
+    edges += block.replies[i].columns[0].as<std::uint32_t>().back();
+  }
+  Workspace& out = work();
+  auto done = static_cast<std::uint32_t>(out.neighbors.size());
+  require_edge_room(done + edges, hop.edges_max);
+  control().spend(edges * picked_edge_bytes);
+  out.neighbors.extend(edges);
+  if (hop.edge_ids) out.edge_ids.extend(edges);
+  if (hop.weights) out.weights.extend(edges);
+  std::uint32_t* next_end = out.ends.extend(block.part_of.size()).data();
+  for (const std::size_t number : block.part_of) {
+    PickedPart& part = parts[number];
+    const std::uint32_t begin = std::exchange(part.begin, *part.next_end++);
+    const std::uint32_t count = part.begin - begin;
+    const auto copy = [&](auto from, auto* to) {
+      for (std::uint32_t i = 0; i < count; ++i) to[done + i] = from[begin + i];
+    };
+    const Columns& columns = *part.columns;
+    if (part.wide) {
+      copy(columns[1].as<Key>(), out.neighbors.data());
+    } else {
+      copy(columns[1].as<std::uint32_t>(), out.neighbors.data());
+    }
+    if (hop.edge_ids) copy(columns[2].as<std::uint64_t>(), out.edge_ids.data());
+    if (hop.weights) copy(columns[3].as<float>(), out.weights.data());
+    *next_end++ = done += count;
+  }
+}
+
+Array ClusterSource::rows(const ValueTable& table, std::span<const Key> keys, const Fill& fill) {
+  constexpr std::size_t usual_string_bytes = 64;
+  const ValueType type = table.value_type(schema());
+  const auto describe = [&](wire::PartRequest::Builder part) {
+    auto out = part.initRows();
+    out.setTable(static_cast<wire::PartRequest::Table>(table.kind));
+    out.setType(static_cast<std::uint32_t>(table.type));
+    out.setFeature(static_cast<std::uint32_t>(table.feature));
+    write_fill(fill, out.initFill());
+  };
+  control().spend(keys.size() * type.row_bytes());
+  Scatter scatter(
+      link_, {version(), describe, type.is_string() ? usual_string_bytes : type.row_bytes()}, keys);
+  if (type.is_string()) return join_strings(scatter);
+  Buffer bytes = join_rows(scatter, keys.size(), type.row_bytes());
+  return {type, keys.size(), std::move(bytes)};
+}
+
+Buffer ClusterSource::join_rows(Scatter& scatter, std::size_t rows, std::size_t row_bytes) const {
+  Buffer joined = pool().take(rows * row_bytes);
+  RowCopier copier(joined, row_bytes);
+  std::vector<const char*> next_rows;
+  std::vector<const char*> sources;
+  while (const auto block = scatter.next(control())) {
+    next_rows.clear();
+    for (std::size_t i = 0; i < block->replies.size(); ++i) {
+      const Columns& columns = block->replies[i].columns;
+      expect(!columns.empty() && columns[0].size() == block->sizes[i] * row_bytes);
+      next_rows.push_back(columns[0].chars().data());
+    }
+    sources.clear();
+    for (const std::size_t part : block->part_of) {
+      sources.push_back(std::exchange(next_rows[part], next_rows[part] + row_bytes));
+    }
+    copier.append(sources);
+  }
+  copier.finish();
+  return joined;
+}
+
+Array ClusterSource::join_strings(Scatter& scatter) const {
+  const ValueType type{DType::string};
+  StringList strings;
+  while (const auto block = scatter.next(control())) {
+    std::vector<ArrayView> parts;
+    for (std::size_t i = 0; i < block->replies.size(); ++i) {
+      const Columns& columns = block->replies[i].columns;
+      expect(columns.size() == 2);
+      const auto offsets = columns[1].as<std::uint64_t>();
+      expect(offsets.size() == block->sizes[i] + 1 && std::ranges::is_sorted(offsets) &&
+             offsets.back() <= columns[0].size());
+      control().spend(columns[0].size() + columns[1].size());
+      parts.emplace_back(type, block->sizes[i], columns[0].data(), offsets.data());
+    }
+    std::vector<std::size_t> next_rows(parts.size());
+    for (const std::size_t part : block->part_of) strings.push_back(parts[part][next_rows[part]++]);
+  }
+  return Array::collect(type, strings.size(), [&](std::size_t i) { return strings[i]; });
+}
+
+Buffer ClusterSource::list(const Listed& listed, bool count, std::span<const Key> keys) const {
+  const auto describe = [&](wire::PartRequest::Builder part) {
+    auto out = part.initListed();
+    out.setOfEdges(listed.of_edges);
+    out.setType(static_cast<std::uint32_t>(listed.type));
+    out.setCount(count);
+  };
+  Scatter scatter(link_, {version(), describe}, keys);
+  return join_rows(scatter, keys.size(), sizeof(Key));
+}
+
+}  // namespace shoal

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "runtime/cluster/link.hpp"
+#include "runtime/sampling/source.hpp"
+
+namespace shoal {
+
+/// Has every server keep the version until the result is dropped.
+[[nodiscard]] std::shared_ptr<void> lease_version(Link& link, std::uint64_t version);
+
+/// A version whose partitions are on the servers of a cluster.
+class ClusterView final : public View {
+ public:
+  /// Without a lease, the servers keep the version for a few seconds after the next write.
+  ClusterView(std::shared_ptr<Link> link, Head head)
+      : link_(std::move(link)), head_(std::move(head)) {}
+
+  /// The same version under a lease. It shares what has been fetched.
+  [[nodiscard]] std::shared_ptr<ClusterView> leased() const;
+
+  [[nodiscard]] Link& link() const { return *link_; }
+
+  [[nodiscard]] std::uint64_t version() const override { return head_.version; }
+  [[nodiscard]] const Schema& schema() const override { return *head_.schema; }
+  [[nodiscard]] const ClusterLayout& layout() const override { return link_->layout(); }
+  [[nodiscard]] std::unique_ptr<Source> open(Workspace& work, Control& control) const override;
+  [[nodiscard]] const Totals& totals(Control& control) const override;
+  [[nodiscard]] Totals census(Control& control) const override { return count(true, control); }
+  [[nodiscard]] Partition partition(std::uint32_t number, Control& control) const override;
+
+ private:
+  struct Fetched {
+    std::mutex mutex;
+    std::optional<Totals> totals;
+  };
+
+  [[nodiscard]] Totals count(bool with_features, Control& control) const;
+
+  std::shared_ptr<Link> link_;
+  Head head_;
+  std::shared_ptr<void> lease_;
+  std::shared_ptr<Fetched> fetched_ = std::make_shared<Fetched>();
+};
+
+}  // namespace shoal

@@ -1,0 +1,249 @@
+#include "runtime/cluster/link.hpp"
+
+#include <unistd.h>
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <map>
+#include <numeric>
+#include <optional>
+#include <utility>
+
+#include "runtime/sampling/random.hpp"
+
+namespace shoal {
+namespace {
+
+/// Names the server in an error that is about it, and not about the user's data.
+Outcome naming(const std::string& server, Outcome outcome) {
+  if (!outcome.error) return outcome;
+  constexpr std::array of_server{Errc::wrong_cluster, Errc::version_expired, Errc::damaged,
+                                 Errc::io_error,      Errc::out_of_memory,   Errc::outcome_unknown,
+                                 Errc::timeout,       Errc::internal};
+  const Errc code = outcome.error->code();
+  if (outcome.may_pass() || std::ranges::find(of_server, code) != of_server.end()) {
+    outcome.error = Error(code, fmt::format("{}: {}", server, outcome.error->what()));
+  }
+  return outcome;
+}
+
+void broadcast(Transport& transport, const std::vector<std::string>& peers,
+               const Request& request) {
+  for (const std::string& peer : peers) transport.send(peer, request, [](const Outcome&) {});
+}
+
+}  // namespace
+
+std::uint64_t fresh_id() { return std::max<std::uint64_t>(fresh_seed(), 1); }
+
+std::optional<ClusterMap> discover(Transport& transport, const std::vector<std::string>& addresses,
+                                   Seconds timeout, bool may_be_absent, Control& control) {
+  const Request request{Message<wire::Request>::build([](auto out) { out.initStatus(); })};
+  for (Retry retry(timeout);;) {
+    std::optional<Error> failure;
+    bool is_absent = may_be_absent;
+    for (const std::string& address : addresses) {
+      const Inbox inbox;
+      transport.send(address, request, inbox.slot(0));
+      std::vector<Inbox::Item> items;
+      while ((items = inbox.take(wait_slice)).empty()) control.idle();
+      const Outcome outcome = naming("Server " + printable(address), std::move(items[0].outcome));
+      if (!outcome.may_pass()) {
+        ServerStatus status = decode_status(outcome.get());
+        return ClusterMap{status.layout, std::move(status.peers), status.cluster, status.rank};
+      }
+      if (!failure) failure = outcome.error;
+      is_absent = is_absent && outcome.nobody_listens;
+    }
+    if (is_absent) return std::nullopt;
+    if (!failure) fail(Errc::invalid_argument, "The address names no server.");
+    if (!retry.pause(*failure, control)) throw Error(*failure);
+  }
+}
+
+Link::Link(std::shared_ptr<Transport> transport, ClusterMap map, Seconds timeout)
+    : transport_(std::move(transport)),
+      map_(std::move(map)),
+      timeout_(timeout),
+      cluster_(map_.cluster),
+      renewer_([this](const std::stop_token& stop) {
+        constexpr std::chrono::seconds period(10);
+        std::unique_lock lock(leases_->mutex);
+        while (
+            !leases_->stopped.wait_for(lock, stop, period, [&] { return stop.stop_requested(); })) {
+          for (const Request& renewal : leases_->renewals)
+            broadcast(*transport_, map_.peers, renewal);
+        }
+      }) {}
+
+ClusterMap Link::map() const {
+  ClusterMap map = map_;
+  map.cluster = cluster_;
+  return map;
+}
+
+std::string Link::name(std::uint32_t rank) const {
+  return fmt::format("Server {} ({})", rank, printable(map_.peers.at(rank)));
+}
+
+std::vector<std::uint32_t> Link::holders(std::uint32_t home) const {
+  std::vector<std::uint32_t> ranks(layout().replicas);
+  for (std::uint32_t i = 0; i < ranks.size(); ++i) ranks[i] = layout().holder(home, i);
+  const auto bound = std::ranges::find(ranks, map_.nearest);
+  if (map_.is_bound && bound != ranks.end()) std::ranges::rotate(ranks, bound);
+  return ranks;
+}
+
+void Link::send(std::uint32_t rank, Request request, std::function<void(Outcome)> done) const {
+  transport_->send(map_.peers.at(rank), std::move(request),
+                   [server = name(rank), done = std::move(done)](Outcome outcome) {
+                     done(naming(server, std::move(outcome)));
+                   });
+}
+
+std::vector<Outcome> Link::call(std::span<const std::uint32_t> ranks, const Request& request,
+                                Control& control) const {
+  const Inbox inbox;
+  std::map<std::size_t, std::uint32_t> awaited;
+  for (std::size_t i = 0; i < ranks.size(); ++i)
+    send(awaited[i] = ranks[i], request, inbox.slot(i));
+  std::vector<Outcome> outcomes(ranks.size());
+  std::uint64_t progress = transport_->progress();
+  for (WaitClock stall; !awaited.empty() && stall.waited() < timeout_ * timeout_share;
+       control.idle()) {
+    for (auto& [i, outcome] : inbox.take(wait_slice)) {
+      outcomes[i] = std::move(outcome);
+      awaited.erase(i);
+    }
+    if (std::exchange(progress, transport_->progress()) == progress) continue;
+    stall.reset();
+    control.checkpoint();
+  }
+  for (const auto& [i, rank] : awaited) {
+    outcomes[i].error =
+        Error(Errc::timeout, fmt::format("{} is up, but has made no progress. Check its disk and "
+                                         "memory, or raise the timeout.",
+                                         name(rank)));
+  }
+  return outcomes;
+}
+
+Outcome Link::call(std::uint32_t rank, const Request& request, Control& control) const {
+  return std::move(call({&rank, 1}, request, control)[0]);
+}
+
+std::vector<Outcome> Link::call_all(const Request& request, Control& control) const {
+  std::vector<std::uint32_t> ranks(layout().servers);
+  std::iota(ranks.begin(), ranks.end(), 0);
+  return call(ranks, request, control);
+}
+
+void Link::saw(std::uint64_t version) {
+  for (std::uint64_t seen = seen_; seen < version && !seen_.compare_exchange_weak(seen, version);) {
+  }
+}
+
+Head Link::head(Control& control) { return find_head(false, control); }
+Head Link::head_to_write(Control& control) { return find_head(true, control); }
+
+Head Link::find_head(bool needs_sequencer, Control& control) {
+  for (Retry retry(timeout_);;) {
+    std::unique_lock lock(mutex_);
+    Head head = known_;
+    lock.unlock();
+    std::uint64_t least = seen_;
+    const Request ask = request([&](wire::Request::Builder out) {
+      auto status = out.initStatus();
+      if (head.schema) status.setKnownVersion(head.version);
+    });
+    std::optional<ServerStatus> best;
+    std::optional<Error> failure;
+    const auto consider = [&](const Outcome& outcome) {
+      if (outcome.error) {
+        if (!failure) failure = outcome.error;
+        return;
+      }
+      ServerStatus status = decode_status(outcome.reply);
+      if (status.rank != ClusterLayout::sequencer) least = std::max(least, status.commit);
+      if (status.is_serving()) {
+        if (!best || status.version > best->version) best = std::move(status);
+      } else if (!failure) {
+        failure = Error(Errc::not_ready,
+                        fmt::format("{} is {}, and may be waiting for another server. `shoal info` "
+                                    "shows them all.",
+                                    name(status.rank), status.state));
+      }
+    };
+    consider(call(ClusterLayout::sequencer, ask, control));
+    if (!best && !needs_sequencer) {
+      std::vector<std::uint32_t> others(layout().servers - 1);
+      std::iota(others.begin(), others.end(), 1);
+      std::ranges::for_each(call(others, ask, control), consider);
+    }
+    if (best && best->version >= least) {
+      head = {best->version, best->schema ? best->schema : head.schema};
+      if (cluster_ == 0) join(best->cluster);
+      saw(head.version);
+      lock.lock();
+      return known_ = head;
+    }
+    const Error error = failure.value_or(
+        Error(Errc::not_ready,
+              fmt::format("No server has reached version {}, which this handle has seen.", least)));
+    if (!Outcome{.error = error}.may_pass() || !retry.pause(error, control)) throw Error(error);
+  }
+}
+
+std::vector<ServerStatus> Link::survey(Control& control) const {
+  std::vector<ServerStatus> all;
+  for (const Outcome& outcome : call_all(request([](auto out) { out.initStatus(); }), control)) {
+    if (!outcome.error) {
+      all.push_back(decode_status(outcome.reply));
+      continue;
+    }
+    ServerStatus down{0, static_cast<std::uint32_t>(all.size()), layout(), map_.peers, "down"};
+    down.problem = outcome.error->what();
+    all.push_back(std::move(down));
+  }
+  return all;
+}
+
+std::size_t Link::stop_servers(Control& control) const {
+  const Request stop = request([](auto out) { out.setStop(); });
+  const auto first = call_all(stop, control);
+  // A server closes its port only once it has let go of its directory.
+  for (std::uint32_t rank = 0; rank < layout().servers; ++rank) {
+    Retry retry(timeout_);
+    for (Outcome outcome = first[rank]; !outcome.nobody_listens;
+         outcome = call(rank, stop, control)) {
+      const bool is_stopping = outcome.reply.message.is_set() ? !outcome.error || outcome.may_pass()
+                                                              : !first[rank].error;
+      const Error error = is_stopping || !outcome.error
+                              ? Error(Errc::not_ready, name(rank) + " has not stopped.")
+                              : *outcome.error;
+      if (!Outcome{.error = error}.may_pass() || !retry.pause(error, control)) throw Error(error);
+    }
+  }
+  return static_cast<std::size_t>(std::ranges::count(first, false, &Outcome::nobody_listens));
+}
+
+std::shared_ptr<void> Link::hold(Request renewal, Request release) {
+  broadcast(*transport_, map_.peers, renewal);
+  const std::scoped_lock lock(leases_->mutex);
+  const auto entry = leases_->renewals.insert(leases_->renewals.end(), std::move(renewal));
+  return {nullptr, [leases = leases_, entry, transport = transport_, peers = map_.peers,
+                    release = std::move(release), process = getpid()](void*) {
+            if (getpid() != process) return;  // The lease is the parent's.
+            const std::scoped_lock guard(leases->mutex);
+            leases->renewals.erase(entry);
+            broadcast(*transport, peers, release);
+          }};
+}
+
+Traffic Link::traffic() const {
+  Traffic traffic = transport_->traffic();
+  traffic.rounds = rounds_;
+  return traffic;
+}
+
+}  // namespace shoal

@@ -1,0 +1,116 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <functional>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "runtime/cluster/status_codec.hpp"
+#include "runtime/cluster/waiting.hpp"
+#include "runtime/graph/snapshot.hpp"
+
+namespace shoal {
+
+/// Where a cluster's servers are.
+struct ClusterMap {
+  ClusterLayout layout;
+  std::vector<std::string> peers;
+  std::uint64_t cluster = 0;  ///< 0 until it is known.
+  std::uint32_t nearest = 0;  ///< The server that was named first, or that is in this process.
+  bool is_bound = false;      ///< That one is in this process, so it is the best replica.
+};
+
+/// Asks each of the addresses until one answers. If `may_be_absent`, it gives nothing at once when
+/// nobody listens at any of them.
+[[nodiscard]] std::optional<ClusterMap> discover(Transport& transport,
+                                                 const std::vector<std::string>& addresses,
+                                                 Seconds timeout, bool may_be_absent,
+                                                 Control& control);
+
+/// One handle's way to a cluster. Errors from its calls name the server. Thread-safe.
+class Link {
+ public:
+  Link(std::shared_ptr<Transport> transport, ClusterMap map, Seconds timeout);
+
+  [[nodiscard]] const ClusterLayout& layout() const { return map_.layout; }
+  [[nodiscard]] ClusterMap map() const;
+  [[nodiscard]] Seconds timeout() const { return timeout_; }
+
+  [[nodiscard]] std::string name(std::uint32_t rank) const;
+  /// The holders of the partitions that are at home on a rank, best first.
+  [[nodiscard]] std::vector<std::uint32_t> holders(std::uint32_t home) const;
+
+  void join(std::uint64_t cluster) { cluster_ = cluster; }
+
+  [[nodiscard]] Request request(const auto& fill, Columns columns = {}) const {
+    const auto with_cluster = [&](wire::Request::Builder out) {
+      out.setProtocol(protocol_version);
+      out.setCluster(cluster_);
+      fill(out);
+    };
+    return {Message<wire::Request>::build(with_cluster), std::move(columns)};
+  }
+
+  void send(std::uint32_t rank, Request request, std::function<void(Outcome)> done) const;
+
+  /// These wait, for as long as the servers make progress. They try once.
+  [[nodiscard]] Outcome call(std::uint32_t rank, const Request& request, Control& control) const;
+  [[nodiscard]] std::vector<Outcome> call(std::span<const std::uint32_t> ranks,
+                                          const Request& request, Control& control) const;
+  [[nodiscard]] std::vector<Outcome> call_all(const Request& request, Control& control) const;
+
+  /// Rank 0's version or, if that is down, the highest commit that the others know of. It is never
+  /// older than one that this link has seen.
+  [[nodiscard]] Head head(Control& control);
+  /// Rank 0's version, for a write.
+  [[nodiscard]] Head head_to_write(Control& control);
+  void saw(std::uint64_t version);
+  [[nodiscard]] std::uint64_t seen() const { return seen_; }
+
+  /// By rank, including those that are down.
+  [[nodiscard]] std::vector<ServerStatus> survey(Control& control) const;
+
+  /// Asks every server to stop, and waits until none listens. Returns how many it stopped.
+  std::size_t stop_servers(Control& control) const;
+
+  /// Sends `renewal` to every server now and from time to time, and `release` once the result is
+  /// dropped.
+  [[nodiscard]] std::shared_ptr<void> hold(Request renewal, Request release);
+
+  /// Ends its connections. No outcome comes after this.
+  void close() { transport_->close(); }
+
+  void count_round() { ++rounds_; }
+  [[nodiscard]] Traffic traffic() const;
+
+ private:
+  struct Leases {
+    std::mutex mutex;
+    std::condition_variable_any stopped;
+    std::list<Request> renewals;
+  };
+
+  [[nodiscard]] Head find_head(bool needs_sequencer, Control& control);
+
+  std::shared_ptr<Transport> transport_;
+  ClusterMap map_;
+  Seconds timeout_;
+  std::atomic<std::uint64_t> cluster_;
+  std::atomic<std::uint64_t> seen_ = 0;
+  std::atomic<std::uint64_t> rounds_ = 0;
+  std::mutex mutex_;
+  Head known_;
+  std::shared_ptr<Leases> leases_ = std::make_shared<Leases>();
+  std::jthread renewer_;
+};
+
+/// Never 0.
+[[nodiscard]] std::uint64_t fresh_id();
+
+}  // namespace shoal

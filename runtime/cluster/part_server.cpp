@@ -1,0 +1,96 @@
+#include "runtime/cluster/part_server.hpp"
+
+#include <algorithm>
+#include <span>
+#include <vector>
+
+#include "runtime/cluster/part_codec.hpp"
+#include "runtime/sampling/read_codec.hpp"
+#include "runtime/sampling/sample_plan.hpp"
+#include "runtime/sampling/snapshot_view.hpp"
+
+namespace shoal {
+namespace {
+
+void expect(bool holds, std::string_view what) {
+  if (!holds) fail(Errc::bad_format, "The request is malformed: see its {}.", what);
+}
+
+void require_held(const HeldShare& share, std::span<const Key> keys) {
+  std::vector<std::uint8_t> is_named(share.layout.partitions);
+  const Partitioner partitioner = share.snapshot->partitioner();
+  for (const Key key : keys) is_named[partitioner.place(key).partition] = 1;
+  for (std::uint32_t partition = 0; partition < is_named.size(); ++partition) {
+    if (is_named[partition] == 0 || share.layout.holds(share.rank, partition)) continue;
+    fail(Errc::wrong_cluster,
+         "It is rank {}, and does not hold partition {}. Check the list of peers.", share.rank,
+         partition);
+  }
+}
+
+Reply serve_hop(Source& source, Hop hop, const Columns& columns) {
+  hop.keys = columns[0].as<Key>();
+  if (columns.size() > 1) hop.inputs = columns[1].as<std::uint64_t>();
+  expect(hop.edge_type < source.schema().edge_types.size(), "edge type");
+  expect(columns.size() == 1 || hop.inputs.size() == hop.keys.size(), "inputs");
+  check_rule(hop.rule, source.view(), hop.edge_type, source.control());
+  const Picks picks = source.pick(hop);
+  BufferPool& pool = source.pool();
+  Buffer neighbors;
+  if (IntegerColumn::needs_width(bit_bound(picks.neighbors))) {
+    neighbors = pool.copy_of(picks.neighbors);
+  } else {
+    neighbors = pool.take(picks.neighbors.size() * sizeof(std::uint32_t));
+    std::ranges::transform(picks.neighbors, neighbors.as<std::uint32_t>().begin(),
+                           [](Key key) { return static_cast<std::uint32_t>(key); });
+  }
+  return done_reply({pool.copy_of(picks.ends), neighbors, pool.copy_of(picks.edge_ids),
+                     pool.copy_of(picks.weights)});
+}
+
+Reply serve_rows(Source& source, wire::PartRequest::Rows::Reader in, std::span<const Key> keys) {
+  expect(in.getTable() <= wire::PartRequest::Table::STRING_IDS, "table");
+  const ValueTable table{static_cast<ValueTable::Kind>(in.getTable()), in.getType(),
+                         in.getFeature()};
+  const bool is_string = table.value_type(source.schema()).is_string();
+  const Array rows = source.rows(table, keys, read_fill(in.getFill()));
+  return done_reply(is_string ? Columns{rows.bytes, rows.offsets} : Columns{rows.bytes});
+}
+
+}  // namespace
+
+Reply serve_part(const HeldShare& share, wire::PartRequest::Reader request, const Columns& columns,
+                 Workspace& work, Control& control) {
+  expect(!columns.empty() && columns[0].size() >= sizeof(Key), "keys");
+  const auto keys = columns[0].as<const Key>();
+  if (keys.size() > sweep_keys) {
+    fail(Errc::limit_exceeded, "One step of a read has at most {} keys.", with_commas(sweep_keys));
+  }
+  require_held(share, keys);
+  control.allow(keys.size() == 1 ? answer_bytes_max : part_bytes_max);
+  const SnapshotView view(share.snapshot);
+  const auto source = view.open(work, control);
+  switch (request.which()) {
+    case wire::PartRequest::CENSUS:
+      expect(keys.size() <= share.layout.partitions, "partitions");
+      return encode_census(take_census(*share.snapshot, keys, request.getCensus()));
+    case wire::PartRequest::EXIST:
+      expect(request.getExist() < view.schema().node_types.size(), "node type");
+      source->require_nodes(request.getExist(), keys);
+      return done_reply();
+    case wire::PartRequest::HOP: return serve_hop(*source, read_hop(request.getHop()), columns);
+    case wire::PartRequest::ROWS: return serve_rows(*source, request.getRows(), keys);
+    case wire::PartRequest::LISTED: {
+      const auto in = request.getListed();
+      const Listed listed{in.getOfEdges(), in.getType()};
+      return done_reply(
+          {in.getCount() ? source->count(listed, keys) : source->keys_at(listed, keys)});
+    }
+    case wire::PartRequest::COPY:
+      return share.lender.lend(*share.snapshot, static_cast<std::uint32_t>(keys[0]),
+                               request.getCopy());
+  }
+  fail(Errc::unsupported, "The server does not know this step of a read. Upgrade it.");
+}
+
+}  // namespace shoal

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "runtime/cluster/partition_copy.hpp"
+#include "runtime/sampling/source.hpp"
+
+namespace shoal {
+
+/// A server's share of one version, and what serving it takes.
+struct HeldShare {
+  SnapshotPtr snapshot;
+  const ClusterLayout& layout;
+  std::uint32_t rank;
+  PartitionLender& lender;
+};
+
+/// Answers one step of a read. It trusts nothing in the request.
+[[nodiscard]] Reply serve_part(const HeldShare& share, wire::PartRequest::Reader request,
+                               const Columns& columns, Workspace& work, Control& control);
+
+}  // namespace shoal

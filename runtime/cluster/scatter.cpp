@@ -1,0 +1,172 @@
+#include "runtime/cluster/scatter.hpp"
+
+#include <algorithm>
+#include <array>
+#include <string>
+#include "runtime/sampling/edge_picker.hpp"
+
+namespace shoal {
+namespace {
+
+// A reply of this size is still in the cache when it is copied on.
+constexpr std::size_t reply_bytes = mebibyte;
+constexpr std::size_t window_blocks = 3;
+
+bool other_replica_may_help(const Outcome& outcome) {
+  constexpr std::array of_one_server{Errc::version_expired, Errc::wrong_cluster, Errc::damaged};
+  return outcome.may_pass() ||
+         (outcome.error &&
+          std::ranges::find(of_one_server, outcome.error->code()) != of_one_server.end());
+}
+
+}  // namespace
+
+Scatter::Scatter(Link& link, Step step, std::span<const Key> keys,
+                 std::span<const std::uint64_t> inputs)
+    : link_(link),
+      request_(link.request([&](wire::Request::Builder out) {
+        auto part = out.initPart();
+        part.setVersion(step.version);
+        step.describe(part);
+      })),
+      keys_(keys.begin(), keys.end()),
+      inputs_(inputs.begin(), inputs.end()),
+      block_keys_max_(std::clamp<std::size_t>(
+          reply_bytes / std::max(step.reply_bytes_per_key, sizeof(Key)) * link.layout().servers, 1,
+          sweep_keys)),
+      block_keys_(block_keys_max_) {
+  for (std::uint32_t partition = 0; partition < link.layout().partitions; ++partition) {
+    home_of_.push_back(static_cast<std::uint16_t>(link.layout().home_of(partition)));
+  }
+  if (!keys.empty()) link.count_round();
+  fill_window();
+}
+
+void Scatter::fill_window() {
+  while (flights_.size() < window_blocks && launched_ < keys_.size()) {
+    const std::size_t size = std::min(block_keys_, keys_.size() - launched_);
+    flights_.push_back(launch(launched_, size));
+    launched_ += size;
+  }
+}
+
+Scatter::Flight Scatter::launch(std::size_t first, std::size_t size) {
+  Flight flight{first, size, std::vector<std::uint16_t>(size)};
+  const Partitioner partitioner(link_.layout().partitions);
+  std::vector<std::size_t> counts(link_.layout().servers);
+  for (std::size_t i = 0; i < size; ++i) {
+    ++counts[flight.part_of[i] = home_of_[partitioner.place(keys_[first + i]).partition]];
+  }
+  std::vector<std::uint16_t> part_at(counts.size());
+  for (std::uint32_t home = 0; home < counts.size(); ++home) {
+    if (counts[home] == 0) continue;
+    part_at[home] = static_cast<std::uint16_t>(flight.parts.size());
+    flight.parts.push_back(std::make_shared<Part>(Part{home, {}, Retry(link_.timeout())}));
+  }
+  for (std::uint16_t& part : flight.part_of) part = part_at[part];
+  for (const auto* column : {&keys_, &inputs_}) {
+    if (column->empty()) continue;
+    std::vector<std::uint64_t*> next;
+    for (const auto& part : flight.parts) {
+      next.push_back(
+          part->columns.emplace_back(Buffer::of<Key>(counts[part->home])).as<Key>().data());
+    }
+    for (std::size_t i = 0; i < size; ++i) *next[flight.part_of[i]]++ = (*column)[first + i];
+  }
+  for (const auto& part : flight.parts) send(part);
+  return flight;
+}
+
+void Scatter::send(const std::shared_ptr<Part>& part) {
+  if (part->untried.empty()) {
+    part->untried = link_.holders(part->home);
+    std::ranges::reverse(part->untried);
+    part->failure.reset();
+    part->resend_at.reset();
+  }
+  part->asked = part->untried.back();
+  part->untried.pop_back();
+  sent_[next_tag_] = part;
+  link_.send(part->asked, {request_.message, part->columns}, inbox_.slot(next_tag_++));
+}
+
+void Scatter::receive(const std::shared_ptr<Part>& part, Outcome outcome) {
+  if (!outcome.error || !other_replica_may_help(outcome)) {
+    part->outcome = std::move(outcome);
+    return;
+  }
+  // A replica that will be ready is the best hope, and then one that may come back.
+  const auto hope = [](const Error& error) {
+    return error.code() == Errc::not_ready ? 2 : Outcome{.error = error}.may_pass() ? 1 : 0;
+  };
+  if (!part->failure || hope(*outcome.error) > hope(*part->failure)) part->failure = outcome.error;
+  const Error failure = *part->failure;
+  if (!part->untried.empty()) return send(part);
+  if (const auto pause = hope(failure) > 0 ? part->retry.after(failure) : std::nullopt) {
+    part->resend_at = SteadyClock::now() + std::chrono::ceil<SteadyClock::duration>(*pause);
+    return;
+  }
+  const char* remedy = hope(failure) == 0 ? ""
+                       : link_.layout().replicas == 1
+                           ? " It is the only server that holds some of the nodes."
+                           : " No other replica answers either.";
+  part->outcome = {.error = Error(failure.code(), std::string(failure.what()) + remedy)};
+}
+
+void Scatter::await_first(Control& control) {
+  const auto& parts = flights_.front().parts;
+  WaitClock stall;
+  for (Seconds patience{0};; control.idle()) {
+    for (auto& [tag, outcome] : inbox_.take(patience)) {
+      if (!outcome.error) control.checkpoint();
+      stall.reset();
+      if (const auto part = sent_.extract(tag).mapped().lock()) receive(part, std::move(outcome));
+    }
+    patience = wait_slice;
+    for (const Flight& flight : flights_) {
+      for (const auto& part : flight.parts) {
+        const auto due = part->resend_at;
+        if (!due) continue;
+        patience = std::min<Seconds>(patience, *due - SteadyClock::now());
+        if (*due <= SteadyClock::now()) send(part);
+      }
+    }
+    const auto late = std::ranges::find_if(parts, [](const auto& part) { return !part->outcome; });
+    if (late == parts.end()) return;
+    if (stall.waited() > link_.timeout() * timeout_share) {
+      fail(Errc::timeout,
+           "{} is up, but does not answer a read. Check its disk and memory, or raise the timeout.",
+           link_.name((*late)->asked));
+    }
+  }
+}
+
+std::optional<Scatter::Block> Scatter::next(Control& control) {
+  while (!flights_.empty()) {
+    await_first(control);
+    Flight flight = std::move(flights_.front());
+    flights_.pop_front();
+    const auto is_too_large = [](const auto& part) {
+      return part->outcome->error && part->outcome->error->code() == Errc::limit_exceeded;
+    };
+    if (flight.size > 1 && std::ranges::any_of(flight.parts, is_too_large)) {
+      // The estimate was far off. Whatever is on its way may be as well, so all of it goes again.
+      block_keys_ = (flight.size + 3) / 4;
+      launched_ = flight.first;
+      flights_.clear();
+      fill_window();
+      continue;
+    }
+    Block block{flight.first, std::move(flight.part_of), {}, {}};
+    for (const auto& part : flight.parts) {
+      block.sizes.push_back(part->columns[0].as<Key>().size());
+      block.replies.push_back(part->outcome.value_or(Outcome{}).get());
+    }
+    block_keys_ = std::min(block_keys_ + block_keys_ / 4 + 1, block_keys_max_);
+    fill_window();
+    return block;
+  }
+  return std::nullopt;
+}
+
+}  // namespace shoal

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <chrono>
+#include <deque>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "runtime/cluster/link.hpp"
+
+namespace shoal {
+
+/// One step of a read, for keys that many servers hold. The keys go out in consecutive blocks, a
+/// bounded window of them at a time, and each block as one request to each server that it needs.
+/// A request that fails goes to the next replica. Blocks come back whole and in order.
+class Scatter {
+ public:
+  struct Step {
+    std::uint64_t version = 0;
+    std::function<void(wire::PartRequest::Builder)> describe;
+    std::size_t reply_bytes_per_key = sizeof(Key);  ///< An estimate, which sizes the blocks.
+  };
+
+  struct Block {
+    std::size_t first = 0;               ///< Where its keys begin.
+    std::vector<std::uint16_t> part_of;  ///< For each key. A part's reply has its keys in order.
+    std::vector<std::size_t> sizes;      ///< For each part, as are the replies.
+    std::vector<Reply> replies;
+  };
+
+  /// Copies the keys and any `inputs`, and sends the first requests.
+  Scatter(Link& link, Step step, std::span<const Key> keys,
+          std::span<const std::uint64_t> inputs = {});
+
+  /// The next block, or nothing at the end. Throws if no replica of one of its parts answers.
+  [[nodiscard]] std::optional<Block> next(Control& control);
+
+ private:
+  struct Part {
+    std::uint32_t home;
+    Columns columns;
+    Retry retry;
+    std::vector<std::uint32_t> untried = {};  // In this round, last first.
+    std::uint32_t asked = 0;
+    std::optional<Error> failure = {};  // The most telling one of this round.
+    std::optional<std::chrono::steady_clock::time_point> resend_at = {};
+    std::optional<Outcome> outcome = {};
+  };
+
+  struct Flight {
+    std::size_t first;
+    std::size_t size;
+    std::vector<std::uint16_t> part_of = {};
+    std::vector<std::shared_ptr<Part>> parts = {};
+  };
+
+  [[nodiscard]] Flight launch(std::size_t first, std::size_t size);
+  void fill_window();
+  void send(const std::shared_ptr<Part>& part);
+  void receive(const std::shared_ptr<Part>& part, Outcome outcome);
+  void await_first(Control& control);
+
+  Link& link_;
+  Request request_;
+  std::vector<Key> keys_;
+  std::vector<std::uint64_t> inputs_;
+  std::vector<std::uint16_t> home_of_;  // By partition.
+  std::size_t block_keys_max_;
+  std::size_t block_keys_;
+  std::size_t launched_ = 0;
+  std::deque<Flight> flights_;
+  std::uint64_t next_tag_ = 0;
+  std::map<std::uint64_t, std::weak_ptr<Part>> sent_;
+  Inbox inbox_;
+};
+
+}  // namespace shoal

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <memory>
+#include <set>
+
+#include "runtime/cluster/link.hpp"
+#include "runtime/graph/write.hpp"
+
+namespace shoal {
+
+/// A write that removes anything is logged whole, so it is at most this large.
+inline constexpr std::uint64_t removing_write_bytes_max = 32 * mebibyte;
+
+/// Takes one write to a cluster. A small one goes to rank 0 whole. A large one is streamed to the
+/// servers while it is built, each getting its share, and rank 0 then commits it.
+/// Dropping it before commit() changes nothing.
+class Upload {
+ public:
+  Upload(Link& link, Control& control) : link_(link), control_(control) {}
+
+  /// Starts streaming. Throws at once, naming it, if a server is not serving.
+  void start();
+
+  /// Sends the runs so far. It waits only while too many are on their way.
+  void send(const Write& piece);
+
+  /// Returns the new version. `rest` is what has not been sent, and `after` any earlier version.
+  [[nodiscard]] std::uint64_t commit(const Write& rest, std::uint64_t after);
+
+ private:
+  void await_pieces(std::size_t unanswered_max);
+  [[nodiscard]] Request piece_request(bool discard, Columns columns = {}) const;
+
+  Link& link_;
+  Control& control_;
+  std::uint64_t id_ = fresh_id();
+  bool is_streaming_ = false;
+  std::shared_ptr<void> lease_;
+  std::uint32_t pieces_ = 0;
+  std::multiset<std::uint64_t> unanswered_;  // Ranks.
+  Inbox inbox_;
+};
+
+}  // namespace shoal

@@ -1,0 +1,76 @@
+#include "runtime/cluster/whole_reads.hpp"
+
+#include "runtime/cluster/answer_codec.hpp"
+#include "runtime/sampling/read_codec.hpp"
+
+namespace shoal {
+namespace {
+
+template <class Schema, class Setter>
+Reply ask(const ClusterView& view, const Message<Schema>& query, Setter set, Control& control) {
+  Link& link = view.link();
+  const Request request = link.request(
+      [&](wire::Request::Builder out) { query.read([&](auto in) { (out.*set)(in); }); });
+  link.count_round();
+  const std::uint32_t nearest = link.map().nearest;
+  Retry retry(link.timeout());
+  for (std::uint32_t tries = 0;; ++tries) {
+    const Outcome outcome = link.call(link.layout().holder(nearest, tries), request, control);
+    if (!outcome.error || !outcome.may_pass()) return outcome.get();
+    if (!retry.pause(*outcome.error, control)) throw Error(*outcome.error);
+  }
+}
+
+}  // namespace
+
+Reply serve_whole_read(wire::Request::Reader request,
+                       const std::function<ViewPtr(std::uint64_t)>& view_at, Evaluator& evaluator,
+                       Control& control) {
+  control.allow(answer_bytes_max);
+  const auto serve = [&]<class Reader>(Reader in) {
+    const auto query = decode(Message<typename Reader::Reads>::copy_of(in));
+    return encode_answer(evaluator.run(*view_at(in.getVersion()), query, control));
+  };
+  switch (request.which()) {
+    case wire::Request::SAMPLE: return serve(request.getSample());
+    case wire::Request::NEIGHBORS: return serve(request.getNeighbors());
+    case wire::Request::FEATURES: return serve(request.getFeatures());
+    case wire::Request::STRING_IDS: return serve(request.getStringIds());
+    case wire::Request::NODES: return serve(request.getNodes());
+    default: return serve(request.getRandomNodes());
+  }
+}
+
+using Out = wire::Request::Builder;
+
+Batch forward(const ClusterView& view, const Message<wire::SampleRequest>& query,
+              Control& control) {
+  return decode_batch(ask(view, query, &Out::setSample, control));
+}
+
+Neighbors forward(const ClusterView& view, const Message<wire::NeighborsRequest>& query,
+                  Control& control) {
+  return decode_neighbors(ask(view, query, &Out::setNeighbors, control));
+}
+
+std::vector<NamedArray> forward(const ClusterView& view,
+                                const Message<wire::FeaturesRequest>& query, Control& control) {
+  return decode_rows(ask(view, query, &Out::setFeatures, control));
+}
+
+Array forward(const ClusterView& view, const Message<wire::StringIdsRequest>& query,
+              Control& control) {
+  return decode_rows(ask(view, query, &Out::setStringIds, control)).at(0).values;
+}
+
+Buffer forward(const ClusterView& view, const Message<wire::NodesRequest>& query,
+               Control& control) {
+  return ask(view, query, &Out::setNodes, control).columns.at(0);
+}
+
+Buffer forward(const ClusterView& view, const Message<wire::RandomNodesRequest>& query,
+               Control& control) {
+  return ask(view, query, &Out::setRandomNodes, control).columns.at(0);
+}
+
+}  // namespace shoal

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <filesystem>
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "runtime/cluster/partition_copy.hpp"
+#include "runtime/core/log.hpp"
+#include "runtime/replication/protocol.hpp"
+#include "runtime/replication/staged_writes.hpp"
+#include "runtime/replication/version_shelf.hpp"
+#include "runtime/sampling/evaluator.hpp"
+
+namespace shoal {
+
+/// What one server's threads share, and the requests that need nothing else. Thread-safe.
+class Holdings {
+ public:
+  Holdings(std::shared_ptr<Link> to_peers, std::uint32_t own_rank,
+           const std::filesystem::path& directory, const std::shared_ptr<Control>& all_calls);
+
+  /// Answers a step of a read, a whole read, a piece of a write, or a check.
+  [[nodiscard]] Reply answer(const Request& request, Evaluator& evaluator);
+  [[nodiscard]] ServerStatus status(std::uint64_t known_version) const;
+
+  void report(ServerState state, const Membership& membership);
+  [[nodiscard]] Membership membership() const;
+
+  /// Logs a line that names this server.
+  void log(LogLevel level, std::string_view text) const;
+
+  /// Asks the owner to close the server: as it was told to, or for a failure.
+  void request_stop(std::optional<Error> failure = {});
+  /// Waits for that, and returns the failure.
+  [[nodiscard]] std::optional<Error> await_stop() const;
+
+  const std::shared_ptr<Link> link;
+  const std::uint32_t rank;
+  VersionShelf shelf;
+  StagedWrites staged;
+  PartitionLender lender;
+  /// The parents of this server's own long work, and of the sequencer's waits for others'.
+  const std::shared_ptr<Control> work;
+  const std::shared_ptr<Control> relayed;
+
+ private:
+  [[nodiscard]] Reply take_piece(wire::Piece::Reader piece, const Columns& columns);
+  [[nodiscard]] Reply check() const;
+  [[nodiscard]] ViewPtr view_at(std::uint64_t version, Control& control);
+
+  std::shared_ptr<Control> all_calls_;
+  mutable std::mutex mutex_;
+  mutable std::condition_variable stopping_;
+  ServerState state_ = ServerState::catching_up;
+  Membership membership_;
+  ViewPtr last_view_;
+  bool stop_requested_ = false;
+  std::optional<Error> failure_;
+};
+
+}  // namespace shoal

@@ -1,0 +1,341 @@
+#include "runtime/replication/replica.hpp"
+
+#include <fmt/ranges.h>
+#include <algorithm>
+#include <utility>
+
+#include "runtime/core/error.hpp"
+
+namespace shoal {
+namespace {
+
+constexpr std::uint64_t poll_wait_ticks = Replica::ticks_per_second;
+constexpr std::uint64_t absence_ticks = 10 * Replica::ticks_per_second;
+
+}  // namespace
+
+Replica::Replica(ReplicaHost& host, const ClusterLayout& layout, std::uint32_t rank,
+                 const StoredReplica& stored, std::uint64_t entries_kept)
+    : host_(host),
+      layout_(layout),
+      rank_(rank),
+      entries_kept_(entries_kept),
+      membership_(stored.membership),
+      saved_(stored.membership),
+      log_start_(stored.checkpoint),
+      applied_(stored.checkpoint),
+      prepared_(stored.prepared),
+      peers_(layout.servers) {
+  const bool is_overtaken = !stored.log.empty() && stored.log.back().version < stored.checkpoint;
+  if (is_overtaken) host_.cut_through(stored.checkpoint);
+  const auto log = is_overtaken ? std::span<const EntryHeader>() : stored.log;
+  if (!log.empty()) log_start_ = log.front().version - 1;
+  history_.restart_after(log_start_);
+  for (const EntryHeader& header : log) history_.add(header);
+  known_commit_ = std::max(applied_, membership_.commit);
+  if (is_leading()) goal_ = last();
+  advance_commit();
+}
+
+ServerState Replica::state() const {
+  if (std::ranges::any_of(peers_, &Peer::diverged)) return ServerState::diverged;
+  if (lacking_ > applied_) return ServerState::rebuilding;
+  if (membership_.cluster == 0) return ServerState::joining;
+  return goal_ && applied_ >= *goal_ ? ServerState::serving : ServerState::catching_up;
+}
+
+Standing Replica::standing() const { return {membership_, last(), history_.id_at(last())}; }
+
+std::vector<std::uint32_t> Replica::absent() const {
+  std::vector<std::uint32_t> ranks;
+  for (std::uint32_t peer = 0; peer < layout_.servers; ++peer) {
+    if (peer == rank_) continue;
+    if (!peers_[peer].standing || now_ - peers_[peer].heard_at > absence_ticks)
+      ranks.push_back(peer);
+  }
+  return ranks;
+}
+
+void Replica::tick() {
+  ++now_;
+  for (std::uint32_t peer = 0; peer < layout_.servers; ++peer) send_poll(peer);
+  finish_recovery();
+  answer_polls();
+  apply_committed();
+  if (lacking_ > applied_ && copying_ == 0) host_.copy(copying_ = known_commit_);
+  cut_log();
+  if (std::exchange(commit_at_last_tick_, membership_.commit) == membership_.commit) save();
+}
+
+void Replica::save() {
+  if (saved_ == membership_) return;
+  host_.save(membership_);
+  saved_ = membership_;
+}
+
+void Replica::send_poll(std::uint32_t peer) {
+  const bool is_wanted = peer == ClusterLayout::sequencer || !follows_sequencer_;
+  if (peer == rank_ || is_leading() || !is_wanted || peers_[peer].polling) return;
+  peers_[peer].polling = true;
+  peers_[peer].fenced_off = false;
+  const std::uint64_t copying = lacking_ > applied_ ? std::max(copying_, lacking_) : 0;
+  host_.poll(peer, {rank_, standing(), peers_[peer].answered && !is_sequencer(), copying,
+                    applied_ == last() ? prepared_.attempt : 0});
+}
+
+bool Replica::has_diverged(const Standing& other) const {
+  if (other.cluster == 0 || membership_.cluster == 0 || other.term < membership_.term) return false;
+  const std::uint64_t id = history_.id_at(other.last);
+  return (is_leading() && other.last > last()) ||
+         (id != 0 && other.last_id != 0 && id != other.last_id);
+}
+
+void Replica::on_poll(std::uint64_t ticket, const Poll& poll) {
+  Peer& peer = peers_.at(poll.sender);
+  if (poll.sender == ClusterLayout::sequencer) peer.fenced_off = true;
+  if (has_diverged(poll.standing)) {
+    peer.diverged = is_leading();
+    host_.answer(ticket, {.standing = standing(), .diverged = true});
+    return;
+  }
+  // A recovering rank 0 goes by answers alone, because only those follow its fence.
+  if (membership_.cluster != 0) {
+    peer.diverged = peer.diverged && !is_leading();
+    peer.standing = poll.standing;
+    peer.heard_at = now_;
+    peer.copying = poll.copying;
+    known_commit_ = std::max(known_commit_, poll.standing.commit);
+    advance_commit();
+  }
+  waiting_.push_back({ticket, poll, now_});
+  answer_polls();
+  apply_committed();
+}
+
+bool Replica::is_abandoned(const Poll& poll) const {
+  return is_leading() && poll.prepared != 0 && poll.prepared != attempt_ &&
+         poll.standing.last == last();
+}
+
+void Replica::answer_polls() {
+  const auto is_due = [&](const WaitingPoll& waiting) {
+    const Standing& theirs = waiting.poll.standing;
+    return !waiting.poll.may_wait || now_ - waiting.since >= poll_wait_ticks ||
+           theirs.last < last() || theirs.commit < membership_.commit ||
+           theirs.cluster != membership_.cluster || is_abandoned(waiting.poll);
+  };
+  for (const WaitingPoll& waiting : std::exchange(waiting_, {})) {
+    if (!is_due(waiting)) {
+      waiting_.push_back(waiting);
+      continue;
+    }
+    const std::uint64_t theirs = waiting.poll.standing.last;
+    PollReply reply{.standing = standing(),
+                    .leading = is_leading(),
+                    .cut = theirs < log_start_,
+                    .keep_after = keep_after_,
+                    .abandoned = is_abandoned(waiting.poll) ? waiting.poll.prepared : 0};
+    if (!reply.cut && theirs < last()) reply.entries = host_.read(theirs + 1, last());
+    host_.answer(waiting.ticket, reply);
+  }
+}
+
+void Replica::on_poll_failed(std::uint32_t peer) {
+  peers_.at(peer).polling = peers_[peer].answered = false;
+  if (peer != ClusterLayout::sequencer || !std::exchange(follows_sequencer_, false)) return;
+  for (std::uint32_t other = 1; other < layout_.servers; ++other) send_poll(other);
+}
+
+bool Replica::accept_cluster(const PollReply& reply) {
+  const std::uint64_t theirs = reply.standing.cluster;
+  if (is_sequencer()) {
+    if (adopted_cluster_ == 0) adopted_cluster_ = theirs;
+    return theirs == 0 || theirs == adopted_cluster_;
+  }
+  if (reply.leading && (membership_.cluster == 0 || membership_.term < reply.standing.term)) {
+    membership_.cluster = theirs;
+    membership_.term = reply.standing.term;
+    save();
+  }
+  return theirs != 0 && theirs == membership_.cluster;
+}
+
+void Replica::on_reply(std::uint32_t from, const PollReply& reply) {
+  Peer& peer = peers_.at(from);
+  if (is_leading() || peer.fenced_off) return on_poll_failed(from);
+  if (from == ClusterLayout::sequencer) peer.diverged = reply.diverged;
+  if (reply.diverged || !accept_cluster(reply)) return on_poll_failed(from);
+  peer.polling = false;
+  peer.answered = true;
+  peer.standing = reply.standing;
+  known_commit_ = std::max(known_commit_, reply.standing.commit);
+  if (reply.leading) {
+    follows_sequencer_ = true;
+    keep_after_ = reply.keep_after;
+  }
+  const std::uint64_t before = last();
+  take_entries(reply);
+  const bool is_best_source = reply.leading || (!follows_sequencer_ && layout_.replicas > 1);
+  if (reply.cut && reply.standing.commit > last() && (is_best_source || is_sequencer())) {
+    lacking_ = std::max(lacking_, last() + 1);
+  }
+  advance_commit();
+  if (!is_sequencer() && !goal_) goal_ = known_commit_;
+  // Anything else waits for the next tick, because it would get the same answer at once.
+  if (last() > before || (!is_sequencer() && last() >= reply.standing.last)) send_poll(from);
+  apply_committed();
+  if (reply.abandoned == prepared_.attempt && applied_ == last()) drop_prepared();
+  finish_recovery();
+  answer_polls();
+}
+
+void Replica::take_entries(const PollReply& reply) {
+  // An entry that is not committed may be lost with rank 0's disk, and must then not come back.
+  const std::uint64_t limit =
+      reply.leading || is_sequencer() ? reply.standing.last : reply.standing.commit;
+  std::vector<Entry> fresh;
+  for (const Entry& entry : reply.entries) {
+    if (entry.version == last() + fresh.size() + 1 && entry.version <= limit)
+      fresh.push_back(entry);
+  }
+  if (fresh.empty()) return;
+  append(fresh);
+  if (copying_ == 0) lacking_ = 0;
+}
+
+void Replica::append(std::span<const Entry> entries) {
+  host_.append(entries);
+  for (const Entry& entry : entries) history_.add(entry);
+}
+
+void Replica::finish_recovery() {
+  if (!is_sequencer() || is_leading()) return;
+  std::uint64_t term = 0;
+  for (const Peer& peer : std::span(peers_).subspan(1)) {
+    if (!peer.standing || peer.standing->last > last()) return;
+    term = std::max(term, peer.standing->term);
+  }
+  membership_.cluster = adopted_cluster_ != 0 ? adopted_cluster_ : host_.random_id();
+  membership_.term = term + 1;
+  save();
+  goal_ = last();
+  for (Peer& peer : peers_) peer.heard_at = now_;
+  advance_commit();
+}
+
+void Replica::advance_commit() {
+  // Rank 0 has had whatever any log has, and logs a write only once the one before is committed.
+  std::uint32_t copies = is_sequencer() ? 1 : 2;
+  for (const Peer& peer : std::span(peers_).subspan(1)) {
+    const bool has_last = peer.standing && peer.standing->last == last() &&
+                          peer.standing->last_id == history_.id_at(last());
+    copies += has_last ? 1 : 0;
+  }
+  if (last() > 0)
+    known_commit_ = std::max(known_commit_, last() - (copies < layout_.replicas ? 1 : 0));
+  membership_.commit = std::min(known_commit_, last());
+}
+
+void Replica::apply_committed() {
+  constexpr std::uint64_t recent_versions = 16;
+  while (copying_ == 0 && applied_ < membership_.commit) {
+    const EntryHeader entry = history_.at(applied_ + 1);
+    const bool is_prepared = entry.prepared != 0 && entry.prepared == prepared_.attempt;
+    if (!is_prepared && entry.version >= prepared_.version) drop_prepared();
+    if (!is_prepared && entry.prepared != 0) {
+      lacking_ = std::max(lacking_, entry.version);
+      return;
+    }
+    host_.apply(entry, entry.version + recent_versions < membership_.commit);
+    if (is_prepared) prepared_ = {};
+    ++applied_;
+  }
+  if (is_leading() && prepared_.attempt != attempt_ && applied_ == last()) drop_prepared();
+}
+
+void Replica::drop_prepared() {
+  if (prepared_.attempt == 0) return;
+  host_.drop_prepared();
+  prepared_ = {};
+}
+
+void Replica::on_copied(bool succeeded) {
+  const std::uint64_t version = std::exchange(copying_, 0);
+  if (succeeded && version > applied_) {
+    host_.install_copy();
+    applied_ = version;
+    if (prepared_.version <= version) prepared_ = {};
+    if (version > last()) {
+      host_.cut_through(version);
+      history_.restart_after(log_start_ = version);
+    }
+    if (goal_) goal_ = known_commit_;
+    advance_commit();
+  }
+  if (succeeded) lacking_ = 0;
+  apply_committed();
+  finish_recovery();
+}
+
+std::uint64_t Replica::needed_after() const {
+  std::vector<std::uint32_t> away = absent();
+  std::size_t unusable = away.size();
+  for (const Peer& peer : peers_) unusable += peer.copying != 0 ? 1 : 0;
+  // A server that is left behind copies from its partitions' other holders, so one must be current.
+  if (unusable >= layout_.replicas || now_ <= absence_ticks) away.clear();
+  std::uint64_t needed = last();
+  for (std::uint32_t rank = 1; rank < layout_.servers; ++rank) {
+    if (std::ranges::find(away, rank) != away.end()) continue;
+    const Peer& peer = peers_[rank];
+    needed = std::min(needed, peer.standing ? std::max(peer.standing->last, peer.copying) : 0);
+  }
+  return needed;
+}
+
+void Replica::cut_log() {
+  if (is_leading()) keep_after_ = needed_after();
+  const std::uint64_t through =
+      std::min({keep_after_, host_.checkpoint(), last() - std::min(last(), entries_kept_)});
+  if (through <= log_start_) return;
+  host_.cut_through(log_start_ = through);
+  history_.trim_through(through);
+}
+
+Replica::Admission Replica::admit(std::uint64_t id, std::uint64_t after, std::uint64_t attempt) {
+  if (!is_leading() || state() != ServerState::serving) {
+    fail(Errc::not_ready, "It is {}, and takes no writes yet.", name_of(state()));
+  }
+  if (const auto version = history_.find(id, after)) return {*version, true};
+  if (after < history_.horizon()) {
+    fail(Errc::outcome_unknown, "It no longer knows the writes that followed version {}.", after);
+  }
+  const auto away = absent();
+  if (layout_.servers - away.size() < layout_.replicas) {
+    fail(Errc::unavailable, "A write needs {} servers, but it does not hear from server {}.",
+         layout_.replicas, fmt::join(away, " or "));
+  }
+  if (applied_ < last()) fail(Errc::not_ready, "Version {} still waits for its replicas.", last());
+  attempt_ = attempt;
+  apply_committed();
+  return {last() + 1, false};
+}
+
+void Replica::propose(const Entry& entry) {
+  append({&entry, 1});
+  attempt_ = 0;
+  advance_commit();
+  answer_polls();
+  apply_committed();
+}
+
+void Replica::abandon() {
+  attempt_ = 0;
+  answer_polls();
+  apply_committed();
+}
+
+bool Replica::may_prepare(std::uint64_t version) const {
+  return prepared_.attempt == 0 && copying_ == 0 && applied_ == last() && version == last() + 1;
+}
+
+}  // namespace shoal

@@ -1,0 +1,39 @@
+#include "runtime/sampling/evaluator.hpp"
+
+#include <string>
+
+#include "runtime/sampling/listing.hpp"
+
+namespace shoal {
+
+std::vector<NamedArray> Evaluator::answer(Source& source, const FeaturesQuery& query) {
+  const std::size_t type = source.schema().node_type(query.node_type);
+  const NodeType& nodes = source.schema().node_types[type];
+  std::vector<NamedArray> arrays;
+  for (const std::string& name : query.names) {
+    const auto feature = nodes.features.find(name);
+    if (!feature) {
+      fail(Errc::unknown_feature, "Node type {} has no feature {}. It has {}.", quote(nodes.name),
+           quote(name), quote_list(nodes.features.names()));
+    }
+    Array rows =
+        source.rows({ValueTable::Kind::node_feature, type, *feature}, query.keys, query.fill);
+    arrays.push_back({name, std::move(rows)});
+  }
+  return arrays;
+}
+
+Array Evaluator::answer(Source& source, const StringIdsQuery& query) {
+  const std::size_t type = source.schema().node_type(query.node_type);
+  return source.rows({ValueTable::Kind::string_ids, type}, query.keys, {});
+}
+
+Buffer Evaluator::answer(Source& source, const NodesQuery& query) {
+  return list_nodes(source, query);
+}
+
+Buffer Evaluator::answer(Source& source, const RandomNodesQuery& query) {
+  return random_nodes(source, query);
+}
+
+}  // namespace shoal

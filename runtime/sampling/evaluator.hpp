@@ -1,0 +1,37 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "runtime/sampling/sample_cache.hpp"
+
+namespace shoal {
+
+/// Answers every kind of query on a view. It keeps scratch memory, so one thread uses it at a time.
+class Evaluator {
+ public:
+  Evaluator(BufferPool pool, std::shared_ptr<SampleCache> cache)
+      : work_{std::move(pool)}, cache_(std::move(cache)) {}
+
+  [[nodiscard]] auto run(const View& view, const auto& query, Control& control) {
+    return answer(*view.open(work_, control), query);
+  }
+
+  [[nodiscard]] Workspace& workspace() { return work_; }
+
+ private:
+  Batch answer(Source& source, const SampleQuery& query) { return sampler_.sample(source, query); }
+  Neighbors answer(Source& source, const NeighborsQuery& query) {
+    return cache_->neighbors(source, query);
+  }
+  static std::vector<NamedArray> answer(Source& source, const FeaturesQuery& query);
+  static Array answer(Source& source, const StringIdsQuery& query);
+  static Buffer answer(Source& source, const NodesQuery& query);
+  static Buffer answer(Source& source, const RandomNodesQuery& query);
+
+  Workspace work_;
+  Sampler sampler_;
+  std::shared_ptr<SampleCache> cache_;
+};
+
+}  // namespace shoal

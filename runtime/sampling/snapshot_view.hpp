@@ -1,0 +1,34 @@
+#pragma once
+
+#include <memory>
+
+#include "runtime/sampling/source.hpp"
+
+namespace shoal {
+
+/// A version whose partitions are in this process.
+class SnapshotView final : public View {
+ public:
+  explicit SnapshotView(SnapshotPtr snapshot)
+      : snapshot_(std::move(snapshot)), layout_{1, 1, snapshot_->partitioner().count()} {}
+
+  [[nodiscard]] const Snapshot& snapshot() const { return *snapshot_; }
+
+  [[nodiscard]] std::uint64_t version() const override { return snapshot_->version(); }
+  [[nodiscard]] const Schema& schema() const override { return snapshot_->schema(); }
+  [[nodiscard]] const ClusterLayout& layout() const override { return layout_; }
+  [[nodiscard]] std::unique_ptr<Source> open(Workspace& work, Control& control) const override;
+  [[nodiscard]] const Totals& totals(Control& /*control*/) const override {
+    return snapshot_->totals();
+  }
+  [[nodiscard]] Totals census(Control& /*control*/) const override {
+    return take_census(*snapshot_, first_keys(layout_.partitions), true);
+  }
+  [[nodiscard]] Partition partition(std::uint32_t number, Control& control) const override;
+
+ private:
+  SnapshotPtr snapshot_;
+  ClusterLayout layout_;
+};
+
+}  // namespace shoal

@@ -1,0 +1,143 @@
+#pragma once
+
+#include <memory>
+#include <numeric>
+#include <span>
+#include <vector>
+
+#include "runtime/core/buffer_pool.hpp"
+#include "runtime/replication/layout.hpp"
+#include "runtime/sampling/edge_picker.hpp"
+#include "runtime/sampling/query.hpp"
+
+namespace shoal {
+
+/// Edges to pick for each of at most sweep_keys keys.
+struct Hop {
+  std::size_t edge_type = 0;
+  Direction direction = Direction::in;
+  PickRule rule = {};
+  Draws draws = Draws(0);
+  std::span<const Key> keys = {};
+  std::span<const std::uint64_t> inputs = {};  ///< In a one-hop call, each key's place in it.
+  bool edge_ids = false;
+  bool weights = false;
+  std::size_t edges_max = batch_edges_max;  ///< More is Errc::limit_exceeded.
+};
+
+/// The picks of all keys in turn. They are valid until the next pick.
+struct Picks {
+  std::span<const std::uint32_t> ends;  ///< Where each key's picks end.
+  std::span<const Key> neighbors;
+  std::span<const std::uint64_t> edge_ids;
+  std::span<const float> weights;
+};
+
+/// Values by key, or by edge id.
+struct ValueTable {
+  enum class Kind : std::uint8_t { node_feature, edge_feature, string_ids };
+
+  Kind kind = Kind::node_feature;
+  std::size_t type = 0;
+  std::size_t feature = 0;
+
+  /// Throws std::out_of_range if the schema has no such table.
+  [[nodiscard]] ValueType value_type(const Schema& schema) const;
+};
+
+/// The nodes of a type, or the sources of an edge type's edges.
+struct Listed {
+  bool of_edges = false;
+  std::size_t type = 0;
+};
+
+/// The memory that one thread's reads reuse.
+struct Workspace {
+  BufferPool pool;
+  EdgePicker picker = {};
+  Scratch<Draws> draws = {};
+  Scratch<std::uint32_t> ends = {};
+  Scratch<Key> neighbors = {};
+  Scratch<std::uint64_t> edge_ids = {};
+  Scratch<float> weights = {};
+};
+
+class View;
+
+/// The steps that every read is made of, on one version, for the length of one call. They give the
+/// same answers whether the partitions are in this process or on other servers.
+class Source {
+ public:
+  Source(const View& view, Workspace& work, Control& control)
+      : view_(view), work_(work), control_(control) {}
+  virtual ~Source() = default;
+
+  [[nodiscard]] std::uint64_t version() const;
+  [[nodiscard]] const Schema& schema() const;
+  [[nodiscard]] const View& view() const { return view_; }
+  [[nodiscard]] BufferPool& pool() const { return work_.pool; }
+  [[nodiscard]] Control& control() const { return control_; }
+
+  /// Throws Errc::unknown_node for the first of `keys` that is not a node of the type.
+  virtual void require_nodes(std::size_t type, std::span<const Key> keys) = 0;
+
+  /// Lets work start on a hop that will be picked later. Picks come in the order announced.
+  virtual void announce(const Hop& /*hop*/) {}
+  [[nodiscard]] virtual Picks pick(const Hop& hop) = 0;
+
+  /// A key with no value reads as the fill; see Gatherer. An unknown string id is empty.
+  [[nodiscard]] virtual Array rows(const ValueTable& table, std::span<const Key> keys,
+                                   const Fill& fill) = 0;
+
+  /// How many there are in each of the partitions.
+  [[nodiscard]] virtual Buffer count(const Listed& listed, std::span<const Key> partitions) = 0;
+  /// The keys at some places: a place in a partition, in order of key, times the number of
+  /// partitions, plus the partition.
+  [[nodiscard]] virtual Buffer keys_at(const Listed& listed, std::span<const Key> places) = 0;
+
+ protected:
+  [[nodiscard]] Workspace& work() const { return work_; }
+
+ private:
+  const View& view_;
+  Workspace& work_;
+  Control& control_;
+};
+
+/// One version of the whole graph, which stays readable while this lives. Thread-safe.
+class View {
+ public:
+  virtual ~View() = default;
+
+  [[nodiscard]] virtual std::uint64_t version() const = 0;
+  [[nodiscard]] virtual const Schema& schema() const = 0;
+  [[nodiscard]] virtual const ClusterLayout& layout() const = 0;
+  [[nodiscard]] virtual std::unique_ptr<Source> open(Workspace& work, Control& control) const = 0;
+
+  [[nodiscard]] virtual const Totals& totals(Control& control) const = 0;
+  /// The totals with the counts of features too, which takes longer.
+  [[nodiscard]] virtual Totals census(Control& control) const = 0;
+  /// The data of one partition, with no overlays.
+  [[nodiscard]] virtual Partition partition(std::uint32_t number, Control& control) const = 0;
+};
+
+using ViewPtr = std::shared_ptr<const View>;
+
+inline std::uint64_t Source::version() const { return view_.version(); }
+inline const Schema& Source::schema() const { return view_.schema(); }
+
+inline ValueType ValueTable::value_type(const Schema& schema) const {
+  if (kind == Kind::edge_feature) return schema.edge_types.at(type).features.items.at(feature).type;
+  const NodeType& nodes = schema.node_types.at(type);
+  return kind == Kind::string_ids ? ValueType{DType::string}
+                                  : nodes.features.items.at(feature).type;
+}
+
+/// The numbers from 0 up to `count`, which are also one key of each partition.
+[[nodiscard]] inline std::vector<Key> first_keys(std::size_t count) {
+  std::vector<Key> keys(count);
+  std::iota(keys.begin(), keys.end(), 0);
+  return keys;
+}
+
+}  // namespace shoal

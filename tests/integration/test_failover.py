@@ -1,0 +1,163 @@
+"""Servers that die, pause, restart and lose their disks, under readers and writers."""
+
+import os
+import random
+import shutil
+import signal
+import threading
+
+import numpy as np
+import pytest
+
+import shoal
+from cluster import eventually
+from support import PATIENCE_S, cli, digest, python, refused
+from workload import Workload
+
+FAULTS = int(os.environ.get("SHOAL_FAULTS", "8"))
+
+
+def populate(graph):
+    rng = np.random.default_rng(0)
+    graph.add_edges(*rng.integers(5000, size=(2, 300_000)))
+    graph.set_features(range(5000), {"x": rng.random((5000, 32))})
+    graph.compact()
+    graph.add_edges(*rng.integers(5000, size=(2, 1000)))
+    graph.remove_edges([1, 2], [3, 4])
+
+
+def epoch(graph):
+    return iter(graph.loader(range(5000), [5, 5], batch_size=100, features="x", seed=1))
+
+
+@pytest.mark.parametrize("rank", range(3))
+@pytest.mark.parametrize("fault", ["kill", "pause"])
+def test_an_epoch_is_the_same_through_the_loss_of_any_server(start, fault, rank):
+    cluster = start(3, 2)
+    with shoal.open(cluster.address) as graph:
+        populate(graph)
+        undisturbed = digest(list(epoch(graph)))
+        batches = epoch(graph)
+        seen = [next(batches) for _ in range(5)]
+        for _ in range(70):  # More versions than a server keeps without a lease.
+            graph.add_edges([0], [1])
+        graph.compact()
+        getattr(cluster, fault)(rank)
+        assert digest([*seen, *batches]) == undisturbed
+        assert graph.info()["servers"][rank]["state"] == "down"
+        assert rank == 0 or graph.remove_nodes([7]) == 75
+
+
+@pytest.mark.parametrize("fault", ["kill", "pause"])
+def test_with_one_replica_the_error_names_the_server(start, fault):
+    cluster = start(3)
+    with shoal.open(cluster.address, timeout=3) as graph:
+        populate(graph)
+        batches = epoch(graph)
+        next(batches)
+        getattr(cluster, fault)(1)
+        with refused("unavailable", f"Server 1 ({cluster.peers[1]})"):
+            list(batches)
+
+
+def test_a_server_left_behind_the_log_copies_its_partitions(start):
+    cluster = start(3, 2, "--partitions", 5)
+    with shoal.open(cluster.address) as graph:
+        populate(graph)
+        cluster.kill(2)
+        for node in range(100):
+            graph.add_edges([node], [node + 1])
+        for rank in (0, 1):
+            assert cluster.kill(rank, signal.SIGTERM) == 0
+        cluster.start(0, 1)
+        with refused("unavailable", "Server 2"):
+            graph.compact()  # The others do compact.
+        expected = digest(list(epoch(graph)))
+        eventually(lambda: "Cut the log" in cluster.log(0) and "Cut the log" in cluster.log(1))
+        cluster.start(2)
+        assert "Copied version 104" in cluster.ready().log(2)
+        cluster.kill(0)
+        assert digest(list(epoch(graph))) == expected
+
+
+def test_a_write_in_doubt_says_so_and_is_applied_once(start):
+    cluster = start(2, 2)
+    with shoal.open(cluster.address, timeout=3) as graph:
+        graph.add_edges([1], [2])
+        cluster.kill(1)
+        with refused("outcome_unknown", "may or may not"):
+            graph.add_edges([1], [2])
+        assert graph.info()["edges"] == 1
+        cluster.start(1)
+        eventually(lambda: graph.info()["version"] == 2)
+        assert (graph.add_nodes([5]), graph.info()["edges"]) == (3, 2)
+
+
+def test_rank_0_from_an_old_copy_of_its_directory_takes_no_writes(start, tmp_path):
+    cluster = start(2, 2)
+    cluster.kill(0)
+    shutil.copytree(cluster.directory / "0", tmp_path / "old")
+    cluster.start(0)
+    assert cli("add-nodes", cluster.address, "--id", 1).returncode == 0
+    cluster.kill(0)
+    cluster.wipe(0)
+    shutil.copytree(tmp_path / "old", cluster.directory / "0")
+    cluster.start(0)
+    eventually(lambda: "diverged" in cluster.log(0))
+    assert "diverged" in cli("add-nodes", cluster.address, "--id", 2, "--timeout", 1).stderr
+    cluster.kill(0)
+    cluster.wipe(0)
+    cluster.start(0)
+    assert cli("nodes", cluster.ready().address).stdout == "1\n"
+
+
+def test_ctrl_c_and_closing_reach_a_call_that_waits_for_a_server(start):
+    cluster = start(1)
+    script = """
+        g = shoal.open(sys.argv[1])
+        g.add_nodes([1])
+        print(flush=True)
+        sys.stdin.readline()
+        try:
+            print(flush=True)
+            g.nodes()
+        except KeyboardInterrupt:
+            g.close()
+            sys.exit(5)
+    """
+    with python(script, cluster.address) as process:
+        process.stdout.readline()
+        cluster.pause(0)
+        print(file=process.stdin, flush=True)
+        process.stdout.readline()
+        process.send_signal(signal.SIGINT)
+        assert process.wait(PATIENCE_S) == 5
+    cluster.resume(0)
+    graph = shoal.open(cluster.address)
+    cluster.pause(0)
+    threading.Timer(0.2, graph.close).start()
+    with refused("closed"):
+        graph.info()
+
+
+@pytest.mark.parametrize(("servers", "replicas"), [(3, 2)])
+def test_random_faults_under_writers_and_readers(start, tmp_path, servers, replicas):
+    cluster, rng = start(servers, replicas, "--partitions", 13), random.Random(0)
+    with Workload(cluster.address, tmp_path) as workload:
+        for _ in range(FAULTS):
+            rank, fault = (
+                rng.randrange(servers),
+                rng.choice(["kill", "kill", "pause", "stop", "wipe"]),
+            )
+            workload.advance(rng.randrange(1, 40))
+            if fault == "pause":
+                cluster.pause(rank)
+            elif fault == "stop":
+                assert cluster.kill(rank, signal.SIGTERM) == 0
+            else:
+                cluster.kill(rank)
+            workload.advance(rng.randrange(10), writes=rank != 0)
+            if fault == "wipe":
+                cluster.wipe(rank)
+            cluster.resume(rank) if fault == "pause" else cluster.start(rank)
+            cluster.ready(level=False)
