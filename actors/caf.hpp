@@ -57,12 +57,17 @@ auto guarded(Handler handler) -> caf::result<decltype(handler())> {
   }
 }
 
+/// CAF leaves the spawning thread with a reference to the system's logger, and destroying the
+/// system on any other thread would wait for that one for ever.
+template <caf::spawn_options options = caf::no_spawn_options>
+auto spawn(caf::actor_system& system, auto function, auto... arguments) {
+  auto actor = system.spawn<options>(std::move(function), std::move(arguments)...);
+  caf::logger::set_current_actor_system(nullptr);
+  return actor;
+}
+
 /// Sends an event that has no answer.
 void tell(const auto& actor, auto event) { caf::anon_send(actor, std::move(event)); }
-
-void tell_later(auto* self, std::chrono::milliseconds delay, auto event) {
-  self->delayed_anon_send(self, delay, std::move(event));
-}
 
 /// Ends an actor once it has handled what is in its mailbox.
 void dismiss(const auto& actor) { caf::anon_send_exit(actor, caf::exit_reason::user_shutdown); }
@@ -81,7 +86,7 @@ template <class Reply>
 [[nodiscard]] std::future<Reply> ask(const auto& actor, auto message) {
   auto promise = std::make_shared<std::promise<Reply>>();
   auto future = promise->get_future();
-  actor->home_system().spawn([=](caf::event_based_actor* courier) mutable {
+  spawn(actor->home_system(), [=](caf::event_based_actor* courier) mutable {
     request<Reply>(
         courier, actor, std::move(message),
         [promise](Reply reply) { promise->set_value(std::move(reply)); },

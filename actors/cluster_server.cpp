@@ -10,6 +10,7 @@
 #include "actors/net/local_servers.hpp"
 #include "actors/net/network.hpp"
 #include "runtime/core/fork.hpp"
+#include "runtime/replication/replica.hpp"
 
 namespace shoal {
 namespace {
@@ -71,7 +72,7 @@ class ClusterServer::Running {
                    fmt::format("Listening on {} {}, with {}, in {}", gateway.address.to_string(),
                                gateway.credentials ? "with mutual TLS" : "without TLS",
                                map.layout.to_string(), printable(options.directory.string())));
-    dispatcher_->start();
+
     supervisor_ = std::jthread([this] { supervise(); });
   }
   Running(const Running&) = delete;
@@ -95,7 +96,10 @@ class ClusterServer::Running {
 
  private:
   void supervise() {
-    const std::optional<Error> failure = holdings_->await_stop();
+    do {
+      dispatcher_->tick();
+    } while (!holdings_->await_stop(std::chrono::milliseconds(1000 / Replica::ticks_per_second)));
+    const std::optional<Error> failure = holdings_->failure();
     if (failure) holdings_->log(LogLevel::error, "Stopping: " + failure->describe());
     dispatcher_->close();
     binding_.reset();

@@ -55,7 +55,10 @@ Dispatcher::Dispatcher(const ClusterServerOptions& options, std::shared_ptr<Link
     coordinator_ = spawn_coordinator(actors_.system(), replica_);
 }
 
-void Dispatcher::start() const { teller<wire::Tick>(replica_)(); }
+void Dispatcher::tick() const {
+  if (tick_claims_.use_count() == 1)
+    tell(replica_, Tick{empty_message<wire::Tick>(), tick_claims_});
+}
 
 void Dispatcher::close() {
   if (closed_.exchange(true)) return;

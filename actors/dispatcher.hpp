@@ -20,8 +20,8 @@ class Dispatcher final : public Service {
 
   [[nodiscard]] const std::shared_ptr<Holdings>& holdings() const { return holdings_; }
 
-  /// Begins to talk to the peers.
-  void start() const;
+  /// Lets time pass for the replica, unless it is still busy since the last tick.
+  void tick() const;
   /// Ends the actors and gives up the directory. Requests then fail as Errc::unavailable.
   void close();
 
@@ -36,6 +36,7 @@ class Dispatcher final : public Service {
   ReaderPool gatherers_;  // Apart from the readers, which they wait for.
   ReplicaActor replica_;
   CoordinatorActor coordinator_;
+  std::shared_ptr<void> tick_claims_ = std::make_shared<char>();
   std::atomic<bool> closed_ = false;
 };
 

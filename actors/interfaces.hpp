@@ -87,12 +87,13 @@ using SequencerActor =
                      Answers<Envelope<wire::CloseRequest>, Answer<>>>;
 
 using PollEnded = Envelope<wire::Reply, std::pair<std::uint32_t, Outcome>>;
+using Tick = Envelope<wire::Tick, std::shared_ptr<void>>;  // Held until it has been handled.
 using Proposal = Envelope<wire::Version, Entry>;
 
 /// In a server of a cluster: owns the store and the log, and keeps them in step with its peers'.
 using ReplicaActor =
-    caf::typed_actor<Answers<Envelope<wire::OpenRequest>, Answer<>>, Accepts<Envelope<wire::Tick>>,
-                     Accepts<Call>, Accepts<PollEnded>, Accepts<Envelope<wire::CompactionEnded>>,
+    caf::typed_actor<Answers<Envelope<wire::OpenRequest>, Answer<>>, Accepts<Tick>, Accepts<Call>,
+                     Accepts<PollEnded>, Accepts<Envelope<wire::CompactionEnded>>,
                      Answers<Envelope<wire::AdmitRequest>, Answer<bool>>,
                      Answers<Proposal, Answer<>>, Accepts<Envelope<wire::AbandonRequest>>,
                      Answers<Envelope<wire::CloseRequest>, Answer<>>>;

@@ -66,7 +66,7 @@ LoaderActor::behavior_type loader_actor(Self self,
 }  // namespace
 
 LoaderActor spawn_loader(caf::actor_system& system, LoaderSetup setup) {
-  return system.spawn(loader_actor, std::make_shared<const LoaderSetup>(std::move(setup)));
+  return spawn(system, loader_actor, std::make_shared<const LoaderSetup>(std::move(setup)));
 }
 
 }  // namespace shoal

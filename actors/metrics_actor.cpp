@@ -69,7 +69,7 @@ MetricsActor::behavior_type metrics_actor(MetricsActor::stateful_pointer<Metrics
 
 }  // namespace
 
-MetricsActor spawn_metrics(caf::actor_system& system) { return system.spawn(metrics_actor); }
+MetricsActor spawn_metrics(caf::actor_system& system) { return spawn(system, metrics_actor); }
 
 Envelope<wire::CallEvent> encode_event(const CallEvent& event) {
   return {Message<wire::CallEvent>::build([&](wire::CallEvent::Builder out) {

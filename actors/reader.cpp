@@ -58,7 +58,7 @@ ReaderPool::ReaderPool(caf::actor_system& system, std::size_t readers, const Buf
   for (std::size_t i = 0; i < readers; ++i) {
     const auto reader = std::make_shared<Reader>(Evaluator(buffers, cache_), cores);
     members_->push_back(
-        {system.spawn<caf::detached>(reader_actor, reader), std::make_shared<char>()});
+        {spawn<caf::detached>(system, reader_actor, reader), std::make_shared<char>()});
   }
 }
 

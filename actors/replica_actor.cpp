@@ -11,11 +11,6 @@
 namespace shoal {
 namespace {
 
-void schedule_tick(ReplicaActor::pointer self) {
-  tell_later(self, std::chrono::milliseconds(1000 / Replica::ticks_per_second),
-             Envelope<wire::Tick>{empty_message<wire::Tick>()});
-}
-
 struct ReplicaState {
   MemberSetup setup;
   std::optional<Member> member = {};
@@ -47,10 +42,8 @@ ReplicaActor::behavior_type replica_actor(ReplicaActor::pointer self,
               return answer(0);
             });
           },
-          [=](const Envelope<wire::Tick>&) {
-            if (!state->member) return;
-            state->member->tick();
-            schedule_tick(self);
+          [=](const Tick&) {
+            if (state->member) state->member->tick();
           },
           [=](const Call& call) {
             if (state->member)
@@ -114,12 +107,12 @@ CoordinatorActor::behavior_type coordinator_actor(const ReplicaActor& replica) {
 }  // namespace
 
 ReplicaActor spawn_replica(caf::actor_system& system, MemberSetup setup) {
-  return system.spawn<caf::detached>(replica_actor,
-                                     std::make_shared<ReplicaState>(std::move(setup)));
+  return spawn<caf::detached>(system, replica_actor,
+                              std::make_shared<ReplicaState>(std::move(setup)));
 }
 
 CoordinatorActor spawn_coordinator(caf::actor_system& system, const ReplicaActor& replica) {
-  return system.spawn<caf::detached>(coordinator_actor, replica);
+  return spawn<caf::detached>(system, coordinator_actor, replica);
 }
 
 }  // namespace shoal

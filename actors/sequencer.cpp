@@ -76,8 +76,8 @@ SequencerActor::behavior_type sequencer_actor(SequencerActor::pointer self,
 }  // namespace
 
 SequencerActor spawn_sequencer(caf::actor_system& system, SequencerSetup setup) {
-  return system.spawn<caf::detached>(sequencer_actor,
-                                     std::make_shared<Sequencer>(std::move(setup)));
+  return spawn<caf::detached>(system, sequencer_actor,
+                              std::make_shared<Sequencer>(std::move(setup)));
 }
 
 }  // namespace shoal

@@ -25,7 +25,7 @@ ShardActor::behavior_type shard_actor(const std::shared_ptr<Shard>& shard) {
 
 ShardActor spawn_shard(caf::actor_system& system, std::uint32_t number,
                        std::shared_ptr<CoreBudget> cores) {
-  return system.spawn(shard_actor, std::make_shared<Shard>(Shard{number, std::move(cores)}));
+  return spawn(system, shard_actor, std::make_shared<Shard>(Shard{number, std::move(cores)}));
 }
 
 }  // namespace shoal

@@ -84,5 +84,5 @@ struct AbandonRequest {
 }
 
 struct Tick {
-  # From a replica actor to itself. Has no answer.
+  # From a server to its replica actor, four times a second. Has no answer.
 }

@@ -6,6 +6,8 @@ import platform
 from pathlib import Path
 
 import accuracy
+import budget
+import cluster
 import loading
 import make_graph
 import sampling
@@ -23,7 +25,11 @@ def describe_machine() -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     add = parser.add_argument
-    add("--only", choices=("sampling", "loading", "writing"), help="default: all three")
+    add(
+        "--only",
+        choices=("sampling", "loading", "writing", "cluster", "budget"),
+        help="default: all but budget, which needs the large graph",
+    )
     add("--scale", choices=make_graph.SCALES, default="medium")
     add("--peers", nargs="*", choices=PEER_PACKAGES, default=list(PEER_PACKAGES))
     add("--cores", nargs="+", type=int, default=[1, 2][: len(os.sched_getaffinity(0))])
@@ -44,6 +50,10 @@ def main() -> None:
         loading.run(folder, args.rounds)
     if args.only in (None, "writing"):
         writing.run(folder)
+    if args.only in (None, "cluster"):
+        cluster.run(folder, args.peers, args.rounds)
+    if args.only == "budget":
+        budget.run(args.rounds)
 
 
 if __name__ == "__main__":

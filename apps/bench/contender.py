@@ -15,6 +15,10 @@ def build(job: Job) -> Pipeline:
         import shoal_pipeline
 
         return shoal_pipeline.pipeline(job, scattered=job.contender == "shoal-scattered")
+    if job.contender == "distdgl":
+        import distdgl
+
+        return distdgl.pipeline(job)
     import peer_pipelines
 
     return {"dgl": peer_pipelines.dgl, "pyg": peer_pipelines.pyg}[job.contender](job)
@@ -23,7 +27,8 @@ def build(job: Job) -> Pipeline:
 def main() -> None:
     job = Job(**json.loads(sys.argv[1]))
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-job.cores :])
-    answers, sys.stdout = sys.stdout, sys.stderr  # DGL prints as it is imported.
+    answers = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)  # DGL prints to standard output.
     pipeline = build(job)
     for _ in sys.stdin:
         print(json.dumps(one_pass(pipeline)), file=answers, flush=True)

@@ -43,13 +43,19 @@ class Pipeline:
 def one_pass(pipeline: Pipeline) -> dict[str, float]:
     """Starts from an empty prefetch queue, with fresh draws."""
     batches = nodes = edges = 0
-    last = None
+    last, first_batch_at = None, 0.0
     start = time.perf_counter()
     for batch in pipeline.loader:
         batch_nodes, batch_edges = pipeline.measure(batch)
+        first_batch_at = first_batch_at or time.perf_counter()
         batches, nodes, edges = batches + 1, nodes + batch_nodes, edges + batch_edges
         last = batch if batches == BATCHES_PER_PASS else None
         del batch
     seconds = time.perf_counter() - start
     pipeline.check(last)
-    return {"batches": batches / seconds, "rows": nodes / seconds, "edges": edges / seconds}
+    return {
+        "batches": batches / seconds,
+        "rows": nodes / seconds,
+        "edges": edges / seconds,
+        "first_batch_at": first_batch_at,
+    }

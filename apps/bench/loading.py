@@ -45,15 +45,22 @@ def memory_by_epoch(directory: Path, folder: Path, epochs: int) -> list[float]:
     return resident
 
 
-def run(folder: Path, rounds: int) -> None:
-    tsv, directory = folder / "edges.tsv", folder / "loaded.graph"
-    edges = np.load(folder / "edges.npy", mmap_mode="r")
+def edges_tsv(folder: Path) -> Path:
+    tsv, chunk = folder / "edges.tsv", 10**7
     if not tsv.exists():
         note(f"Writing {tsv}")
-        partial = tsv.with_suffix(".partial")
-        pd.DataFrame(edges.T).to_csv(partial, sep="\t", header=False, index=False)
+        edges, partial = np.load(folder / "edges.npy", mmap_mode="r"), tsv.with_suffix(".partial")
+        with partial.open("w") as out:
+            for first in range(0, edges.shape[1], chunk):
+                rows = pd.DataFrame(edges[:, first : first + chunk].T)
+                rows.to_csv(out, sep="\t", header=False, index=False)
         partial.rename(tsv)
+    return tsv
 
+
+def run(folder: Path, rounds: int) -> None:
+    tsv, directory = edges_tsv(folder), folder / "loaded.graph"
+    edges = np.load(folder / "edges.npy", mmap_mode="r")
     note("Loading")
     load = [str(Path(sys.executable).parent / "shoal"), "load", str(directory), "--edges", str(tsv)]
     ours, theirs = [], []

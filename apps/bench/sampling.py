@@ -9,6 +9,7 @@ from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import Path
 
+from distdgl import ISOLATED
 from job import Job
 from workspace import HERE, note, peer_python, print_table
 
@@ -23,10 +24,13 @@ Rates = dict[str, float]
 def start(job: Job) -> subprocess.Popen[str]:
     python, environment = Path(sys.executable), dict(os.environ)
     if not job.contender.startswith("shoal"):
-        python = peer_python(job.contender)
+        python = peer_python(job.contender.removeprefix("dist"))
         environment |= {"GLIBC_TUNABLES": PEER_MALLOC, "DGLBACKEND": "pytorch"}
         environment |= {"OMP_NUM_THREADS": str(job.cores), "PYTHONWARNINGS": "ignore"}
     command = [str(python), str(HERE / "contender.py"), json.dumps(asdict(job))]
+    if job.contender == "distdgl":
+        # Its three processes share the cores.
+        command, environment["OMP_NUM_THREADS"] = ISOLATED + command, "1"
     return subprocess.Popen(
         command, env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
     )

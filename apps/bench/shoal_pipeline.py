@@ -1,7 +1,9 @@
-"""Shoal on the standard job, served from a graph directory with the default settings."""
+"""Shoal on the standard job, served from a graph directory or a cluster with the default settings."""
 
 from __future__ import annotations
 
+import atexit
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +12,7 @@ from numpy.typing import NDArray
 
 import shoal
 from job import BATCH_SIZE, FANOUT, Job, Pipeline
+from servers import Servers
 
 # Multiplying by an odd number permutes the 64-bit integers, and its inverse undoes that.
 SCATTER = 0x9E3779B97F4A7C15
@@ -29,22 +32,34 @@ def _load(job: Job, directory: Path, factor: int) -> None:
             graph.set_features(_multiplied(np.arange(len(x)), factor), {"x": x})
 
 
+def _open(job: Job, scattered: bool) -> shoal.Graph:
+    if job.contender in ("shoal-bound", "shoal-tcp"):
+        servers = Servers(Path(job.graph), 2, bound=job.contender == "shoal-bound")
+        atexit.register(servers.close)
+        return servers.graph
+    directory = Path(job.graph) / ("scattered.graph" if scattered else "dense.graph")
+    _load(job, directory, SCATTER if scattered else 1)
+    return shoal.open(directory, readonly=True)
+
+
 def pipeline(job: Job, scattered: bool) -> Pipeline:
     factor = SCATTER if scattered else 1
-    directory = Path(job.graph) / ("scattered.graph" if scattered else "dense.graph")
-    _load(job, directory, factor)
-    loader = shoal.open(directory, readonly=True).loader(
+    loader = _open(job, scattered).loader(
         _multiplied(job.seeds(), factor),
         FANOUT,
         batch_size=BATCH_SIZE,
         weighted=job.weighted,
         features=["x"] if job.features else [],
     )
-    src, dst = job.array("edges")
     nodes = len(job.array("y"))
-    pairs, degree = np.sort(dst * nodes + src), np.bincount(dst, minlength=nodes)
+
+    @cache
+    def truth() -> tuple[NDArray[Any], NDArray[Any]]:
+        src, dst = job.array("edges")
+        return np.sort(dst * nodes + src), np.bincount(dst, minlength=nodes)
 
     def check(batch: shoal.Batch) -> None:
+        pairs, degree = truth()
         ids = _multiplied(batch.n_id, pow(factor, -1, 2**64))
         sampled = np.sort(ids[batch.edge_index[1]] * nodes + ids[batch.edge_index[0]])
         assert np.array_equal(pairs[np.searchsorted(pairs, sampled)], sampled), "an unknown edge"

@@ -101,9 +101,13 @@ void Holdings::request_stop(std::optional<Error> failure) {
   stopping_.notify_all();
 }
 
-std::optional<Error> Holdings::await_stop() const {
+bool Holdings::await_stop(std::chrono::milliseconds patience) const {
   std::unique_lock lock(mutex_);
-  stopping_.wait(lock, [&] { return stop_requested_; });
+  return stopping_.wait_for(lock, patience, [&] { return stop_requested_; });
+}
+
+std::optional<Error> Holdings::failure() const {
+  const std::scoped_lock lock(mutex_);
   return failure_;
 }
 

@@ -34,8 +34,9 @@ class Holdings {
 
   /// Asks the owner to close the server: as it was told to, or for a failure.
   void request_stop(std::optional<Error> failure = {});
-  /// Waits for that, and returns the failure.
-  [[nodiscard]] std::optional<Error> await_stop() const;
+  /// Whether that has happened, within `patience`.
+  [[nodiscard]] bool await_stop(std::chrono::milliseconds patience) const;
+  [[nodiscard]] std::optional<Error> failure() const;
 
   const std::shared_ptr<Link> link;
   const std::uint32_t rank;

@@ -64,7 +64,7 @@ def test_string_ids_stay_text_on_a_terminal(tmp_path, file):
         (["load", ".", "--edges", "e.txt"], 2, "other files"),
         (["info", "absent"], 1, "does not exist"),
         (["info", "e.txt"], 1, "no graph"),
-        (["info", "shoal://localhost:1"], 1, "embedded"),
+        (["info", "shoal://localhost"], 2, "HOST:PORT"),
     ],
 )
 def test_failures_go_to_standard_error(graph, arguments, status, mention):

@@ -73,7 +73,7 @@ def test_a_server_left_behind_the_log_copies_its_partitions(start):
         with refused("unavailable", "Server 2"):
             graph.compact()  # The others do compact.
         expected = digest(list(epoch(graph)))
-        eventually(lambda: "Cut the log" in cluster.log(0) and "Cut the log" in cluster.log(1))
+        eventually(lambda: all("log through version 40" in cluster.log(rank) for rank in (0, 1)))
         cluster.start(2)
         assert "Copied version 104" in cluster.ready().log(2)
         cluster.kill(0)

@@ -1,34 +1,26 @@
 """Who may talk to a server, and what a client that misbehaves can cost it."""
 
-import asyncio
 import os
 import random
 import shutil
 import socket
 import struct
 import subprocess
-from contextlib import ExitStack, asynccontextmanager, suppress
+import sys
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
-import capnp
 import numpy as np
 import pytest
 
 import shoal
 from cluster import Cluster, eventually, free_ports, mortal
-from support import PATIENCE_S, ROOT, SHOAL, cli, refused
+from support import PATIENCE_S, SHOAL, cli, refused
 
 
-def schema(name):
-    return capnp.load(str(ROOT / "messages" / f"{name}.capnp"), imports=["/usr/include"])
-
-
-@asynccontextmanager
-async def gateway(peer):
-    host, port = peer.split(":")
-    async with capnp.kj_loop():
-        stream = await capnp.AsyncIoStream.create_connection(host=host, port=int(port))
-        yield capnp.TwoPartyClient(stream).bootstrap().cast_as(schema("gateway").Gateway)
+def foreign(role, peer):
+    script = Path(__file__).with_name("foreign_client.py")
+    return mortal(sys.executable, script, role, peer)
 
 
 def connect(peer):
@@ -62,71 +54,11 @@ def served(start):
 
 
 def test_a_client_needs_only_the_schemas(served):
-    async def main():
-        async with gateway(served.peers[1]) as server:
-            options = {"fanout": [-1, -1], "features": ["x"]}
-            answer = await server.call(request={"sample": {"seeds": [0], "options": options}})
-            nodes = answer.reply.batch.nodes[0]
-            assert np.frombuffer(answer.columns[nodes.keys], np.int64).tolist() == [0, 1, 100, 3]
-            x = np.frombuffer(answer.columns[nodes.features[0].bytes], nodes.features[0].dtype)
-            assert x[::1000].tolist() == [0, 1, 100, 3]
-            for request, code in [
-                ({"sample": {"seeds": [5]}}, "unknown_node"),
-                ({"protocol": 2, "status": {}}, "wrong_cluster"),
-                ({"cluster": 1, "status": {}}, "wrong_cluster"),
-                ({"features": {"keys": [0] * 10**5, "names": ["x"]}}, "limit_exceeded"),
-            ]:
-                assert (await server.call(request=request)).reply.error.code == code
-
-    asyncio.run(main())
+    subprocess.run(foreign("sample", served.peers[1]), check=True, timeout=PATIENCE_S)
 
 
 def test_random_requests_and_damaged_writes_get_an_answer(served):
-    rng = random.Random(0)
-    run = {
-        "starts": [0, 0] + [1] * 126,
-        "arrivals": b"\0\0",
-        "owners": b"\1\0\0\0",
-        "neighbors": b"\1\0\0\0",
-    }
-    types = {"nodeTypes": [{"name": "a", "idKind": "int64"}], "edgeTypes": [{"name": "a:b:a"}]}
-    edges = [{"count": 1, "incoming": [run], "outgoing": [run]}]
-    write = schema("log").LoggedWrite.new_message(schema=types, nodes=[{}], edges=edges).to_bytes()
-
-    def damaged(data):
-        data = bytearray(data)
-        for _ in range(rng.randrange(1, 4)):
-            data[rng.randrange(len(data))] = rng.choice([0, 1, 2, 255, rng.randrange(256)])
-        return bytes(data)
-
-    def number():
-        return rng.choice([0, 0, 1, 2, 127, 2**31 - 1])
-
-    def part():
-        return rng.choice([
-            {"census": True},
-            {"exist": number()},
-            {"hop": {"edgeType": number(), "fanout": number() - 2, "replace": True, "weighted": True}},
-            {"rows": {"table": rng.randrange(3), "type": number(), "feature": number()}},
-            {"listed": {"ofEdges": rng.random() < 0.5, "type": number(), "count": rng.random() < 0.5}},
-            {"copy": {"token": number(), "offset": number()}},
-        ])  # fmt: skip
-
-    async def main():
-        async with gateway(served.peers[0]) as server:
-            answer = await server.call(request={"write": {"id": 1, "after": 2}}, columns=[write])
-            assert answer.reply.version == 3
-            for id in range(2, 1500):
-                keys = np.uint64([number() for _ in range(rng.randrange(3))]).tobytes()
-                version = (await server.call(request={"status": {}})).reply.status.version
-                await server.call(
-                    request={"part": {"version": version, **part()}}, columns=[keys] * (1 + id % 2)
-                )
-                await server.call(
-                    request={"write": {"id": id, "after": version}}, columns=[damaged(write)]
-                )
-
-    asyncio.run(main())
+    subprocess.run(foreign("blunder", served.peers[0]), check=True, timeout=PATIENCE_S)
     served.ready()
 
 
@@ -153,22 +85,9 @@ def test_garbage_and_idle_connections_cost_little(served):
 
 
 def test_a_client_that_never_reads_is_held_back(served):
-    rpc = capnp.load("/usr/include/capnp/rpc.capnp", imports=["/usr/include"])
-    interface = schema("gateway").Gateway.schema
-
-    def call(id):
-        message = rpc.Message.new_message(call={"questionId": id, "interfaceId": interface.node.id})
-        message.call.target.init("promisedAnswer").questionId = 0
-        params = message.call.params.content.as_struct(interface.methods["call"].param_type)
-        params.request.features = {"keys": [0] * 2000, "names": ["x"]}  # 8 MB of reply.
-        return message.to_bytes()
-
-    with connect(served.peers[0]) as connection:
-        connection.sendall(rpc.Message.new_message(bootstrap={"questionId": 0}).to_bytes())
-        connection.settimeout(1)
-        with pytest.raises(TimeoutError):
-            for id in range(1, 10**4):
-                connection.sendall(call(id))
+    pipe = subprocess.PIPE
+    with subprocess.Popen(foreign("never_read", served.peers[0]), stdin=pipe, stdout=pipe) as client:
+        assert client.stdout.readline() == b"held back\n"
         assert cli("get-features", served.address, "--id", 1).returncode == 0
     assert 16 < peak_mib(served.processes[0]) < 300
 

@@ -69,6 +69,20 @@ def test_a_load_that_is_stopped_changes_nothing(tmp_path, stop):
         assert (graph.info()["version"], graph.info()["edges"]) == (1, 1)
 
 
+def test_a_graph_may_be_dropped_by_another_thread_than_those_that_used_it():
+    script = """
+        import threading
+        held = [shoal.open()]
+        held[0].add_nodes([1])
+        list(held[0].loader([1], [1]))
+        dropper = threading.Thread(target=held.clear)
+        dropper.start()
+        dropper.join()
+    """
+    with python(script) as process:
+        assert output_of(process) == []
+
+
 def test_closing_ends_another_threads_call():
     script = f"""{ENDLESS}
         threading.Timer(0.2, g.close).start()
