@@ -25,9 +25,10 @@ auto handler(const std::shared_ptr<Reader>& reader) {
       const std::scoped_lock core(*reader->cores);
       context.control->checkpoint();
       const View& view = *context.view;
+      // On the wire, version 0 would mean the newest.
       return answer(
           view.version(),
-          context.forward
+          context.forward && view.version() > 0
               ? forward(dynamic_cast<const ClusterView&>(view), request.message, *context.control)
               : reader->evaluator.run(view, decode(request.message), *context.control));
     });

@@ -2,8 +2,10 @@
 
 #include <capnp/rpc.capnp.h>
 #include <kj/debug.h>
+
 #include <algorithm>
 #include <functional>
+#include <utility>
 
 #include "runtime/core/wire.hpp"
 
@@ -56,10 +58,7 @@ Caller::Caller(kj::Own<kj::AsyncIoStream> stream, Lobby& lobby)
                 std::bind_front(&Caller::inspect, this)}),
       network_(channel_, capnp::rpc::twoparty::Side::SERVER, Channel::unlimited()) {}
 
-Caller::~Caller() {
-  lobby_.calls -= calls_.size();
-  lobby_.unsent_bytes -= unsent_bytes_;
-}
+Caller::~Caller() { lobby_.unsent_bytes -= unsent_bytes_; }
 
 kj::Promise<void> Caller::serve() {
   rpc_.emplace(capnp::makeRpcServer(network_, kj::heap<Capability>(weak_from_this())));
@@ -108,7 +107,8 @@ void Caller::inspect(capnp::MessageReader& message) {
 
 kj::Promise<void> Caller::take(Context context) {
   const auto in = context.getParams();
-  const bool is_busy = calls_.size() >= calls_max || lobby_.calls >= all_calls_max;
+  const bool is_busy =
+      calls_.size() >= calls_max || std::cmp_greater(lobby_.calls.use_count(), all_calls_max);
   const bool is_too_large = in.getRequest().totalSize().wordCount > request_words_max;
   if (is_too_large || (is_busy && !in.getRequest().isPing())) {
     const Error error =
@@ -125,8 +125,9 @@ kj::Promise<void> Caller::take(Context context) {
   if (!request.columns.empty()) context.releaseParams();
   auto pair = kj::newPromiseAndFulfiller<void>();
   const std::uint64_t id = next_id_++;
-  calls_.emplace(id, Call{context, kj::mv(pair.fulfiller), std::move(request), bulky});
-  ++lobby_.calls;
+  calls_.emplace(id,
+                 Call{context, kj::mv(pair.fulfiller), std::move(request), bulky, lobby_.calls});
+
   if (bulky) {
     queued_.push_back(id);
     start_queued();
@@ -147,12 +148,13 @@ void Caller::start_queued() {
 }
 
 void Caller::start(std::uint64_t id) {
-  lobby_.service.handle(std::move(calls_.at(id).request),
-                        [mailbox = lobby_.mailbox, weak = weak_from_this(), id](Reply reply) {
-                          mailbox->post([weak, id, reply = std::move(reply)] {
-                            if (const auto caller = weak.lock()) caller->finish(id, reply);
-                          });
-                        });
+  Call& call = calls_.at(id);
+  lobby_.service.handle(std::move(call.request), [mailbox = lobby_.mailbox, weak = weak_from_this(),
+                                                  id, claim = std::move(call.claim)](Reply reply) {
+    mailbox->post([weak, id, reply = std::move(reply)] {
+      if (const auto caller = weak.lock()) caller->finish(id, reply);
+    });
+  });
 }
 
 void Caller::finish(std::uint64_t id, const Reply& reply) {
@@ -160,7 +162,7 @@ void Caller::finish(std::uint64_t id, const Reply& reply) {
   constexpr std::size_t lent_bytes_min = 16384;
   constexpr unsigned lent_columns_max = 128;
   Call call = std::move(calls_.extract(id).mapped());
-  --lobby_.calls;
+
   running_ -= call.is_bulky ? 1 : 0;
   auto out = call.context.getResults(
       capnp::MessageSize{reply.message.bytes().size() / sizeof(capnp::word) + 64, 0});

@@ -20,7 +20,8 @@ struct Lobby {
   kj::Timer& timer;
   std::shared_ptr<EventThread::Mailbox> mailbox;
   BufferPool pool = {};
-  std::size_t calls = 0;
+  /// Each request holds a copy until it is answered, which may be after its client has left.
+  std::shared_ptr<void> calls = std::make_shared<char>();
   std::size_t unsent_bytes = 0;
   /// Of the large requests that are held, by any thread.
   std::shared_ptr<std::atomic<std::size_t>> request_bytes =
@@ -51,6 +52,7 @@ class Caller : public std::enable_shared_from_this<Caller> {
     kj::Own<kj::PromiseFulfiller<void>> done;
     Request request;
     bool is_bulky;
+    std::shared_ptr<void> claim;
   };
 
   [[nodiscard]] kj::Promise<std::shared_ptr<void>> admit(std::size_t bytes);

@@ -2,6 +2,7 @@
 
 #include <netdb.h>
 #include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sys/socket.h>
 #include <string>
 
@@ -26,15 +27,20 @@ AddressList resolve(const Address& address) {
   return {found, freeaddrinfo};
 }
 
-kj::Own<kj::ConnectionReceiver> listen_at(const Address& address, kj::Network& network) try {
+kj::AutoCloseFd listen_at(const Address& address) {
   const AddressList found = resolve(address);
-  auto port = network.getSockaddr(found->ai_addr, found->ai_addrlen)->listen();
-  const int on = 1;  // Connections inherit it, and so end if their client's host has gone.
-  port->setsockopt(SOL_SOCKET, SO_KEEPALIVE, &on, sizeof on);
+  kj::AutoCloseFd port(socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  const int on = 1;
+  setsockopt(port, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
+  // Connections inherit these two. With the first, they end if their client's host has gone.
+  setsockopt(port, SOL_SOCKET, SO_KEEPALIVE, &on, sizeof on);
+  setsockopt(port, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+  if (bind(port, found->ai_addr, found->ai_addrlen) != 0 || listen(port, SOMAXCONN) != 0) {
+    const std::string cause = std::generic_category().message(errno);
+    fail(Errc::io_error, "Cannot listen on {}: {}. Stop what is there, or choose another address.",
+         address.to_string(), cause);
+  }
   return port;
-} catch (const kj::Exception& error) {
-  fail(Errc::io_error, "Cannot listen on {}: {}. Stop what is there, or choose another address.",
-       address.to_string(), reason_of(error));
 }
 
 class Gateway {
@@ -44,9 +50,14 @@ class Gateway {
       : connections_max_(options.connections_max),
         lobby_{service, io.provider->getTimer(), mailbox},
         tls_(make_tls(options.credentials)),
-        port_(listen_at(options.address, io.provider->getNetwork())) {
+        socket_(listen_at(options.address)),
+        port_(io.lowLevelProvider->wrapListenSocketFd(socket_.get())) {
     tasks_.add(accept());
   }
+  Gateway(const Gateway&) = delete;
+  Gateway& operator=(const Gateway&) = delete;
+  // Closing is not enough: a forked child shares the socket, and would keep the port.
+  ~Gateway() { shutdown(socket_, SHUT_RDWR); }
 
  private:
   kj::Promise<void> accept() {
@@ -92,6 +103,7 @@ class Gateway {
   kj::TimePoint quiet_until_ = kj::origin<kj::TimePoint>();
   Lobby lobby_;
   kj::Own<kj::TlsContext> tls_;
+  kj::AutoCloseFd socket_;
   kj::Own<kj::ConnectionReceiver> port_;
   TaskErrorLog errors_;
   kj::TaskSet tasks_{errors_};

@@ -1,4 +1,4 @@
-"""Shoal on the standard job, served from a graph directory or a cluster with the default settings."""
+"""Shoal on the standard job, from a graph directory or a cluster, with the default settings."""
 
 from __future__ import annotations
 

@@ -16,7 +16,7 @@ std::shared_ptr<void> lease_version(Link& link, std::uint64_t version) {
       out.setRelease(release);
     });
   };
-  return link.hold(pin(false), pin(true));
+  return link.hold(pin(false), pin(true), version);
 }
 
 std::shared_ptr<ClusterView> ClusterView::leased() const {

@@ -27,11 +27,6 @@ Outcome naming(const std::string& server, Outcome outcome) {
   return outcome;
 }
 
-void broadcast(Transport& transport, const std::vector<std::string>& peers,
-               const Request& request) {
-  for (const std::string& peer : peers) transport.send(peer, request, [](const Outcome&) {});
-}
-
 }  // namespace
 
 std::uint64_t fresh_id() { return std::max<std::uint64_t>(fresh_seed(), 1); }
@@ -66,15 +61,29 @@ Link::Link(std::shared_ptr<Transport> transport, ClusterMap map, Seconds timeout
       map_(std::move(map)),
       timeout_(timeout),
       cluster_(map_.cluster),
-      renewer_([this](const std::stop_token& stop) {
-        constexpr std::chrono::seconds period(10);
-        std::unique_lock lock(leases_->mutex);
-        while (
-            !leases_->stopped.wait_for(lock, stop, period, [&] { return stop.stop_requested(); })) {
-          for (const Request& renewal : leases_->renewals)
-            broadcast(*transport_, map_.peers, renewal);
-        }
-      }) {}
+      renewer_(std::bind_front(&Link::keep_renewing, this)) {}
+
+void Link::renew(const Request& renewal) const {
+  for (const std::string& peer : map_.peers) {
+    transport_->send(peer, renewal, [leases = leases_](const Outcome& outcome) {
+      if (outcome.may_pass()) leases->was_missed = true;
+    });
+  }
+}
+
+void Link::keep_renewing(const std::stop_token& stop) const {
+  // A server that was away must hear of a lease before the version's grace runs out.
+  constexpr std::chrono::milliseconds pause(250);
+  constexpr std::chrono::seconds period(10);
+  std::unique_lock lock(leases_->mutex);
+  auto due = SteadyClock::now() + period;
+  while (leases_->changed.wait(lock, stop, [&] { return !leases_->held.empty(); })) {
+    if (leases_->changed.wait_for(lock, stop, pause, [&] { return stop.stop_requested(); })) return;
+    if (!leases_->was_missed.exchange(false) && SteadyClock::now() < due) continue;
+    due = SteadyClock::now() + period;
+    for (const Lease& lease : leases_->held) renew(lease.renewal);
+  }
+}
 
 ClusterMap Link::map() const {
   ClusterMap map = map_;
@@ -227,17 +236,26 @@ std::size_t Link::stop_servers(Control& control) const {
   return static_cast<std::size_t>(std::ranges::count(first, false, &Outcome::nobody_listens));
 }
 
-std::shared_ptr<void> Link::hold(Request renewal, Request release) {
-  broadcast(*transport_, map_.peers, renewal);
+std::shared_ptr<void> Link::hold(Request renewal, Request release,
+                                 std::optional<std::uint64_t> version) {
   const std::scoped_lock lock(leases_->mutex);
-  const auto entry = leases_->renewals.insert(leases_->renewals.end(), std::move(renewal));
+  renew(renewal);
+  const auto entry = leases_->held.insert(leases_->held.end(), {std::move(renewal), version});
+  leases_->changed.notify_one();
   return {nullptr, [leases = leases_, entry, transport = transport_, peers = map_.peers,
                     release = std::move(release), process = getpid()](void*) {
             if (getpid() != process) return;  // The lease is the parent's.
             const std::scoped_lock guard(leases->mutex);
-            leases->renewals.erase(entry);
-            broadcast(*transport, peers, release);
+            leases->held.erase(entry);
+            for (const std::string& peer : peers)
+              transport->send(peer, release, [](const Outcome&) {});
           }};
+}
+
+bool Link::leases(std::uint64_t version) const {
+  const std::scoped_lock lock(leases_->mutex);
+  return std::ranges::find(leases_->held, std::optional(version), &Lease::version) !=
+         leases_->held.end();
 }
 
 Traffic Link::traffic() const {

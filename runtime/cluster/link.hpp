@@ -81,7 +81,10 @@ class Link {
 
   /// Sends `renewal` to every server now and from time to time, and `release` once the result is
   /// dropped.
-  [[nodiscard]] std::shared_ptr<void> hold(Request renewal, Request release);
+  [[nodiscard]] std::shared_ptr<void> hold(Request renewal, Request release,
+                                           std::optional<std::uint64_t> version = {});
+  /// Whether something that is held names this version.
+  [[nodiscard]] bool leases(std::uint64_t version) const;
 
   /// Ends its connections. No outcome comes after this.
   void close() { transport_->close(); }
@@ -90,11 +93,20 @@ class Link {
   [[nodiscard]] Traffic traffic() const;
 
  private:
+  struct Lease {
+    Request renewal;
+    std::optional<std::uint64_t> version;
+  };
+
   struct Leases {
     std::mutex mutex;
-    std::condition_variable_any stopped;
-    std::list<Request> renewals;
+    std::condition_variable_any changed;
+    std::list<Lease> held;
+    std::atomic<bool> was_missed = false;  // Some server has not had the last renewal.
   };
+
+  void renew(const Request& renewal) const;
+  void keep_renewing(const std::stop_token& stop) const;
 
   [[nodiscard]] Head find_head(bool needs_sequencer, Control& control);
 

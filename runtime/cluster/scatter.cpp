@@ -24,6 +24,7 @@ bool other_replica_may_help(const Outcome& outcome) {
 Scatter::Scatter(Link& link, Step step, std::span<const Key> keys,
                  std::span<const std::uint64_t> inputs)
     : link_(link),
+      version_(step.version),
       request_(link.request([&](wire::Request::Builder out) {
         auto part = out.initPart();
         part.setVersion(step.version);
@@ -100,12 +101,15 @@ void Scatter::receive(const std::shared_ptr<Part>& part, Outcome outcome) {
     return error.code() == Errc::not_ready ? 2 : Outcome{.error = error}.may_pass() ? 1 : 0;
   };
   if (!part->failure || hope(*outcome.error) > hope(*part->failure)) part->failure = outcome.error;
-  const Error failure = *part->failure;
+  if (outcome.error->code() == Errc::version_expired) part->expiry = outcome.error;
   if (!part->untried.empty()) return send(part);
-  if (const auto pause = hope(failure) > 0 ? part->retry.after(failure) : std::nullopt) {
+  // With no lease, a replica that comes back will have dropped the version too.
+  const bool is_hopeless = hope(*part->failure) == 0 || (part->expiry && !link_.leases(version_));
+  if (const auto pause = is_hopeless ? std::nullopt : part->retry.after(*part->failure)) {
     part->resend_at = SteadyClock::now() + std::chrono::ceil<SteadyClock::duration>(*pause);
     return;
   }
+  const Error failure = part->expiry.value_or(*part->failure);
   const char* remedy = hope(failure) == 0 ? ""
                        : link_.layout().replicas == 1
                            ? " It is the only server that holds some of the nodes."

@@ -46,7 +46,8 @@ class Scatter {
     std::vector<std::uint32_t> untried = {};  // In this round, last first.
     std::uint32_t asked = 0;
     std::optional<Error> failure = {};  // The most telling one of this round.
-    std::optional<std::chrono::steady_clock::time_point> resend_at = {};
+    std::optional<Error> expiry = {};
+    std::optional<SteadyClock::time_point> resend_at = {};
     std::optional<Outcome> outcome = {};
   };
 
@@ -64,6 +65,7 @@ class Scatter {
   void await_first(Control& control);
 
   Link& link_;
+  std::uint64_t version_;
   Request request_;
   std::vector<Key> keys_;
   std::vector<std::uint64_t> inputs_;

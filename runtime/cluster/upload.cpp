@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <utility>
+
 #include "runtime/replication/write_share.hpp"
 #include "runtime/storage/compaction.hpp"
 #include "runtime/storage/write_codec.hpp"
@@ -86,7 +88,19 @@ std::uint64_t Upload::commit(const Write& rest, std::uint64_t after) {
   };
   const Request request = link_.request(fill, std::move(whole));
   bool is_in_doubt = false;
+  try {
+    return send_until_settled(request, is_in_doubt);
+  } catch (const Error& error) {
+    if (!is_in_doubt) throw;
+    fail(Errc::outcome_unknown,
+         "{} The write may or may not take effect: look for it once the cluster serves again.",
+         error.what());
+  }
+}
+
+std::uint64_t Upload::send_until_settled(const Request& request, bool& is_in_doubt) {
   for (Retry retry(link_.timeout());;) {
+    const bool was_in_doubt = std::exchange(is_in_doubt, true);  // In case the wait is cut short.
     const Outcome outcome = link_.call(ClusterLayout::sequencer, request, control_);
     if (!outcome.error) {
       const std::uint64_t version =
@@ -98,17 +112,14 @@ std::uint64_t Upload::commit(const Write& rest, std::uint64_t after) {
     const bool was_answered = outcome.reply.message.is_set();
     const bool is_unknown =
         was_answered ? error.code() == Errc::outcome_unknown : outcome.may_have_arrived;
-    is_in_doubt = is_in_doubt || is_unknown;
+    is_in_doubt = was_in_doubt || is_unknown;
     const bool may_pass = outcome.may_pass() || error.code() == Errc::outcome_unknown;
     // Doubt is worth the whole timeout, and a server that a load has lost is worth none.
     const bool is_lost = was_answered && is_streaming_ && error.code() == Errc::unavailable;
     if (may_pass && !is_lost &&
         retry.pause(is_in_doubt ? Error(Errc::not_ready, "") : error, control_))
       continue;
-    if (!is_in_doubt) throw Error(error);
-    fail(Errc::outcome_unknown,
-         "{} The write may or may not take effect: look for it once the cluster serves again.",
-         error.what());
+    throw Error(error);
   }
 }
 

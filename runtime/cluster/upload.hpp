@@ -28,6 +28,7 @@ class Upload {
   [[nodiscard]] std::uint64_t commit(const Write& rest, std::uint64_t after);
 
  private:
+  [[nodiscard]] std::uint64_t send_until_settled(const Request& request, bool& is_in_doubt);
   void await_pieces(std::size_t unanswered_max);
   [[nodiscard]] Request piece_request(bool discard, Columns columns = {}) const;
 

@@ -14,8 +14,11 @@ Reply ask(const ClusterView& view, const Message<Schema>& query, Setter set, Con
   link.count_round();
   const std::uint32_t nearest = link.map().nearest;
   Retry retry(link.timeout());
-  for (std::uint32_t tries = 0;; ++tries) {
+  for (std::uint32_t tries = 0, expiries = 0;; ++tries) {
     const Outcome outcome = link.call(link.layout().holder(nearest, tries), request, control);
+    // A server that has restarted lacks the version, but the others may have it.
+    const bool has_expired = outcome.error && outcome.error->code() == Errc::version_expired;
+    if (has_expired && ++expiries < link.layout().servers) continue;
     if (!outcome.error || !outcome.may_pass()) return outcome.get();
     if (!retry.pause(*outcome.error, control)) throw Error(*outcome.error);
   }

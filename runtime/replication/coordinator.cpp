@@ -62,8 +62,12 @@ void await_commit(std::uint64_t version, const Holdings& holdings, Control& cont
        control.idle()) {
     if (std::exchange(progress, holdings.work->ticks()) != progress) stall.reset();
     if (stall.waited() < patience) continue;
-    fail(Errc::outcome_unknown, "It has logged version {}, but too few other servers have.",
-         version);
+    std::string problems;
+    for (const ServerStatus& server : holdings.link->survey(control)) {
+      if (!server.problem.empty()) problems += " " + server.problem;
+    }
+    fail(Errc::outcome_unknown, "It has logged version {}, but too few other servers have.{}",
+         version, problems);
   }
 }
 

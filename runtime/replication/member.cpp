@@ -229,7 +229,8 @@ void Member::apply(const EntryHeader& entry, bool is_old) {
   holdings_.report(replica_.state(), replica_.standing());
   if (entry.prepared == 0) {
     Control control(holdings_.work);
-    keeper_.log(write_of(read(entry.version, entry.version).at(0)), is_old, control);
+    const bool may_wait = is_old && !holdings_.shelf.is_leased(entry.version);
+    keeper_.log(write_of(read(entry.version, entry.version).at(0)), may_wait, control);
     return;
   }
   keeper_.adopt(setup_.store->directory().prepared().value_or(Manifest{}).snapshot);

@@ -62,15 +62,28 @@ void Replica::tick() {
   finish_recovery();
   answer_polls();
   apply_committed();
-  if (lacking_ > applied_ && copying_ == 0) host_.copy(copying_ = known_commit_);
+
   cut_log();
   if (std::exchange(commit_at_last_tick_, membership_.commit) == membership_.commit) save();
 }
 
 void Replica::save() {
-  if (saved_ == membership_) return;
-  host_.save(membership_);
-  saved_ = membership_;
+  if (saved_ != membership_) join(membership_.cluster, membership_.term);
+}
+
+// Stored first, so that a refusal leaves everything as it was.
+void Replica::join(std::uint64_t cluster, std::uint64_t term) {
+  const Membership next{cluster, term, membership_.commit};
+  host_.save(next);
+  membership_ = saved_ = next;
+}
+
+// Only straight after hearing from a peer, because peers keep a version only briefly.
+void Replica::copy_if_lacking() {
+  if (lacking_ <= applied_ || copying_ != 0 || now_ < next_copy_at_) return;
+  next_copy_at_ = now_ + 1;
+  host_.copy(known_commit_);
+  copying_ = known_commit_;
 }
 
 void Replica::send_poll(std::uint32_t peer) {
@@ -110,6 +123,7 @@ void Replica::on_poll(std::uint64_t ticket, const Poll& poll) {
   waiting_.push_back({ticket, poll, now_});
   answer_polls();
   apply_committed();
+  copy_if_lacking();
 }
 
 bool Replica::is_abandoned(const Poll& poll) const {
@@ -153,19 +167,17 @@ bool Replica::accept_cluster(const PollReply& reply) {
     return theirs == 0 || theirs == adopted_cluster_;
   }
   if (reply.leading && (membership_.cluster == 0 || membership_.term < reply.standing.term)) {
-    membership_.cluster = theirs;
-    membership_.term = reply.standing.term;
-    save();
+    join(theirs, reply.standing.term);
   }
   return theirs != 0 && theirs == membership_.cluster;
 }
 
 void Replica::on_reply(std::uint32_t from, const PollReply& reply) {
   Peer& peer = peers_.at(from);
+  peer.polling = false;
   if (is_leading() || peer.fenced_off) return on_poll_failed(from);
   if (from == ClusterLayout::sequencer) peer.diverged = reply.diverged;
   if (reply.diverged || !accept_cluster(reply)) return on_poll_failed(from);
-  peer.polling = false;
   peer.answered = true;
   peer.standing = reply.standing;
   known_commit_ = std::max(known_commit_, reply.standing.commit);
@@ -185,6 +197,7 @@ void Replica::on_reply(std::uint32_t from, const PollReply& reply) {
   if (last() > before || (!is_sequencer() && last() >= reply.standing.last)) send_poll(from);
   apply_committed();
   if (reply.abandoned == prepared_.attempt && applied_ == last()) drop_prepared();
+  copy_if_lacking();
   finish_recovery();
   answer_polls();
 }
@@ -215,9 +228,7 @@ void Replica::finish_recovery() {
     if (!peer.standing || peer.standing->last > last()) return;
     term = std::max(term, peer.standing->term);
   }
-  membership_.cluster = adopted_cluster_ != 0 ? adopted_cluster_ : host_.random_id();
-  membership_.term = term + 1;
-  save();
+  join(adopted_cluster_ != 0 ? adopted_cluster_ : host_.random_id(), term + 1);
   goal_ = last();
   for (Peer& peer : peers_) peer.heard_at = now_;
   advance_commit();

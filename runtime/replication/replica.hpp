@@ -15,8 +15,9 @@ class ReplicaHost {
  public:
   virtual ~ReplicaHost() = default;
 
+  /// These two may also refuse, and leave the disk as it was. The Replica can go on after that.
   virtual void save(const Membership& membership) = 0;
-  /// If it throws Errc::io_error, the log is as it was, and the server can go on.
+
   virtual void append(std::span<const Entry> entries) = 0;
   /// At least the first of the entries from `first` to `last`.
   [[nodiscard]] virtual std::vector<Entry> read(std::uint64_t first, std::uint64_t last) = 0;
@@ -130,6 +131,8 @@ class Replica {
   void apply_committed();
   void drop_prepared();
   void cut_log();
+  void copy_if_lacking();
+  void join(std::uint64_t cluster, std::uint64_t term);
 
   ReplicaHost& host_;
   ClusterLayout layout_;
@@ -149,6 +152,7 @@ class Replica {
   std::optional<std::uint64_t> goal_;  // The version to reach before serving.
   std::uint64_t lacking_ = 0;          // A version that only a copy can give.
   std::uint64_t copying_ = 0;
+  std::uint64_t next_copy_at_ = 0;
   std::uint64_t adopted_cluster_ = 0;  // During rank 0's recovery.
   bool follows_sequencer_ = false;
 

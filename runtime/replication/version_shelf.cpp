@@ -31,6 +31,12 @@ void VersionShelf::release(std::uint64_t lease) {
   leases_.erase(lease);
 }
 
+bool VersionShelf::is_leased(std::uint64_t version) const {
+  const std::scoped_lock lock(mutex_);
+  return std::ranges::any_of(leases_,
+                             [&](const auto& lease) { return lease.second.version == version; });
+}
+
 void VersionShelf::expire(Time now) {
   std::vector<SnapshotPtr> dropped;  // Freed after the lock is released.
   const std::scoped_lock lock(mutex_);

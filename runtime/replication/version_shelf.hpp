@@ -27,6 +27,7 @@ class VersionShelf {
   void post(const SnapshotPtr& snapshot, Time now);
   void pin(std::uint64_t lease, std::uint64_t version, Time now);
   void release(std::uint64_t lease);
+  [[nodiscard]] bool is_leased(std::uint64_t version) const;
   void expire(Time now);
   void clear();
 

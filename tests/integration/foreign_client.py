@@ -67,14 +67,29 @@ def blunder(peer):
         return rng.choice([0, 0, 1, 2, 127, 2**31 - 1])
 
     def part():
-        return rng.choice([
-            {"census": True},
-            {"exist": number()},
-            {"hop": {"edgeType": number(), "fanout": number() - 2, "replace": True, "weighted": True}},
-            {"rows": {"table": rng.randrange(3), "type": number(), "feature": number()}},
-            {"listed": {"ofEdges": rng.random() < 0.5, "type": number(), "count": rng.random() < 0.5}},
-            {"copy": {"token": number(), "offset": number()}},
-        ])  # fmt: skip
+        return rng.choice(
+            [
+                {"census": True},
+                {"exist": number()},
+                {
+                    "hop": {
+                        "edgeType": number(),
+                        "fanout": number() - 2,
+                        "replace": True,
+                        "weighted": True,
+                    }
+                },
+                {"rows": {"table": rng.randrange(3), "type": number(), "feature": number()}},
+                {
+                    "listed": {
+                        "ofEdges": rng.random() < 0.5,
+                        "type": number(),
+                        "count": rng.random() < 0.5,
+                    }
+                },
+                {"copy": {"token": number(), "offset": number()}},
+            ]
+        )
 
     async def conversation(server):
         answer = await server.call(request={"write": {"id": 1, "after": 2}}, columns=[write])

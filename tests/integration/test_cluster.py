@@ -187,11 +187,23 @@ def test_the_example_trains_on_a_cluster_to_the_same_score(start, data):
 
 
 def test_a_failing_scenario_shows_the_line_and_what_it_expected(file):
-    text = "\ufefffile e\r\n| 1 2\r\nshoal load $GRAPH --edges e\r\n\r\n  nodes $GRAPH\r\n= 1\r\n= 3\r\n"
+    text = "\ufefffile e\r\n| 1 2\r\nshoal load $GRAPH --edges e\r\n\r\n"
+    text += "  nodes $GRAPH\r\n= 1\r\n= 3\r\n"
     done = cli("scenario", file(text, "bad.scenario"))
     assert done.returncode == 1
     shown = "bad.scenario:5: nodes $GRAPH expected: 1 3 actual: 1 2"
     assert " ".join(done.stdout.split()).endswith(shown)
-    for text in ("info $GRAPH", "info $GRAPH\n! damaged", "--version\n~ fish", "--version\n& 1",
-                 "--version\n! internal", "kill 0", "same x", "= 1", "await\n= 1", 'nodes "', ""):  # fmt: skip
+    for text in (
+        "info $GRAPH",
+        "info $GRAPH\n! damaged",
+        "--version\n~ fish",
+        "--version\n& 1",
+        "--version\n! internal",
+        "kill 0",
+        "same x",
+        "= 1",
+        "await\n= 1",
+        'nodes "',
+        "",
+    ):
         assert cli("scenario", file(text)).returncode == 1

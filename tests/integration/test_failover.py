@@ -5,6 +5,8 @@ import random
 import shutil
 import signal
 import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 import numpy as np
 import pytest
@@ -82,15 +84,89 @@ def test_a_server_left_behind_the_log_copies_its_partitions(start):
 
 def test_a_write_in_doubt_says_so_and_is_applied_once(start):
     cluster = start(2, 2)
-    with shoal.open(cluster.address, timeout=3) as graph:
+    with shoal.open(cluster.address, timeout=4) as graph:
         graph.add_edges([1], [2])
         cluster.kill(1)
-        with refused("outcome_unknown", "may or may not"):
+        with refused("outcome_unknown", "may or may not", "Server 1"):
             graph.add_edges([1], [2])
         assert graph.info()["edges"] == 1
         cluster.start(1)
         eventually(lambda: graph.info()["version"] == 2)
         assert (graph.add_nodes([5]), graph.info()["edges"]) == (3, 2)
+
+
+def test_closing_a_handle_leaves_its_write_in_doubt(start):
+    cluster = start(2, 2)
+    graph = shoal.open(cluster.address)
+    cluster.pause(1)
+
+    def close_once_logged():
+        eventually(lambda: (cluster.directory / "0" / "log-wal").stat().st_size > 2**20)
+        graph.close()
+
+    threading.Thread(target=close_once_logged).start()
+    with refused("outcome_unknown", "closed"):
+        graph.add_nodes(range(200_000))
+
+
+@contextmanager
+def steady_writes(address):
+    stopping = threading.Event()
+
+    def write():
+        with shoal.open(address) as graph:
+            while not stopping.is_set():
+                graph.add_edges([1], [2])
+
+    with ThreadPoolExecutor() as pool:
+        writer = pool.submit(write)
+        try:
+            yield
+        finally:
+            stopping.set()
+    writer.result()
+
+
+def test_reads_and_rebuilds_outlast_the_versions_that_steady_writes_replace(start):
+    cluster = start(3, 2, "--partitions", 5)
+    with shoal.open(cluster.address) as graph:
+        populate(graph)
+        with steady_writes(cluster.address):
+            cluster.pause(1)
+            assert len(graph.nodes()) == 5000
+            cluster.kill(1)
+            cluster.wipe(1)
+            cluster.start(1)
+            cluster.ready(level=False)
+
+
+def test_a_server_that_lags_keeps_a_version_that_was_leased_meanwhile(start):
+    cluster = start(2)
+    with shoal.open(cluster.address) as graph:
+        graph.add_edges([1], [100])
+        cluster.pause(1)
+        graph.add_edges([2], [100])
+        with graph.snapshot() as snapshot:
+            for _ in range(40):
+                graph.add_edges([3], [100])
+            cluster.resume(1)
+            cluster.ready()
+            assert snapshot.sample_neighbors([100]).ids.tolist() == [1, 2]
+
+
+def test_a_thin_client_passes_over_a_server_that_came_back_without_its_version(start):
+    cluster = start(3, 2)
+    with shoal.open(cluster.address, forward=True) as graph, graph.snapshot() as empty:
+        graph.add_nodes([1, 50, 100])
+        with graph.snapshot() as snapshot:
+            graph.add_nodes([2])
+            graph.compact()
+            cluster.kill(0)
+            cluster.start(0)
+            cluster.ready()
+            assert snapshot.nodes().tolist() == [1, 50, 100]
+        with refused("unknown_type"):
+            empty.nodes()
 
 
 def test_rank_0_from_an_old_copy_of_its_directory_takes_no_writes(start, tmp_path):
@@ -140,13 +216,12 @@ def test_ctrl_c_and_closing_reach_a_call_that_waits_for_a_server(start):
         graph.info()
 
 
-@pytest.mark.parametrize(("servers", "replicas"), [(3, 2)])
-def test_random_faults_under_writers_and_readers(start, tmp_path, servers, replicas):
-    cluster, rng = start(servers, replicas, "--partitions", 13), random.Random(0)
+def test_random_faults_under_writers_and_readers(start, tmp_path):
+    cluster, rng = start(3, 2, "--partitions", 13), random.Random(0)
     with Workload(cluster.address, tmp_path) as workload:
         for _ in range(FAULTS):
             rank, fault = (
-                rng.randrange(servers),
+                rng.randrange(3),
                 rng.choice(["kill", "kill", "pause", "stop", "wipe"]),
             )
             workload.advance(rng.randrange(1, 40))

@@ -86,7 +86,9 @@ def test_garbage_and_idle_connections_cost_little(served):
 
 def test_a_client_that_never_reads_is_held_back(served):
     pipe = subprocess.PIPE
-    with subprocess.Popen(foreign("never_read", served.peers[0]), stdin=pipe, stdout=pipe) as client:
+    with subprocess.Popen(
+        foreign("never_read", served.peers[0]), stdin=pipe, stdout=pipe
+    ) as client:
         assert client.stdout.readline() == b"held back\n"
         assert cli("get-features", served.address, "--id", 1).returncode == 0
     assert 16 < peak_mib(served.processes[0]) < 300

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import shoal
+from cluster import Cluster
 from support import ROOT, SHOAL, cli, edges_of, output_of, python, refused
 
 TEXTS = ["src", " padded ", 'a,"b"\r\n', "#tag", "NA", "$(id) 'x'", "007", "dst"]
@@ -69,6 +70,17 @@ def test_every_format_still_opens_and_takes_writes(filled, tmp_path, format):
                 ["src"], ["src"], features={"note": ["new"], "time": [[1, 2]]}, type="text"
             )
         assert everything(graph) == everything(filled)
+
+
+def test_a_cluster_of_format_3_still_opens_and_takes_writes(filled, tmp_path):
+    old = shutil.copytree(ROOT / "tests" / "fixtures" / "format-3", tmp_path / "old")
+    with Cluster(old, 2, "--partitions", 3) as cluster:
+        cluster.start(0, 1)
+        with shoal.open(cluster.ready().address) as graph:
+            graph.check()
+            for each in (graph, filled):
+                each.remove_nodes(["NA"], type="text")
+            assert everything(graph)[1:] == everything(filled)[1:]
 
 
 def test_an_export_loads_back_as_the_same_graph(filled, tmp_path):

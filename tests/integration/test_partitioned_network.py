@@ -1,4 +1,4 @@
-"""Servers on hosts of their own, with links cut. It needs `ip`, and the right to make namespaces."""
+"""Servers on hosts of their own, with links cut. It needs `ip` and `unshare`."""
 
 import os
 import random
