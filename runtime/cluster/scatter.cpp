@@ -68,6 +68,7 @@ Scatter::Flight Scatter::launch(std::size_t first, std::size_t size) {
   for (const auto* column : {&keys_, &inputs_}) {
     if (column->empty()) continue;
     std::vector<std::uint64_t*> next;
+    next.reserve(flight.parts.size());
     for (const auto& part : flight.parts) {
       next.push_back(
           part->columns.emplace_back(Buffer::of<Key>(counts[part->home])).as<Key>().data());
@@ -100,16 +101,18 @@ void Scatter::receive(const std::shared_ptr<Part>& part, Outcome outcome) {
   const auto hope = [](const Error& error) {
     return error.code() == Errc::not_ready ? 2 : Outcome{.error = error}.may_pass() ? 1 : 0;
   };
-  if (!part->failure || hope(*outcome.error) > hope(*part->failure)) part->failure = outcome.error;
+  Error best = part->failure.value_or(*outcome.error);
+  if (hope(*outcome.error) > hope(best)) best = *outcome.error;
+  part->failure = best;
   if (outcome.error->code() == Errc::version_expired) part->expiry = outcome.error;
   if (!part->untried.empty()) return send(part);
   // With no lease, a replica that comes back will have dropped the version too.
-  const bool is_hopeless = hope(*part->failure) == 0 || (part->expiry && !link_.leases(version_));
-  if (const auto pause = is_hopeless ? std::nullopt : part->retry.after(*part->failure)) {
+  const bool is_hopeless = hope(best) == 0 || (part->expiry && !link_.leases(version_));
+  if (const auto pause = is_hopeless ? std::nullopt : part->retry.after(best)) {
     part->resend_at = SteadyClock::now() + std::chrono::ceil<SteadyClock::duration>(*pause);
     return;
   }
-  const Error failure = part->expiry.value_or(*part->failure);
+  const Error failure = part->expiry.value_or(best);
   const char* remedy = hope(failure) == 0 ? ""
                        : link_.layout().replicas == 1
                            ? " It is the only server that holds some of the nodes."

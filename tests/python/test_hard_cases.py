@@ -12,8 +12,15 @@ CLUSTER = 4, 2
 
 
 def test_biased_draw(g):
-    g.add_edges([1, 2, 3, 4], [0] * 4)
-    pairs = Counter(frozenset(g.sample([0], [2], seed=s).n_id[1:].tolist()) for s in range(60_000))
+    def draws(graph, count):
+        graph.add_edges([1, 2, 3, 4], [0] * 4)
+        return [frozenset(graph.sample([0], [2], seed=s).n_id[1:].tolist()) for s in range(count)]
+
+    # A cluster takes minutes over so many calls, so it is held to the same draws on a share.
+    with shoal.open() as embedded:
+        every = draws(embedded, 60_000)
+    assert draws(g, 500) == every[:500]
+    pairs = Counter(every)
     assert len(pairs) == 6
     assert all(abs(count - 10_000) <= 500 for count in pairs.values())
 
