@@ -7,6 +7,7 @@
 #include <random>
 #include <set>
 #include <stdexcept>
+#include <utility>
 
 #include "runtime/core/error.hpp"
 #include "runtime/replication/replica.hpp"
@@ -330,7 +331,8 @@ class Simulation {
     const auto damaged = std::ranges::count_if(
         servers_, [](const auto& each) { return each->whole_at.has_value(); });
     if (damaged + 1 >= layout_.replicas || chance(0.6)) return;
-    std::uint64_t longest = 0;
+    // A load that it has prepared may yet commit, and it is not whole until it has copied that.
+    std::uint64_t longest = server.disk.prepared.version;
     for (const auto& each : servers_) longest = std::max(longest, each->disk.last());
     server.disk = {};
     server.whole_at = longest;
