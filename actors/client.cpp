@@ -16,7 +16,7 @@
 namespace shoal {
 namespace {
 
-const ClientOptions& checked(const ClientOptions& options) {
+ClientOptions checked(const ClientOptions& options) {
   if (!(options.timeout.count() > 0))
     fail(Errc::invalid_argument, "The timeout must be more than 0 seconds.");
   return options;

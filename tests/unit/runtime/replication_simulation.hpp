@@ -370,7 +370,7 @@ class Simulation {
     std::uint32_t unusable = 0;
     bool is_any_wiped = false;
     for (const auto& server : servers_) {
-      if (server->whole_at && server->serves() && server->applied >= *server->whole_at)
+      if (server->serves() && server->applied >= server->whole_at.value_or(0))
         server->whole_at.reset();
       is_any_wiped = is_any_wiped || server->whole_at;
       unusable += server->whole_at || server->disk.last() < highest_cut_ ? 1 : 0;
