@@ -96,8 +96,9 @@ CLI::Option* add_count(CLI::App& verb, const std::string& flag, auto& count,
                        const std::string& help) {
   const auto set = [flag, &count](const std::string& text) {
     const auto number = parse_integer<std::uint64_t>(text);
-    if (number) count = static_cast<std::remove_reference_t<decltype(count)>>(*number);
-    if (!number || count != *number)
+    const std::uint64_t value = number.value_or(0);
+    count = static_cast<std::remove_reference_t<decltype(count)>>(value);
+    if (!number || count != value)
       throw CLI::ValidationError(flag + " takes a whole number from 0, not " + text);
   };
   return verb.add_option_function<std::string>(flag, set, help)->type_name("N");
