@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "actors/call_meter.hpp"
 #include "actors/reader.hpp"
 
 namespace shoal {
@@ -19,6 +20,9 @@ class ActorHost {
   [[nodiscard]] const ReaderPool& readers() const { return readers_; }
   [[nodiscard]] const std::shared_ptr<CoreBudget>& cores() const { return cores_; }
   [[nodiscard]] const BufferPool& buffers() const { return buffers_; }
+  /// The meters in namespace `duty`.
+  [[nodiscard]] const CallMeter& duties() const { return duties_; }
+
   /// The parent of every call's Control.
   [[nodiscard]] const std::shared_ptr<Control>& all_calls() const { return all_calls_; }
 
@@ -37,6 +41,7 @@ class ActorHost {
   Config config_;
   caf::actor_system system_;
   ReaderPool readers_;
+  CallMeter duties_{system_, duty::names.size()};
 };
 
 }  // namespace shoal

@@ -47,9 +47,13 @@ Client Client::open(const OpenOptions& graph, const ClientOptions& options) {
   if (!is_cluster && (graph.forward || !graph.tls.empty())) {
     fail(Errc::invalid_argument, "TLS and forwarding are for a cluster's shoal:// address.");
   }
+  if (is_cluster && !graph.config.empty())
+    fail(Errc::invalid_argument,
+         "A cluster's servers each read their own settings. Give the file to `shoal serve`.");
   checked(options);
   auto engine = is_cluster ? make_cluster_engine(graph, options)
-                           : make_embedded_engine({graph.graph, graph.read_only, graph.threads});
+                           : make_embedded_engine({graph.graph, graph.read_only, graph.threads,
+                                                   default_partitions, graph.config});
   return Client(std::make_shared<Session>(Session{std::move(engine), options}));
 }
 

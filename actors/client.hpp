@@ -27,6 +27,7 @@ struct OpenOptions {
   std::filesystem::path tls =
       {};                ///< The client's certificates; by default those that SHOAL_TLS names.
   bool forward = false;  ///< Have one server gather each answer from the owners.
+  std::filesystem::path config = {};  ///< See ServerOptions. A cluster's servers have their own.
 };
 
 struct LoadResult {
@@ -106,10 +107,11 @@ class Client {
   std::uint64_t back_up(const std::filesystem::path& target) const;
   std::uint64_t export_files(const std::filesystem::path& target) const;
 
- private:
+  /// For the library's own layers: Session is not a public type.
   explicit Client(std::shared_ptr<const Session> session) : session_(std::move(session)) {}
   [[nodiscard]] std::shared_ptr<const Session> session() const;
 
+ private:
   std::shared_ptr<const Session> session_;
 };
 

@@ -111,7 +111,14 @@ class ClusterEngine final : public Engine {
     return session.on_this_thread([&](Control& control) { return link_->survey(control); });
   }
 
+  [[nodiscard]] std::vector<std::string> peers() const override { return link_->map().peers; }
   [[nodiscard]] Traffic traffic() const override { return link_->traffic(); }
+
+  std::shared_ptr<Link> job_link(const Session& /*session*/, const View* /*view*/) override {
+    return link_;
+  }
+  [[nodiscard]] bool is_embedded() const override { return false; }
+  [[nodiscard]] std::string address() const override { return settings_.graph.graph.value_or(""); }
 
  private:
   [[nodiscard]] Head head_to_write(Control& control) const try {
@@ -144,17 +151,30 @@ NetworkOptions network_for(const OpenOptions& graph, Seconds timeout) {
   return network;
 }
 
+std::shared_ptr<Engine> connect(const std::vector<std::string>& addresses,
+                                const ClusterSettings& settings, bool may_be_absent,
+                                const Observer& observer) {
+  auto network = make_network(settings.network);
+  Control control(nullptr, observer.on_poll);
+  const auto map = discover(*network, addresses, settings.timeout, may_be_absent, control);
+  return map ? make_fork_safe<ClusterEngine>(settings, std::move(network), *map) : nullptr;
+}
+
 }  // namespace
 
 std::shared_ptr<Engine> make_cluster_engine(const OpenOptions& graph,
                                             const ClientOptions& options) {
-  const auto addresses = parse_addresses(graph.graph.value_or(""));
-  const NetworkOptions how = network_for(graph, options.timeout);
-  auto network = make_network(how);
-  Control control(nullptr, options.observer.on_poll);
-  const auto map = discover(*network, addresses, options.timeout, false, control);
-  return make_fork_safe<ClusterEngine>(ClusterSettings{graph, options.timeout, how},
-                                       std::move(network), map.value_or(ClusterMap{}));
+  return connect(parse_addresses(graph.graph.value_or("")),
+                 {graph, options.timeout, network_for(graph, options.timeout)}, false,
+                 options.observer);
+}
+
+std::shared_ptr<Engine> make_worker_engine(const std::string& address, std::size_t threads,
+                                           const ClientOptions& options) {
+  // The owner is busy with its own work, and there is no replica to turn to.
+  return connect({address},
+                 {{address, true, threads}, options.timeout, {.silence = options.timeout / 2}},
+                 true, options.observer);
 }
 
 std::size_t stop_cluster(const OpenOptions& graph, const ClientOptions& options) {

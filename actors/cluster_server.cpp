@@ -8,6 +8,7 @@
 #include "actors/dispatcher.hpp"
 #include "actors/net/gateway.hpp"
 #include "actors/net/local_servers.hpp"
+#include "actors/net/metrics_endpoint.hpp"
 #include "actors/net/network.hpp"
 #include "runtime/core/fork.hpp"
 #include "runtime/replication/replica.hpp"
@@ -66,6 +67,9 @@ class ClusterServer::Running {
     dispatcher_ =
         std::make_unique<Dispatcher>(options, std::make_shared<Link>(network, map, peer_timeout));
     holdings_ = dispatcher_->holdings();
+    if (!options.metrics.empty())
+      metrics_ = open_metrics_endpoint(Address::parse(options.metrics),
+                                       [this] { return dispatcher_->vitals(); });
     gateway_ = open_gateway(gateway, *dispatcher_);
     binding_ = bind_local_server(map.peers[options.rank], *dispatcher_);
     holdings_->log(LogLevel::info,
@@ -101,6 +105,7 @@ class ClusterServer::Running {
     } while (!holdings_->await_stop(std::chrono::milliseconds(1000 / Replica::ticks_per_second)));
     const std::optional<Error> failure = holdings_->failure();
     if (failure) holdings_->log(LogLevel::error, "Stopping: " + failure->describe());
+    metrics_.reset();
     dispatcher_->close();
     binding_.reset();
     gateway_.reset();
@@ -113,6 +118,7 @@ class ClusterServer::Running {
   std::string address_;
   std::unique_ptr<Dispatcher> dispatcher_;
   std::shared_ptr<Holdings> holdings_;
+  std::shared_ptr<void> metrics_;
   std::shared_ptr<void> gateway_;
   std::shared_ptr<void> binding_;
   std::promise<std::optional<Error>> ended_;

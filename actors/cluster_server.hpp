@@ -20,6 +20,9 @@ struct ClusterServerOptions {
   std::filesystem::path tls = {};  ///< A directory from make_certificates.
   bool insecure = false;           ///< Allows addresses beyond loopback without TLS.
   std::size_t connections_max = 1024;
+  std::filesystem::path config = {};  ///< Its resources and devices: TOML, or a yarn-site.xml.
+  std::string job_capacity = {};      ///< A capacity vector, in place of the file's.
+  std::string metrics = {};           ///< HOST:PORT, at which to serve Prometheus.
 };
 
 /// One server of a cluster, in this process. Use it through Client::open; a client in the same

@@ -3,6 +3,8 @@
 #include <utility>
 
 #include "actors/replica_actor.hpp"
+#include "runtime/cluster/vitals_codec.hpp"
+#include "runtime/core/machine.hpp"
 
 namespace shoal {
 namespace {
@@ -22,6 +24,28 @@ Respond at_most_once(Respond respond) {
   return [owed = std::make_shared<Owed>(std::move(respond))](Reply reply) {
     if (owed->respond) std::exchange(owed->respond, {})(std::move(reply));
   };
+}
+
+/// None for those that only watch or wait, which would make an idle server look busy.
+std::optional<std::size_t> duty_of(wire::Request::Reader request) {
+  switch (request.which()) {
+    case wire::Request::PART:
+    case wire::Request::SAMPLE:
+    case wire::Request::NEIGHBORS:
+    case wire::Request::FEATURES:
+    case wire::Request::STRING_IDS:
+    case wire::Request::NODES:
+    case wire::Request::RANDOM_NODES: return duty::reads;
+    case wire::Request::WRITE:
+    case wire::Request::PIECE:
+    case wire::Request::PREPARE: return duty::writes;
+    case wire::Request::COMPACT:
+    case wire::Request::CHECK: return duty::requests;
+    case wire::Request::JOB:
+      if (!request.getJob().isSurvey() && !request.getJob().isLease()) return duty::requests;
+      [[fallthrough]];
+    default: return std::nullopt;
+  }
 }
 
 void check_origin(wire::Request::Reader request, std::uint64_t cluster) {
@@ -45,8 +69,13 @@ Dispatcher::Dispatcher(const ClusterServerOptions& options, std::shared_ptr<Link
                                            absolute(options.directory), actors_.all_calls())),
       gatherers_(actors_.system(), actors_.threads() + 1, actors_.buffers(),
                  std::make_shared<CoreBudget>(actors_.threads() + 1)) {
+  Settings settings = Settings::read(options.config);
+  if (!options.job_capacity.empty()) settings.set("", "job-capacity", options.job_capacity);
   auto store =
       std::make_shared<ServerStore>(options.directory, holdings_->link->layout(), options.rank);
+  JobHost::Options host{std::move(settings), absolute(options.directory), holdings_->link->layout(),
+                        options.rank};
+  jobs_ = std::make_unique<JobHost>(actors_, std::move(host), holdings_->work);
   replica_ = spawn_replica(
       actors_.system(),
       {holdings_, std::move(store), nullptr, actors_.cores(), actors_.threads(), {}, {}});
@@ -63,6 +92,7 @@ void Dispatcher::tick() const {
 void Dispatcher::close() {
   if (closed_.exchange(true)) return;
   actors_.end();
+  jobs_->close();
   gatherers_.dismiss_all();
   if (coordinator_) dismiss(coordinator_);
   ask<Answer<>>(replica_, Envelope<wire::CloseRequest>{empty_message<wire::CloseRequest>()}).wait();
@@ -75,13 +105,44 @@ std::uint64_t Dispatcher::progress(bool with_relayed) const {
   return holdings_->work->ticks() + (with_relayed ? holdings_->relayed->ticks() : 0);
 }
 
+Vitals Dispatcher::vitals() const {
+  Vitals vitals{holdings_->status(0), jobs_->survey()};
+  vitals.duties = actors_.duties().read();
+  vitals.uptime_us = steady_microseconds() - started_at_us_;
+  vitals.resident_bytes = resident_bytes();
+  return vitals;
+}
+
+Respond Dispatcher::measured(wire::Request::Reader request, Respond respond) const {
+  const auto kind = duty_of(request);
+  if (!kind) return respond;
+  struct Calls {
+    Meters::Call any;
+    Meters::Call own;
+  };
+  const auto& meters = actors_.duties().meters();
+  const auto calls = std::make_shared<std::unique_ptr<Calls>>(
+      new Calls{{meters, duty::requests}, {*kind == duty::requests ? nullptr : meters, *kind}});
+  return [calls, respond = std::move(respond)](Reply reply) {
+    if (const auto ended = std::move(*calls);
+        !reply.message.read([](auto in) { return in.isError(); })) {
+      std::uint64_t bytes = 0;
+      for (const Buffer& column : reply.columns) bytes += column.size();
+      ended->any.deliver(bytes);
+      ended->own.deliver(bytes);
+    }
+    respond(std::move(reply));
+  };
+}
+
 void Dispatcher::handle(Request request, Respond respond) {
-  const Call call{request.message,
-                  {std::move(request.columns), at_most_once(std::move(respond)), holdings_}};
   try {
-    request.message.read([&](wire::Request::Reader in) { route(in, call); });
+    request.message.read([&](wire::Request::Reader in) {
+      respond = at_most_once(measured(in, respond));
+      route(in, {request.message, {std::move(request.columns), respond, holdings_}});
+    });
   } catch (...) {
-    call.cargo.respond(error_reply(current_error()));
+    respond(error_reply(current_error()));
   }
 }
 
@@ -114,6 +175,12 @@ void Dispatcher::route(wire::Request::Reader request, Call call) {
     case wire::Request::NODES:
     case wire::Request::RANDOM_NODES:
     case wire::Request::CHECK: return gatherers_.hand(std::move(call));
+    case wire::Request::JOB:
+      return jobs_->handle({call.message, call.cargo.columns}, respond,
+                           [&](std::uint64_t version) { return holdings_->shelf.at(version); });
+    case wire::Request::VITALS:
+      return jobs_->answer_later({call.message}, respond,
+                                 [this] { return encode_vitals(vitals()); });
     case wire::Request::POLL:
     case wire::Request::PREPARE:
     case wire::Request::COMPACT: return tell(replica_, std::move(call));

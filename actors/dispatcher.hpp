@@ -5,6 +5,8 @@
 
 #include "actors/actor_host.hpp"
 #include "actors/cluster_server.hpp"
+#include "actors/job_host.hpp"
+#include "runtime/metrics/vitals.hpp"
 #include "runtime/replication/holdings.hpp"
 
 namespace shoal {
@@ -22,6 +24,9 @@ class Dispatcher final : public Service {
 
   /// Lets time pass for the replica, unless it is still busy since the last tick.
   void tick() const;
+  /// Blocks for a moment. It must not be called once close() has been.
+  [[nodiscard]] Vitals vitals() const;
+
   /// Ends the actors and gives up the directory. Requests then fail as Errc::unavailable.
   void close();
 
@@ -29,11 +34,15 @@ class Dispatcher final : public Service {
   [[nodiscard]] std::uint64_t progress(bool with_relayed) const override;
 
  private:
+  /// Counts a request as a call of its duties, until it is answered.
+  [[nodiscard]] Respond measured(wire::Request::Reader request, Respond respond) const;
   void route(wire::Request::Reader request, Call call);
 
   ActorHost actors_;
+  std::uint64_t started_at_us_ = steady_microseconds();
   std::shared_ptr<Holdings> holdings_;
   ReaderPool gatherers_;  // Apart from the readers, which they wait for.
+  std::unique_ptr<JobHost> jobs_;
   ReplicaActor replica_;
   CoordinatorActor coordinator_;
   std::shared_ptr<void> tick_claims_ = std::make_shared<char>();

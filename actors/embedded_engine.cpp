@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 
+#include "actors/embedded_link.hpp"
 #include "actors/sequencer.hpp"
 #include "actors/session.hpp"
 #include "runtime/cluster/address.hpp"
@@ -43,7 +44,7 @@ SpillPolicy spill_policy(const ServerOptions& server, std::optional<std::uint64_
                       : SpillPolicy{};
 }
 
-const Snapshot& snapshot_of(const View& view) {
+const SnapshotPtr& snapshot_of(const View& view) {
   return dynamic_cast<const SnapshotView&>(view).snapshot();
 }
 
@@ -52,6 +53,7 @@ class EmbeddedEngine final : public Engine {
   explicit EmbeddedEngine(const ServerOptions& options)
       : Engine(options.threads, 0),
         options_(checked(options)),
+        settings_(Settings::read(options.config)),
         sequencer_(spawn_sequencer(actors().system(), {open_store(options_), board_,
                                                        actors().cores(), actors().threads()})) {
     ask<Answer<>>(sequencer_, Envelope<wire::OpenRequest>{empty_message<wire::OpenRequest>()})
@@ -115,17 +117,48 @@ class EmbeddedEngine final : public Engine {
   }
 
   std::uint64_t check(const Session& session) override {
-    return check_snapshot(snapshot_of(*session.view(true)), session.observer());
+    return check_snapshot(*snapshot_of(*session.view(true)), session.observer());
   }
 
   void export_files(const Session& session, const View& view,
                     const std::filesystem::path& target) override {
     create_directory_atomically(target, [&](const std::filesystem::path& directory) {
-      write_export(snapshot_of(view), directory, session.observer());
+      write_export(*snapshot_of(view), directory, session.observer());
     });
   }
 
+  std::shared_ptr<Link> job_link(const Session& session, const View* view) override {
+    return link_to_embedded(jobs(), view == nullptr ? posted() : snapshot_of(*view),
+                            session.options.timeout);
+  }
+
+  [[nodiscard]] bool is_embedded() const override { return true; }
+
+  [[nodiscard]] std::string address() const override {
+    return options_.directory ? options_.directory->string()
+                              : fmt::format("{}{:016x}", memory_scheme, id_);
+  }
+
+  std::shared_ptr<void> expose(const View& view, const std::string& job) override {
+    return expose_embedded(jobs(), snapshot_of(view), local_job_address(address(), job));
+  }
+
  private:
+  /// Started when it is first needed.
+  [[nodiscard]] std::shared_ptr<JobHost> jobs() {
+    const SnapshotPtr snapshot = posted();
+    const std::scoped_lock lock(jobs_mutex_);
+    require_open();
+    if (jobs_) return jobs_;
+    const bool has_room = options_.directory && !options_.read_only;
+    JobHost::Options host{settings_,
+                          has_room ? address() : std::filesystem::temp_directory_path().string(),
+                          {1, 1, snapshot->partitioner().count()},
+                          0,
+                          true};
+    return jobs_ = std::make_shared<JobHost>(actors(), std::move(host), actors().all_calls());
+  }
+
   [[nodiscard]] SnapshotPtr posted() const {
     require_same_process();
     SnapshotPtr latest = board_->latest();
@@ -134,11 +167,16 @@ class EmbeddedEngine final : public Engine {
   }
 
   void on_close() override {
+    if (const std::scoped_lock lock(jobs_mutex_); jobs_) jobs_->close();
     ask<Answer<>>(sequencer_, Envelope<wire::CloseRequest>{empty_message<wire::CloseRequest>()})
         .wait();
   }
 
   ServerOptions options_;
+  Settings settings_;
+  std::uint64_t id_ = fresh_id();
+  std::mutex jobs_mutex_;
+  std::shared_ptr<JobHost> jobs_;
   std::shared_ptr<SnapshotBoard> board_ = std::make_shared<SnapshotBoard>();
   SequencerActor sequencer_;
 };

@@ -14,6 +14,7 @@
 namespace shoal {
 
 struct Session;
+class Link;
 
 struct WriteJob {
   std::function<void(WriteBuilder&)> fill;
@@ -55,7 +56,22 @@ class Engine {
                             const std::filesystem::path& target) = 0;
 
   [[nodiscard]] virtual std::vector<ServerStatus> servers(const Session& /*session*/) { return {}; }
+  [[nodiscard]] virtual std::vector<std::string> peers() const { return {}; }
   [[nodiscard]] virtual Traffic traffic() const { return {}; }
+
+  /// The way to its servers' jobs and leases. Tasks that are sent through it can read `view`.
+  [[nodiscard]] virtual std::shared_ptr<Link> job_link(const Session& session,
+                                                       const View* view = nullptr) = 0;
+  [[nodiscard]] virtual bool is_embedded() const = 0;
+
+  /// What a job's workers call the graph.
+  [[nodiscard]] virtual std::string address() const = 0;
+
+  /// Lets other processes reach a job, until the result is dropped. On a cluster they always can.
+  [[nodiscard]] virtual std::shared_ptr<void> expose(const View& /*view*/,
+                                                     const std::string& /*job*/) {
+    return nullptr;
+  }
 
  private:
   virtual void on_close() = 0;
@@ -68,6 +84,11 @@ class Engine {
 [[nodiscard]] std::shared_ptr<Engine> make_embedded_engine(const ServerOptions& options);
 [[nodiscard]] std::shared_ptr<Engine> make_cluster_engine(const OpenOptions& graph,
                                                           const ClientOptions& options);
+
+/// A client of the job that listens at a local address, or null if none does.
+[[nodiscard]] std::shared_ptr<Engine> make_worker_engine(const std::string& address,
+                                                         std::size_t threads,
+                                                         const ClientOptions& options);
 
 [[nodiscard]] std::size_t stop_cluster(const OpenOptions& graph, const ClientOptions& options);
 

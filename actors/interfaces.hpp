@@ -1,6 +1,7 @@
 #pragma once
 
-// The map of who answers what. Any request may be answered by a wire::Error instead.
+// The map of who answers what; job_interfaces.hpp has the actors of whole-graph jobs. Any request
+// may be answered by a wire::Error instead.
 
 #include "actors/caf.hpp"
 #include "messages/common.capnp.h"
@@ -41,9 +42,7 @@ struct CallContext {
   std::shared_ptr<Holdings> holdings;
   std::shared_ptr<void> claim = {};
 
-  void reply_with(const auto& work) const try { respond(work()); } catch (...) {
-    respond(error_reply(current_error()));
-  }
+  void reply_with(const auto& work) const { respond(reply_from(work)); }
 };
 
 /// A request from a client or a peer to a server of a cluster. It is answered through its context.
@@ -104,9 +103,10 @@ using CoordinatorActor = caf::typed_actor<Accepts<Call>>;
 /// Owns one epoch's bounded queue of batches, and keeps the readers filling it.
 using LoaderActor = caf::typed_actor<Answers<Envelope<wire::NextBatchRequest>, Answer<Batch>>>;
 
-/// Owns one iterator's counters.
-using MetricsActor = caf::typed_actor<Accepts<Envelope<wire::CallEvent>>,
-                                      Answers<Envelope<wire::StatsRequest>, Envelope<wire::Stats>>>;
+/// Owns the counters of one loader's stages, or of one server's duties.
+using MetricsActor =
+    caf::typed_actor<Accepts<Envelope<wire::CallEvents>>,
+                     Answers<Envelope<wire::ReadRequest>, Envelope<wire::Readings>>>;
 
 template <class Result = std::monostate>
 [[nodiscard]] Answer<Result> answer(std::uint64_t version, Result result = {}) {

@@ -3,18 +3,38 @@
 #include "actors/call_meter.hpp"
 #include "actors/loader_actor.hpp"
 #include "actors/session.hpp"
+#include "runtime/core/machine.hpp"
 
 namespace shoal {
+
+namespace {
+
+LoaderSettings settings_of(Engine& engine, const LoaderOptions& options) {
+  // Beyond this, a deeper queue costs a batch's memory for each thread and gains little.
+  constexpr std::size_t default_prefetch_max = 17;
+  const std::size_t usual = std::min(engine.actors().readers().size() + 1, default_prefetch_max);
+  return {engine.actors().threads(), available_cores(),
+          options.prefetch != 0 ? options.prefetch : usual, engine.peers()};
+}
+
+}  // namespace
 
 struct Loader::State {
   std::shared_ptr<const Session> session;  // First, so that it outlives the meter's actor.
   std::shared_ptr<const LoaderOptions> options;
+  LoaderSettings settings;
   CallMeter meter;
 
   State(std::shared_ptr<const Session> of, LoaderOptions wanted, Clock clock)
       : session(std::move(of)),
         options(std::make_shared<LoaderOptions>(std::move(wanted))),
-        meter(session->engine->actors().system(), std::move(clock), options->collect_stats) {}
+        settings(settings_of(*session->engine, *options)),
+        meter(session->engine->actors().system(), stage::first_server + settings.servers.size(),
+              std::move(clock)) {}
+
+  [[nodiscard]] std::shared_ptr<Meters> meters() const {
+    return options->collect_stats ? meter.meters() : nullptr;
+  }
 };
 
 struct Epoch::State {
@@ -26,18 +46,15 @@ struct Epoch::State {
   std::exception_ptr failure;
 
   State(std::shared_ptr<Loader::State> of, std::uint64_t number) : loader(std::move(of)) {
-    // Beyond this, a deeper queue costs a batch's memory for each thread and gains little.
-    constexpr std::size_t default_prefetch_max = 17;
     Engine& engine = *loader->session->engine;
     const ViewPtr view = loader->session->view(true);
-    const ReaderPool& readers = engine.actors().readers();
-    const std::size_t prefetch = loader->options->prefetch != 0
-                                     ? loader->options->prefetch
-                                     : std::min(readers.size() + 1, default_prefetch_max);
     plan = std::make_shared<EpochPlan>(loader->options, number, loader->session->options.observer);
     control = loader->session->new_control();
-    actor = spawn_loader(engine.actors().system(),
-                         {plan, prefetch, readers, {view, control, engine.forwards()}});
+    control->measure_with(loader->meters());
+    actor = spawn_loader(engine.actors().system(), {plan,
+                                                    loader->settings.prefetch,
+                                                    engine.actors().readers(),
+                                                    {view, control, engine.forwards()}});
   }
   State(const State&) = delete;
   State& operator=(const State&) = delete;
@@ -51,7 +68,7 @@ struct Epoch::State {
 
   LoadedBatch fetch() {
     const Session& session = *loader->session;
-    CallMeter::Call call(loader->meter);
+    Meters::Call call(loader->meters(), stage::wait);
     session.options.observer.poll();
     const Envelope<wire::NextBatchRequest> request{
         Message<wire::NextBatchRequest>::build([&](auto out) { out.setBatch(delivered); })};
@@ -76,6 +93,10 @@ std::optional<LoadedBatch> Epoch::next() {
   }
 }
 
+void Epoch::hand_over(const std::function<void()>& work) const {
+  measure(state_->loader->meters(), stage::hand_over, work);
+}
+
 Loader::Loader(std::shared_ptr<const Session> session, LoaderOptions options, Clock clock)
     : state_(make_fork_safe<State>(std::move(session), std::move(options), std::move(clock))) {}
 
@@ -85,11 +106,11 @@ Epoch Loader::epoch(std::uint64_t number) const {
   return Epoch(make_fork_safe<Epoch::State>(state_, number));
 }
 
-IteratorStats Loader::stats() const {
-  const Session& session = *state_->session;
-  session.engine->require_same_process();
-  Control control;
-  return decode_stats(session.await(state_->meter.read(), control));
+IteratorStats Loader::stats() const { return report().waits; }
+
+LoaderReport Loader::report() const {
+  state_->session->engine->require_same_process();
+  return LoaderReport::of(state_->meter.read(), state_->settings);
 }
 
 }  // namespace shoal

@@ -3,7 +3,7 @@
 #include <memory>
 #include <optional>
 
-#include "runtime/metrics/iterator_metrics.hpp"
+#include "runtime/metrics/loader_report.hpp"
 #include "runtime/sampling/batch.hpp"
 #include "runtime/sampling/epoch_plan.hpp"
 
@@ -23,6 +23,9 @@ class Epoch {
   /// The next batch in order, or nothing at the end. Once it has thrown, it throws the same again.
   [[nodiscard]] std::optional<LoadedBatch> next();
 
+  /// Runs `work`, which turns a batch into what its consumer wants, as the hand-over stage.
+  void hand_over(const std::function<void()>& work) const;
+
  private:
   friend class Loader;
   struct State;
@@ -41,6 +44,9 @@ class Loader {
 
   /// What the calls to Epoch::next have cost, over all epochs.
   [[nodiscard]] IteratorStats stats() const;
+
+  /// The same, with each stage's share in it, and what limits the loader.
+  [[nodiscard]] LoaderReport report() const;
 
  private:
   friend class Client;

@@ -15,6 +15,7 @@ struct ServerOptions {
   bool read_only = false;
   std::size_t threads = 0;  ///< The most cores to keep busy. 0 is all that the process may use.
   std::uint32_t partitions = default_partitions;  ///< For a new graph.
+  std::filesystem::path config = {};  ///< Its resources and devices: TOML, or a yarn-site.xml.
 };
 
 /// An embedded server: one graph's actors, in this process. Use it through a Client.

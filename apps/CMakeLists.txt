@@ -1,7 +1,7 @@
 find_package(absl REQUIRED)
-find_package(tomlplusplus REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
+find_package(OpenCL REQUIRED)
 
 add_library(shoal_progress STATIC progress/progress_bar.cpp)
 target_link_libraries(shoal_progress PUBLIC shoal_runtime)
@@ -10,11 +10,16 @@ file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(shoal ${cli_sources})
 target_compile_definitions(shoal PRIVATE SHOAL_VERSION="${PROJECT_VERSION}")
 target_link_libraries(shoal PRIVATE shoal_actors shoal_progress absl::strings CLI11::CLI11
-                                    nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)
+                                    nlohmann_json::nlohmann_json)
+# The only program that loads OpenCL drivers. It is looked for beside the code that starts it.
+add_executable(shoal-opencl opencl/main.cpp)
+target_link_libraries(shoal-opencl PRIVATE shoal_runtime OpenCL::OpenCL)
+add_dependencies(shoal shoal-opencl)
+
 if(SKBUILD)
-  install(TARGETS shoal DESTINATION ${SKBUILD_SCRIPTS_DIR})
+  install(TARGETS shoal shoal-opencl DESTINATION ${SKBUILD_SCRIPTS_DIR})
 else()
-  install(TARGETS shoal DESTINATION bin)
+  install(TARGETS shoal shoal-opencl DESTINATION bin)
 endif()
 
 if(SHOAL_PYTHON)

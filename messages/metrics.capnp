@@ -14,8 +14,6 @@ struct Stamp {
 }
 
 struct CallEvent {
-  # Has no answer.
-
   stamp @0 :Stamp;
   kind @1 :Kind;
 
@@ -32,12 +30,9 @@ struct CallEvent {
 
   bytes @3 :UInt64;
   # The size of the element that a stop delivered.
-}
 
-struct StatsRequest {
-  # Answered by the Stats at the stamp, once every earlier event has arrived.
-
-  stamp @0 :Stamp;
+  meter @4 :UInt32;
+  # Which of the actor's meters. Each has a sequence of its own.
 }
 
 struct Histogram {
@@ -62,4 +57,32 @@ struct Stats {
   overlapped @6 :UInt64;
   abandoned @7 :UInt64;
   unmatched @8 :UInt64;
+}
+
+struct CallEvents {
+  # Has no answer.
+
+  events @0 :List(CallEvent);
+}
+
+struct Readings {
+  # The answer to a ReadRequest.
+
+  meters @0 :List(Stats);
+}
+
+struct ReadRequest {
+  # Reads all of one actor's meters, each at a stamp of its own.
+
+  stamps @0 :List(Stamp);
+}
+
+struct Vitals {
+  # How a server is doing.
+
+  uptimeUs @0 :UInt64;
+  residentBytes @1 :UInt64;
+  names @2 :List(Text);
+  meters @3 :List(Stats);
+  # One for each name.
 }

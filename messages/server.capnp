@@ -5,6 +5,8 @@ using Cxx = import "/capnp/c++.capnp";
 $Cxx.namespace("shoal::wire");
 
 using Common = import "common.capnp";
+using Jobs = import "jobs.capnp";
+using Metrics = import "metrics.capnp";
 using Read = import "read.capnp";
 using Replication = import "replication.capnp";
 using Schema = import "manifest.capnp".Schema;
@@ -45,6 +47,9 @@ struct Request {
     compact @17 :Void;
     check @18 :Void;
     # These two work on this server's own share, and are answered by its `version` and `checked`.
+
+    job @19 :Jobs.JobRequest;
+    vitals @20 :Void;
   }
 }
 
@@ -70,6 +75,8 @@ struct Reply {
     census @10 :Census;
     copy @11 :Copy;
     poll @12 :Replication.PollReply;
+    job @13 :Jobs.JobReply;
+    vitals @14 :Metrics.Vitals;
   }
 }
 

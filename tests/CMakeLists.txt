@@ -28,3 +28,8 @@ endif()
 
 # Its test compiles it. This target only puts it in the compilation database, for clang-tidy.
 add_library(failing_disk MODULE EXCLUDE_FROM_ALL integration/failing_disk.cpp)
+
+# Only the fuzz preset can link it.
+add_executable(matrix_fuzzer EXCLUDE_FROM_ALL fuzz/matrix_fuzzer.cpp)
+target_link_libraries(matrix_fuzzer PRIVATE shoal_runtime)
+target_link_options(matrix_fuzzer PRIVATE -fsanitize=fuzzer)

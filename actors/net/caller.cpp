@@ -14,6 +14,7 @@ namespace {
 
 // For one connection.
 constexpr std::size_t running_max = 4;
+constexpr std::size_t running_tasks_max = 64;
 constexpr std::size_t calls_max = 512;
 constexpr std::size_t unsent_bytes_max = 16 * mebibyte;
 constexpr std::size_t unsent_messages_max = 256;
@@ -32,7 +33,9 @@ constexpr std::size_t request_words_max = 16 * mebibyte / sizeof(capnp::word);
 bool is_bulky(wire::Request::Reader request) {
   return request.isPart() || request.isPoll() || request.isSample() || request.isNeighbors() ||
          request.isFeatures() || request.isStringIds() || request.isNodes() ||
-         request.isRandomNodes();
+         request.isRandomNodes() ||
+         (request.isJob() && request.getJob().isNamed() &&
+          (request.getJob().getNamed().isTiles() || request.getJob().getNamed().isRows()));
 }
 
 }  // namespace
@@ -120,16 +123,16 @@ kj::Promise<void> Caller::take(Context context) {
   }
   Request request{Message<wire::Request>::copy_of(in.getRequest())};
   request.columns = channel_.share(in.getColumns());
-  const bool bulky = is_bulky(in.getRequest());
+  const bool is_task = in.getRequest().isJob() && in.getRequest().getJob().isHop();
+  Lane* const lane = is_task ? &tasks_lane_ : is_bulky(in.getRequest()) ? &reads_lane_ : nullptr;
   // With columns, the request's bytes are held, and counted, by those.
   if (!request.columns.empty()) context.releaseParams();
   auto pair = kj::newPromiseAndFulfiller<void>();
   const std::uint64_t id = next_id_++;
-  calls_.emplace(id,
-                 Call{context, kj::mv(pair.fulfiller), std::move(request), bulky, lobby_.calls});
+  calls_.emplace(id, Call{context, kj::mv(pair.fulfiller), std::move(request), lane, lobby_.calls});
 
-  if (bulky) {
-    queued_.push_back(id);
+  if (lane != nullptr) {
+    lane->queued.push_back(id);
     start_queued();
   } else {
     start(id);
@@ -138,12 +141,15 @@ kj::Promise<void> Caller::take(Context context) {
 }
 
 void Caller::start_queued() {
-  while (!queued_.empty() && running_ < running_max && unsent_bytes_ < unsent_bytes_max) {
-    // When the server is short of room, a connection gets one reply at a time.
-    if (lobby_.unsent_bytes > all_unsent_bytes_max && running_ + unsent_.size() > 0) return;
-    ++running_;
-    start(queued_.front());
-    queued_.pop_front();
+  for (const auto& [lane, most] :
+       {std::pair(&reads_lane_, running_max), std::pair(&tasks_lane_, running_tasks_max)}) {
+    while (!lane->queued.empty() && lane->running < most && unsent_bytes_ < unsent_bytes_max) {
+      // When the server is short of room, a connection gets one reply at a time.
+      if (lobby_.unsent_bytes > all_unsent_bytes_max && lane->running + unsent_.size() > 0) break;
+      ++lane->running;
+      start(lane->queued.front());
+      lane->queued.pop_front();
+    }
   }
 }
 
@@ -163,7 +169,7 @@ void Caller::finish(std::uint64_t id, const Reply& reply) {
   constexpr unsigned lent_columns_max = 128;
   Call call = std::move(calls_.extract(id).mapped());
 
-  running_ -= call.is_bulky ? 1 : 0;
+  if (call.lane != nullptr) --call.lane->running;
   auto out = call.context.getResults(
       capnp::MessageSize{reply.message.bytes().size() / sizeof(capnp::word) + 64, 0});
   reply.message.read([&](wire::Reply::Reader in) { out.setReply(in); });

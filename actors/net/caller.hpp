@@ -47,11 +47,18 @@ class Caller : public std::enable_shared_from_this<Caller> {
   class Capability;
   using Context = capnp::CallContext<wire::Gateway::CallParams, wire::Gateway::CallResults>;
 
+  /// Calls with large replies take turns. Tasks may wait long for a lease, so reads do not queue
+  /// behind them.
+  struct Lane {
+    std::deque<std::uint64_t> queued;
+    std::size_t running = 0;
+  };
+
   struct Call {
     Context context;
     kj::Own<kj::PromiseFulfiller<void>> done;
     Request request;
-    bool is_bulky;
+    Lane* lane;
     std::shared_ptr<void> claim;
   };
 
@@ -70,8 +77,8 @@ class Caller : public std::enable_shared_from_this<Caller> {
   capnp::TwoPartyVatNetwork network_;
   std::optional<capnp::RpcSystem<capnp::rpc::twoparty::VatId>> rpc_;
   std::map<std::uint64_t, Call> calls_;
-  std::deque<std::uint64_t> queued_;
-  std::size_t running_ = 0;
+  Lane reads_lane_;
+  Lane tasks_lane_;
   std::uint64_t next_id_ = 0;
   std::int64_t open_questions_ = 0;
   TaskErrorLog errors_;

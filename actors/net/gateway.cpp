@@ -4,6 +4,7 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <sys/socket.h>
+#include <sys/un.h>
 #include <string>
 
 #include "actors/net/caller.hpp"
@@ -43,6 +44,21 @@ kj::AutoCloseFd listen_at(const Address& address) {
   return port;
 }
 
+kj::AutoCloseFd listen_locally(const std::string& address) {
+  sockaddr_un place{AF_UNIX, {}};
+  const std::size_t bytes =
+      address.copy(&place.sun_path[1], sizeof place.sun_path - 1, local_scheme.size());
+  kj::AutoCloseFd port(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  if (bind(port, reinterpret_cast<const sockaddr*>(&place),
+           static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + 1 + bytes)) != 0 ||
+      listen(port, SOMAXCONN) != 0) {
+    fail(Errc::locked,
+         "Cannot listen for workers: {}. Another process may run a job of this name on this graph.",
+         std::generic_category().message(errno));
+  }
+  return port;
+}
+
 class Gateway {
  public:
   Gateway(const GatewayOptions& options, Service& service, kj::AsyncIoContext& io,
@@ -50,7 +66,8 @@ class Gateway {
       : connections_max_(options.connections_max),
         lobby_{service, io.provider->getTimer(), mailbox},
         tls_(make_tls(options.credentials)),
-        socket_(listen_at(options.address)),
+        is_local_(!options.local_address.empty()),
+        socket_(is_local_ ? listen_locally(options.local_address) : listen_at(options.address)),
         port_(io.lowLevelProvider->wrapListenSocketFd(socket_.get())) {
     tasks_.add(accept());
   }
@@ -63,7 +80,9 @@ class Gateway {
   kj::Promise<void> accept() {
     return port_->accept().then(
         [this](kj::Own<kj::AsyncIoStream> stream) {
-          if (connections_ < connections_max_) {
+          if (is_local_ && !is_own_user(*stream)) {
+            complain("it comes from another user");
+          } else if (connections_ < connections_max_) {
             tasks_.add(serve(kj::mv(stream)));
           } else {
             complain(fmt::format("it would be one more than the limit of {}", connections_max_));
@@ -103,6 +122,7 @@ class Gateway {
   kj::TimePoint quiet_until_ = kj::origin<kj::TimePoint>();
   Lobby lobby_;
   kj::Own<kj::TlsContext> tls_;
+  bool is_local_;
   kj::AutoCloseFd socket_;
   kj::Own<kj::ConnectionReceiver> port_;
   TaskErrorLog errors_;

@@ -10,9 +10,10 @@
 namespace shoal {
 
 struct GatewayOptions {
-  Address address;
+  Address address = {};
   std::optional<Credentials> credentials = {};
   std::size_t connections_max = 1024;
+  std::string local_address = {};  ///< If set, it listens there instead, for this user only.
 };
 
 /// Listens for RPC connections, and hands their requests to `service` until the result is dropped.

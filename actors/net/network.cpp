@@ -15,6 +15,7 @@
 #include "actors/net/local_servers.hpp"
 #include "actors/net/tls.hpp"
 #include "messages/gateway.capnp.h"
+#include "runtime/cluster/address.hpp"
 #include "runtime/core/wire.hpp"
 
 namespace shoal {
@@ -117,6 +118,8 @@ class Remote {
                             return address->connect().attach(kj::mv(address));
                           })
                           .then([this, &attempt](Stream stream) -> kj::Promise<Stream> {
+                            if (address_.starts_with(local_scheme) && !is_own_user(*stream))
+                              KJ_FAIL_REQUIRE("it belongs to another user");
                             attempt.was_accepted = true;
                             if (context_.tls.get() == nullptr) return kj::mv(stream);
                             return context_.tls->wrapClient(kj::mv(stream), certified_name);

@@ -1,5 +1,7 @@
 #include "actors/net/tls.hpp"
 
+#include <sys/socket.h>
+#include <unistd.h>
 #include "runtime/core/error.hpp"
 #include "runtime/core/text.hpp"
 
@@ -20,6 +22,13 @@ kj::Own<kj::TlsContext> make_tls(const std::optional<Credentials>& credentials) 
   fail(Errc::bad_format,
        "The TLS files are not a certificate with its key: {}. `shoal certs` makes them.",
        printable(exception.getDescription().cStr()));
+}
+
+bool is_own_user(kj::AsyncIoStream& stream) {
+  ucred peer{};
+  unsigned size = sizeof peer;
+  stream.getsockopt(SOL_SOCKET, SO_PEERCRED, &peer, &size);
+  return peer.uid == geteuid();
 }
 
 }  // namespace shoal

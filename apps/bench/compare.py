@@ -10,6 +10,9 @@ import budget
 import cluster
 import loading
 import make_graph
+import merging
+import metering
+import propagating
 import sampling
 import writing
 from workspace import PEER_PACKAGES, graph_folder
@@ -27,7 +30,17 @@ def main() -> None:
     add = parser.add_argument
     add(
         "--only",
-        choices=("sampling", "loading", "writing", "cluster", "budget"),
+        choices=(
+            "sampling",
+            "loading",
+            "writing",
+            "cluster",
+            "propagate",
+            "device",
+            "merge",
+            "metrics",
+            "budget",
+        ),
         help="default: all but budget, which needs the large graph",
     )
     add("--scale", choices=make_graph.SCALES, default="medium")
@@ -52,6 +65,14 @@ def main() -> None:
         writing.run(folder)
     if args.only in (None, "cluster"):
         cluster.run(folder, args.peers, args.rounds)
+    if args.only in (None, "propagate"):
+        propagating.run(folder, args.rounds)
+    if args.only in (None, "device"):
+        propagating.run_on_device(graph_folder("small"), args.rounds)
+    if args.only in (None, "merge"):
+        merging.run(args.rounds)
+    if args.only in (None, "metrics"):
+        metering.run(folder, args.rounds)
     if args.only == "budget":
         budget.run(args.rounds)
 

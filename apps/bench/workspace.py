@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import statistics
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -45,6 +46,13 @@ def peer_python(peer: str) -> Path:
         create = [conda, "create", "-y", "-q", "-p", str(prefix), "--override-channels"]
         subprocess.run([*create, "-c", "conda-forge", *PEER_PACKAGES[peer]], check=True, stdout=2)
     return python
+
+
+def ratio_text(tops: Sequence[float], bottoms: Sequence[float], digits: int = 2) -> str:
+    """The median and the range of the ratios of interleaved rounds."""
+    ratios = [top / bottom for top, bottom in zip(tops, bottoms, strict=True)]
+    median, low, high = (f"{pick(ratios):.{digits}f}" for pick in (statistics.median, min, max))
+    return f"{median}x ({low} to {high})"
 
 
 def print_table(rows: Sequence[Sequence[str]]) -> None:

@@ -18,6 +18,7 @@ struct GraphArguments {
   double timeout = 30;
   std::string tls = {};
   bool forward = false;
+  std::filesystem::path config = {};
 };
 
 struct LoadArguments : GraphArguments {
@@ -77,6 +78,7 @@ struct UpArguments {
   ClusterServerOptions server;
   std::uint32_t servers = 3;
   std::uint16_t port = 7600;
+  std::uint16_t metrics_port = 0;
 };
 
 void demo();

@@ -12,7 +12,8 @@
 
 namespace shoal::cli {
 
-enum class Access : std::uint8_t { read, change, create };
+/// A scan reads with every core.
+enum class Access : std::uint8_t { read, scan, change, create };
 
 /// The graph of one command, with a client whose long calls show a progress bar.
 struct Connection {
@@ -33,8 +34,8 @@ struct Connection {
     if (access == Access::change && !names_cluster(graph) && !std::filesystem::exists(graph)) {
       fail(Errc::not_found, "{} does not exist. `shoal load` creates a graph.", printable(graph));
     }
-    return {graph, access == Access::read, access == Access::read ? 1 : arguments.threads,
-            arguments.tls, arguments.forward};
+    return {graph,         access <= Access::scan, access == Access::read ? 1 : arguments.threads,
+            arguments.tls, arguments.forward,      arguments.config};
   }
 };
 

@@ -93,7 +93,7 @@ void demo() {
              static_cast<double>(loader.batches()) / seconds, millions_a_second(edges),
              millions_a_second(rows));
   fmt::print("{}\n\nFor your own graph: shoal load my.graph --edges edges.csv --feature x=x.npy\n",
-             loader.stats().report());
+             loader.report().text);
 }
 
 }  // namespace shoal::cli

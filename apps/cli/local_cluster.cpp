@@ -30,7 +30,7 @@ std::filesystem::path LocalCluster::log_of(std::size_t rank) const {
   return directory_ / fmt::format("{}.log", rank);
 }
 
-void LocalCluster::start(std::size_t rank) {
+void LocalCluster::start(std::size_t rank, const std::vector<std::string>& own_flags) {
   std::vector<std::string> arguments{"serve",
                                      "--data",
                                      directory_of(rank),
@@ -39,9 +39,10 @@ void LocalCluster::start(std::size_t rank) {
                                      "--peers",
                                      fmt::format("{}", fmt::join(peers_, ","))};
   std::ranges::copy(flags_, back_inserter(arguments));
+  std::ranges::copy(own_flags, back_inserter(arguments));
   Process::Options options;
   if (logs_) options.errors = log_of(rank);
-  process(rank) = std::make_unique<Process>(std::move(arguments), options);
+  process(rank) = std::make_unique<Process>(own_command(std::move(arguments)), options);
 }
 
 std::string LocalCluster::lag_of(const std::vector<std::size_t>& ranks) const try {

@@ -22,7 +22,7 @@ class LocalCluster {
   [[nodiscard]] std::filesystem::path directory_of(std::size_t rank) const;
   [[nodiscard]] std::filesystem::path log_of(std::size_t rank) const;
 
-  void start(std::size_t rank);
+  void start(std::size_t rank, const std::vector<std::string>& own_flags = {});
   /// Null unless it has been started and not forgotten.
   [[nodiscard]] std::unique_ptr<Process>& process(std::size_t rank) { return processes_.at(rank); }
 

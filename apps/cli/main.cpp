@@ -1,38 +1,14 @@
 #include <fmt/core.h>
 
-#include <CLI/CLI.hpp>
-
-#include <fmt/ranges.h>
-#include "apps/cli/commands.hpp"
-#include "apps/cli/settings.hpp"
+#include "apps/cli/flags.hpp"
 #include "runtime/core/error.hpp"
-#include "runtime/formats/numbers.hpp"
+#include "runtime/resources/settings.hpp"
 
 namespace shoal::cli {
 namespace {
 
 constexpr int exit_failure = 1;
 constexpr int exit_misuse = 2;
-
-/// A verb whose first argument is the graph. Its callback owns the arguments.
-template <class Arguments>
-std::pair<CLI::App*, Arguments*> add_verb(CLI::App& app, const std::string& name,
-                                          const std::string& help, void (*run)(const Arguments&)) {
-  const auto arguments = std::make_shared<Arguments>();
-  CLI::App* verb = app.add_subcommand(name, help);
-  verb->add_option("GRAPH", arguments->graph, "A directory, or a cluster's shoal://HOST:PORT")
-      ->required();
-  const char* const cluster = "On a cluster";
-  verb->add_option("--timeout", arguments->timeout, "Seconds without progress before it fails (30)")
-      ->group(cluster);
-  verb->add_option("--tls", arguments->tls, "The client's certificates (SHOAL_TLS)")
-      ->type_name("DIR")
-      ->group(cluster);
-  verb->add_flag("--forward", arguments->forward, "Have one server gather each answer")
-      ->group(cluster);
-  verb->callback([arguments, run] { run(*arguments); });
-  return {verb, arguments.get()};
-}
 
 void add_files(CLI::App& verb, LoadRequest& request) {
   auto* files = verb.add_option_group("Files", "All of them together make one new version");
@@ -51,7 +27,7 @@ void add_files(CLI::App& verb, LoadRequest& request) {
   };
   files
       ->add_option_function<std::vector<std::string>>(
-          "--feature", add_features, "A .npy or Matrix Market file; row i belongs to node i")
+          "--feature", add_features, "A matrix in any format; row i belongs to node i")
       ->type_name("NAME=FILE");
 }
 
@@ -74,9 +50,7 @@ void add_load(CLI::App& app) {
   }
   verb->add_option("--ids", options.ids, "The kind of id of a new node type")
       ->check(CLI::IsMember({"int64", "uint64", "string"}));
-  verb->add_flag_function(
-      "--header,!--no-header", [&options](std::int64_t given) { options.header = given > 0; },
-      "Whether the first row names the columns");
+  add_header_flag(*verb, options.header);
   verb->add_option("--separator", options.separator, "One character, tab or space");
   verb->add_option("--decimal", options.decimal, "The decimal mark")
       ->check(CLI::IsMember({".", ","}));
@@ -89,19 +63,6 @@ void add_load(CLI::App& app) {
       ->type_name("SIZE");
   verb->add_option("--threads", arguments->threads, "The most cores to use (all)");
   verb->footer("COL is a name in the header, or a position from 1.");
-}
-
-/// Unlike CLI11's own conversion, it refuses a negative number and reads 010 as ten.
-CLI::Option* add_count(CLI::App& verb, const std::string& flag, auto& count,
-                       const std::string& help) {
-  const auto set = [flag, &count](const std::string& text) {
-    const auto number = parse_integer<std::uint64_t>(text);
-    const std::uint64_t value = number.value_or(0);
-    count = static_cast<std::remove_reference_t<decltype(count)>>(value);
-    if (!number || count != value)
-      throw CLI::ValidationError(flag + " takes a whole number from 0, not " + text);
-  };
-  return verb.add_option_function<std::string>(flag, set, help)->type_name("N");
 }
 
 CLI::Option* add_list(CLI::App& verb, const std::string& flag, auto& values,
@@ -215,26 +176,25 @@ void add_changes(CLI::App& app) {
 
 /// Fills in the flags that were not given: from SHOAL_SERVER_*, and else from the --config file.
 void apply_settings(CLI::App& verb) {
-  const auto set = [](CLI::Option& option, const std::vector<std::string>& values) {
-    if (option.count() > 0) return;
-    option.add_result(fmt::format("{}", fmt::join(values, ",")))->run_callback();
+  const auto set = [](CLI::Option& option, const std::string& value) {
+    if (option.count() == 0) option.add_result(value)->run_callback();
   };
   for (CLI::Option* option : verb.get_options()) {
     std::string variable = "SHOAL_SERVER_" + option->get_single_name();
     std::ranges::transform(variable, variable.begin(), [](char c) {
       return c == '-' ? '_' : static_cast<char>(std::toupper(c));
     });
-    if (const char* value = std::getenv(variable.c_str())) set(*option, {value});
+    if (const char* value = std::getenv(variable.c_str())) set(*option, value);
   }
   if (const CLI::Option* config = verb.get_option("--config"); config->count() > 0) {
     const auto file = config->as<std::string>();
-    for (const auto& [name, values] : read_settings(file)) {
+    for (const auto& [name, value] : Settings::read(file).section("")) {
       CLI::Option* option = verb.get_option_no_throw("--" + name);
       if (option == nullptr || name == "help" || name == "config") {
         fail(Errc::invalid_argument, "{}: {} is not a setting. `shoal serve --help` lists them.",
              printable(file), quote(name));
       }
-      set(*option, values);
+      set(*option, value);
     }
   }
   for (const char* flag : {"--data", "--peers", "--rank"}) {
@@ -246,6 +206,10 @@ void add_server_flags(CLI::App& verb, ClusterServerOptions& options) {
   add_count(verb, "--replicas", options.replicas, "How many servers hold each partition (1)");
   add_count(verb, "--partitions", options.partitions, "Fixed when the cluster is made (127)");
   add_count(verb, "--threads", options.threads, "The most cores for a server to use (all)");
+  verb.add_option("--job-capacity", options.job_capacity,
+                  "What jobs may take, such as [memory=50%,vcores=2w,fpga=1] (100%)");
+  verb.add_option("--config", options.config, "TOML settings, or a yarn-site.xml")
+      ->type_name("FILE");
 }
 
 void add_serve(CLI::App& app) {
@@ -263,7 +227,8 @@ void add_serve(CLI::App& app) {
   verb->add_flag("--insecure", options->insecure, "Allow addresses beyond loopback without TLS");
   add_count(*verb, "--connections-max", options->connections_max,
             "The most connections at once (1024)");
-  verb->add_option("--config", "A TOML file of these settings")->type_name("FILE");
+  verb->add_option("--metrics", options->metrics, "Where to serve Prometheus, over plain HTTP")
+      ->type_name("HOST:PORT");
   verb->footer(
       "A flag that is left out comes from its variable, such as SHOAL_SERVER_RANK, and else "
       "from\nthe file. --data, --peers and --rank are needed.");
@@ -283,6 +248,8 @@ void add_cluster(CLI::App& app) {
       ->required();
   add_count(*verb, "--servers", arguments->servers, "How many (3)");
   add_count(*verb, "--port", arguments->port, "The first of their loopback ports (7600)");
+  add_count(*verb, "--metrics-port", arguments->metrics_port,
+            "The first of their ports for Prometheus (none)");
   add_server_flags(*verb, arguments->server);
   verb->callback([arguments] { up(*arguments); });
 
@@ -321,6 +288,7 @@ int run(int argc, char** argv) {
   add_verb(app, "check", "Verify every checksum, and name any damaged file", check);
   add_copy(app, "backup", "Copy one version of a graph, even while it is written", backup);
   add_copy(app, "export", "Write a graph out as files that load reads", export_files);
+  add_job_verbs(app);
   add_cluster(app);
   try {
     app.parse(argc, argv);

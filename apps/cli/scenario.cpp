@@ -1,5 +1,4 @@
 #include <absl/strings/str_replace.h>
-#include <absl/strings/str_split.h>
 #include <fcntl.h>
 #include <fmt/ranges.h>
 #include <algorithm>
@@ -13,9 +12,10 @@
 #include <string>
 #include <vector>
 
+#include <thread>
 #include "apps/cli/commands.hpp"
+#include "apps/cli/expectations.hpp"
 #include "apps/cli/local_cluster.hpp"
-#include "apps/cli/script.hpp"
 #include "runtime/cluster/address.hpp"
 #include "runtime/formats/numbers.hpp"
 #include "runtime/storage/file.hpp"
@@ -25,33 +25,9 @@ namespace {
 
 namespace fs = std::filesystem;
 using namespace std::chrono_literals;
-using Lines = std::vector<std::string>;
 
 // Ends a scenario that would hang. A command has its own, shorter timeout.
 constexpr auto patience = 120s;
-
-/// Why a step failed, as the lines to show under it.
-struct Mismatch {
-  std::string report;
-};
-
-std::string indented(const Lines& lines) {
-  std::string text = lines.empty() ? "    (nothing)\n" : "";
-  for (const std::string& line : lines) text += "    " + printable(line) + "\n";
-  return text;
-}
-
-[[noreturn]] void mismatch(const Lines& expected, const Lines& actual) {
-  throw Mismatch{"  expected:\n" + indented(expected) + "  actual:\n" + indented(actual)};
-}
-
-Lines lines_of(const std::string& text) {
-  Lines lines = absl::StrSplit(text, '\n');
-  if (lines.back().empty()) lines.pop_back();
-  return lines;
-}
-
-Lines read_lines(const fs::path& path) { return lines_of(File(path, O_RDONLY).read_all()); }
 
 /// Polls `is_done` for as long as a scenario waits for anything.
 bool eventually(const auto& is_done) {
@@ -72,6 +48,7 @@ class Scenario {
   Scenario(const Scenario&) = delete;
   Scenario& operator=(const Scenario&) = delete;
   ~Scenario() {
+    background_.clear();
     cluster_.reset();
     std::error_code ignored;
     fs::remove_all(room_, ignored);
@@ -80,8 +57,9 @@ class Scenario {
   void run(const Step& step) {
     static const std::map<std::string, int> signals{
         {"kill", SIGKILL}, {"terminate", SIGTERM}, {"pause", SIGSTOP}, {"resume", SIGCONT}};
-    static const std::set<std::string> own_verbs{"file", "start",   "await", "save",
-                                                 "same", "restart", "wipe",  "exited"};
+    static const std::set<std::string> own_verbs{"file",       "start",   "await", "save",
+                                                 "same",       "restart", "wipe",  "exited",
+                                                 "background", "truncate"};
     const std::string& verb = step.words[0];
     const bool is_own = signals.contains(verb) || own_verbs.contains(verb);
     const std::size_t contents = step.marked('|').size();
@@ -91,8 +69,11 @@ class Scenario {
       fail(Errc::bad_format,
            "Only `file` takes | lines, and only a shoal command takes = & ~ and ! lines.");
     }
-    if (!is_own) return run_command(step);
+    if (verb == "until") return repeat(step);
+    if (verb == "finish" && step.words.size() == 2) return finish_command(step, step.words[1]);
+    if (!is_own) return run_command(step, step.words);
     if (verb == "start") return start(step.words);
+    if (verb == "background") return start_in_background(step.words);
     if (step.words.size() != (verb == "await" ? 1 : 2)) {
       fail(Errc::bad_format, "`{}` takes {}.", verb,
            verb == "await" ? "no argument" : "one argument");
@@ -101,6 +82,10 @@ class Scenario {
     const std::string& argument = step.words[1];
     if (verb == "file") return write_file(argument, step.marked('|'));
     if (verb == "save" || verb == "same") return remember_or_compare(verb == "save", argument);
+    if (verb == "truncate")
+      return fs::resize_file(file_named(argument), file_size(file_named(argument)) / 2);
+    if (background_.contains(argument) && signals.contains(verb))
+      return background_.at(argument)->signal(signals.at(verb));
     control_server(verb, rank_of(argument), signals.contains(verb) ? signals.at(verb) : 0);
   }
 
@@ -133,7 +118,9 @@ class Scenario {
 
   [[nodiscard]] std::string expand(const std::string& text) const {
     std::vector<std::pair<std::string, std::string>> values{
-        {"$GRAPH", cluster_ ? cluster_address(cluster_->peers()) : "graph"}, {"$HERE", home_}};
+        {"$GRAPH", cluster_ ? cluster_address(cluster_->peers()) : "graph"},
+        {"$HERE", home_},
+        {"$ROOM", room_}};
     for (std::size_t rank = 0; cluster_ && rank < cluster_->peers().size(); ++rank) {
       values.emplace_back(fmt::format("$SERVER{}", rank),
                           cluster_address({cluster_->peers()[rank]}));
@@ -141,10 +128,23 @@ class Scenario {
     return absl::StrReplaceAll(text, values);
   }
 
-  void write_file(const std::string& name, const Lines& lines) const {
+  [[nodiscard]] Lines expand_all(std::span<const std::string> words) const {
+    Lines expanded(words.size());
+    std::ranges::transform(words, expanded.begin(),
+                           [&](const std::string& word) { return expand(word); });
+    return expanded;
+  }
+
+  [[nodiscard]] fs::path file_named(const std::string& name) const {
     if (name.find('/') != std::string::npos) fail(Errc::bad_format, "A file's name has no slash.");
-    const File file(room_ / name, O_WRONLY | O_CREAT | O_TRUNC);
+    return room_ / name;
+  }
+
+  void write_file(const std::string& name, const Lines& lines) const {
+    const File file(file_named(name), O_WRONLY | O_CREAT | O_TRUNC);
     for (const std::string& line : lines) file.write(line + "\n");
+    if (!lines.empty() && lines[0].starts_with("#!"))
+      permissions(file.path(), fs::perms::owner_exec, fs::perm_options::add);
   }
 
   void remember_or_compare(bool remembers, const std::string& name) {
@@ -164,7 +164,7 @@ class Scenario {
     }
     fs::create_directory(room_ / ".servers");
     cluster_ = std::make_unique<LocalCluster>(room_ / ".servers", free_ports(servers),
-                                              Lines(words.begin() + 2, words.end()), true);
+                                              expand_all(std::span(words).subspan(2)), true);
     for (std::size_t rank = 0; rank < servers; ++rank) cluster_->start(rank);
     await_servers();
   }
@@ -215,40 +215,59 @@ class Scenario {
     return status.value_or(0);
   }
 
-  void run_command(const Step& step) {
-    Lines arguments;
-    for (const std::string& word : step.words) arguments.push_back(expand(word));
-    fs::remove(room_ / ".errors");
-    Process process(arguments, {room_, room_ / ".output", room_ / ".errors"});
-    const int status = finish(process);
-    output_ = read_lines(room_ / ".output");
-    Lines all = output_;
-    std::ranges::copy(read_lines(room_ / ".errors"), back_inserter(all));
-    const auto has = [&](const std::string& text) {
-      return std::ranges::any_of(
-          all, [&](const std::string& line) { return line.find(text) != std::string::npos; });
-    };
-    const Lines codes = step.marked('!');
-    if (codes.empty() && status != 0) mismatch({"success"}, all);
-    for (const std::string& code : codes) {
-      if (status == 0 || !has("[" + code + "]")) mismatch({"a failure with the code " + code}, all);
+  /// The command in the foreground has an empty name.
+  void launch(const std::string& name, std::span<const std::string> words) {
+    const fs::path errors = file_named(".errors-" + name);
+    fs::remove(errors);
+    const Lines command = own_command(expand_all(words.subspan(words[0] == "shoal" ? 1 : 0)));
+    background_[name] = std::make_unique<Process>(
+        command, Process::Options{room_, file_named(".output-" + name), errors});
+  }
+
+  void finish_command(const Step& step, const std::string& name) {
+    const auto command = background_.extract(name);
+    if (!command) fail(Errc::bad_format, "Nothing runs in the background as {}.", quote(name));
+    const int status = finish(*command.mapped());
+    output_ = read_lines(file_named(".output-" + name));
+    const Lines errors = read_lines(file_named(".errors-" + name));
+    check_expectations(step, {status, output_, errors},
+                       [&](const std::string& text) { return expand(text); });
+  }
+
+  void run_command(const Step& step, std::span<const std::string> words) {
+    launch("", words);
+    finish_command(step, "");
+  }
+
+  void start_in_background(const Lines& words) {
+    if (words.size() < 3 || words[1].empty() || looks_numeric(words[1]) ||
+        background_.contains(words[1])) {
+      fail(Errc::bad_format, "`background` takes a new name that is not a number, and a command.");
     }
-    for (const std::string& text : step.marked('~')) {
-      if (!has(expand(text))) mismatch({"a line with: " + expand(text)}, all);
-    }
-    if (const Lines exact = step.marked('='); !exact.empty() && exact != output_)
-      mismatch(exact, output_);
-    if (const Lines any = step.marked('&');
-        !any.empty() &&
-        std::multiset(any.begin(), any.end()) != std::multiset(output_.begin(), output_.end())) {
-      mismatch(any, output_);
-    }
+    launch(words[1], std::span(words).subspan(2));
+  }
+
+  void repeat(const Step& step) {
+    if (step.words.size() < 2) fail(Errc::bad_format, "`until` takes a command.");
+    Mismatch last;
+    const bool holds = eventually([&] {
+      try {
+        run_command(step, std::span(step.words).subspan(1));
+        return true;
+      } catch (const Mismatch& failure) {
+        last = failure;
+        std::this_thread::sleep_for(20ms);
+        return false;
+      }
+    });
+    if (!holds) throw Mismatch(last);
   }
 
   fs::path home_;
   fs::path room_;
   std::unique_ptr<LocalCluster> cluster_;
   std::set<std::size_t> paused_;
+  std::map<std::string, std::unique_ptr<Process>> background_;
   Lines output_;
   std::map<std::string, Lines> saved_;
 };
@@ -279,7 +298,7 @@ bool passes(const fs::path& path, const std::vector<Step>& steps) {
 void scenario(const std::vector<fs::path>& files) {
   std::vector<std::vector<Step>> scripts(files.size());
   std::ranges::transform(files, scripts.begin(), read_script);
-  defer_stop_signals();
+  catch_stop_signals();
   std::size_t failed = 0;
   for (std::size_t i = 0; i < files.size(); ++i) {
     failed += passes(files[i], scripts[i]) ? 0 : 1;

@@ -36,7 +36,7 @@ std::size_t reap(LocalCluster& cluster, bool& failed) {
 }  // namespace
 
 void serve(const ClusterServerOptions& options) {
-  defer_stop_signals();
+  catch_stop_signals();
   log_for_operators();
   rlimit files{};
   getrlimit(RLIMIT_NOFILE, &files);
@@ -60,17 +60,22 @@ void up(const UpArguments& arguments) {
          "{} holds a graph. Name a new directory, which gets one for each server.",
          printable(each.directory.string()));
   }
-  defer_stop_signals();
+  catch_stop_signals();
   log_for_operators();
   std::vector<std::uint16_t> ports(arguments.servers);
   std::iota(ports.begin(), ports.end(), arguments.port);
-  LocalCluster cluster(each.directory, ports,
-                       {"--replicas", std::to_string(each.replicas), "--partitions",
-                        std::to_string(each.partitions), "--threads", std::to_string(each.threads)},
-                       false);
+  std::vector<std::string> flags{"--replicas",   std::to_string(each.replicas),
+                                 "--partitions", std::to_string(each.partitions),
+                                 "--threads",    std::to_string(each.threads)};
+  if (!each.config.empty()) flags.insert(flags.end(), {"--config", each.config});
+  if (!each.job_capacity.empty()) flags.insert(flags.end(), {"--job-capacity", each.job_capacity});
+  LocalCluster cluster(each.directory, ports, std::move(flags), false);
   std::vector<std::size_t> ranks;
   for (std::size_t rank = 0; rank < ports.size(); ++rank) {
-    cluster.start(ranks.emplace_back(rank));
+    std::vector<std::string> own_flags;
+    if (arguments.metrics_port != 0)
+      own_flags = {"--metrics", fmt::format("127.0.0.1:{}", arguments.metrics_port + rank)};
+    cluster.start(ranks.emplace_back(rank), own_flags);
     log(LogLevel::info, fmt::format("Server {} is process {}", rank, cluster.process(rank)->id()));
   }
   bool failed = false;

@@ -3,11 +3,14 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_split.h>
 #include <fmt/ranges.h>
+#include <unistd.h>
 #include <algorithm>
+#include <filesystem>
 
 #include "runtime/core/error.hpp"
 #include "runtime/core/text.hpp"
 #include "runtime/formats/numbers.hpp"
+#include "runtime/graph/key.hpp"
 
 namespace shoal {
 
@@ -50,6 +53,14 @@ std::vector<std::string> parse_addresses(std::string_view list) {
 
 std::string cluster_address(const std::vector<std::string>& peers) {
   return fmt::format("{}{}", cluster_scheme, fmt::join(peers, ","));
+}
+
+std::string local_job_address(const std::string& graph, const std::string& job) {
+  const auto place = graph.starts_with(memory_scheme) || graph.empty()
+                         ? std::filesystem::path(graph)
+                         : std::filesystem::weakly_canonical(std::filesystem::absolute(graph)) / "";
+  return fmt::format("{}shoal-{}-{:016x}", local_scheme, geteuid(),
+                     key_of(place.string() + '\0' + job));
 }
 
 }  // namespace shoal

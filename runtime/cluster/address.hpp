@@ -28,4 +28,13 @@ struct Address {
 /// The shoal:// address of these servers.
 [[nodiscard]] std::string cluster_address(const std::vector<std::string>& peers);
 
+/// An address that only this machine can reach, and that has no file.
+inline constexpr std::string_view local_scheme = "unix-abstract:";
+
+/// What stands for a graph in memory in place of a directory.
+inline constexpr std::string_view memory_scheme = "memory:";
+
+/// Where this user's job on an embedded graph listens.
+[[nodiscard]] std::string local_job_address(const std::string& graph, const std::string& job);
+
 }  // namespace shoal

@@ -33,6 +33,11 @@ using Reply = Parcel<wire::Reply>;
 [[nodiscard]] Reply version_reply(std::uint64_t version);
 [[nodiscard]] Reply error_reply(const Error& error);
 
+/// What `work` returns, or the error that it throws.
+[[nodiscard]] Reply reply_from(const auto& work) try { return work(); } catch (...) {
+  return error_reply(current_error());
+}
+
 /// How a request ended.
 struct Outcome {
   Reply reply = {};

@@ -37,8 +37,10 @@ struct PickedPart {
 }  // namespace
 
 void ClusterSource::require_nodes(std::size_t type, std::span<const Key> keys) {
-  Scatter scatter(
-      link_, {version(), [&](auto out) { out.setExist(static_cast<std::uint32_t>(type)); }}, keys);
+  Scatter scatter(link_,
+                  {version(), [&](auto out) { out.setExist(static_cast<std::uint32_t>(type)); },
+                   sizeof(Key), control().meters()},
+                  keys);
   while (scatter.next(control())) {
   }
 }
@@ -50,7 +52,8 @@ Scatter ClusterSource::start(const Hop& hop) const {
       hop.rule.replace && hop.rule.fanout >= 0 ? fanout : std::min(fanout, usual_degree);
   const std::size_t edge_bytes = 4 + (hop.edge_ids ? 8 : 0) + (hop.weights ? 4 : 0);
   return {link_,
-          {version(), [&](auto out) { write_hop(hop, out); }, 4 + edges * edge_bytes},
+          {version(), [&](auto out) { write_hop(hop, out); }, 4 + edges * edge_bytes,
+           control().meters()},
           hop.keys,
           hop.inputs};
 }
@@ -124,31 +127,34 @@ Array ClusterSource::rows(const ValueTable& table, std::span<const Key> keys, co
     write_fill(fill, out.initFill());
   };
   control().spend(keys.size() * type.row_bytes());
-  Scatter scatter(
-      link_, {version(), describe, type.is_string() ? usual_string_bytes : type.row_bytes()}, keys);
+  Scatter scatter(link_,
+                  {version(), describe, type.is_string() ? usual_string_bytes : type.row_bytes(),
+                   control().meters()},
+                  keys);
   if (type.is_string()) return join_strings(scatter);
   Buffer bytes = join_rows(scatter, keys.size(), type.row_bytes());
   return {type, keys.size(), std::move(bytes)};
 }
 
+std::vector<const char*> rows_in_order(const Scatter::Block& block, std::size_t row_bytes) {
+  std::vector<const char*> next_rows(block.replies.size());
+  for (std::size_t i = 0; i < next_rows.size(); ++i) {
+    const Columns& columns = block.replies[i].columns;
+    expect(!columns.empty() && columns[0].size() == block.sizes[i] * row_bytes);
+    next_rows[i] = columns[0].chars().data();
+  }
+  std::vector<const char*> rows(block.part_of.size());
+  std::ranges::transform(block.part_of, rows.begin(), [&](std::size_t part) {
+    return std::exchange(next_rows[part], next_rows[part] + row_bytes);
+  });
+  return rows;
+}
+
 Buffer ClusterSource::join_rows(Scatter& scatter, std::size_t rows, std::size_t row_bytes) const {
   Buffer joined = pool().take(rows * row_bytes);
   RowCopier copier(joined, row_bytes);
-  std::vector<const char*> next_rows;
-  std::vector<const char*> sources;
-  while (const auto block = scatter.next(control())) {
-    next_rows.clear();
-    for (std::size_t i = 0; i < block->replies.size(); ++i) {
-      const Columns& columns = block->replies[i].columns;
-      expect(!columns.empty() && columns[0].size() == block->sizes[i] * row_bytes);
-      next_rows.push_back(columns[0].chars().data());
-    }
-    sources.clear();
-    for (const std::size_t part : block->part_of) {
-      sources.push_back(std::exchange(next_rows[part], next_rows[part] + row_bytes));
-    }
-    copier.append(sources);
-  }
+  while (const auto block = scatter.next(control()))
+    copier.append(rows_in_order(*block, row_bytes));
   copier.finish();
   return joined;
 }

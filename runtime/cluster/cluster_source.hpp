@@ -38,4 +38,8 @@ class ClusterSource final : public Source {
   std::size_t unsent_ = 0;  // Announced, but beyond the bound on hops in flight.
 };
 
+/// Where each key's row is in column 0 of a block's replies, whose sizes it checks.
+[[nodiscard]] std::vector<const char*> rows_in_order(const Scatter::Block& block,
+                                                     std::size_t row_bytes);
+
 }  // namespace shoal

@@ -89,6 +89,8 @@ class Link {
   /// Ends its connections. No outcome comes after this.
   void close() { transport_->close(); }
 
+  /// See Transport::progress.
+  [[nodiscard]] std::uint64_t progress() const { return transport_->progress(); }
   void count_round() { ++rounds_; }
   [[nodiscard]] Traffic traffic() const;
 

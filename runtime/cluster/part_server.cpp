@@ -16,18 +16,6 @@ void expect(bool holds, std::string_view what) {
   if (!holds) fail(Errc::bad_format, "The request is malformed: see its {}.", what);
 }
 
-void require_held(const HeldShare& share, std::span<const Key> keys) {
-  std::vector<std::uint8_t> is_named(share.layout.partitions);
-  const Partitioner partitioner = share.snapshot->partitioner();
-  for (const Key key : keys) is_named[partitioner.place(key).partition] = 1;
-  for (std::uint32_t partition = 0; partition < is_named.size(); ++partition) {
-    if (is_named[partition] == 0 || share.layout.holds(share.rank, partition)) continue;
-    fail(Errc::wrong_cluster,
-         "It is rank {}, and does not hold partition {}. Check the list of peers.", share.rank,
-         partition);
-  }
-}
-
 Reply serve_hop(Source& source, Hop hop, const Columns& columns) {
   hop.keys = columns[0].as<Key>();
   if (columns.size() > 1) hop.inputs = columns[1].as<std::uint64_t>();
@@ -58,6 +46,18 @@ Reply serve_rows(Source& source, wire::PartRequest::Rows::Reader in, std::span<c
 }
 
 }  // namespace
+
+void require_held(const HeldShare& share, std::span<const Key> keys) {
+  std::vector<std::uint8_t> is_named(share.layout.partitions);
+  const Partitioner partitioner = share.snapshot->partitioner();
+  for (const Key key : keys) is_named[partitioner.place(key).partition] = 1;
+  for (std::uint32_t partition = 0; partition < is_named.size(); ++partition) {
+    if (is_named[partition] == 0 || share.layout.holds(share.rank, partition)) continue;
+    fail(Errc::wrong_cluster,
+         "It is rank {}, and does not hold partition {}. Check the list of peers.", share.rank,
+         partition);
+  }
+}
 
 Reply serve_part(const HeldShare& share, wire::PartRequest::Reader request, const Columns& columns,
                  Workspace& work, Control& control) {

@@ -13,6 +13,9 @@ struct HeldShare {
   PartitionLender& lender;
 };
 
+/// Throws Errc::wrong_cluster unless the server holds the partitions of all the keys.
+void require_held(const HeldShare& share, std::span<const Key> keys);
+
 /// Answers one step of a read. It trusts nothing in the request.
 [[nodiscard]] Reply serve_part(const HeldShare& share, wire::PartRequest::Reader request,
                                const Columns& columns, Workspace& work, Control& control);

@@ -3,17 +3,30 @@
 #include <algorithm>
 #include <array>
 #include <string>
+#include <utility>
+#include "runtime/metrics/meters.hpp"
 #include "runtime/sampling/edge_picker.hpp"
 
 namespace shoal {
 namespace {
 
-// A reply of this size is still in the cache when it is copied on.
-constexpr std::size_t reply_bytes = mebibyte;
-constexpr std::size_t window_blocks = 3;
+Scatter::Tasks requests_for(const Link& link, const Scatter::Step& step) {
+  // A reply of this size is still in the cache when it is copied on.
+  constexpr std::size_t reply_bytes = mebibyte;
+  constexpr std::size_t window_blocks = 3;
+  Request request = link.request([&](wire::Request::Builder out) {
+    auto part = out.initPart();
+    part.setVersion(step.version);
+    step.describe(part);
+  });
+  return {step.version, std::move(request),
+          reply_bytes / std::max(step.reply_bytes_per_key, sizeof(Key)) * link.layout().servers,
+          window_blocks, step.meters};
+}
 
 bool other_replica_may_help(const Outcome& outcome) {
-  constexpr std::array of_one_server{Errc::version_expired, Errc::wrong_cluster, Errc::damaged};
+  constexpr std::array of_one_server{Errc::version_expired, Errc::wrong_cluster, Errc::damaged,
+                                     Errc::not_found, Errc::insufficient_resources};
   return outcome.may_pass() ||
          (outcome.error &&
           std::ranges::find(of_one_server, outcome.error->code()) != of_one_server.end());
@@ -21,21 +34,22 @@ bool other_replica_may_help(const Outcome& outcome) {
 
 }  // namespace
 
-Scatter::Scatter(Link& link, Step step, std::span<const Key> keys,
+Scatter::Scatter(Link& link, const Step& step, std::span<const Key> keys,
                  std::span<const std::uint64_t> inputs)
+    : Scatter(link, requests_for(link, step), keys, inputs, false) {}
+
+Scatter::Scatter(Link& link, Tasks tasks, std::span<const Key> keys,
+                 std::span<const std::uint64_t> inputs, bool is_patient)
     : link_(link),
-      version_(step.version),
-      request_(link.request([&](wire::Request::Builder out) {
-        auto part = out.initPart();
-        part.setVersion(step.version);
-        step.describe(part);
-      })),
+      version_(tasks.version),
+      request_(std::move(tasks.request)),
       keys_(keys.begin(), keys.end()),
       inputs_(inputs.begin(), inputs.end()),
-      block_keys_max_(std::clamp<std::size_t>(
-          reply_bytes / std::max(step.reply_bytes_per_key, sizeof(Key)) * link.layout().servers, 1,
-          sweep_keys)),
-      block_keys_(block_keys_max_) {
+      block_keys_max_(std::clamp<std::size_t>(tasks.block_keys, 1, sweep_keys)),
+      block_keys_(block_keys_max_),
+      window_blocks_(tasks.window_blocks),
+      is_patient_(is_patient),
+      meters_(std::move(tasks.meters)) {
   for (std::uint32_t partition = 0; partition < link.layout().partitions; ++partition) {
     home_of_.push_back(static_cast<std::uint16_t>(link.layout().home_of(partition)));
   }
@@ -44,7 +58,7 @@ Scatter::Scatter(Link& link, Step step, std::span<const Key> keys,
 }
 
 void Scatter::fill_window() {
-  while (flights_.size() < window_blocks && launched_ < keys_.size()) {
+  while (flights_.size() < window_blocks_ && launched_ < keys_.size()) {
     const std::size_t size = std::min(block_keys_, keys_.size() - launched_);
     flights_.push_back(launch(launched_, size));
     launched_ += size;
@@ -89,7 +103,13 @@ void Scatter::send(const std::shared_ptr<Part>& part) {
   part->asked = part->untried.back();
   part->untried.pop_back();
   sent_[next_tag_] = part;
-  link_.send(part->asked, {request_.message, part->columns}, inbox_.slot(next_tag_++));
+  auto call = std::make_shared<std::unique_ptr<Meters::Call>>(
+      std::make_unique<Meters::Call>(meters_, stage::first_server + part->asked));
+  link_.send(part->asked, {request_.message, part->columns},
+             [call, slot = inbox_.slot(next_tag_++)](Outcome outcome) {
+               if (const auto ended = std::move(*call); !outcome.error) ended->deliver();
+               slot(std::move(outcome));
+             });
 }
 
 void Scatter::receive(const std::shared_ptr<Part>& part, Outcome outcome) {
@@ -123,6 +143,7 @@ void Scatter::receive(const std::shared_ptr<Part>& part, Outcome outcome) {
 void Scatter::await_first(Control& control) {
   const auto& parts = flights_.front().parts;
   WaitClock stall;
+  std::uint64_t progress = 0;
   for (Seconds patience{0};; control.idle()) {
     for (auto& [tag, outcome] : inbox_.take(patience)) {
       if (!outcome.error) control.checkpoint();
@@ -140,6 +161,9 @@ void Scatter::await_first(Control& control) {
     }
     const auto late = std::ranges::find_if(parts, [](const auto& part) { return !part->outcome; });
     if (late == parts.end()) return;
+    if (const std::uint64_t now = is_patient_ ? link_.progress() : 0;
+        std::exchange(progress, now) != now)
+      stall.reset();
     if (stall.waited() > link_.timeout() * timeout_share) {
       fail(Errc::timeout,
            "{} is up, but does not answer a read. Check its disk and memory, or raise the timeout.",
@@ -150,7 +174,7 @@ void Scatter::await_first(Control& control) {
 
 std::optional<Scatter::Block> Scatter::next(Control& control) {
   while (!flights_.empty()) {
-    await_first(control);
+    measure(meters_, stage::network, [&] { await_first(control); });
     Flight flight = std::move(flights_.front());
     flights_.pop_front();
     const auto is_too_large = [](const auto& part) {

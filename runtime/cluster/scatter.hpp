@@ -22,6 +22,16 @@ class Scatter {
     std::uint64_t version = 0;
     std::function<void(wire::PartRequest::Builder)> describe;
     std::size_t reply_bytes_per_key = sizeof(Key);  ///< An estimate, which sizes the blocks.
+    std::shared_ptr<Meters> meters = {};            ///< A loader's, if the step is for one.
+  };
+
+  /// A step whose requests are tasks, which may wait their turn for as long as the server works.
+  struct Tasks {
+    std::uint64_t version = 0;
+    Request request;
+    std::size_t block_keys = 1;
+    std::size_t window_blocks = 1;
+    std::shared_ptr<Meters> meters = {};
   };
 
   struct Block {
@@ -32,8 +42,11 @@ class Scatter {
   };
 
   /// Copies the keys and any `inputs`, and sends the first requests.
-  Scatter(Link& link, Step step, std::span<const Key> keys,
+  Scatter(Link& link, const Step& step, std::span<const Key> keys,
           std::span<const std::uint64_t> inputs = {});
+  [[nodiscard]] static Scatter of_tasks(Link& link, Tasks tasks, std::span<const Key> keys) {
+    return {link, std::move(tasks), keys, {}, true};
+  }
 
   /// The next block, or nothing at the end. Throws if no replica of one of its parts answers.
   [[nodiscard]] std::optional<Block> next(Control& control);
@@ -58,6 +71,9 @@ class Scatter {
     std::vector<std::shared_ptr<Part>> parts = {};
   };
 
+  Scatter(Link& link, Tasks tasks, std::span<const Key> keys, std::span<const std::uint64_t> inputs,
+          bool is_patient);
+
   [[nodiscard]] Flight launch(std::size_t first, std::size_t size);
   void fill_window();
   void send(const std::shared_ptr<Part>& part);
@@ -72,6 +88,9 @@ class Scatter {
   std::vector<std::uint16_t> home_of_;  // By partition.
   std::size_t block_keys_max_;
   std::size_t block_keys_;
+  std::size_t window_blocks_;
+  bool is_patient_;
+  std::shared_ptr<Meters> meters_;
   std::size_t launched_ = 0;
   std::deque<Flight> flights_;
   std::uint64_t next_tag_ = 0;

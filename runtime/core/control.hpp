@@ -9,6 +9,8 @@
 
 namespace shoal {
 
+class Meters;
+
 /// Links a waiting caller to the threads that work for it: the caller can cancel, and can tell
 /// slow work from stuck work. Thread-safe.
 class Control {
@@ -70,6 +72,10 @@ class Control {
     checkpoint();
   }
 
+  /// Where the work records its stages, if anywhere. Set it before the work begins.
+  void measure_with(std::shared_ptr<Meters> meters) { meters_ = std::move(meters); }
+  [[nodiscard]] const std::shared_ptr<Meters>& meters() const { return meters_; }
+
   /// Finished steps, such as partitions, for a progress bar.
   void finish_step() { ++steps_; }
   [[nodiscard]] std::uint64_t steps() const { return steps_; }
@@ -85,6 +91,7 @@ class Control {
   std::shared_ptr<Control> parent_;
   std::function<void()> on_idle_;
   Allowance allowance_;
+  std::shared_ptr<Meters> meters_;
   std::atomic<State> state_ = State::running;
   std::atomic<std::uint64_t> ticks_ = 0;
   std::atomic<std::uint64_t> steps_ = 0;

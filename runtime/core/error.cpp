@@ -41,12 +41,19 @@ std::string_view name_of(Errc code) {
     case Errc::wrong_cluster: return "wrong_cluster";
     case Errc::version_expired: return "version_expired";
     case Errc::scenario_failed: return "scenario_failed";
+    case Errc::conflict: return "conflict";
+    case Errc::unknown_job: return "unknown_job";
+    case Errc::task_failed: return "task_failed";
+    case Errc::job_cancelled: return "job_cancelled";
+    case Errc::insufficient_resources: return "insufficient_resources";
+    case Errc::lease_lost: return "lease_lost";
+    case Errc::device_failed: return "device_failed";
   }
   return "internal";
 }
 
 Errc errc_named(std::string_view name) {
-  for (auto code = Errc::internal; code <= Errc::scenario_failed;
+  for (auto code = Errc::internal; code <= Errc::device_failed;
        code = static_cast<Errc>(static_cast<int>(code) + 1)) {
     if (name_of(code) == name) return code;
   }

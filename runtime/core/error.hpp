@@ -44,6 +44,13 @@ enum class Errc : std::uint8_t {
   wrong_cluster,
   version_expired,
   scenario_failed,
+  conflict,
+  unknown_job,
+  task_failed,
+  job_cancelled,
+  insufficient_resources,
+  lease_lost,
+  device_failed,
 };
 
 [[nodiscard]] std::string_view name_of(Errc code);

@@ -2,6 +2,7 @@
 
 #include <sched.h>
 #include <unistd.h>
+#include <fstream>
 
 #include <algorithm>
 
@@ -15,6 +16,13 @@ std::size_t available_cores() {
 
 std::uint64_t physical_memory_bytes() {
   return static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+}
+
+std::uint64_t resident_bytes() {
+  std::uint64_t mapped_pages = 0;
+  std::uint64_t resident_pages = 0;
+  std::ifstream("/proc/self/statm") >> mapped_pages >> resident_pages;
+  return resident_pages * static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE));
 }
 
 }  // namespace shoal

@@ -10,4 +10,7 @@ namespace shoal {
 
 [[nodiscard]] std::uint64_t physical_memory_bytes();
 
+/// This process's, mapped files included.
+[[nodiscard]] std::uint64_t resident_bytes();
+
 }  // namespace shoal

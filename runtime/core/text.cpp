@@ -2,10 +2,12 @@
 
 #include <absl/strings/ascii.h>
 #include <fmt/core.h>
+#include <fmt/format.h>
 #include <kj/encoding.h>
 
 #include <algorithm>
 #include <array>
+#include "runtime/core/error.hpp"
 
 namespace shoal {
 
@@ -44,6 +46,16 @@ std::string quote_list(const std::vector<std::string>& names) {
     list += ", " + quote(names[i]);
   if (names.size() > shown_max) list += fmt::format(" and {} more", names.size() - shown_max);
   return list;
+}
+
+std::size_t choose(std::string_view what, std::string_view name,
+                   std::span<const std::string_view> names) {
+  const auto found = std::ranges::find(names, name);
+  if (found == names.end()) {
+    fail(Errc::invalid_argument, "{} is one of {}, not {}.", what, fmt::join(names, ", "),
+         quote(name));
+  }
+  return static_cast<std::size_t>(found - names.begin());
 }
 
 std::string lowercase(std::string_view text) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -17,6 +18,10 @@ namespace shoal {
 
 /// The first few of `names`, quoted and separated by commas, or "none".
 [[nodiscard]] std::string quote_list(const std::vector<std::string>& names);
+
+/// The place of `name` among `names`. Throws Errc::invalid_argument, which starts with `what`.
+[[nodiscard]] std::size_t choose(std::string_view what, std::string_view name,
+                                 std::span<const std::string_view> names);
 
 /// ASCII letters in lower case.
 [[nodiscard]] std::string lowercase(std::string_view text);

@@ -15,12 +15,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string csv_cell(const std::string& text) {
-  const bool plain = text.find_first_of(",\"\r\n") == std::string::npos &&
-                     absl::StripAsciiWhitespace(text).size() == text.size();
-  return plain ? text : "\"" + absl::StrReplaceAll(text, {{"\"", "\"\""}}) + "\"";
-}
-
 std::string shell_word(const std::string& text) {
   return "'" + absl::StrReplaceAll(text, {{"'", "'\\''"}}) + "'";
 }
@@ -238,6 +232,12 @@ class Exporter {
 };
 
 }  // namespace
+
+std::string csv_cell(const std::string& text) {
+  const bool plain = text.find_first_of(",\"\r\n") == std::string::npos &&
+                     absl::StripAsciiWhitespace(text).size() == text.size();
+  return plain ? text : "\"" + absl::StrReplaceAll(text, {{"\"", "\"\""}}) + "\"";
+}
 
 void write_export(const Snapshot& snapshot, const fs::path& directory, const Observer& observer) {
   Snapshot::Partitions flat;

@@ -26,6 +26,7 @@ class Input {
   std::string_view peek(std::size_t bytes);
 
   void skip(std::size_t bytes) { start_ += bytes; }
+  void skip_byte_order_mark() { skip(peek(3).starts_with("\xEF\xBB\xBF") ? 3 : 0); }
 
  private:
   struct Decoder;

@@ -50,8 +50,7 @@ std::vector<std::string> load_files(const LoadRequest& request, WriteBuilder& wr
     read(path, [&](Input& input) { return read_edge_list(input, edges, options, write); });
   }
   for (const FeatureFile& file : request.features) {
-    read(file.path,
-         [&](Input& input) { return read_feature_matrix(input, nodes(), file.name, write); });
+    summaries.push_back(read_feature_matrix(file, nodes(), options, write));
   }
   return summaries;
 }

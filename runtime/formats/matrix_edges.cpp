@@ -16,8 +16,8 @@ std::string read_matrix_edges(Input& input, const EdgeTypeName& type, const Load
   }
   MatrixMarket matrix(input);
   const auto add_nodes = [&](const std::string& name, std::uint64_t count) {
-    require_memory(input, count, sizeof(Key));
-    write.add_nodes(numbered_node_type(input, name, write), row_keys(0, count));
+    require_memory(input.name(), count, sizeof(Key));
+    write.add_nodes(numbered_node_type(input.name(), name, write), row_keys(0, count));
   };
   add_nodes(type.source, options.reverse ? matrix.columns() : matrix.rows());
   add_nodes(type.destination, options.reverse ? matrix.rows() : matrix.columns());

@@ -46,6 +46,7 @@ NpyReader::NpyReader(Input& input) : input_(input) {
   if (major < 1 || major > 3 || header_bytes > header_bytes_max) {
     fail(Errc::bad_format, "{} has a damaged header, or a .npy version after 3.", input.name());
   }
+  header_bytes_ = magic.size() + (major == 1 ? 4 : 6) + header_bytes;
   std::string header(take(header_bytes));
   std::erase(header, ' ');
   std::ranges::replace(header, '"', '\'');

@@ -20,6 +20,8 @@ class NpyReader {
 
   [[nodiscard]] std::uint64_t rows() const { return rows_; }
   [[nodiscard]] const ValueType& type() const { return type_; }
+  [[nodiscard]] std::uint64_t header_bytes() const { return header_bytes_; }
+  [[nodiscard]] bool is_plain() const { return !big_endian_ && !fortran_order_; }
 
   /// Visits the rows in chunks, little-endian and in C order. Throws if the size is wrong.
   void for_each_chunk(const std::function<void(std::uint64_t first_row, const ArrayView&)>& visit);
@@ -32,6 +34,7 @@ class NpyReader {
   Input& input_;
   ValueType type_;
   std::uint64_t rows_ = 0;
+  std::uint64_t header_bytes_ = 0;
   bool big_endian_ = false;
   bool fortran_order_ = false;
 };

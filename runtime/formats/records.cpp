@@ -63,7 +63,7 @@ RecordSplitter::Outcome RecordSplitter::split(std::string_view& text, bool is_la
     cells_.emplace_back(first, at);
   }
   while (!is_comment) {
-    if (cells_.size() == columns_max) return Outcome::too_many_cells;
+    if (cells_.size() == dialect_.cells_max) return Outcome::too_many_cells;
     const char* const cell_end =
         at != end && *at == '"' ? quoted_cell(at, end) : plain_cell(at, end);
     if (cell_end == nullptr) return is_last ? Outcome::bad_quote : Outcome::incomplete;
@@ -90,7 +90,9 @@ bool RecordReader::next() {
     if (outcome == record || outcome == comment) [[likely]] {
       next_line_ += splitter_.lines();
       is_comment_ = outcome == comment;
-      if (!std::ranges::all_of(cells(), &std::string_view::empty)) return true;
+      if (!std::ranges::all_of(cells(), &std::string_view::empty) ||
+          splitter_.dialect().keeps_empty_rows)
+        return true;
     } else if (outcome == bad_quote) {
       fail(Errc::bad_format,
            "{}: a quoted cell is not closed, or text follows its closing quote. Inside quotes, "
@@ -98,7 +100,7 @@ bool RecordReader::next() {
            place());
     } else if (outcome == too_many_cells) {
       fail(Errc::limit_exceeded, "{}: a row has at most {} columns. Load wide features as .npy.",
-           place(), columns_max);
+           place(), splitter_.dialect().cells_max);
     } else if (text_.size() > line_bytes_max) {
       fail(Errc::limit_exceeded, "{}: a row has at most {}. Look for a quote that is not closed.",
            place(), format_bytes(line_bytes_max));
@@ -124,7 +126,7 @@ std::size_t RecordReader::next_integer_rows(char separator, std::size_t width,
 std::string RecordReader::place() const { return fmt::format("{}:{}", input_.name(), line_); }
 
 void expect_text(Input& input) {
-  if (input.peek(3).starts_with("\xEF\xBB\xBF")) input.skip(3);
+  input.skip_byte_order_mark();
   const std::string_view head = input.peek(4096).substr(0, 4096);
   if (head.empty()) fail(Errc::bad_format, "{} is empty.", input.name());
   if (head.starts_with("\xFF\xFE") || head.starts_with("\xFE\xFF")) {

@@ -18,6 +18,8 @@ inline constexpr std::size_t columns_max = 4096;
 struct Dialect {
   char separator = ',';  ///< A space stands for any run of spaces and tabs.
   std::string comments = "#%";
+  std::size_t cells_max = columns_max;
+  bool keeps_empty_rows = false;
 };
 
 /// Splits text into records. Lines end in LF, CRLF or CR. A cell may be quoted as in RFC 4180, and
@@ -32,6 +34,7 @@ class RecordSplitter {
   /// of the text is incomplete, and stays. A comment is returned as one cell.
   Outcome split(std::string_view& text, bool is_last);
 
+  [[nodiscard]] const Dialect& dialect() const { return dialect_; }
   /// Valid until the next split, and while the text is.
   [[nodiscard]] const std::vector<std::string_view>& cells() const { return cells_; }
 
@@ -60,7 +63,8 @@ class RecordReader {
  public:
   RecordReader(Input& input, Dialect dialect) : input_(input), splitter_(std::move(dialect)) {}
 
-  /// Moves to the next record or comment. Rows with only empty cells are passed over.
+  /// Moves to the next record or comment. Rows with only empty cells are passed over, unless the
+  /// dialect keeps them.
   bool next();
 
   /// Takes the rows ahead for as long as they are `width` plain whole numbers, and returns how

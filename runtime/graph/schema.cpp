@@ -86,6 +86,15 @@ std::size_t FeatureList::declare(const Feature& feature) {
   return items.size() - 1;
 }
 
+std::size_t NodeType::feature(const std::string& wanted) const {
+  const auto found = features.find(wanted);
+  if (!found) {
+    fail(Errc::unknown_feature, "Node type {} has no feature {}. It has {}.", quote(name),
+         quote(wanted), quote_list(features.names()));
+  }
+  return *found;
+}
+
 EdgeTypeName EdgeTypeName::parse(std::string_view text) {
   const std::size_t first = text.find(':');
   const std::size_t last = text.rfind(':');

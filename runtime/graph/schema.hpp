@@ -41,6 +41,9 @@ struct NodeType {
   IdKind id_kind = IdKind::int64;
   FeatureList features = {};
 
+  /// The index of a feature to read. Throws Errc::unknown_feature, listing those there are.
+  [[nodiscard]] std::size_t feature(const std::string& wanted) const;
+
   bool operator==(const NodeType&) const = default;
 };
 

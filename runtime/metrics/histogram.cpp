@@ -22,6 +22,20 @@ void Histogram::add(std::uint64_t value) {
 
 std::uint64_t Histogram::count() const { return std::reduce(counts.begin(), counts.end()); }
 
+double Histogram::quantile(double share) const {
+  double rest = share * static_cast<double>(count());
+  for (std::size_t i = 0; i < counts.size(); ++i) {
+    const auto here = static_cast<double>(counts[i]);
+    if (here > 0 && rest <= here) {
+      const auto low = static_cast<double>(std::max(min, i == 0 ? 0 : limits[i - 1]));
+      const auto high = static_cast<double>(i == limits.size() ? max : std::min(max, limits[i]));
+      return low + (high - low) * rest / here;
+    }
+    rest -= here;
+  }
+  return static_cast<double>(max);
+}
+
 std::uint64_t Histogram::count_below(std::uint64_t limit) const {
   return std::reduce(counts.begin(), counts.begin() + bucket_of(limit));
 }

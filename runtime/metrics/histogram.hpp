@@ -28,6 +28,10 @@ struct Histogram {
   /// How many values were below `limit`, which is one of `limits`.
   [[nodiscard]] std::uint64_t count_below(std::uint64_t limit) const;
 
+  /// The value that this share of all were at most. It is placed evenly within its bucket, so it
+  /// may be off by up to a factor of two.
+  [[nodiscard]] double quantile(double share) const;
+
   bool operator==(const Histogram&) const = default;
 };
 

@@ -9,19 +9,17 @@ namespace {
 
 std::uint64_t elapsed(std::uint64_t from, std::uint64_t to) { return to > from ? to - from : 0; }
 
-double ratio(std::uint64_t part, std::uint64_t whole) {
-  return whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole);
-}
-
 }  // namespace
 
 std::string IteratorStats::report() const {
+  const auto milliseconds = [&](double share) { return durations_us.quantile(share) / 1000; };
   return fmt::format(
       "{} batches, {} in {:.3f} s\n"
-      "Waited for data {:.3f} s ({:.0f}%): {:.2f} ms a batch, {:.2f} ms at most",
+      "Waited for data {:.3f} s ({:.0f}%). A batch: p50 {:.2f} ms, p90 {:.2f} ms, p99 {:.2f} ms, "
+      "most {:.2f} ms",
       with_commas(calls()), format_bytes(bytes_fetched), ratio(lifetime_us, 1'000'000),
-      ratio(busy_us, 1'000'000), 100 * ratio(busy_us, lifetime_us),
-      ratio(durations_us.sum, 1000 * calls()), ratio(durations_us.max, 1000));
+      ratio(busy_us, 1'000'000), 100 * ratio(busy_us, lifetime_us), milliseconds(0.5),
+      milliseconds(0.9), milliseconds(0.99), milliseconds(1));
 }
 
 std::vector<IteratorMetrics::Reading> IteratorMetrics::record(const CallEvent& event) {

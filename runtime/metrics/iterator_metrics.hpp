@@ -6,9 +6,14 @@
 #include <vector>
 
 #include "runtime/metrics/histogram.hpp"
-#include "runtime/metrics/stamper.hpp"
+#include "runtime/metrics/stamp.hpp"
 
 namespace shoal {
+
+/// 0 if the whole is.
+[[nodiscard]] inline double ratio(std::uint64_t part, std::uint64_t whole) {
+  return whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole);
+}
 
 /// What one iterator's calls have done up to some moment. Calls may overlap.
 struct IteratorStats {
@@ -37,6 +42,7 @@ struct CallEvent {
   Stamp stamp;
   std::uint64_t call = 0;  ///< For a stop or an abandon: the sequence of its start.
   std::uint64_t bytes = 0;
+  std::uint32_t meter = 0;
 };
 
 /// Turns stamped events into IteratorStats, after tf.data's IteratorMetricsCollector. Events may

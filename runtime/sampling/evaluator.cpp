@@ -11,13 +11,8 @@ std::vector<NamedArray> Evaluator::answer(Source& source, const FeaturesQuery& q
   const NodeType& nodes = source.schema().node_types[type];
   std::vector<NamedArray> arrays;
   for (const std::string& name : query.names) {
-    const auto feature = nodes.features.find(name);
-    if (!feature) {
-      fail(Errc::unknown_feature, "Node type {} has no feature {}. It has {}.", quote(nodes.name),
-           quote(name), quote_list(nodes.features.names()));
-    }
-    Array rows =
-        source.rows({ValueTable::Kind::node_feature, type, *feature}, query.keys, query.fill);
+    Array rows = source.rows({ValueTable::Kind::node_feature, type, nodes.feature(name)},
+                             query.keys, query.fill);
     arrays.push_back({name, std::move(rows)});
   }
   return arrays;

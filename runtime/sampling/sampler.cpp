@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "runtime/metrics/meters.hpp"
 #include "runtime/sampling/node_set.hpp"
 #include "runtime/sampling/sample_plan.hpp"
 
@@ -76,6 +77,14 @@ class Sampler::BatchJob {
   }
 
   Batch run(std::span<const Key> seeds, const BatchKey& key) && {
+    measure(control_.meters(), stage::sample, [&] { follow_edges(seeds, key); });
+    for (std::size_t type = 0; type < batch_.nodes.size(); ++type) finish_nodes(type);
+    for (std::size_t type = 0; type < batch_.edges.size(); ++type) finish_edges(type);
+    return std::move(batch_);
+  }
+
+ private:
+  void follow_edges(std::span<const Key> seeds, const BatchKey& key) {
     source_.require_nodes(plan_.seed_type, seeds);
     for (std::size_t first = 0; first < seeds.size(); first += block_keys) {
       control_.checkpoint();
@@ -90,12 +99,8 @@ class Sampler::BatchJob {
                      [&](const Hop& sweep, std::size_t first) { expand(sweep, first); });
       advance();
     }
-    for (std::size_t type = 0; type < batch_.nodes.size(); ++type) finish_nodes(type);
-    for (std::size_t type = 0; type < batch_.edges.size(); ++type) finish_edges(type);
-    return std::move(batch_);
   }
 
- private:
   /// The places of the nodes that the last hop reached first.
   struct Frontier {
     std::size_t begin = 0;
@@ -150,7 +155,9 @@ class Sampler::BatchJob {
     std::vector<NamedArray> arrays;
     for (const std::size_t feature : wanted) {
       table.feature = feature;
-      Array rows = source_.rows(table, keys, options_.fill);
+      Array rows;
+      measure(control_.meters(), stage::features,
+              [&] { rows = source_.rows(table, keys, options_.fill); });
       arrays.push_back({features.items[feature].name, std::move(rows)});
     }
     return arrays;

@@ -42,7 +42,7 @@ class ListedKeys {
 class SnapshotSource final : public Source {
  public:
   SnapshotSource(const SnapshotView& view, Workspace& work, Control& control)
-      : Source(view, work, control), snapshot_(view.snapshot()) {}
+      : Source(view, work, control), snapshot_(*view.snapshot()) {}
 
   void require_nodes(std::size_t type, std::span<const Key> keys) override {
     shoal::require_nodes(snapshot_, type, keys, control());

@@ -12,7 +12,7 @@ class SnapshotView final : public View {
   explicit SnapshotView(SnapshotPtr snapshot)
       : snapshot_(std::move(snapshot)), layout_{1, 1, snapshot_->partitioner().count()} {}
 
-  [[nodiscard]] const Snapshot& snapshot() const { return *snapshot_; }
+  [[nodiscard]] const SnapshotPtr& snapshot() const { return snapshot_; }
 
   [[nodiscard]] std::uint64_t version() const override { return snapshot_->version(); }
   [[nodiscard]] const Schema& schema() const override { return snapshot_->schema(); }

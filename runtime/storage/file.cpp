@@ -60,6 +60,17 @@ std::string File::read_all() const {
   return bytes;
 }
 
+void File::read_at(std::uint64_t offset, std::span<char> into) const {
+  while (!into.empty()) {
+    const ssize_t count = TEMP_FAILURE_RETRY(
+        pread(descriptor_, into.data(), into.size(), static_cast<off_t>(offset)));
+    if (count < 0) fail_with_errno("read", path_);
+    if (count == 0) fail(Errc::io_error, "{} shrank while it was read.", printable(path_.string()));
+    into = into.subspan(static_cast<std::size_t>(count));
+    offset += static_cast<std::uint64_t>(count);
+  }
+}
+
 void File::write(std::string_view bytes) const {
   while (!bytes.empty()) {
     const ssize_t count = TEMP_FAILURE_RETRY(::write(descriptor_, bytes.data(), bytes.size()));

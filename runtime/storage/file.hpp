@@ -28,6 +28,8 @@ class File {
   /// Reads what is available, up to the size of `into`. Returns 0 at the end.
   [[nodiscard]] std::size_t read(std::span<char> into) const;
   [[nodiscard]] std::string read_all() const;
+  /// Fills `into`, or throws.
+  void read_at(std::uint64_t offset, std::span<char> into) const;
   void write(std::string_view bytes) const;
   void write_at(std::uint64_t offset, std::string_view bytes) const;
   void truncate() const;

@@ -74,7 +74,7 @@ REAL = "%%MatrixMarket matrix coordinate real general\n"
         (REAL + "2 2 1\n1 3 1\n", "bad_number", ":3, column 2"),
         (REAL + "2 2 1\n1 1 1e99\n", "bad_number", "float32"),
         (REAL + "2000000000 2000000000 0\n", "limit_exceeded", "declares"),
-        ("1,2\n3,4\n", "bad_format", "--nodes"),
+        ("1,2\n3,four\n", "bad_number", ":2, column 2"),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 20 else "",
 )

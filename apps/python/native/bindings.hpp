@@ -38,6 +38,8 @@ struct NativeGraph {
 void bind_schema(nb::module_& module);
 void bind_cluster(nb::module_& module, nb::class_<NativeGraph>& graph);
 void bind_values(nb::module_& module);
+void bind_metrics(nb::module_& module);
+void bind_jobs(nb::module_& module, nb::class_<NativeGraph>& graph);
 void bind_reads(nb::module_& module, nb::class_<NativeGraph>& graph);
 void bind_writes(nb::module_& module, nb::class_<NativeGraph>& graph);
 

@@ -12,7 +12,10 @@ void bind_cluster(nb::module_& module, nb::class_<NativeGraph>& graph) {
                     std::size_t, std::string, std::filesystem::path, bool>(),
            nb::kw_only(), nb::arg("directory"), nb::arg("peers"), nb::arg("rank"),
            nb::arg("replicas"), nb::arg("partitions"), nb::arg("threads"), nb::arg("listen"),
-           nb::arg("tls"), nb::arg("insecure"));
+           nb::arg("tls"), nb::arg("insecure"))
+      .def_rw("config", &ClusterServerOptions::config)
+      .def_rw("job_capacity", &ClusterServerOptions::job_capacity)
+      .def_rw("metrics", &ClusterServerOptions::metrics);
 
   nb::class_<ClusterServer>(module, "Server")
       .def("__init__",

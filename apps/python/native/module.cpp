@@ -35,10 +35,11 @@ NB_MODULE(_core, module) {
   graph
       .def("__init__",
            [](NativeGraph* self, const std::optional<std::filesystem::path>& target, bool read_only,
-              std::size_t threads, double timeout, const std::filesystem::path& tls, bool forward) {
+              std::size_t threads, double timeout, const std::filesystem::path& tls, bool forward,
+              const std::filesystem::path& config) {
              without_gil([&] {
                new (self) NativeGraph(
-                   NativeGraph::open({target, read_only, threads, tls, forward}, timeout));
+                   NativeGraph::open({target, read_only, threads, tls, forward, config}, timeout));
              });
            })
       .def("close", [](NativeGraph& self) { without_gil([&] { self.client.close(); }); })
@@ -85,6 +86,8 @@ NB_MODULE(_core, module) {
       });
   bind_schema(module);
   bind_values(module);
+  bind_metrics(module);
+  bind_jobs(module, graph);
   bind_cluster(module, graph);
   bind_reads(module, graph);
   bind_writes(module, graph);

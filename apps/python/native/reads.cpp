@@ -24,27 +24,22 @@ void bind_options(nb::module_& module) {
 }
 
 void bind_loader(nb::module_& module) {
-  nb::class_<IteratorStats>(module, "Stats")
-      .def_prop_ro("calls", &IteratorStats::calls)
-      .def_ro("busy_us", &IteratorStats::busy_us)
-      .def_ro("lifetime_us", &IteratorStats::lifetime_us)
-      .def_ro("bytes_fetched", &IteratorStats::bytes_fetched)
-      .def_ro("in_flight", &IteratorStats::in_flight)
-      .def_ro("abandoned", &IteratorStats::abandoned)
-      .def("report", &IteratorStats::report);
-  nb::class_<Epoch>(module, "Epoch").def("next", [](Epoch& epoch) -> nb::object {
+  nb::class_<Epoch>(module, "Epoch").def("next", [](Epoch& epoch, const nb::callable& convert) {
     const auto next = without_gil([&] { return epoch.next(); });
-    if (!next) return nb::none();
-    return nb::make_tuple(to_python(next->batch), to_int64(next->inputs));
+    nb::object batch = nb::none();
+    if (next)
+      epoch.hand_over([&] { batch = convert(to_python(next->batch), to_int64(next->inputs)); });
+    return batch;
   });
+
   nb::class_<Loader>(module, "Loader")
       .def("batches", &Loader::batches)
       .def("epoch",
            [](const Loader& loader, std::uint64_t number) {
              return without_gil([&] { return loader.epoch(number); });
            })
-      .def("stats",
-           [](const Loader& loader) { return without_gil([&] { return loader.stats(); }); });
+      .def("report",
+           [](const Loader& loader) { return without_gil([&] { return loader.report(); }); });
 }
 
 nb::tuple sample(const NativeGraph& graph, const SampleOptions& options, const Keys& seeds,
@@ -55,10 +50,10 @@ nb::tuple sample(const NativeGraph& graph, const SampleOptions& options, const K
 
 Loader loader(const NativeGraph& graph, const SampleOptions& options, const Keys& seeds,
               std::size_t batch_size, bool shuffle, bool drop_last, std::uint64_t seed,
-              std::size_t prefetch) {
+              std::size_t prefetch, bool collects_stats) {
   return without_gil([&] {
-    return graph.client.loader(
-        {options, to_vector(seeds), batch_size, shuffle, drop_last, seed, prefetch});
+    return graph.client.loader({options, to_vector(seeds), batch_size, shuffle, drop_last, seed,
+                                prefetch, collects_stats});
   });
 }
 

@@ -9,21 +9,32 @@ from shoal._cluster import Server, serve, stop
 from shoal._core import version as __version__
 from shoal._errors import Error
 from shoal._graph import Graph, Snapshot, open
-from shoal._loader import Loader, LoaderStats
+from shoal._job import Job, Lease, Progress
+from shoal._loader import Loader
+from shoal._stats import LoaderStats, Measured, measure
 from shoal._values import Node, format_feature, parse_feature
+from shoal._worker import Task, Worker, attach
 
 __all__ = [
     "Batch",
     "Error",
     "Graph",
+    "Job",
+    "Lease",
     "Loader",
     "LoaderStats",
+    "Measured",
     "Neighbors",
     "Node",
+    "Progress",
     "Server",
     "Snapshot",
+    "Task",
+    "Worker",
     "__version__",
+    "attach",
     "format_feature",
+    "measure",
     "open",
     "parse_feature",
     "serve",

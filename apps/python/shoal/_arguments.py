@@ -32,10 +32,10 @@ def whole_number(value: Any, what: str, low: int = 0, high: int = UINT64_MAX) ->
     return number
 
 
-def seconds(timeout: Any) -> float:
-    if not isinstance(timeout, int | float):
-        raise Error(f"timeout is a number of seconds, not {timeout!r}.")
-    return float(timeout)
+def seconds(value: Any, what: str = "timeout") -> float:
+    if not isinstance(value, int | float):
+        raise Error(f"{what} is a number of seconds, not {value!r}.")
+    return float(value)
 
 
 def seed_or_fresh(seed: int | None) -> int:

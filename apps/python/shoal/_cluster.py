@@ -51,6 +51,9 @@ def serve(
     listen: str | None = None,
     tls: Path | None = None,
     insecure: bool = False,
+    metrics: str | None = None,
+    config: Path | None = None,
+    job_capacity: str | None = None,
 ) -> Server:
     """Starts a server on this process's threads, as `shoal serve` does, and returns at once.
 
@@ -70,6 +73,8 @@ def serve(
         tls=path_text(tls or ""),
         insecure=bool(insecure),
     )
+    options.metrics, options.job_capacity = str(metrics or ""), str(job_capacity or "")
+    options.config = path_text(config or "")
     return Server(_core.Server(options))
 
 

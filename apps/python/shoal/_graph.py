@@ -50,8 +50,8 @@ class Graph(GraphReader):
     The `flags` of a load are those of `shoal load`, such as `undirected=True` or `weight=3`.
     """
 
-    def __init__(self, native: _core.Graph) -> None:
-        super().__init__(native)
+    def __init__(self, native: _core.Graph, tls: Path | None = None) -> None:
+        super().__init__(native, tls)
         _open_graphs.add(self)
 
     def __enter__(self) -> Graph:
@@ -70,7 +70,7 @@ class Graph(GraphReader):
 
     def snapshot(self) -> Snapshot:
         """The present version, which no later write changes."""
-        return Snapshot(self._native.snapshot())
+        return Snapshot(self._native.snapshot(), self._tls)
 
     def traffic(self) -> dict[str, int]:
         """What this handle has put on the network so far. A round asks its servers all at once."""
@@ -97,7 +97,7 @@ class Graph(GraphReader):
         return self._load(flags, nodes=_paths(path))
 
     def load_feature(self, name: str, path: Path, **flags: Any) -> int:
-        """Loads a .npy or Matrix Market file. Row i belongs to node i, and creates it."""
+        """Loads a matrix in any format. Row i belongs to node i, and creates it."""
         return self._load(flags, features=[(names([name])[0], path_text(path))])
 
     def declare_feature(
@@ -188,12 +188,13 @@ def open(
     timeout: float = 30.0,
     tls: Path | None = None,
     forward: bool = False,
+    config: Path | None = None,
 ) -> Graph:
     """Opens the graph in a directory or at a shoal:// address, or a new one in memory.
 
     A writable open creates a missing directory, and there is one at a time; read-only opens are
     unlimited. `threads` caps the cores that the engine keeps busy. A call fails after `timeout`
-    seconds without progress.
+    seconds without progress. `config` is a file of settings for its resources and devices.
 
     On a cluster, `tls` is the directory of the client's certificates, by default SHOAL_TLS, and
     `forward` has one server gather each answer from the others.
@@ -206,7 +207,9 @@ def open(
             seconds(timeout),
             path_text(tls or ""),
             bool(forward),
-        )
+            path_text(config or ""),
+        ),
+        tls,
     )
 
 

@@ -4,33 +4,13 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 from shoal import _core
 from shoal._arrays import Array
+from shoal._stats import LoaderStats, stats_of_loader
 
 BatchT = TypeVar("BatchT")
-
-
-@dataclass(frozen=True, repr=False)
-class LoaderStats:
-    """What waiting for a loader's batches has cost, over all its epochs."""
-
-    calls: int
-    """Batches delivered."""
-    busy_s: float
-    """Time during which some thread was waiting for a batch, up to this moment."""
-    lifetime_s: float
-    """From the first wait to the end of the latest."""
-    bytes_fetched: int
-    in_flight: int
-    abandoned: int
-    """Waits that ended in an error or an interrupt."""
-    _report: str = field(compare=False)
-
-    def __repr__(self) -> str:
-        return self._report
 
 
 class Loader(Generic[BatchT]):
@@ -53,19 +33,10 @@ class Loader(Generic[BatchT]):
         return self._stream(self._native.epoch(next(self._epochs)))
 
     def _stream(self, epoch: _core.Epoch) -> Iterator[BatchT]:
-        while loaded := epoch.next():
-            yield self._convert(*loaded)
-            del loaded  # Frees its buffers for the batches being made.
+        # In a list, because a transform may return None.
+        while loaded := epoch.next(lambda raw, inputs: [self._convert(raw, inputs)]):
+            yield loaded.pop()
 
     def stats(self) -> LoaderStats:
         """May be called from any thread, also during an epoch."""
-        stats = self._native.stats()
-        return LoaderStats(
-            calls=stats.calls,
-            busy_s=stats.busy_us / 1e6,
-            lifetime_s=stats.lifetime_us / 1e6,
-            bytes_fetched=stats.bytes_fetched,
-            in_flight=stats.in_flight,
-            abandoned=stats.abandoned,
-            _report=stats.report(),
-        )
+        return stats_of_loader(self._native.report())

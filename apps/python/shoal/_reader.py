@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from shoal import _arguments as arguments
-from shoal import _core
+from shoal import _core, _job
 from shoal._arguments import Fanout, Fill, Names, Path, TypeName, whole_number
 from shoal._arrays import Array, ArrayLike, as_ids, cast, from_native, ids_of_kind
 from shoal._batch import Batch, Neighbors, to_batch
@@ -21,8 +21,9 @@ from shoal._schema import NodeType, Schema
 class GraphReader:
     """Each call sees one version. `type=` may be left out where only one type fits."""
 
-    def __init__(self, native: _core.Graph) -> None:
+    def __init__(self, native: _core.Graph, tls: Path | None = None) -> None:
         self._native = native
+        self._tls = tls
         self._known_schema: Schema | None = None
 
     def info(self) -> dict[str, Any]:
@@ -156,6 +157,7 @@ class GraphReader:
         replace: bool = False,
         drop_last: bool = False,
         prefetch: int | None = None,
+        stats: bool = True,
         edge_ids: bool = False,
         edge_weights: bool = False,
         edge_features: Names = (),
@@ -183,8 +185,89 @@ class GraphReader:
             drop_last=drop_last,
             seed=seed,
             prefetch=prefetch,
+            stats=stats,
         )
         return Loader(native, lambda raw, inputs: to_batch(raw, self._schema(raw[0]), inputs))
+
+    def propagate(
+        self,
+        feature: str,
+        hops: int = 1,
+        *,
+        norm: Literal["gcn", "mean", "sum"] = "gcn",
+        out: Path | None = None,
+        into: str | None = None,
+        format: str | None = None,
+        row_ids: Path | None = None,
+        device: Literal["auto", "cpu", "opencl", "fpga"] = "auto",
+        memory: str | None = None,
+        type: TypeName = None,
+    ) -> Array | int:
+        """Spreads a feature over `hops` hops of incoming edges, at one version.
+
+        Returns an array whose row i belongs to node i. With `out` it writes that to a file, and
+        with `into` stores it as a feature; it then returns the version that it read, or made.
+        """
+        options = _core.PropagateOptions(
+            feature=arguments.names([feature])[0],
+            hops=whole_number(hops, "hops"),
+            norm=str(norm),
+            type=arguments.type_text(type),
+            device=str(device),
+            memory="" if memory is None else str(memory),
+        )
+        target = _job.result_target(out, into, format, row_ids)
+        return _job.outcome(self._native.propagate(options, target))
+
+    def job(
+        self,
+        name: str,
+        loop: int | range,
+        *,
+        shape: tuple[int, int],
+        dtype: Any = "float32",
+        partitioner: Literal["naive", "fixed", "static", "factoring"] = "factoring",
+        workers: int = 4,
+        task_size: _job.TaskSize = None,
+        accumulate: bool = False,
+        on_conflict: Literal["error", "first", "last", "min", "max"] = "error",
+        memory: str = "256Mi",
+        resources: _job.Resources = None,
+        bitstream: str | None = None,
+        expiry: float = 5.0,
+        tries: int = 3,
+    ) -> _job.Job:
+        """Starts a parallel loop, whose tasks write one matrix. `shoal.attach` joins it by name.
+
+        `workers` only sizes the tasks. Each task leases `resources`, and runs again if its worker
+        fails or is silent for `expiry` seconds, up to `tries` times in all.
+        """
+        spec = _core.JobSpec()
+        _job.set_loop(spec, loop)
+        _job.set_shape(spec, shape)
+        spec.dtype = arguments.dtype_name(dtype)
+        spec.partitioning = _job.partitioning(partitioner, workers, task_size)
+        spec.accumulate, spec.on_conflict = bool(accumulate), str(on_conflict)
+        spec.set_memory(str(memory))
+        spec.set_need(_job.resources_text(resources))
+        spec.bitstream = str(bitstream or "")
+        spec.lease_seconds = arguments.seconds(expiry, "expiry")
+        spec.tries = whole_number(tries, "tries", low=1, high=2**31)
+        return _job.Job(self, str(name), spec)
+
+    def lease(
+        self,
+        resources: _job.Resources,
+        *,
+        job: str | None = None,
+        bitstream: str | None = None,
+        expiry: float = 5.0,
+    ) -> _job.Lease:
+        """Waits for resources such as {"fpga": 1}, on the first server that the address names."""
+        need, lifetime = _job.resources_text(resources), arguments.seconds(expiry, "expiry")
+        return _job.Lease(
+            _core.Lease(self._native, need, str(job or ""), str(bitstream or ""), lifetime)
+        )
 
     def check(self) -> None:
         """Verifies every checksum. Raises the error `damaged`, naming the files, if any fails."""
@@ -212,6 +295,7 @@ class GraphReader:
         drop_last: bool,
         seed: int | None,
         prefetch: int | None,
+        stats: bool = True,
     ) -> _core.Loader:
         return self._native.loader(
             options,
@@ -221,6 +305,7 @@ class GraphReader:
             bool(drop_last),
             arguments.seed_or_fresh(seed),
             0 if prefetch is None else whole_number(prefetch, "prefetch", low=1),
+            bool(stats),
         )
 
     def _schema(self, of_version: int | None = None) -> Schema:

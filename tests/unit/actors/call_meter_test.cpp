@@ -15,13 +15,17 @@ struct Bench {
   caf::actor_system system{config};
   std::atomic<std::uint64_t> now = 0;
   CallMeter meter;
-  std::array<std::optional<CallMeter::Call>, 2> calls;
+  std::array<std::optional<Meters::Call>, 2> calls;
 
-  explicit Bench(bool collects = true) : meter(system, [this] { return now.load(); }, collects) {}
+  std::shared_ptr<Meters> meters;
+
+  explicit Bench(bool collects = true)
+      : meter(system, 1, [this] { return now.load(); }),
+        meters(collects ? meter.meters() : nullptr) {}
 
   void start(std::size_t call, std::uint64_t time) {
     now = time;
-    calls.at(call).emplace(meter);
+    calls.at(call).emplace(meters, 0);
   }
 
   void stop(std::size_t call, std::uint64_t time, std::uint64_t bytes = 0) {
@@ -30,7 +34,7 @@ struct Bench {
     calls.at(call).reset();
   }
 
-  IteratorStats stats() { return decode_stats(meter.read().get()); }
+  IteratorStats stats() { return meter.read().at(0); }
 
   /// Calls, sum of durations, lifetime, busy time and sum of gaps.
   using Totals = std::array<std::uint64_t, 5>;

@@ -2,6 +2,8 @@
 
 #include <catch2/catch.hpp>
 #include <random>
+#include <thread>
+#include "runtime/metrics/meters.hpp"
 
 namespace shoal {
 namespace {
@@ -62,6 +64,52 @@ TEST_CASE("Busy time is the union of the calls, in any order of delivery") {
   CHECK(in_order.lifetime_us == covered + in_order.gaps_us.sum);
   std::ranges::shuffle(events, random);
   CHECK(deliver(events) == in_order);
+}
+
+TEST_CASE("Busy time is the union of many threads' calls, in whatever order the batches arrive") {
+  constexpr std::size_t threads = 6;
+  constexpr std::size_t calls = 500;
+  static thread_local std::uint64_t last_time = 0;
+  std::uint64_t time = 0;
+  std::vector<std::vector<CallEvent>> batches;
+  const auto meters = std::make_shared<Meters>(
+      1, [&] { return last_time = time += 1 + time % 7; },
+      [&](std::vector<CallEvent> events) { batches.push_back(std::move(events)); });
+  std::vector<std::pair<std::uint64_t, std::uint64_t>> intervals(threads * calls);
+  {
+    std::vector<std::jthread> callers(threads);
+    for (std::size_t i = 0; i < threads; ++i) {
+      callers[i] = std::jthread([&, i] {
+        for (auto& [start, stop] : std::span(intervals).subspan(i * calls, calls)) {
+          measure(meters, 0, [&start = start] {
+            start = last_time;
+            std::this_thread::yield();
+          });
+          stop = last_time;
+        }
+      });
+    }
+  }
+  const Stamp read = meters->stamp_reads().at(0);
+  std::ranges::shuffle(batches, std::mt19937_64(3));
+  std::vector<CallEvent> events{{Kind::read, read}};
+  for (const auto& batch : batches) events.insert(events.end(), batch.rbegin(), batch.rend());
+
+  std::vector<bool> is_covered(time);
+  for (const auto& [start, stop] : intervals) {
+    for (std::uint64_t moment = start; moment < stop; ++moment) is_covered[moment] = true;
+  }
+  const IteratorStats stats = deliver(events);
+  CHECK(stats.calls() == threads * calls);
+  CHECK(std::cmp_equal(stats.busy_us, std::count(is_covered.begin(), is_covered.end(), true)));
+}
+
+TEST_CASE("A quantile lies within its bucket, and within the values") {
+  Histogram histogram;
+  for (std::uint64_t value = 100; value <= 10'000; ++value) histogram.add(value);
+  CHECK(histogram.quantile(0) == 100);
+  CHECK(histogram.quantile(0.5) == Approx(5050).margin(2));
+  CHECK(histogram.quantile(1) == 10'000);
 }
 
 TEST_CASE("A stop with no start is counted, and changes nothing else") {

@@ -3,7 +3,6 @@
 #include <chrono>
 #include <cstdint>
 #include <functional>
-#include <mutex>
 
 namespace shoal {
 
@@ -18,23 +17,6 @@ using Clock = std::function<std::uint64_t()>;
 struct Stamp {
   std::uint64_t sequence = 0;
   std::uint64_t time_us = 0;
-};
-
-/// Stamps one iterator's events. The clock is read under the lock that hands out the sequence, so
-/// a later sequence never has an earlier time. Thread-safe.
-class Stamper {
- public:
-  explicit Stamper(Clock clock) : clock_(std::move(clock)) {}
-
-  [[nodiscard]] Stamp stamp() {
-    const std::scoped_lock lock(mutex_);
-    return {next_sequence_++, clock_()};
-  }
-
- private:
-  std::mutex mutex_;
-  Clock clock_;
-  std::uint64_t next_sequence_ = 0;
 };
 
 }  // namespace shoal

@@ -1,0 +1,209 @@
+#include <algorithm>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "actors/delivery.hpp"
+#include "actors/jobs.hpp"
+#include "runtime/cluster/address.hpp"
+#include "runtime/cluster/cluster_view.hpp"
+#include "runtime/parfor/job_client.hpp"
+#include "runtime/parfor/job_codec.hpp"
+
+namespace shoal {
+
+struct NamedJob::State {
+  std::shared_ptr<const Session> session;  // First, so that its engine outlives the rest.
+  RemoteJob job;
+  std::mutex mutex;
+  ViewPtr view;
+  std::shared_ptr<void> renewals;
+  std::shared_ptr<void> exposure;
+
+  State(std::shared_ptr<const Session> of, ViewPtr version, RemoteJob remote)
+      : session(std::move(of)), job(std::move(remote)), view(std::move(version)) {}
+  State(const State&) = delete;
+  State& operator=(const State&) = delete;
+  ~State() {
+    if (renewals) job.server().post(job.addressed([](auto out) { out.setClose(); }));
+  }
+
+  void call(const RemoteJob::Fill& fill) const {
+    session->on_this_thread([&](Control& control) { job.call(fill, control); });
+  }
+};
+
+NamedJob::NamedJob(const Client& graph, const std::string& name, JobSpec spec) {
+  if (name.empty()) fail(Errc::invalid_argument, "A job needs a name.");
+  if (spec.dtype != DType::float32 && spec.dtype != DType::float64) {
+    fail(Errc::invalid_argument, "A job's matrix is float32 or float64, not {}.",
+         name_of(spec.dtype));
+  }
+  const auto session = graph.session();
+  const ViewPtr view = session->view(true);
+  spec.id = fresh_id();
+  spec.version = view->version();
+  const JobLink server(session->engine->job_link(*session, view.get()), ClusterLayout::sequencer);
+  state_ = make_fork_safe<State>(session, view, RemoteJob(server, name, spec));
+  state_->call([&](wire::NamedCall::Builder out) { write_spec(spec, out.initCreate()); });
+  state_->renewals =
+      server.keep_sending(state_->job.addressed([](auto out) { out.setKeep(); }), job_lifetime);
+  state_->exposure = session->engine->expose(*view, name);
+}
+
+std::string NamedJob::address() const { return state_->session->engine->address(); }
+
+JobProgress NamedJob::progress() const {
+  return state_->session->on_this_thread(
+      [&](Control& control) { return state_->job.progress(control); });
+}
+
+void NamedJob::wait() const {
+  const Session& session = *state_->session;
+  WaitClock unattended;
+  std::uint64_t done = 0;
+  for (Seconds pause(0.001);; pause = std::min(2 * pause, wait_slice)) {
+    const JobProgress now = progress();
+    if (now.state == "done") return;
+    session.options.observer.progress("Running tasks", now.iterations_done, now.iterations);
+    if (now.state != "running") continue;
+    if (std::exchange(done, now.iterations_done) != now.iterations_done || now.running > 0)
+      unattended.reset();
+    if (unattended.waited() > session.options.timeout) {
+      fail(Errc::timeout,
+           "No worker has worked on job {} for {} s. Attach one, or raise the timeout. The job "
+           "goes on.",
+           quote(now.name), session.options.timeout.count());
+    }
+    std::this_thread::sleep_for(pause);
+  }
+}
+
+JobResult NamedJob::deliver(const Client& graph, const ResultTarget& target,
+                            const std::string& node_type, std::span<const Key> keys) const {
+  const JobSpec& spec = state_->job.spec();
+  if (!keys.empty() && keys.size() != spec.rows)
+    fail(Errc::invalid_argument, "The job's matrix has {} rows, but there are {} ids.", spec.rows,
+         keys.size());
+  const ResultShape shape{
+      spec.rows, {spec.dtype, {spec.columns}}, node_type, keys, spec.memory_bytes};
+  wait();
+  JobResult result = deliver_result(graph, target, shape, [&](MatrixMerge& merge) {
+    state_->session->on_this_thread(
+        [&](Control& control) { state_->job.copy_result(merge, control); });
+  });
+  result.version = std::max(result.version, spec.version);
+  return result;
+}
+
+void NamedJob::cancel() const try {
+  state_->call([](auto out) { out.setCancel(); });
+} catch (const Error& error) {
+  if (error.code() != Errc::job_cancelled) throw;
+}
+
+void NamedJob::close() const {
+  const Engine& engine = *state_->session->engine;
+  if (engine.forked()) return;
+  std::unique_lock lock(state_->mutex);
+  const ViewPtr view = std::move(state_->view);
+  const std::shared_ptr<void> exposure = std::move(state_->exposure);
+  if (!std::exchange(state_->renewals, nullptr) || engine.closed()) return;
+  lock.unlock();
+  try {
+    state_->call([](auto out) { out.setClose(); });
+  } catch (const Error& error) {
+    if (!Outcome{.error = error}.may_pass())
+      throw;  // Otherwise it expires, or went with its server.
+  }
+}
+
+struct JobWorker::State {
+  std::shared_ptr<const Session> session;
+  std::unique_ptr<TaskRunner> runner;
+
+  auto run(const auto& work) const {
+    return session->on_this_thread([&](Control& control) { return work(*runner, control); });
+  }
+};
+
+JobWorker::JobWorker(const OpenOptions& graph, const std::string& name,
+                     const ClientOptions& options)
+    : state_(make_fork_safe<State>()) {
+  const std::string target = graph.graph.value_or("");
+  const bool is_local = !names_cluster(target);
+  std::shared_ptr<Engine> engine =
+      is_local ? nullptr : Client::open(graph, options).session()->engine;
+  for (WaitClock clock;; std::this_thread::sleep_for(wait_slice)) {
+    options.observer.poll();
+    try {
+      if (!engine)
+        engine = make_worker_engine(local_job_address(target, name), graph.threads, options);
+      if (!engine)
+        fail(Errc::unknown_job, "No process of this user runs a job {} on {}. Check both names.",
+             quote(name), quote(target));
+      const Session session{engine, options};
+      const JobLink server(engine->job_link(session), ClusterLayout::sequencer, is_local);
+      RemoteJob job = session.on_this_thread(
+          [&](Control& control) { return RemoteJob::find(server, name, control); });
+      // The owner keeps the version, and a later schema describes it too.
+      auto pin = std::make_shared<Pin>(std::make_shared<ClusterView>(
+          engine->job_link(session), Head{job.spec().version, engine->head(session).schema}));
+      state_->session = std::make_shared<Session>(Session{engine, options, std::move(pin)});
+      state_->runner = std::make_unique<TaskRunner>(std::move(job));
+      return;
+    } catch (const Error& error) {
+      if (error.code() != Errc::unknown_job || clock.waited() > options.timeout) throw;
+    }
+  }
+}
+
+const JobSpec& JobWorker::spec() const { return state_->runner->job().spec(); }
+
+Client JobWorker::graph() const { return Client(state_->session); }
+
+std::optional<Task> JobWorker::next() const {
+  return state_->run([](TaskRunner& runner, Control& control) { return runner.next(control); });
+}
+
+std::vector<std::string> JobWorker::devices() const { return state_->runner->devices(); }
+
+void JobWorker::write_rows(std::span<const std::uint64_t> rows, std::uint64_t first_column,
+                           std::uint64_t columns, std::string_view values) const {
+  if (columns > 0)
+    state_->run([&](TaskRunner& runner, Control& control) {
+      runner.write({rows, values, first_column, columns}, control);
+    });
+}
+
+void JobWorker::write_cells(std::span<const std::uint64_t> rows,
+                            std::span<const std::uint64_t> columns, std::string_view values) const {
+  state_->run([&](TaskRunner& runner, Control& control) {
+    runner.write({rows, values, 0, 0, columns}, control);
+  });
+}
+
+bool JobWorker::finish() const {
+  return state_->run([](TaskRunner& runner, Control& control) { return runner.finish(control); });
+}
+
+void JobWorker::give_up(const std::string& cause) const {
+  state_->run([&](TaskRunner& runner, Control& control) { runner.give_up(cause, control); });
+}
+
+Array JobWorker::rows(std::span<const std::uint64_t> rows) const {
+  Buffer values = state_->run(
+      [&](TaskRunner& runner, Control& control) { return runner.job().rows(rows, control); });
+  return {{spec().dtype, {spec().columns}}, rows.size(), std::move(values)};
+}
+
+void JobWorker::close() const { state_->session->engine->close(); }
+
+}  // namespace shoal

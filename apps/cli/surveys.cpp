@@ -1,0 +1,163 @@
+#include <fmt/format.h>
+#include <chrono>
+#include <cstdint>
+#include <nlohmann/json.hpp>
+#include <optional>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "apps/cli/columns.hpp"
+#include "apps/cli/connection.hpp"
+#include "apps/cli/job_commands.hpp"
+#include "apps/cli/process.hpp"
+#include "runtime/devices/opencl_driver.hpp"
+#include "runtime/parfor/device_sums.hpp"
+#include "runtime/storage/replacement.hpp"
+
+namespace shoal::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+std::vector<Survey> survey_of(const SurveyArguments& arguments) {
+  if (!arguments.graph.empty()) return survey(Connection(arguments, Access::scan).client, true);
+  return survey(Client::open({.config = arguments.config}), true);
+}
+
+void print(const TextTable& table) { fmt::print("{}\n", fmt::join(table.lines(), "\n")); }
+
+void print(const Json& json) {
+  fmt::print("{}\n", json.dump(2, ' ', false, Json::error_handler_t::replace));
+}
+
+Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+Json or_null(std::optional<std::int64_t> number) { return number ? Json(*number) : Json(); }
+
+void require_all_answered(const std::vector<Survey>& servers) {
+  std::string problems;
+  for (const Survey& server : servers)
+    problems += server.problem.empty() ? "" : "\n" + server.problem;
+  if (!problems.empty()) fail(Errc::unavailable, "Some servers are left out:{}", problems);
+}
+
+void compile_kernel(const SurveyArguments& arguments) {
+  const Settings settings = Settings::read(arguments.config);
+  OpenClDriver device(settings.text("opencl", "platform").value_or(""), 0,
+                      OpenClDriver::Limits::read(settings, "opencl"));
+  Replacement file(arguments.binary);
+  if (is_directory(arguments.binary))
+    fail(Errc::invalid_argument, "{} is a directory. Name a file.",
+         printable(arguments.binary.string()));
+  Control control;
+  device.program(KernelImage::of(Buffer::copy_of(aggregation_source())), control);
+  const KernelImage image = KernelImage::of(device.binary(control));
+  file.write(image.bytes.chars());
+  file.prepare();
+  file.commit();
+  fmt::print("Wrote {}, whose SHA-256 is {}.\n", printable(arguments.binary.string()),
+             image.sha256);
+}
+
+}  // namespace
+
+void devices(const SurveyArguments& arguments) {
+  if (arguments.prints_source) return fmt::print("{}", aggregation_source());
+  if (!arguments.binary.empty()) return compile_kernel(arguments);
+  const std::vector<Survey> servers = survey_of(arguments);
+  Json list = Json::array();
+  TextTable table({"SERVER", "ALIAS", "KIND", "NODE", "HOLDS", "NAME", "STATE"});
+  for (std::size_t rank = 0; rank < servers.size(); ++rank) {
+    for (const DeviceState& device : servers[rank].devices) {
+      list.push_back({{"alias", device.alias},
+                      {"major", or_null(device.major)},
+                      {"minor", or_null(device.minor)},
+                      {"kind", device.kind},
+                      {"name", device.name},
+                      {"server", rank},
+                      {"state", device.condition()},
+                      {"job", or_null(device.job)},
+                      {"sha256", or_null(device.image)},
+                      {"problem", or_null(device.problem)}});
+      table.add({std::to_string(rank), printable(device.alias), printable(device.kind),
+                 device.major ? fmt::format("{}:{}", *device.major, device.minor.value_or(0)) : "-",
+                 device.image.empty() ? "-" : printable(device.image.substr(0, 8)),
+                 device.name.empty() ? "-" : printable(device.name), printable(device.describe())});
+    }
+  }
+  if (arguments.json)
+    print(list);
+  else if (table.empty())
+    fmt::print("There are no devices.\n");
+  else
+    print(table);
+  require_all_answered(servers);
+}
+
+void resources(const SurveyArguments& arguments) {
+  const std::vector<Survey> servers = survey_of(arguments);
+  Json list = Json::array();
+  TextTable amounts({"SERVER", "RESOURCE", "TOTAL", "FOR JOBS", "HELD"});
+  TextTable leases({"SERVER", "JOB", "STATE", "NEEDS", "HOLDER"});
+  for (std::size_t rank = 0; rank < servers.size(); ++rank) {
+    const Survey& server = servers[rank];
+    if (!server.problem.empty()) continue;
+    const ResourceVector held = server.held();
+    Json& entry = list.emplace_back(Json{{"server", rank},
+                                         {"total", server.total.amounts()},
+                                         {"capacity", server.capacity.amounts()},
+                                         {"held", held.amounts()},
+                                         {"leases", Json::array()}});
+    for (const auto& [name, total] : server.total.amounts()) {
+      amounts.add({std::to_string(rank), name, fmt::format("{}", total),
+                   fmt::format("{}", server.capacity[name]), fmt::format("{}", held[name])});
+    }
+    for (const Lease& lease : server.leases) {
+      entry["leases"].push_back({{"job", lease.job},
+                                 {"holder", lease.holder},
+                                 {"need", lease.need.amounts()},
+                                 {"granted", lease.is_granted},
+                                 {"devices", lease.devices}});
+      const std::string state =
+          !lease.is_granted ? "waits" : fmt::format("holds {}", fmt::join(lease.devices, ","));
+      leases.add({std::to_string(rank), printable(lease.job), printable(state),
+                  lease.need.to_string(), printable(lease.holder)});
+    }
+  }
+  if (arguments.json) {
+    print(list);
+  } else {
+    print(amounts);
+    fmt::print("\n{}", leases.empty() ? "Nothing is held, and nothing waits.\n" : "");
+    if (!leases.empty()) print(leases);
+  }
+  require_all_answered(servers);
+}
+
+void lease(const LeaseArguments& arguments) {
+  if (!names_cluster(arguments.graph)) {
+    fail(Errc::invalid_argument,
+         "Each process that opens a directory has a scheduler of its own, so only a cluster's "
+         "shoal:// address has leases to share.");
+  }
+  LeaseTerms terms = arguments.terms;
+  terms.need = ResourceVector::parse(arguments.need);
+  const Connection graph(arguments, Access::read);
+  const ResourceLease held(graph.client, terms);
+  fmt::print("Holds {}{}{}\n", terms.need.to_string(), held.devices().empty() ? "" : ": ",
+             printable(fmt::format("{}", fmt::join(held.devices(), ","))));
+  std::fflush(stdout);
+  catch_stop_signals();
+  const auto start = std::chrono::steady_clock::now();
+  const std::chrono::duration<double> duration(arguments.duration.value_or(1e9));
+  for (; !was_signalled() && std::chrono::steady_clock::now() - start < duration;
+       std::this_thread::sleep_for(std::chrono::milliseconds(20))) {
+    if (!held.is_held())
+      fail(Errc::lease_lost,
+           "The lease was not renewed in time, so others may now hold its resources.");
+  }
+  held.release();
+}
+
+}  // namespace shoal::cli

@@ -1,0 +1,59 @@
+#include <cstdint>
+
+#include "apps/python/native/bindings.hpp"
+#include "runtime/metrics/meters.hpp"
+
+namespace shoal::python {
+namespace {
+
+/// Measures any iterator, with no actor: Python's own lock puts the events in order.
+class Stopwatch {
+ public:
+  std::uint64_t start() { return record(CallEvent::Kind::start); }
+  void stop(std::uint64_t call, std::uint64_t bytes) { record(CallEvent::Kind::stop, call, bytes); }
+  void abandon(std::uint64_t call) { record(CallEvent::Kind::abandon, call); }
+  IteratorStats read() {
+    return metrics_.record({CallEvent::Kind::read, {next_++, steady_microseconds()}}).at(0).stats;
+  }
+
+ private:
+  std::uint64_t record(CallEvent::Kind kind, std::uint64_t call = 0, std::uint64_t bytes = 0) {
+    metrics_.record({kind, {next_, steady_microseconds()}, call, bytes});
+    return next_++;
+  }
+
+  IteratorMetrics metrics_;
+  std::uint64_t next_ = 0;
+};
+
+}  // namespace
+
+void bind_metrics(nb::module_& module) {
+  nb::class_<IteratorStats>(module, "Stats")
+      .def_prop_ro("calls", &IteratorStats::calls)
+      .def_ro("busy_us", &IteratorStats::busy_us)
+      .def_ro("lifetime_us", &IteratorStats::lifetime_us)
+      .def_ro("bytes_fetched", &IteratorStats::bytes_fetched)
+      .def_ro("in_flight", &IteratorStats::in_flight)
+      .def_ro("abandoned", &IteratorStats::abandoned)
+      .def("percentile_us", [](const IteratorStats& stats,
+                               double share) { return stats.durations_us.quantile(share); })
+      .def("report", &IteratorStats::report);
+  nb::class_<LoaderReport>(module, "Report")
+      .def_ro("waits", &LoaderReport::waits)
+      .def_ro("stages", &LoaderReport::stages)
+      .def_ro("servers", &LoaderReport::servers)
+      .def_ro("waiting_share", &LoaderReport::waiting_share)
+      .def_ro("limit", &LoaderReport::limit)
+      .def_ro("slow_server", &LoaderReport::slow_server)
+      .def_ro("advice", &LoaderReport::advice)
+      .def_ro("text", &LoaderReport::text);
+  nb::class_<Stopwatch>(module, "Stopwatch")
+      .def(nb::init<>())
+      .def("start", &Stopwatch::start)
+      .def("stop", &Stopwatch::stop)
+      .def("abandon", &Stopwatch::abandon)
+      .def("read", &Stopwatch::read);
+}
+
+}  // namespace shoal::python

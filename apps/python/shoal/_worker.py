@@ -1,0 +1,133 @@
+"""Named jobs, from a worker's side."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from shoal import _core
+from shoal._arguments import Path, path_text, seconds, whole_number
+from shoal._arrays import Array, ArrayLike, as_ids, as_rows, cast
+from shoal._errors import Error
+from shoal._graph import Snapshot
+
+
+class Task:
+    """Some iterations of a job's loop. What it writes counts only once it has finished."""
+
+    def __init__(self, worker: Worker, number: int, values: range, devices: list[str]) -> None:
+        self.number = number
+        self.range = values
+        self.devices = devices
+        """The aliases of the devices that it has leased."""
+        self._worker = worker
+
+    def write(self, values: ArrayLike, *, rows: ArrayLike = None, column: int = 0) -> None:
+        """Sets a block of the result, from `column` on. By default, `rows` are the task's range."""
+        listed = _indices(self.range if rows is None else rows, "rows")
+        block = self._values(values)
+        if block.ndim > 2 or len(block) != len(listed):
+            raise Error(f"There are {len(listed)} rows, but values has the shape {block.shape}.")
+        width = block.shape[1] if block.ndim == 2 else 1
+        self._native().write_rows(listed, whole_number(column, "column"), width, _bytes(block))
+
+    def write_cells(self, rows: ArrayLike, columns: ArrayLike, values: ArrayLike) -> None:
+        """Sets single cells, for a sparse result."""
+        cells = _indices(rows, "rows"), _indices(columns, "columns"), _bytes(self._values(values))
+        self._native().write_cells(*cells)
+
+    def fail(self, cause: object) -> None:
+        """Drops what it has written, and uses up one of its tries."""
+        self._native()
+        self._worker._give_up(_describe(cause))
+
+    def _values(self, values: ArrayLike) -> Array:
+        return cast(as_rows(values, "values"), self._worker.dtype, "values")
+
+    def _native(self) -> _core.Worker:
+        if self._worker._task is not self:
+            raise Error(f"Task {self.number} has ended, and takes no more values.")
+        return self._worker._native
+
+
+class Worker:
+    """Yields a job's tasks, from `shoal.attach`. Asking for the next one finishes the last.
+
+    A task that is left by `break` or by an exception is dropped whole, and runs again.
+    """
+
+    def __init__(self, native: _core.Worker) -> None:
+        spec = native.spec()
+        self.shape = spec.rows, spec.columns
+        self.dtype = spec.dtype
+        self.graph = Snapshot(native.graph())
+        """The graph at the job's version."""
+        self._native = native
+        self._task: Task | None = None
+        self._is_entered = False
+
+    def __enter__(self) -> Worker:
+        self._is_entered = True
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        try:
+            self._give_up(_describe(error) if isinstance(error, Exception) else "")
+        except Error:
+            if error is None:
+                raise
+        finally:
+            self.close()
+
+    def __iter__(self) -> Iterator[Task]:
+        self._give_up("The loop over its tasks ended early.")
+        while taken := self._native.next():
+            number, first, count, step, devices = taken
+            self._task = Task(self, number, range(first, first + count * step, step), devices)
+            try:
+                yield self._task
+            except GeneratorExit:
+                # In a with block, __exit__ knows the cause.
+                if not self._is_entered:
+                    self._give_up("The loop over its tasks ended early.")
+                raise
+            self._task = None
+            self._native.finish()
+
+    def rows(self, rows: ArrayLike) -> Array:
+        """Rows of the job's result, once its owner has waited for it."""
+        return self._native.rows(_indices(rows, "rows"))
+
+    def close(self) -> None:
+        try:
+            self._give_up("")
+        finally:
+            self._native.close()
+
+    def _give_up(self, cause: str) -> None:
+        if self._task is not None:
+            self._task = None
+            self._native.give_up(cause)
+
+
+def attach(target: Path, name: str, *, timeout: float = 30.0, tls: Path | None = None) -> Worker:
+    """Joins the job of this name, and waits up to `timeout` for it to start.
+
+    `target` is the job's `address`: a cluster's, or the directory that its owner has open.
+    """
+    tls_text = path_text(tls or "")
+    return Worker(_core.Worker(path_text(target), str(name), seconds(timeout), tls_text))
+
+
+def _describe(cause: object) -> str:
+    text = f"{type(cause).__name__}: {cause}" if isinstance(cause, Exception) else str(cause)
+    return text.encode(errors="replace").decode() or "It gave no cause."
+
+
+def _indices(indices: ArrayLike, what: str) -> Array:
+    return cast(as_ids(indices, what), "uint64", what)
+
+
+def _bytes(values: Array) -> Array:
+    return values.reshape(-1).view(np.uint8)

@@ -1,0 +1,225 @@
+"""A trained model's output for every node, from all its neighbours."""
+
+from __future__ import annotations
+
+import math
+import multiprocessing
+import os
+import secrets
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from multiprocessing.process import BaseProcess
+
+import numpy as np
+import torch
+
+from shoal import _core
+from shoal._arguments import Path, whole_number
+from shoal._arrays import Array
+from shoal._errors import Error
+from shoal._graph import Snapshot
+from shoal._job import Job, result_target
+from shoal._reader import GraphReader, sample_options
+from shoal._worker import Task, Worker, attach
+from shoal.pyg._layers import DEGREES, INPUT, Layers, degrees_of, needs_degrees
+
+
+class _Inference:
+    """One job for each stage. Its loop, and the rows of its result, are the nodes by key."""
+
+    def __init__(self, graph: GraphReader, model: torch.nn.Module, feature: str) -> None:
+        schema = graph._schema()
+        if len(schema.nodes) != 1 or len(schema.edges) != 1:
+            raise Error("infer takes a graph with one node type and one edge type.", "unsupported")
+        self.nodes, self.feature = schema.nodes[0], feature
+        self.keys = np.sort(graph._native.nodes("", 0, 2**64 - 1, 1, None).view(np.uint64))
+        rows = graph._native.features("", self.keys[:1], [feature], None)[feature]
+        if isinstance(rows, list) or not len(self.keys):
+            raise Error(f"Feature {feature!r} must hold numbers for some nodes.", "type_mismatch")
+        self.layers = Layers(model, rows.shape[1:])
+        self.last = len(self.layers.needs) - 1
+        self.stages = [*([DEGREES] if needs_degrees(model) else []), *range(self.last + 1)]
+
+    def work(
+        self, stage: int, task: Task, workers: dict[int, Worker], graph: GraphReader, size: int
+    ) -> None:
+        needs = [] if stage == DEGREES else self.layers.needs[stage]
+        options = sample_options(
+            self.nodes,
+            [-1],
+            features=[self.feature] if INPUT in needs else [],
+            weighted=False,
+            replace=False,
+            edge_ids=False,
+            edge_weights=False,
+            edge_features=(),
+            fill=None,
+            string_ids=False,
+        )
+        for first in task.range[::size]:
+            rows = np.arange(first, min(first + size, task.range.stop))
+            _, [(keys, _, features)], [(index, *_)] = graph._native.sample(
+                options, self.keys[rows], 0
+            )
+            edges = torch.from_numpy(index)
+            reached = np.searchsorted(self.keys, np.asarray(keys).view(np.uint64))
+            inputs = {
+                part: torch.from_numpy(
+                    features[self.feature] if part == INPUT else workers[part].rows(reached)
+                )
+                for part in needs
+            }
+            if stage == DEGREES:
+                out = degrees_of(edges, len(rows))
+            else:
+                out = self.layers.run(stage, inputs, edges, len(rows))
+            row_is_key = workers[stage].shape[0] != len(self.keys)
+            task.write(out, rows=self.keys[rows] if row_is_key else rows)
+
+    def serve(self, connect: Callable[[int], Worker], batch_size: int) -> None:
+        """Works on every stage in turn. An error fails the task, so that the owner hears of it."""
+        with ExitStack() as stack:
+            workers = {}
+            for stage in self.stages:
+                worker = workers[stage] = stack.enter_context(connect(stage))
+                for task in worker:
+                    try:
+                        self.work(stage, task, workers, worker.graph, batch_size)
+                    except Exception as error:
+                        task.fail(error)
+
+
+def infer(
+    graph: GraphReader,
+    model: torch.nn.Module,
+    feature: str = "x",
+    *,
+    out: Path | None = None,
+    into: str | None = None,
+    format: str | None = None,
+    row_ids: Path | None = None,
+    workers: int = 0,
+    batch_size: int = 4096,
+    name: str | None = None,
+    memory: str = "256Mi",
+) -> Array | int:
+    """What `model(x, edge_index)` gives on the whole graph, computed one layer at a time.
+
+    The result goes where that of `Graph.propagate` does. `workers` forked processes do the work,
+    or with 0 this one. Processes elsewhere can help through `join`, given the same `name`.
+    """
+    target = result_target(out, into, format, row_ids)
+    size = whole_number(batch_size, "batch_size", low=1)
+    count = whole_number(workers, "workers", high=1024)
+    name = f"infer-{secrets.token_hex(2)}" if name is None else name
+    with ExitStack() as stack:
+        snapshot = stack.enter_context(Snapshot(graph._native.snapshot()))
+        run = _Inference(snapshot, model, feature)
+        if count and any(weight.device.type != "cpu" for weight in model.parameters()):
+            raise Error("Forked workers cannot use a GPU. Pass workers=0, or use join.")
+        rows = dict.fromkeys(run.stages, len(run.keys))
+        if into is None and row_ids is None:
+            rows[run.last] = _core.rows_for_ids(run.keys, run.nodes.id_kind)
+
+        processes: list[BaseProcess] = []
+        attached: dict[int, Worker] = {}
+        for stage in run.stages:
+            job = snapshot.job(
+                _job_name(name, stage),
+                len(run.keys),
+                shape=(rows[stage], math.prod(run.layers.shapes[stage])),
+                dtype="float64"
+                if stage == DEGREES or run.layers.dtype.itemsize == 8
+                else "float32",
+                workers=max(count, 4),
+                task_size=(size, 16 * size),
+                memory=memory,
+            )
+            stack.enter_context(job)
+            if count == 0:
+                attached[stage] = stack.enter_context(attach(job.address, job.name, tls=graph._tls))
+                for task in attached[stage]:
+                    run.work(stage, task, attached, snapshot, size)
+            elif not processes:
+                connect = _connector(job.address, name, 600, graph._tls)
+                processes = stack.enter_context(_forked(count, run, connect, size))
+            _wait(job, processes)
+        keys = run.keys if rows[run.last] == len(run.keys) else None
+        return job._deliver(target, run.nodes.name, keys, graph)
+
+
+def join(
+    target: Path,
+    model: torch.nn.Module,
+    feature: str = "x",
+    *,
+    name: str,
+    batch_size: int = 4096,
+    timeout: float = 600.0,
+    tls: Path | None = None,
+) -> None:
+    """Works for the `infer` call of this name until it is done. The model must be the same."""
+    connect = _connector(target, name, timeout, tls)
+    with connect(DEGREES if needs_degrees(model) else 0) as first:
+        run = _Inference(first.graph, model, feature)
+    run.serve(connect, whole_number(batch_size, "batch_size", low=1))
+
+
+def _job_name(name: str, stage: int) -> str:
+    return f"{name}/{'degrees' if stage == DEGREES else stage + 1}"
+
+
+def _connector(
+    target: Path, name: str, timeout: float, tls: Path | None
+) -> Callable[[int], Worker]:
+    return lambda stage: attach(target, _job_name(name, stage), timeout=timeout, tls=tls)
+
+
+@contextmanager
+def _forked(
+    count: int, run: _Inference, connect: Callable[[int], Worker], batch_size: int
+) -> Iterator[list[BaseProcess]]:
+    owner = os.getpid()
+
+    def end_with_owner() -> None:
+        while os.getppid() == owner:
+            time.sleep(0.2)
+        os._exit(1)
+
+    def serve() -> None:
+        torch.set_num_threads(1)  # OpenMP's threads do not survive a fork.
+        threading.Thread(target=end_with_owner, daemon=True).start()
+        try:
+            run.serve(connect, batch_size)
+        except KeyboardInterrupt:
+            pass
+        except Error as error:
+            if error.code not in ("task_failed", "unknown_job"):  # The owner reports those.
+                raise
+
+    fork = multiprocessing.get_context("fork")
+    processes: list[BaseProcess] = []
+    try:
+        for _ in range(count):
+            processes.append(fork.Process(target=serve, daemon=True))
+            processes[-1].start()
+        yield processes
+    finally:
+        for process in processes:
+            if process.pid is not None:
+                process.kill()
+                process.join()
+
+
+def _wait(job: Job, processes: list[BaseProcess]) -> None:
+    while processes:
+        is_attended = any(process.is_alive() for process in processes)
+        if job.progress().state != "running":
+            break
+        if not is_attended:
+            statuses = [process.exitcode for process in processes]
+            raise Error(f"Every worker has ended, with the statuses {statuses}.", "task_failed")
+        time.sleep(0.01)
+    job.wait()

@@ -1,0 +1,140 @@
+@0xd7a3f1c29b64e815;
+# Leases on a server's resources and devices.
+
+using Cxx = import "/capnp/c++.capnp";
+$Cxx.namespace("shoal::wire");
+
+struct Amount {
+  name @0 :Text;
+  # "memory-mb", "vcores", "fpga", "opencl", or a name from the server's settings.
+
+  value @1 :Float64;
+}
+
+struct LeaseRequest {
+  # From a process that uses the resources itself. Answered by a Grant once it is granted, or after
+  # a moment if it still waits. Sending it again renews it, whether it waits or is held.
+
+  id @0 :UInt64;
+  # Random, and not 0.
+
+  job @1 :Text;
+  # Fairness is between jobs.
+
+  holder @2 :Text;
+  need @3 :List(Amount);
+
+  bitstream @4 :Text;
+  # If set, each granted device is first programmed with the server's file of this id.
+
+  seconds @5 :Float64;
+  # It ends this long after its last renewal.
+
+  action @6 :Action;
+  enum Action {
+    acquire @0;
+    renew @1;
+    # Fails with lease_lost if the lease has ended.
+
+    release @2;
+  }
+}
+
+struct Grant {
+  isGranted @0 :Bool;
+  devices @1 :List(Text);
+}
+
+struct Survey {
+  # What a server has, who holds it and who waits.
+
+  total @0 :List(Amount);
+  capacity @1 :List(Amount);
+  # The part of the total that jobs may take.
+
+  leases @2 :List(Lease);
+  devices @3 :List(Device);
+  jobs @4 :List(Job);
+
+  struct Lease {
+    job @0 :Text;
+    holder @1 :Text;
+    need @2 :List(Amount);
+    isGranted @3 :Bool;
+    devices @4 :List(Text);
+  }
+
+  struct Device {
+    kind @0 :Text;
+    alias @1 :Text;
+    name @2 :Text;
+    major @3 :Int64 = -1;
+    minor @4 :Int64 = -1;
+    # Of its node in /dev, or -1.
+
+    image @5 :Text;
+    # The SHA-256 of what it is programmed with, if that is known.
+
+    job @6 :Text;
+    # That of its holder.
+
+    problem @7 :Text;
+    # Why it is in quarantine, if it is.
+  }
+
+  struct Job {
+    name @0 :Text;
+    state @1 :Text;
+    iterations @2 :UInt64;
+    iterationsDone @3 :UInt64;
+    running @4 :UInt64;
+  }
+}
+
+struct DeviceRequest {
+  # To a device actor, and from there to the process that holds an OpenCL driver. In that process's
+  # pipe, a message is followed by its columns.
+
+  union {
+    list @0 :Void;
+    diagnose @1 :Void;
+
+    program @2 :Bool;
+    # Column 0 is a binary if this is true, and else source text.
+
+    binary @3 :Void;
+    # Answered by the loaded program, in column 0.
+
+    run @4 :Run;
+  }
+
+  platform @5 :UInt32;
+  device @6 :UInt32;
+
+  struct Run {
+    # The kernel's arguments are the resident buffer, each other column, the output, and the scalars.
+    # Answered by the output, in column 0.
+
+    kernel @0 :Text;
+    scalars @1 :List(UInt32);
+    workItems @2 :List(UInt64);
+    outputBytes @3 :UInt64;
+
+    keepsResident @4 :Bool;
+    # True: the last run's resident buffer serves again. False: column 0 replaces it.
+  }
+}
+
+struct DeviceReply {
+  error @0 :Text;
+  devices @1 :List(Found);
+
+  struct Found {
+    platform @0 :UInt32;
+    device @1 :UInt32;
+    platformName @2 :Text;
+    name @3 :Text;
+    isCpu @4 :Bool;
+    bufferBytesMax @5 :UInt64;
+  }
+}

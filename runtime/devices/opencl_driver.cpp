@@ -1,0 +1,130 @@
+#include "runtime/devices/opencl_driver.hpp"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <algorithm>
+#include <filesystem>
+#include <span>
+#include <string_view>
+#include <utility>
+
+#include "runtime/core/text.hpp"
+#include "runtime/core/wire.hpp"
+#include "runtime/devices/frames.hpp"
+#include "runtime/formats/numbers.hpp"
+
+namespace shoal {
+namespace {
+
+/// Beside the program or the Python module that holds this code.
+std::filesystem::path helper_path() {
+  Dl_info symbol{};
+  link_map* object = nullptr;
+  dladdr1(reinterpret_cast<const void*>(&helper_path), &symbol, reinterpret_cast<void**>(&object),
+          RTLD_DL_LINKMAP);
+  const bool is_program = object == nullptr || object->l_name[0] == '\0';
+  return std::filesystem::canonical(is_program ? "/proc/self/exe" : object->l_name).parent_path() /
+         "shoal-opencl";
+}
+
+}  // namespace
+
+OpenClDriver::Limits OpenClDriver::Limits::read(const Settings& settings,
+                                                const std::string& section) {
+  Limits limits;
+  limits.call = settings.seconds(section, "call-timeout", limits.call.count());
+  if (const auto memory = settings.text(section, "memory"))
+    limits.memory_bytes = parse_byte_size(*memory);
+  return limits;
+}
+
+Parcel<wire::DeviceReply> OpenClDriver::exchange(const Fill& fill, Columns columns,
+                                                 Control& control) {
+  if (!helper_) helper_ = std::make_unique<Tool>(std::vector<std::string>{helper_path()});
+  helper_->allow(limits_.call);
+  const Parcel<wire::DeviceRequest> request{Message<wire::DeviceRequest>::build(fill),
+                                            std::move(columns)};
+  send_frame(request, [&](std::string_view bytes) { helper_->send(bytes, control); });
+  auto reply = receive_frame<wire::DeviceReply>(
+      [&](std::span<char> into) { helper_->receive(into, control); });
+  const std::string error = reply.message.read([](auto in) { return to_string(in.getError()); });
+  if (!error.empty()) fail(Errc::device_failed, "{}.", printable(error));
+  return reply;
+}
+
+Columns OpenClDriver::call(const Fill& fill, Columns columns, Control& control) {
+  const Found& device = own(control);
+  const auto addressed = [&](wire::DeviceRequest::Builder out) {
+    out.setPlatform(device.platform);
+    out.setDevice(device.device);
+    fill(out);
+  };
+  return exchange(addressed, std::move(columns), control).columns;
+}
+
+std::vector<OpenClDriver::Found> OpenClDriver::list(Control& control) {
+  auto found = exchange([](auto out) { out.setList(); }, {}, control)
+                   .message.read([](wire::DeviceReply::Reader in) {
+                     return read_each(in.getDevices(), [](wire::DeviceReply::Found::Reader device) {
+                       return Found{device.getPlatform(),
+                                    device.getDevice(),
+                                    to_string(device.getPlatformName()),
+                                    printable(to_string(device.getName())),
+                                    device.getIsCpu(),
+                                    device.getBufferBytesMax()};
+                     });
+                   });
+  std::erase_if(found, [&](const Found& device) {
+    return device.platform_name.find(platform_) == std::string::npos;
+  });
+  return found;
+}
+
+const OpenClDriver::Found& OpenClDriver::own(Control& control) {
+  if (own_) return *own_;
+  const std::vector<Found> found = list(control);
+  if (place_ >= found.size()) {
+    fail(Errc::device_failed,
+         "OpenCL lists {} devices on platforms with {} in their names, and this is number {}. "
+         "Check the driver.",
+         found.size(), quote(platform_), place_);
+  }
+  return own_.emplace(found[place_]);
+}
+
+void OpenClDriver::diagnose(Control& control) {
+  call([](auto out) { out.setDiagnose(); }, {}, control);
+}
+
+void OpenClDriver::program(const KernelImage& image, Control& control) {
+  call([&](auto out) { out.setProgram(!image.file.empty()); }, {image.bytes}, control);
+}
+
+Buffer OpenClDriver::binary(Control& control) {
+  return call([](auto out) { out.setBinary(); }, {}, control).at(0);
+}
+
+std::uint64_t OpenClDriver::buffer_bytes_max(Control& control) {
+  return std::min(own(control).buffer_bytes_max, limits_.memory_bytes / 5);
+}
+
+Buffer OpenClDriver::run(const KernelRun& run, Control& control) {
+  const bool keeps_resident =
+      std::exchange(resident_id_, run.resident_id) == run.resident_id && run.resident_id != 0;
+  Columns columns = run.inputs;
+  if (!keeps_resident) columns.insert(columns.begin(), run.resident);
+  const auto fill = [&](wire::DeviceRequest::Builder request) {
+    auto out = request.initRun();
+    out.setKernel(run.kernel);
+    out.setScalars(to_list(run.scalars));
+    out.setWorkItems(to_list(run.work_items));
+    out.setOutputBytes(run.output_bytes);
+    out.setKeepsResident(keeps_resident);
+  };
+  Buffer output = call(fill, std::move(columns), control).at(0);
+  if (output.size() != run.output_bytes)
+    fail(Errc::device_failed, "The kernel's output has the wrong size.");
+  return output;
+}
+
+}  // namespace shoal

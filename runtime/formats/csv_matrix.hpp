@@ -1,0 +1,15 @@
+#pragma once
+
+#include "runtime/formats/matrix_file.hpp"
+
+namespace shoal {
+
+// A dense matrix as text, a line for each row. With no metadata, the layout is worked out from the
+// file.
+
+/// Sets its rows and columns: from the metadata, or else by reading it through.
+void measure_csv(MatrixFile& matrix, const Observer& observer);
+
+void read_csv(const MatrixFile& matrix, Cutter& to, const Observer& observer);
+
+}  // namespace shoal

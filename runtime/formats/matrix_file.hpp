@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runtime/core/observer.hpp"
+#include "runtime/formats/matrix_metadata.hpp"
+#include "runtime/matrix/cutter.hpp"
+
+namespace shoal {
+
+inline constexpr std::uint64_t default_block_size = 1000;
+
+/// A matrix in a file, or in a directory of parts. It holds no file open between calls.
+struct MatrixFile {
+  std::filesystem::path path;
+  std::vector<std::filesystem::path> files = {};  ///< The parts in order of name, or `path` alone.
+  MatrixFormat format = MatrixFormat::text;
+  std::uint64_t rows = 0;
+  std::uint64_t columns = 0;
+  std::uint64_t block_size = default_block_size;
+  bool is_float32 = false;
+  std::optional<MatrixMetadata> metadata = {};
+  std::optional<bool> header = {};  ///< The user's word on a CSV file's first row.
+
+  /// Finds the format and the size. The contents decide the format, then the metadata, then the
+  /// name.
+  [[nodiscard]] static MatrixFile open(const std::filesystem::path& path,
+                                       std::optional<bool> header, const Observer& observer);
+
+  /// Reads every value, or notes where it is. An error gives the file, the place and the cause.
+  void read(Cutter& to, const Observer& observer, bool is_original = false) const;
+
+  [[nodiscard]] std::string name() const;
+  [[nodiscard]] std::uint64_t stored_bytes() const;
+};
+
+/// Bounds on the non-zeros that a reader saw, to hold against the metadata.
+struct NonzeroBounds {
+  std::uint64_t least = 0;
+  std::uint64_t most = 0;
+};
+
+}  // namespace shoal

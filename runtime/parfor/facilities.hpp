@@ -1,0 +1,42 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runtime/devices/device_catalog.hpp"
+
+namespace shoal {
+
+/// A server's scheduler and devices, as its workers reach them. Calls block, and are thread-safe.
+class Facilities {
+ public:
+  using Time = std::chrono::duration<double>;
+
+  virtual ~Facilities() = default;
+
+  [[nodiscard]] virtual DeviceCatalog& catalog() = 0;
+  [[nodiscard]] virtual Survey survey() = 0;
+
+  /// Looks for the devices of a kind, unless it has found them before.
+  virtual std::vector<DeviceFacts> devices(const std::string& kind, Control& control) = 0;
+
+  /// See LeaseDesk::acquire. A refusal is thrown.
+  virtual Lease acquire(Lease lease, std::optional<Time> lifetime, Control& control) = 0;
+  virtual void release(std::uint64_t lease) = 0;
+
+  /// See Device::work. The caller holds a lease on the device.
+  virtual void work_on(const std::string& alias, const KernelImage& image,
+                       const std::function<void(DeviceDriver&)>& use, Control& control) = 0;
+
+  /// The clock by which a device and the CPU are compared.
+  [[nodiscard]] virtual Time now() { return std::chrono::steady_clock::now().time_since_epoch(); }
+
+  /// Runs heavy work within the server's budget of cores.
+  virtual void with_core(const std::function<void()>& work) = 0;
+};
+
+}  // namespace shoal

@@ -1,0 +1,47 @@
+#include "runtime/parfor/lease_service.hpp"
+
+#include <string>
+
+#include "runtime/core/wire.hpp"
+#include "runtime/parfor/job_codec.hpp"
+#include "runtime/resources/survey_codec.hpp"
+
+namespace shoal {
+
+Reply acquire_for_client(wire::LeaseRequest::Reader request, Facilities& facilities,
+                         Control& control) {
+  Lease wanted{request.getId(), read_name(request.getJob()), read_name(request.getHolder())};
+  wanted.need = read_amounts(request.getNeed());
+  const std::string bitstream = read_name(request.getBitstream());
+  KernelImage image;
+  for (const std::string& kind : facilities.catalog().kinds()) {
+    if (wanted.need[kind] == 0 || facilities.devices(kind, control).empty() || bitstream.empty())
+      continue;
+    if (!image.sha256.empty())
+      fail(Errc::invalid_argument, "One bitstream cannot suit two kinds of device.");
+    image = facilities.catalog().bitstream(kind, bitstream);
+  }
+  wanted.image = image.sha256;
+  Lease lease = facilities.acquire(
+      std::move(wanted), Facilities::Time(checked_lease_seconds(request.getSeconds())), control);
+  try {
+    for (const std::string& alias : lease.devices) {
+      if (!image.sha256.empty()) facilities.work_on(alias, image, {}, control);
+    }
+  } catch (...) {
+    facilities.release(lease.id);
+    throw;
+  }
+  return grant_reply({std::move(lease)});
+}
+
+Reply grant_reply(const Scheduler::Decision& decision) {
+  if (decision.refusal) return error_reply(*decision.refusal);
+  return job_reply([&](wire::JobReply::Builder reply) {
+    auto out = reply.initGrant();
+    out.setIsGranted(decision.lease.is_granted);
+    write_texts(decision.lease.devices, out.initDevices(list_size(decision.lease.devices)));
+  });
+}
+
+}  // namespace shoal

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+
+#include "runtime/resources/resource_vector.hpp"
+
+namespace shoal {
+
+struct LeaseTerms {
+  ResourceVector need;
+  std::string job = {};  ///< Fairness is between jobs. By default this process is one.
+  std::string bitstream =
+      {};              ///< If set, each device is first programmed with the server's ID.aocx.
+  double seconds = 5;  ///< It ends this long after its holder falls silent.
+};
+
+}  // namespace shoal

@@ -1,0 +1,143 @@
+#include "runtime/resources/lease_desk.hpp"
+
+#include <fcntl.h>
+#include <nlohmann/json.hpp>
+#include <utility>
+#include <vector>
+
+#include "runtime/core/log.hpp"
+#include "runtime/core/text.hpp"
+#include "runtime/storage/replacement.hpp"
+
+namespace shoal {
+namespace {
+
+constexpr int book_version = 1;
+
+Error lost() {
+  return {Errc::lease_lost,
+          "The lease has ended, because it was not renewed in time. Others may now hold its "
+          "resources."};
+}
+
+}  // namespace
+
+LeaseDesk::LeaseDesk(Scheduler scheduler, std::filesystem::path book)
+    : scheduler_(std::move(scheduler)), book_(std::move(book)) {
+  if (!book_.empty() && exists(book_)) read_book();
+}
+
+void LeaseDesk::read_book() try {
+  const auto book = nlohmann::json::parse(File(book_, O_RDONLY).read_all());
+  if (book.at("version") != book_version) {
+    fail(Errc::unsupported, "{} is from a later release of Shoal. Run that release.",
+         printable(book_.string()));
+  }
+  for (const auto& entry : book.at("leases")) {
+    Lease lease{entry.at("id"), entry.at("job"), entry.at("holder")};
+    lease.need = ResourceVector(entry.at("need").get<ResourceVector::Amounts>());
+    lease.is_granted = true;
+    lease.devices = entry.at("devices");
+    // Its holder has to find the server again first.
+    constexpr Time grace(2);
+    callers_[lease.id] = {Time(entry.at("seconds").get<double>()), grace};
+    scheduler_.add(std::move(lease));
+  }
+} catch (const nlohmann::json::exception&) {
+  fail(Errc::damaged, "{} is damaged. Once nothing uses the server's devices, delete it.",
+       printable(book_.string()));
+}
+
+void LeaseDesk::write_book() const {
+  if (book_.empty()) return;
+  auto leases = nlohmann::json::array();
+  for (const auto& [id, caller] : callers_) {
+    const Lease* lease = scheduler_.find(id);
+    if (!caller.lifetime || lease == nullptr || !lease->is_granted) continue;
+    leases.push_back({{"id", id},
+                      {"job", printable(lease->job)},
+                      {"holder", printable(lease->holder)},
+                      {"need", lease->need.amounts()},
+                      {"devices", lease->devices},
+                      {"seconds", caller.lifetime->count()}});
+  }
+  if (leases.empty()) return void(std::filesystem::remove(book_));
+  Replacement file(book_);
+  file.write(nlohmann::json{{"version", book_version}, {"leases", leases}}.dump());
+  file.prepare();
+  file.commit();
+}
+
+void LeaseDesk::acquire(Lease lease, std::optional<Time> lifetime, Answer answer) {
+  const std::uint64_t id = lease.id;
+  if (const Lease* known = scheduler_.find(id)) {
+    if (known->is_granted) return renew(id, answer);
+    if (const Answer earlier = std::move(callers_.at(id).answer)) earlier({*known});
+  } else {
+    try {
+      scheduler_.add(std::move(lease));
+    } catch (const Error& error) {
+      return answer({{}, error});
+    }
+  }
+  callers_[id] = {lifetime, now_, now_, std::move(answer)};
+  settle();
+}
+
+void LeaseDesk::renew(std::uint64_t id, const Answer& answer) {
+  const Lease* lease = scheduler_.find(id);
+  if (lease == nullptr) return answer({{}, lost()});
+  callers_.at(id).heard_at = now_;
+  answer({*lease});
+}
+
+void LeaseDesk::release(std::uint64_t id) {
+  auto caller = callers_.extract(id);
+  if (!caller) return;
+  scheduler_.release(id);
+  if (caller.mapped().answer) caller.mapped().answer({{}, lost()});
+  try {
+    if (caller.mapped().lifetime) write_book();
+  } catch (...) {
+    log(LogLevel::warning,
+        current_error().describe());  // After a restart, the lease would merely expire.
+  }
+  settle();
+}
+
+void LeaseDesk::update(const DeviceState& device) {
+  scheduler_.update(device);
+  settle();
+}
+
+void LeaseDesk::settle() {
+  std::vector<std::uint64_t> refused;
+  for (Scheduler::Decision& decision : scheduler_.settle()) {
+    Caller& caller = callers_.at(decision.lease.id);
+    try {
+      if (!decision.refusal && caller.lifetime) write_book();
+    } catch (...) {
+      decision.refusal = current_error();
+    }
+    if (decision.refusal) refused.push_back(decision.lease.id);
+    if (const Answer answer = std::exchange(caller.answer, {})) answer(std::move(decision));
+  }
+  for (const std::uint64_t id : refused) release(id);
+}
+
+void LeaseDesk::pass_time(Time now) {
+  constexpr Time patience(0.5);
+  now_ = now;
+  std::vector<std::uint64_t> expired;
+  for (auto& [id, caller] : callers_) {
+    if (!caller.lifetime) continue;
+    if (caller.answer && now - caller.asked_at >= patience) {
+      renew(id, std::exchange(caller.answer, {}));
+    } else if (!caller.answer && now - caller.heard_at > *caller.lifetime) {
+      expired.push_back(id);
+    }
+  }
+  for (const std::uint64_t id : expired) release(id);
+}
+
+}  // namespace shoal

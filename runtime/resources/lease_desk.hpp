@@ -1,0 +1,56 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <optional>
+
+#include "runtime/resources/scheduler.hpp"
+
+namespace shoal {
+
+/// A scheduler with its callers: it answers them, ends the leases that they stop renewing, and
+/// keeps those of other processes in a file, so that a restart gives nothing out twice.
+class LeaseDesk {
+ public:
+  using Answer = std::function<void(Scheduler::Decision)>;
+  using Time = std::chrono::duration<double>;
+
+  /// Takes back the leases in `book`. With no path, it keeps none.
+  LeaseDesk(Scheduler scheduler, std::filesystem::path book);
+
+  /// With no `lifetime` the holder is in this process, and is answered once it is granted or
+  /// refused. Another is also answered after half a second of waiting, and may then ask again.
+  void acquire(Lease lease, std::optional<Time> lifetime, Answer answer);
+
+  /// Answers at once, with Errc::lease_lost if the lease has ended.
+  void renew(std::uint64_t id, const Answer& answer);
+  void release(std::uint64_t id);
+  void update(const DeviceState& device);
+
+  /// `now` counts from the server's start.
+  void pass_time(Time now);
+
+  [[nodiscard]] Survey survey() const { return scheduler_.survey(); }
+
+ private:
+  struct Caller {
+    std::optional<Time> lifetime;
+    Time heard_at;
+    Time asked_at = {};
+    Answer answer = {};
+  };
+
+  void settle();
+  void read_book();
+  void write_book() const;
+
+  Scheduler scheduler_;
+  std::filesystem::path book_;
+  std::map<std::uint64_t, Caller> callers_;
+  Time now_{0};
+};
+
+}  // namespace shoal

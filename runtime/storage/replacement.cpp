@@ -1,0 +1,75 @@
+#include "runtime/storage/replacement.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+#include <atomic>
+
+#include "runtime/core/error.hpp"
+#include "runtime/core/text.hpp"
+
+namespace shoal {
+
+namespace fs = std::filesystem;
+
+Replacement::Replacement(const fs::path& target)
+    : target_((fs::weakly_canonical(fs::absolute(target)) / "").parent_path()) {
+  if (target.empty() || (exists(target_) && !is_regular_file(target_) && !is_directory(target_))) {
+    fail(Errc::invalid_argument, "{} is not a file that can be replaced. Name another.",
+         quote(target.string()));
+  }
+  static std::atomic<std::uint64_t> count = 0;
+  partial_ = directory() / fmt::format(".shoal-{}-{}.partial", getpid(), count++);
+  try {
+    file_ = std::make_unique<File>(directory(), O_WRONLY | O_TMPFILE);
+  } catch (const Error& error) {
+    if (error.code() == Errc::not_found) throw;
+    // Network file systems have no files without names.
+    file_ = std::make_unique<File>(partial_, O_WRONLY | O_CREAT | O_EXCL);
+    has_name_ = true;
+  }
+}
+
+Replacement::~Replacement() {
+  std::error_code ignored;
+  if (has_name_) fs::remove_all(partial_, ignored);
+}
+
+void Replacement::write(std::string_view bytes) {
+  constexpr std::size_t buffered_max = std::size_t{256} << 10;
+  if (buffered_.size() + bytes.size() < buffered_max) {
+    buffered_ += bytes;
+  } else {
+    flush(bytes);
+  }
+}
+
+void Replacement::flush(std::string_view bytes) {
+  constexpr std::uint64_t unsynced_max = std::uint64_t{32} << 20;
+  file_->write(buffered_);
+  file_->write(bytes);
+  unsynced_bytes_ += buffered_.size() + bytes.size();
+  buffered_.clear();
+  if (unsynced_bytes_ < unsynced_max) return;
+  file_->start_sync();
+  unsynced_bytes_ = 0;
+}
+
+void Replacement::prepare() {
+  flush({});
+  file_->sync();
+}
+
+void Replacement::commit() {
+  const std::string own_link = fmt::format("/proc/self/fd/{}", file_->descriptor());
+  if (!has_name_ &&
+      linkat(AT_FDCWD, own_link.c_str(), AT_FDCWD, partial_.c_str(), AT_SYMLINK_FOLLOW) != 0) {
+    fail_with_errno("create", target_);
+  }
+  has_name_ = true;
+  const unsigned how = is_directory(target_) ? RENAME_EXCHANGE : 0;
+  if (renameat2(AT_FDCWD, partial_.c_str(), AT_FDCWD, target_.c_str(), how) != 0)
+    fail_with_errno("replace", target_);
+  sync_directory(directory());
+}
+
+}  // namespace shoal

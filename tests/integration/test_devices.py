@@ -1,0 +1,274 @@
+"""Discovery with real scripts and a stand-in for aocl, and kernels on a real OpenCL driver."""
+
+import json
+import os
+from hashlib import sha256
+
+import numpy as np
+import pytest
+
+import shoal
+from cluster import eventually
+from propagation import assert_close, by_scipy, fill
+from support import cli, refused
+
+PREFIX = "yarn.nodemanager.resource-plugins"
+LIST = "acl0/243:0,acl1/244:1"
+LISTED = [("acl0", 243, 0), ("acl1", 244, 1)]
+
+
+@pytest.fixture
+def script(file):
+    def write(name, body, mode=0o755):
+        path = file(f"#!/bin/sh\n{body}\n", name)
+        path.chmod(mode)
+        return path
+
+    return write
+
+
+@pytest.fixture(params=["toml", "yarn-site"])
+def discover(request, file):
+    def run(settings, **options):
+        if request.param == "toml":
+            text = "[fpga]\n" + "".join(f'{key} = "{value}"\n' for key, value in settings.items())
+        else:
+            named = {PREFIX: "yarn.io/fpga"} | {
+                f"{PREFIX}.fpga.{k}": v for k, v in settings.items()
+            }
+            items = (
+                f"<property><name>{k}</name><value>{v}</value></property>" for k, v in named.items()
+            )
+            text = f'<?xml version="1.0"?>\n<configuration>{"".join(items)}</configuration>'
+        done = cli("devices", "--config", file(text, "settings"), "--json", **options)
+        if done.returncode:
+            return done.stderr
+        return [(d["alias"], d["major"], d["minor"]) for d in json.loads(done.stdout)]
+
+    return run
+
+
+def test_a_static_list(discover):
+    assert discover({"available-devices": LIST}) == LISTED
+    assert discover({"available-devices": " acl0/243:0, acl1/244:1 "}) == LISTED
+    assert discover({"available-devices": "acl4/1:12,my_board/2:0"}) == [
+        ("acl4", 1, 12),
+        ("my_board", 2, 0),
+    ]
+    for text, message in {
+        "": "No FPGA devices were specified",
+        "illegal/243:0,acl1/244=1": "Illegal device specification string: acl1/244=1",
+        "acl0/1:0,acl0/1:1": "Illegal device specification string: acl0/1:1",
+        "acl0/1:0,acl1/1:0": "duplicate",
+        "acl0/4294967296:0": "Cannot parse major/minor number",
+    }.items():
+        assert message in discover({"available-devices": text})
+
+
+def test_the_allow_list(discover):
+    def allowed(text):
+        return discover({"available-devices": f"{LIST},acl2/244:12", "allowed-fpga-devices": text})
+
+    assert allowed("0") == LISTED[:1]
+    assert allowed("12, 1,7") == [LISTED[1], ("acl2", 244, 12)]
+    assert len(allowed("AUTO")) == 3
+    for text in ("all", "", "-1"):
+        assert "Invalid value configured for" in allowed(text)
+
+
+def test_a_script(discover, script):
+    def by(path, **more):
+        return discover({"device-discovery-script": path} | more)
+
+    assert by(script("a b; true", f"echo {LIST}")) == LISTED
+    assert by(script("unused", "exit 1"), **{"available-devices": LIST}) == LISTED
+    assert "No FPGA devices were specified" in by(script("silent", "true"))
+    for path in (
+        "",
+        "missing",
+        script("fails", f"echo {LIST}; exit 1"),
+        script("plain", f"echo {LIST}", 0o644),
+    ):
+        assert "Unable to run external script" in by(path)
+    assert "within 0.2 s" in by(script("hangs", "sleep 100"), **{"discovery-timeout": 0.2})
+    assert "more than 1 MiB" in by(script("floods", "yes"))
+
+
+def board(alias, node, verdict="DIAGNOSTIC_PASSED"):
+    return (
+        f"------ {alias} ------\nVendor: Example (R) Boards\nacl{node}Passed  example ({node})\n"
+        f"   FPGA temperature = 47.5 degrees C.\n{verdict}\n"
+    )
+
+
+def numbers(node):
+    device = os.stat(f"/dev/{node}").st_rdev
+    return os.major(device), os.minor(device)
+
+
+def test_aocl_diagnose(discover, script, file):
+    def diagnosed(output):
+        tool = script("aocl", f'[ "$*" = diagnose ] && cat {file(output, "output")}; exit 1')
+        return discover({"path-to-discovery-executables": tool})
+
+    passed = board("acl4", "null") + board("acl10", "tty")
+    expected = [("acl4", *numbers("null")), ("acl10", *numbers("tty"))]
+    assert diagnosed(board("acl0", "zero", "DIAGNOSTIC_FAILED") + passed) == expected
+    assert diagnosed(board("acl0", "zero", "Failed") + passed) == expected
+    assert diagnosed(passed + board("acl11", "no_such_node")) == expected
+    for output in (
+        "",
+        board("acl0", "null", "DIAGNOSTIC_FAILED"),
+        passed + board("acl11", "zero", ""),
+    ):
+        assert "No FPGA devices detected!" in diagnosed(output)
+
+
+def test_the_tools_path(discover, script, tmp_path):
+    for folder, alias in (("bin", "acl1"), ("path", "acl2")):
+        (tmp_path / folder).mkdir()
+        script(f"{folder}/aocl", f"echo '{board(alias, 'null')}'")
+    bare = {"PATH": str(tmp_path / "path")}
+    for setting in (
+        {},
+        {"path-to-discovery-executables": ""},
+        {"path-to-discovery-executables": "missing"},
+    ):
+        assert discover(setting, env=bare)[0][0] == "acl2"
+        assert discover(setting, env=bare | {"ALTERAOCLSDKROOT": str(tmp_path)})[0][0] == "acl1"
+    empty = script("empty", "", 0o644)
+    assert f"{empty} cannot be run" in discover({"path-to-discovery-executables": empty}, env=bare)
+
+
+def test_mistakes_in_settings(file):
+    for text, mention in {
+        "[fpga]\navailable = 1": "available-devices",
+        "[gpu]": "fpga, opencl, resources",
+        '[resources]\nmemory = "4gb"': "resources.memory",
+        "[resources]\nfpga = 2": "found, not counted",
+        'job-capacity = "[gpu=1]"': '"gpu"',
+        "<configuration><property></configuration>": "settings:1",
+    }.items():
+        done = cli("resources", "--config", file(text, "settings"))
+        assert done.returncode == 2 and mention in done.stderr, done.stderr
+
+
+def test_capacity(file):
+    settings = 'job_capacity = "[memory=50%, vcores=2w, fpga=1]"\n[resources]\nmemory = "1.5Gi"\n'
+    settings += f'vcores = 9\nlicence = "2k"\n[fpga]\navailable_devices = "{LIST}"'
+    [host] = json.loads(cli("resources", "--config", file(settings), "--json").stdout)
+    assert host["total"] == {
+        "memory-mb": 1536,
+        "vcores": 9,
+        "fpga": 2,
+        "opencl": 0,
+        "licence": 2000,
+    }
+    assert host["capacity"] == {"memory-mb": 768, "vcores": 6, "fpga": 1, "opencl": 0, "licence": 0}
+    one_core = {min(os.sched_getaffinity(0))}
+    done = cli("resources", "--json", preexec_fn=lambda: os.sched_setaffinity(0, one_core))
+    assert json.loads(done.stdout)[0]["total"]["vcores"] == 1
+
+
+def test_boards_are_programmed_only_when_needed(file, script, tmp_path):
+    log, broken = tmp_path / "log", tmp_path / "broken"
+    script("aocl", f'[ $1 = program ] && echo $2 ${{3##*/}} >> {log}\n[ $2 != "$(cat {broken})" ] || '
+                   "{ echo DIAGNOSTIC_FAILED; exit 3; }")  # fmt: skip
+    for name, content in (("A.aocx", "a"), ("same.aocx", "a"), ("b.aocx", "b"), ("broken", "")):
+        file(content, name)
+    settings = f'[fpga]\navailable-devices = "{LIST}"\npath-to-discovery-executables = "aocl"\n'
+    with shoal.open(config=file(settings + 'bitstreams = "."\nquarantine = 0.1')) as g:
+
+        def granted(bitstream, count=1):
+            with g.lease({"fpga": count}, bitstream=bitstream) as lease:
+                assert lease.held
+            assert not lease.held
+            return lease.devices
+
+        assert [granted(name) for name in ("a", "b", "b", "same")] == [
+            ["acl0"],
+            ["acl1"],
+            ["acl1"],
+            ["acl0"],
+        ]
+        assert log.read_text() == "acl0 A.aocx\nacl1 b.aocx\n"
+        assert granted("a", 2) == ["acl0", "acl1"] and granted("a") == ["acl0"]
+        with refused("not_found", '"c"'):
+            granted("c")
+        with refused("insufficient_resources", "fpga=3", "fpga=2"):
+            granted("a", 3)
+
+        broken.write_text("acl1")
+        assert granted("b") == ["acl0"]
+        with refused("device_failed", "acl1 is in quarantine"):
+            granted("b", 2)
+        broken.write_text("")
+        log.write_text("")
+
+        def both_work():
+            try:
+                return granted("a", 2)
+            except shoal.Error:
+                return None
+
+        eventually(both_work)
+        assert "acl1 A.aocx" in log.read_text()  # What it held before it failed is not trusted.
+
+
+def test_with_no_opencl_driver(tmp_path):
+    with shoal.open(tmp_path / "g") as g:
+        fill(g, nodes=50, edges=100)
+    bare = {"OCL_ICD_VENDORS": str(tmp_path / "g"), "PATH": ""}
+    command = "propagate", tmp_path / "g", "--feature", "x", "--out", tmp_path / "x.npy"
+    assert cli("devices", "--json", env=bare).stdout == "[]\n"
+    assert "Ran on cpu" in cli(*command, env=bare).stdout
+    assert "[insufficient_resources]" in cli(*command, "--device", "opencl", env=bare).stderr
+
+
+@pytest.fixture(scope="module")
+def binary(tmp_path_factory):
+    if not json.loads(cli("devices", "--json").stdout):
+        pytest.skip("There is no OpenCL device")
+    path = tmp_path_factory.mktemp("kernel") / "aggregate.aocx"
+    assert sha256(cli("devices", "--compile", path) and path.read_bytes()).hexdigest()
+    return path
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "settings", ["", 'kernel = "{}"', 'memory = "100Ki"'], ids=["source", "binary", "tiled"]
+)
+def test_the_kernel_matches_the_cpu(binary, file, settings):
+    with shoal.open(config=file("[opencl]\n" + settings.format(binary))) as g:
+        src, dst, x = fill(g, edges=60_000, width=21)
+        for norm in ("gcn", "mean", "sum"):
+            result = g.propagate("x", 2, norm=norm, device="opencl")
+            assert_close(result, g.propagate("x", 2, norm=norm, device="cpu"))
+            assert_close(result, by_scipy(src, dst, x, 2, norm))
+
+
+def test_cora_on_a_device_and_on_a_stand_in_board(binary, data, file, script, tmp_path):
+    cora = data / "cora"
+    cli("load", tmp_path / "g", "--edges", cora / "edges.csv", "--feature", f"x={cora / 'x.mtx'}")
+    board = f'[fpga]\navailable-devices = "acl0/1:3"\nkernel = "{binary}"\nplatform = ""\n'
+    board += f'path-to-discovery-executables = "{script("aocl", "true")}"'
+    results = []
+    for device, settings, ran_on in [
+        ("auto", "", "cpu"), ("opencl", "", "opencl0"),
+        ("opencl", f'[opencl]\nkernel = "{binary}"', "opencl0"), ("fpga", board, "acl0"),
+    ]:  # fmt: skip
+        flags = (
+            "--hops",
+            2,
+            "--device",
+            device,
+            "--config",
+            file(settings),
+            "--out",
+            tmp_path / "x.npy",
+        )
+        assert (
+            f"Ran on {ran_on}." in cli("propagate", tmp_path / "g", "--feature", "x", *flags).stdout
+        )
+        results.append(np.load(tmp_path / "x.npy"))
+        np.testing.assert_allclose(results[-1], results[0], rtol=0, atol=1e-5)

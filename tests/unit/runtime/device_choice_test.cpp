@@ -1,0 +1,118 @@
+#include <catch2/catch.hpp>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "runtime/core/wire.hpp"
+#include "runtime/parfor/hop_runner.hpp"
+#include "tests/unit/support.hpp"
+
+namespace shoal {
+namespace {
+
+/// A server with one device, and a clock on which a task takes 1 s on the CPU.
+class OneDevice final : public Facilities, public DeviceDriver {
+ public:
+  OneDevice(double seconds, bool is_cpu) : device_time_(seconds), is_cpu_(is_cpu) {}
+
+  [[nodiscard]] int runs() const { return runs_; }
+
+  DeviceCatalog& catalog() override { return catalog_; }
+  Survey survey() override { return {{}, capacity_, {}, {state_}}; }
+  std::vector<DeviceFacts> devices(const std::string& /*kind*/, Control& /*control*/) override {
+    return {{state_, is_cpu_}};
+  }
+  void release(std::uint64_t /*lease*/) override {}
+  Time now() override { return now_ += task_time_; }
+
+  Lease acquire(Lease lease, std::optional<Time> /*lifetime*/, Control& /*control*/) override {
+    lease.devices = lease.among;
+    return lease;
+  }
+
+  void with_core(const std::function<void()>& work) override {
+    task_time_ = Time(1);
+    work();
+  }
+
+  void work_on(const std::string& /*alias*/, const KernelImage& /*image*/,
+               const std::function<void(DeviceDriver&)>& use, Control& /*control*/) override {
+    task_time_ = device_time_;
+    ++runs_;
+    use(*this);
+  }
+
+  void diagnose(Control& /*control*/) override {}
+  void program(const KernelImage& /*image*/, Control& /*control*/) override {}
+  std::uint64_t buffer_bytes_max(Control& /*control*/) override { return 1024; }
+  Buffer run(const KernelRun& run, Control& /*control*/) override {
+    return Buffer::copy_of(std::string(run.output_bytes, '\0'));
+  }
+
+ private:
+  Time device_time_;
+  bool is_cpu_;
+  Time task_time_{0};
+  Time now_{0};
+  int runs_ = 0;
+  DeviceState state_{"opencl", "card"};
+  ResourceVector capacity_ = ResourceVector::parse("vcores=2,opencl=1");
+  DeviceCatalog catalog_{Settings()};
+};
+
+/// Where each of two tasks runs, in a hop of four.
+std::string choices(OneDevice& server) {
+  const SnapshotPtr snapshot = testing::commit(*make_memory_store(1), [](WriteBuilder& write) {
+    testing::add_edges(write, {1, 2, 3}, {0, 0, 0});
+  });
+  const std::vector<Key> keys{0, 1, 2, 3};
+  const Buffer key_column = Buffer::copy_of(to_bytes(to_data(std::span(keys))));
+  TableShelf tables({}, true);
+  const auto piece = Message<wire::TablePiece>::build([](auto out) {
+    out.setId(1);
+    out.setRows(4);
+  });
+  piece.read([&](auto in) {
+    tables.take(in, {key_column, {}, Buffer::copy_of(std::string(16, '\0'))}, Seconds(0));
+  });
+
+  const HopTask task{"job", 1, 0, 1, -1, 1, DType::float32, Norm::sum, DeviceChoice::faster};
+  const auto request = Message<wire::HopTask>::build([&](auto out) { task.write(out); });
+  const ClusterLayout layout{1, 1, 1};
+  PartitionLender lender;
+  HopRunner runner(server, tables);
+  Workspace work;
+  Control control;
+  std::string places;
+  for (int i = 0; i < 2; ++i) {
+    const Reply reply = request.read([&](auto in) {
+      return runner.run(in, {key_column.slice(0, sizeof(Key))}, {snapshot, layout, 0, lender}, work,
+                        control);
+    });
+    places += reply.message.read([](auto in) {
+      return to_string(in.getJob().getHop().getRanOn());
+    }) + " ";
+  }
+  return places;
+}
+
+TEST_CASE(
+    "Left to choose, a hop takes a device only if one trial shows it faster than all the cores") {
+  OneDevice fast(0.4, false);
+  CHECK(choices(fast) == "card card ");
+
+  OneDevice faster_than_one_core(0.6, false);
+  CHECK(choices(faster_than_one_core) == "cpu cpu ");
+  CHECK(faster_than_one_core.runs() == 2);
+
+  OneDevice on_the_same_cores(0.1, true);
+  CHECK(choices(on_the_same_cores) == "cpu cpu ");
+  CHECK(on_the_same_cores.runs() == 0);
+}
+
+}  // namespace
+
+}  // namespace shoal
