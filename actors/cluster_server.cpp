@@ -77,6 +77,7 @@ class ClusterServer::Running {
                                gateway.credentials ? "with mutual TLS" : "without TLS",
                                map.layout.to_string(), printable(options.directory.string())));
 
+    dispatcher_->jobs().start_clock();
     supervisor_ = std::jthread([this] { supervise(); });
   }
   Running(const Running&) = delete;

@@ -41,6 +41,12 @@ void list_ids(const Client& graph, const ResultShape& shape, Replacement& file) 
   file.prepare();
 }
 
+[[noreturn]] void fail_removed() {
+  fail(
+      Errc::unknown_node,
+      "A node of the result does not exist, or was removed while the job ran. Nothing was stored.");
+}
+
 void store_rows(const Client& graph, const std::string& feature, const ResultShape& shape,
                 WriteBuilder& write, const std::function<void(MatrixSink&)>& merge_into) {
   const std::size_t type =
@@ -56,15 +62,24 @@ void store_rows(const Client& graph, const std::string& feature, const ResultSha
     if (nodes.id_kind == IdKind::string) {
       const Array ids = graph.string_ids({nodes.name, keys});
       for (std::size_t i = 0; i < keys.size(); ++i) {
-        if (ids.view()[i].empty())
-          fail(Errc::unknown_node,
-               "A node was removed while the job ran. Nothing was stored; run it again.");
+        if (ids.view()[i].empty()) fail_removed();
         write.intern(type, ids.view()[i]);
       }
     }
     write.set_node_feature(type, feature, keys, rows);
   });
   merge_into(sink);
+  // Setting a feature would bring a removed node back.
+  try {
+    for (std::size_t first = 0; first < shape.keys.size(); first += ids_at_once) {
+      std::ignore =
+          graph.sample({{.seed_type = nodes.name, .string_ids = false},
+                        keys_of(shape, first, std::min(ids_at_once, shape.keys.size() - first))});
+    }
+  } catch (const Error& error) {
+    if (error.code() != Errc::unknown_node) throw;
+    fail_removed();
+  }
 }
 
 }  // namespace

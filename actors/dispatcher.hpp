@@ -22,6 +22,8 @@ class Dispatcher final : public Service {
 
   [[nodiscard]] const std::shared_ptr<Holdings>& holdings() const { return holdings_; }
 
+  [[nodiscard]] JobHost& jobs() const { return *jobs_; }
+
   /// Lets time pass for the replica, unless it is still busy since the last tick.
   void tick() const;
   /// Blocks for a moment. It must not be called once close() has been.

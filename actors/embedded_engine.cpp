@@ -156,7 +156,9 @@ class EmbeddedEngine final : public Engine {
                           {1, 1, snapshot->partitioner().count()},
                           0,
                           true};
-    return jobs_ = std::make_shared<JobHost>(actors(), std::move(host), actors().all_calls());
+    jobs_ = std::make_shared<JobHost>(actors(), std::move(host), actors().all_calls());
+    jobs_->start_clock();
+    return jobs_;
   }
 
   [[nodiscard]] SnapshotPtr posted() const {

@@ -38,8 +38,9 @@ JobHost::JobHost(ActorHost& actors, Options options, std::shared_ptr<Control> wo
                  options_.is_embedded ? "" : options_.directory / "leases.json"),
       tables_(options_.directory, options_.is_embedded),
       hops_(resources_, tables_),
-      board_(actors, options_.directory),
-      clock_(std::bind_front(&JobHost::keep_time, this)) {}
+      board_(actors, options_.directory) {}
+
+void JobHost::start_clock() { clock_ = std::jthread(std::bind_front(&JobHost::keep_time, this)); }
 
 Seconds JobHost::now() const { return ticks_.load() * tick; }
 

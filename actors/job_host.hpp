@@ -35,6 +35,9 @@ class JobHost {
   JobHost& operator=(const JobHost&) = delete;
   ~JobHost() { close(); }
 
+  /// Call once, when holders can reach it to renew their leases. Until then, nothing expires.
+  void start_clock();
+
   /// For a JobRequest, or a step of a read. It never blocks, and either throws or will respond.
   void handle(const Request& request, const Respond& respond, const FindSnapshot& find_snapshot);
 

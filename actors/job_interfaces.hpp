@@ -58,6 +58,7 @@ struct LeaseCargo {
   Lease lease = {};
   std::optional<LeaseDesk::Time> lifetime = {};
   LeaseDesk::Answer answer = {};
+  std::optional<bool> pins = {};  ///< Makes a renewal LeaseDesk::pin.
 };
 using LeaseOrder = Envelope<wire::LeaseRequest, LeaseCargo>;
 using DeviceNews = Envelope<wire::Survey>;

@@ -83,7 +83,9 @@ ResourceLease::ResourceLease(const Client& graph, const LeaseTerms& terms)
 
 std::vector<std::string> ResourceLease::devices() const { return state_->lease->devices(); }
 
-bool ResourceLease::is_held() const { return state_->lease->is_held(); }
+bool ResourceLease::is_held() const {
+  return !state_->session->engine->closed() && state_->lease->is_held();
+}
 
 void ResourceLease::release() const {
   if (state_->session->engine->closed() || state_->session->engine->forked()) return;

@@ -52,9 +52,10 @@ NamedJob::NamedJob(const Client& graph, const std::string& name, JobSpec spec) {
   spec.version = view->version();
   const JobLink server(session->engine->job_link(*session, view.get()), ClusterLayout::sequencer);
   state_ = make_fork_safe<State>(session, view, RemoteJob(server, name, spec));
-  state_->call([&](wire::NamedCall::Builder out) { write_spec(spec, out.initCreate()); });
+  // First, so that a job whose creation is interrupted is closed too.
   state_->renewals =
       server.keep_sending(state_->job.addressed([](auto out) { out.setKeep(); }), job_lifetime);
+  state_->call([&](wire::NamedCall::Builder out) { write_spec(spec, out.initCreate()); });
   state_->exposure = session->engine->expose(*view, name);
 }
 

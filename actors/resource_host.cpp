@@ -22,6 +22,8 @@ SchedulerActor::behavior_type scheduler_actor(const std::shared_ptr<LeaseDesk>& 
             LeaseCargo cargo = std::move(order.cargo);
             if (action == Action::ACQUIRE)
               desk->acquire(std::move(cargo.lease), cargo.lifetime, std::move(cargo.answer));
+            else if (cargo.pins)
+              desk->pin(id, *cargo.pins);
             else if (action == Action::RENEW)
               desk->renew(id, cargo.answer);
             else
@@ -119,6 +121,10 @@ void ResourceHost::renew(std::uint64_t lease, LeaseDesk::Answer answer) const {
 
 void ResourceHost::release(std::uint64_t lease) { order(Action::RELEASE, lease, {}); }
 
+void ResourceHost::pin(std::uint64_t lease, bool is_pinned) {
+  order(Action::RENEW, lease, {.pins = is_pinned});
+}
+
 void ResourceHost::start_device(const DevicePlugin& plugin, const DeviceFacts& facts) {
   const Time quarantine = catalog_->settings().seconds(facts.state.kind, "quarantine", 30);
   const auto is_faulty = std::make_shared<std::atomic<bool>>();
@@ -183,12 +189,12 @@ void ResourceHost::pass_time(Time now) {
   for (Found& device : found_) {
     const bool is_checking =
         device.check.valid() && device.check.wait_for(Time(0)) != std::future_status::ready;
-    if (!*device.is_faulty || is_checking) {
-      device.due_at = now + device.quarantine;
-    } else if (now >= device.due_at) {
-      device.check = send(device.actor, true, {{}, {}, &checks_, nullptr});
-      device.due_at = now + device.quarantine;
-    }
+    device.due_at = !*device.is_faulty || is_checking
+                        ? Time::max()
+                        : std::min(device.due_at, now + device.quarantine);
+    if (now < device.due_at) continue;
+    device.check = send(device.actor, true, {{}, {}, &checks_, nullptr});
+    device.due_at = Time::max();
   }
 }
 

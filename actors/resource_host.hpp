@@ -30,6 +30,7 @@ class ResourceHost final : public Facilities {
   std::vector<DeviceFacts> devices(const std::string& kind, Control& control) override;
   Lease acquire(Lease lease, std::optional<Time> lifetime, Control& control) override;
   void release(std::uint64_t lease) override;
+  void pin(std::uint64_t lease, bool is_pinned) override;
   void work_on(const std::string& alias, const KernelImage& image,
                const std::function<void(DeviceDriver&)>& use, Control& control) override;
   void with_core(const std::function<void()>& work) override;
@@ -48,7 +49,7 @@ class ResourceHost final : public Facilities {
     DeviceActor actor;
     Time quarantine;
     std::shared_ptr<std::atomic<bool>> is_faulty;
-    Time due_at{0};
+    Time due_at = Time::max();
     std::future<bool> check = {};
   };
 

@@ -5,10 +5,12 @@
 #include <netinet/tcp.h>
 #include <sys/socket.h>
 #include <sys/un.h>
+#include <set>
 #include <string>
 
 #include "actors/net/caller.hpp"
 #include "actors/net/tls.hpp"
+#include "runtime/core/fork.hpp"
 #include "runtime/core/log.hpp"
 #include "runtime/core/text.hpp"
 
@@ -44,6 +46,22 @@ kj::AutoCloseFd listen_at(const Address& address) {
   return port;
 }
 
+/// Local sockets that listen. A forked child closes its copies, which would keep their names taken.
+struct LocalPorts {
+  static void note(int port, bool is_open) {
+    const std::scoped_lock lock(fork_safe_mutex<LocalPorts>());
+    static auto* const ports = new std::set<int>;
+    [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] {
+      for (const int open : *ports) close(open);
+      ports->clear();
+    });
+    if (is_open)
+      ports->insert(port);
+    else
+      ports->erase(port);
+  }
+};
+
 kj::AutoCloseFd listen_locally(const std::string& address) {
   sockaddr_un place{AF_UNIX, {}};
   const std::size_t bytes =
@@ -69,12 +87,16 @@ class Gateway {
         is_local_(!options.local_address.empty()),
         socket_(is_local_ ? listen_locally(options.local_address) : listen_at(options.address)),
         port_(io.lowLevelProvider->wrapListenSocketFd(socket_.get())) {
+    if (is_local_) LocalPorts::note(socket_, true);
     tasks_.add(accept());
   }
   Gateway(const Gateway&) = delete;
   Gateway& operator=(const Gateway&) = delete;
   // Closing is not enough: a forked child shares the socket, and would keep the port.
-  ~Gateway() { shutdown(socket_, SHUT_RDWR); }
+  ~Gateway() {
+    shutdown(socket_, SHUT_RDWR);
+    if (is_local_) LocalPorts::note(socket_, false);
+  }
 
  private:
   kj::Promise<void> accept() {

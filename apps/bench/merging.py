@@ -50,7 +50,13 @@ def merge_by_systemds(folder: Path, columns: int, parts: list[Path]) -> float:
     if not package or not package.origin or not shutil.which("javac"):
         raise SystemExit("SystemDS needs a JDK, such as Debian's default-jdk-headless.")
     jars = Path(package.origin).parent
-    command = ["java", "-cp", f"{jars}/SystemDS.jar:{jars}/lib/*", HERE / "FileMerge.java"]
+    command = [
+        "java",
+        "--add-modules=jdk.incubator.vector",
+        "-cp",
+        f"{jars}/SystemDS.jar:{jars}/lib/*",
+        HERE / "FileMerge.java",
+    ]
     command += [str(ROWS), str(columns), folder / "scratch", folder / "theirs", *parts]
     output = subprocess.check_output(list(map(str, command)), stderr=subprocess.DEVNULL)
     return float(output.split()[-1])

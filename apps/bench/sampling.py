@@ -11,7 +11,7 @@ from pathlib import Path
 
 from distdgl import ISOLATED
 from job import Job
-from workspace import HERE, note, peer_python, print_table
+from workspace import HERE, note, peer_python, print_table, ratio_text
 
 # The peers keep freed memory and use huge pages; otherwise each batch pays for page faults.
 PEER_MALLOC = (
@@ -56,8 +56,7 @@ def interleave(jobs: list[Job], rounds: int) -> dict[str, list[Rates]]:
 
 
 def ratio(ours: list[Rates], theirs: list[Rates], unit: str) -> str:
-    ratios = [a[unit] / b[unit] for a, b in zip(ours, theirs, strict=True)]
-    return f"{statistics.median(ratios):.2f}x ({min(ratios):.2f} to {max(ratios):.2f})"
+    return ratio_text(*([rates[unit] for rates in passes] for passes in (ours, theirs)))
 
 
 def run(graph: Path, peers: list[str], core_counts: list[int], rounds: int) -> None:

@@ -61,7 +61,9 @@ std::optional<int> Process::wait(std::chrono::milliseconds patience) {
   const auto deadline = std::chrono::steady_clock::now() + patience;
   for (int status = 0; !status_; std::this_thread::sleep_for(std::chrono::milliseconds(2))) {
     // A host program that ignores SIGCHLD leaves no status to collect.
-    if (const pid_t ended = waitpid(id_, &status, WNOHANG); ended != 0) {
+    const pid_t ended = waitpid(id_, &status, WNOHANG);
+    if (ended < 0) return status_ = unknown_status;
+    if (ended > 0) {
       return status_ = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
     }
     if (std::chrono::steady_clock::now() >= deadline) break;

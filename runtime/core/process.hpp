@@ -13,6 +13,8 @@ namespace shoal {
 /// when this is dropped. If its program cannot be run, it ends with status 127.
 class Process {
  public:
+  static constexpr int unknown_status = -1;
+
   struct Options {
     std::filesystem::path directory = {};  ///< These three are inherited if empty.
     std::filesystem::path output = {};

@@ -20,11 +20,12 @@ void Device::guarded(const std::function<void(DeviceDriver&)>& use) try {
   use(*driver_);
 } catch (...) {
   const Error error = current_error();
+  const bool is_its_fault = error.code() == Errc::device_failed;
   driver_.reset();
   state_.image.clear();
-  if (error.code() != Errc::cancelled) state_.problem = error.what();
+  if (is_its_fault) state_.problem = error.what();
   report_(state_);
-  if (error.code() == Errc::cancelled) throw;
+  if (!is_its_fault) throw;
   fail(Errc::device_failed, "Device {} failed: {}", state_.alias, error.what());
 }
 

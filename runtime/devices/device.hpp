@@ -16,7 +16,8 @@ class Device {
          std::function<void(const DeviceState&)> report)
       : plugin_(plugin), state_(std::move(state)), report_(std::move(report)) {}
 
-  /// Programs it unless it holds the image, and then calls any `use`. Throws Errc::device_failed.
+  /// Programs it unless it holds the image, and then calls any `use`. Only Errc::device_failed is
+  /// the device's fault.
   void work(const KernelImage& image, const std::function<void(DeviceDriver&)>& use,
             Control& control);
 

@@ -92,19 +92,21 @@ class BinaryReader {
       fail(Errc::bad_format, "multiple {}blocks found at ({}, {})", is_original_ ? "compare " : "",
            record.row, record.column);
     }
-    found_.most += head.cells;
-
     const bool is_large = record.value_bytes >= stored_bytes_min;
+    found_.most += head.cells;
     if (is_large && head.type == BlockHead::Type::dense) {
-      return add_stored_values(
-          to_, area, file, {record.value_offset + BlockHead::fixed_bytes, DType::float64, true});
+      return add_stored_values(to_, area, file,
+                               {record.value_offset + BlockHead::fixed_bytes, DType::float64, true,
+                                matrix_.tally.get()});
     }
     if (is_large && to_.tiling().area(to_.tiling().tile_of(area.row, area.column)) == area) {
-      return add_stored_record(to_, area, head.cells, file, record.value_offset,
+      return add_stored_record(to_, area, head.cells, file,
+                               {record.value_offset, DType::float64, true, matrix_.tally.get()},
                                record.value_bytes);
     }
     const MatrixBlock block =
         decode_block(reader.bytes_at(record.value_offset, record.value_bytes), pool_);
+    *matrix_.tally += block.count_nonzeros();
     if (!block.is_sparse()) return to_.add_dense(area, DType::float64, block.bytes, true);
     block.for_each_nonzero([&](std::uint64_t row, std::uint64_t column, double value) {
       to_.add_cell(area.row + row, area.column + column, value);

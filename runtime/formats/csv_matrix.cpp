@@ -3,115 +3,63 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
-#include <filesystem>
-#include <functional>
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "runtime/core/text.hpp"
-#include "runtime/formats/layout.hpp"
+#include "runtime/formats/csv_rows.hpp"
 #include "runtime/formats/numbers.hpp"
 
 namespace shoal {
 namespace {
 
-using Fields = std::span<const std::string_view>;
-
-constexpr std::size_t fields_max = std::size_t{1} << 20;
-
-/// Judged by a line that comes after any title.
-char guess_separator(Input& input) {
-  constexpr std::size_t sample_bytes = std::size_t{64} << 10;
-  constexpr int lines_max = 30;
-  std::string_view rest = input.peek(sample_bytes).substr(0, sample_bytes);
-  const bool is_whole = rest.size() < sample_bytes;
-  std::string_view line;
-  for (int lines = 0; !rest.empty() && lines < lines_max;) {
-    const std::string_view next = rest.substr(0, rest.find_first_of("\r\n"));
-    rest.remove_prefix(std::min(rest.size(), next.size() + 1));
-    const bool is_stub = rest.empty() && !is_whole && next.size() < line.size();
-    if (is_stub || next.find_first_of("0123456789") == std::string_view::npos || next[0] == '#')
-      continue;
-    line = next;
-    ++lines;
-  }
-  line = line.substr(0, line.find_last_not_of(" \t") + 1);
-  for (const char separator : {';', '|', '\t', ','}) {
-    if (line.find(separator) != std::string_view::npos) return separator;
-  }
-  return ' ';
+/// Such as 1.200, which with semicolons between the cells may be twelve hundred.
+bool may_mark_thousands(std::string_view field) {
+  field.remove_prefix(field.starts_with('-') ? 1 : 0);
+  return field.size() >= 5 && field.size() <= 7 && field[0] != '0' &&
+         field[field.size() - 4] == '.';
 }
 
-/// A spreadsheet's errors, such as #N/A and #DIV/0!, are cells.
-bool is_comment(std::string_view first) {
-  return first.starts_with('%') || (first.starts_with('#') && first != "#N/A" &&
-                                    !first.ends_with('!') && !first.ends_with('?'));
-}
-
-bool is_value(std::string_view field) {
-  return !field.empty() && (parse_real(field) || parse_real(field, true) || means_missing(field));
-}
-
-/// As pandas names the columns of an array.
-bool counts_from_zero(Fields fields) {
-  for (std::size_t i = 0; i < fields.size(); ++i) {
-    if (fields[i] != std::to_string(i)) return false;
-  }
-  return !fields.empty();
-}
-
-class CsvRows {
+class CsvValues {
  public:
-  explicit CsvRows(const MatrixFile& matrix)
+  CsvValues(const MatrixFile& matrix, const CsvRows& rows)
       : matrix_(matrix),
+        rows_(rows),
         is_guessed_(!matrix.metadata),
-        stated_(matrix.metadata.value_or(MatrixMetadata{})),
-        header_(matrix.header || is_guessed_ ? matrix.header : std::optional(stated_.header)) {}
-
-  [[nodiscard]] std::uint64_t rows() const { return rows_; }
-  [[nodiscard]] std::uint64_t columns() const { return stated_.columns.value_or(0); }
-
-  /// Calls `visit` with the fields of each row's values.
-  void scan(const Observer& observer,
-            const std::function<void(const RecordReader&, Fields)>& visit) {
-    for (const std::filesystem::path& file : matrix_.files) {
-      if ((file != matrix_.path || stated_.rows == 0U) && std::filesystem::is_empty(file)) continue;
-      Input input(file, observer);
-      expect_text(input);
-      if (is_guessed_) stated_.separator = guess_separator(input);
-      for (RecordReader reader(input, {stated_.separator, "", fields_max, true}); reader.next();) {
-        const Fields fields = reader.cells();
-        if (is_comment(fields[0]) || is_spacing(reader) || (rows_ == 0 && is_heading(reader)))
-          continue;
-        visit(reader, values_of(reader));
-        ++rows_;
-      }
-    }
-    if (stated_.rows.value_or(rows_) != rows_ || (rows_ == 0 && !stated_.rows)) {
-      fail(Errc::bad_format, "{} ends after {} rows of numbers{}. It may be cut short.",
-           matrix_.name(), rows_,
-           stated_.rows ? fmt::format(", but its metadata declares {}", *stated_.rows) : "");
-    }
-  }
+        stated_(matrix.metadata.value_or(MatrixMetadata{})) {}
 
   double parse(const RecordReader& reader, std::string_view field, std::size_t column) {
+    const bool is_european = rows_.separator() == ';';
     if (std::ranges::find(stated_.missing, field) != stated_.missing.end()) return NAN;
     if (const auto value = parse_real(field)) {
-      has_point_ =
-          has_point_ || (stated_.separator == ';' && field.find('.') != std::string_view::npos);
+      if (is_european && field.find('.') != std::string_view::npos) {
+        has_point_ = true;
+        has_decimal_point_ = has_decimal_point_ || !may_mark_thousands(field);
+      }
       if (!has_point_ || !has_comma_) return *value;
-    } else if (const auto local =
-                   stated_.separator == ';' ? parse_real(field, true) : std::nullopt) {
+    } else if (const auto local = is_european ? parse_real(field, true) : std::nullopt) {
       has_comma_ = true;
       if (!has_point_) return *local;
-    } else if (field.empty() ? !is_guessed_ && stated_.fill : is_guessed_ && means_missing(field)) {
+    } else if (field.empty() ? !is_guessed_ && stated_.fill
+                             : is_guessed_ && field != "-" && means_missing(field)) {
       return field.empty() ? stated_.fill_value : NAN;
     }
-    const std::string place =
-        fmt::format("{}, column {}", reader.place(), column + (has_index_ ? 2 : 1));
+    refuse(fmt::format("{}, column {}", reader.place(), column + (rows_.has_index() ? 2 : 1)),
+           field);
+  }
+
+  void finish() const {
+    if (!is_guessed_ || !has_point_ || has_decimal_point_) return;
+    fail(Errc::ambiguous_input,
+         "{}: each point could be a decimal mark, or mark thousands. Save it with commas between "
+         "the cells.",
+         matrix_.name());
+  }
+
+ private:
+  [[noreturn]] void refuse(const std::string& place, std::string_view field) const {
     if (has_point_ && has_comma_) {
       fail(Errc::ambiguous_input,
            "{}: the file has both decimal points and decimal commas. Save it with one kind, and no "
@@ -129,93 +77,13 @@ class CsvRows {
          quote(field));
   }
 
- private:
-  /// An empty row may be spacing, or a row of zeros that were left out.
-  bool is_spacing(const RecordReader& reader) {
-    const Fields fields = reader.cells();
-    if (!std::ranges::all_of(fields, &std::string_view::empty)) return false;
-    const bool fits =
-        fields.size() == stated_.columns.value_or(fields.size() > 1 ? fields.size() : 0);
-    if (fits && !is_guessed_ && (!header_.value_or(false) || has_header_) && stated_.rows != rows_)
-      return false;
-    if (fits && rows_ > 0 && doubt_.empty()) doubt_ = reader.place();
-    return true;
-  }
-
-  /// Whether a row above the first values is a title or the header.
-  bool is_heading(const RecordReader& reader) {
-    const Fields fields = reader.cells();
-    const bool is_text = std::ranges::none_of(fields, is_value);
-    bool is_header = is_guessed_ && is_text && header_.value_or(true);
-    if (header_) {
-      is_header = is_header || (*header_ && !has_header_);
-    } else if (fields[0].empty() && counts_from_zero(fields.subspan(1))) {
-      is_header = true;
-    } else if (!has_header_ && counts_from_zero(fields)) {
-      numbered_row_ = reader.place();
-    }
-    if (!is_header) return false;
-    has_header_ =
-        !is_guessed_ || (fields.size() > 1 && !fields[1].empty()) || header_.value_or(false);
-    heading_width_ = has_header_ ? fields.size() : 0;
-    has_index_ = is_guessed_ && fields.size() > 1 && has_header_ &&
-                 (names_role(fields[0], Role::row_number) || names_role(fields[0], Role::id));
-    return true;
-  }
-
-  Fields values_of(const RecordReader& reader) {
-    Fields fields = reader.cells();
-    if (!doubt_.empty()) {
-      fail(Errc::ambiguous_input,
-           "{}: this empty row could be spacing, or a row of the matrix. Remove it, or fill it.",
-           doubt_);
-    }
-    const auto has_fraction = [](std::string_view field) {
-      return !parse_integer<std::int64_t>(field) || field.ends_with(".0");
-    };
-    if (rows_ > 0 && !numbered_row_.empty() && std::ranges::any_of(fields, has_fraction)) {
-      fail(Errc::ambiguous_input,
-           "{}: this row counts from 0, so it could be a header or data. Pass --header or "
-           "--no-header.",
-           numbered_row_);
-    }
-    // R gives the column of row names no name at all.
-    if (rows_ == 0 && is_guessed_ && heading_width_ > 1 && heading_width_ + 1 == fields.size())
-      has_index_ = true;
-    if (has_index_) {
-      const auto index = parse_integer<std::uint64_t>(fields[0]);
-      if (rows_ == 0 && index == 1U && heading_width_ < fields.size()) first_index_ = 1;
-      if (index != first_index_ + rows_) {
-        fail(Errc::ambiguous_input,
-             "{}: the first column names rows, and gives this one as {}, but it is row {}. Remove "
-             "that column, or load a table of nodes with --nodes.",
-             reader.place(), quote(fields[0]), rows_);
-      }
-      fields = fields.subspan(1);
-    }
-    if (!stated_.columns) stated_.columns = fields.size();
-    if (fields.size() != columns() || stated_.rows == rows_) {
-      fail(Errc::bad_format, "{}: row {} has {} values, but the matrix has {}{} columns.",
-           reader.place(), rows_ + 1, fields.size(),
-           stated_.rows ? fmt::format("{} rows and ", *stated_.rows) : "", columns());
-    }
-    return fields;
-  }
-
   const MatrixFile& matrix_;
+  const CsvRows& rows_;
   bool is_guessed_;
   MatrixMetadata stated_;
-  std::optional<bool> header_;
-  std::uint64_t rows_ = 0;
-  bool has_header_ = false;
-  std::size_t heading_width_ = 0;
-  bool has_index_ = false;
-  std::uint64_t first_index_ = 0;
   bool has_point_ = false;
+  bool has_decimal_point_ = false;
   bool has_comma_ = false;
-  std::string doubt_;  // Where an empty row was, which matters only if values follow.
-  std::string
-      numbered_row_;  // Where a first row of 0, 1, 2 was, which matters only if fractions follow.
 };
 
 }  // namespace
@@ -223,7 +91,8 @@ class CsvRows {
 void measure_csv(MatrixFile& matrix, const Observer& observer) {
   const MatrixMetadata stated = matrix.metadata.value_or(MatrixMetadata{});
   CsvRows rows(matrix);
-  if (!stated.rows || !stated.columns) rows.scan(observer, [](const RecordReader&, Fields) {});
+  if (!stated.rows || !stated.columns)
+    rows.scan(observer, [](const RecordReader&, CsvRows::Fields) {});
   matrix.rows = stated.rows.value_or(rows.rows());
   matrix.columns = rows.columns();
 }
@@ -242,13 +111,15 @@ void read_csv(const MatrixFile& matrix, Cutter& to, const Observer& observer) {
     values.clear();
   };
   CsvRows rows(matrix);
-  rows.scan(observer, [&](const RecordReader& reader, Fields fields) {
+  CsvValues numbers(matrix, rows);
+  rows.scan(observer, [&](const RecordReader& reader, CsvRows::Fields fields) {
     if (fields.size() != matrix.columns || rows.rows() >= matrix.rows)
       fail(Errc::io_error, "{} changed while it was read.", matrix.name());
     for (std::size_t i = 0; i < fields.size(); ++i)
-      values.push_back(rows.parse(reader, fields[i], i));
+      values.push_back(numbers.parse(reader, fields[i], i));
     if (values.size() >= values_at_once) flush();
   });
+  numbers.finish();
   flush();
 }
 

@@ -68,6 +68,7 @@ void read_rows(const MatrixFile& matrix, RowSink& rows, const Observer& observer
   rules.name_of = [&](std::uint64_t) { return matrix.name(); };
   rules.sums_repeats = [](std::uint64_t) { return false; };
   rules.fetch = fetch_stored;
+  rules.verify = [&] { matrix.verify(); };
   MatrixMerge merge(rows, std::move(rules),
                     {.staging = {default_merge_bytes, std::filesystem::temp_directory_path()},
                      .observer = observer});

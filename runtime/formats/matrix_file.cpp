@@ -69,9 +69,28 @@ std::string first_bytes(const fs::path& path, std::size_t count) {
   return bytes;
 }
 
-MatrixFormat format_of(const MatrixFile& matrix) {
-  const auto stated = matrix.metadata ? matrix.metadata->format
-                                      : matrix_format_of(matrix.path).value_or(MatrixFormat::csv);
+/// With a name that says nothing, lines of two whole numbers and a value are likelier cells than
+/// rows.
+MatrixFormat format_by_name(const MatrixFile& matrix, const Observer& observer) {
+  for (const fs::path& name : {matrix.path.filename(), matrix.path.stem()}) {
+    if (const auto format = matrix_format_of(name)) return *format;
+  }
+  if (matrix.files[0] != matrix.path || matrix.path.extension() == ".tsv") return MatrixFormat::csv;
+  Input input(matrix.path, observer);
+  input.skip_byte_order_mark();
+  std::string_view head = input.peek(256).substr(0, 256);
+  RecordSplitter line({' ', ""});
+  line.split(head, true);
+  const auto& fields = line.cells();
+  return fields.size() == 3 && parse_integer<std::uint64_t>(fields[0]) &&
+                 parse_integer<std::uint64_t>(fields[1])
+             ? MatrixFormat::text
+             : MatrixFormat::csv;
+}
+
+MatrixFormat format_of(const MatrixFile& matrix, const Observer& observer) {
+  const MatrixFormat stated =
+      matrix.metadata ? matrix.metadata->format : format_by_name(matrix, observer);
   const std::string start = first_bytes(matrix.files[0], sequence_file_magic.size() + 1);
   const bool looks_binary = start.starts_with(sequence_file_magic) && start.back() < '\t';
   if (looks_binary || (matrix.metadata &&
@@ -140,6 +159,10 @@ void read_market(const MatrixFile& matrix, Cutter& to, const Observer& observer)
 
 void read_text_cells(const MatrixFile& matrix, Input& input, Cutter& to, NonzeroBounds& found) {
   expect_text(input);
+  if (is_matrix_market(input))
+    fail(Errc::unsupported,
+         "{} is Matrix Market, which is never one of a directory's parts. Name the file itself.",
+         input.name());
   for (RecordReader reader(input, {' ', "%#"}); reader.next();) {
     if (reader.is_comment()) continue;
     const auto& fields = reader.cells();
@@ -177,6 +200,18 @@ NonzeroBounds read_text(const MatrixFile& matrix, Cutter& to, const Observer& ob
   return found;
 }
 
+/// Cells and blocks have no end mark, so only the count shows that whole records are missing.
+void check_count(const MatrixFile& matrix, const NonzeroBounds& found) {
+  const auto stated = matrix.metadata ? matrix.metadata->nonzeros : std::nullopt;
+  if (!stated || (*stated >= found.least && *stated <= found.most)) return;
+  const bool is_short = *stated > found.most;
+  fail(Errc::bad_format,
+       "{} ends after {} {} non-zeros, but its metadata declares {}. It may be cut short or lack a "
+       "part. If it is whole, set \"nnz\" to -1.",
+       matrix.name(), is_short ? "at most" : "at least", is_short ? found.most : found.least,
+       *stated);
+}
+
 }  // namespace
 
 std::string MatrixFile::name() const { return printable(path.string()); }
@@ -200,7 +235,7 @@ MatrixFile MatrixFile::open(const fs::path& path, std::optional<bool> header,
     return matrix;
   }
   matrix.metadata = MatrixMetadata::read(path);
-  matrix.format = format_of(matrix);
+  matrix.format = format_of(matrix, observer);
   if (matrix.format == MatrixFormat::csv && (matrix.metadata || !is_directory(path))) {
     measure_csv(matrix, observer);
     return matrix;
@@ -244,15 +279,11 @@ void MatrixFile::read(Cutter& to, const Observer& observer, bool is_original) co
     case MatrixFormat::binary_cell: found = read_binary(*this, to, observer, is_original); break;
   }
   to.flush();
-  // These formats have no end mark, so only the count shows that whole records are missing.
-  const auto stated = metadata && format != MatrixFormat::csv ? metadata->nonzeros : std::nullopt;
-  if (stated && (*stated < found.least || *stated > found.most)) {
-    const bool is_short = *stated > found.most;
-    fail(Errc::bad_format,
-         "{} ends after {} {} non-zeros, but its metadata declares {}. It may be cut short or lack "
-         "a part. If it is whole, set \"nnz\" to -1.",
-         name(), is_short ? "at most" : "at least", is_short ? found.most : found.least, *stated);
-  }
+  if (format != MatrixFormat::csv) check_count(*this, found);
+}
+
+void MatrixFile::verify() const {
+  if (format == MatrixFormat::binary) check_count(*this, {*tally, *tally});
 }
 
 }  // namespace shoal

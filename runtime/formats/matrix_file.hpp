@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include <atomic>
+#include <memory>
 #include "runtime/core/observer.hpp"
 #include "runtime/formats/matrix_metadata.hpp"
 #include "runtime/matrix/cutter.hpp"
@@ -26,6 +28,10 @@ struct MatrixFile {
   std::optional<MatrixMetadata> metadata = {};
   std::optional<bool> header = {};  ///< The user's word on a CSV file's first row.
 
+  /// The non-zeros of the binary blocks read so far.
+  std::shared_ptr<std::atomic<std::uint64_t>> tally =
+      std::make_shared<std::atomic<std::uint64_t>>();
+
   /// Finds the format and the size. The contents decide the format, then the metadata, then the
   /// name.
   [[nodiscard]] static MatrixFile open(const std::filesystem::path& path,
@@ -33,6 +39,9 @@ struct MatrixFile {
 
   /// Reads every value, or notes where it is. An error gives the file, the place and the cause.
   void read(Cutter& to, const Observer& observer, bool is_original = false) const;
+
+  /// Call once the values that read() left where they are have been fetched too.
+  void verify() const;
 
   [[nodiscard]] std::string name() const;
   [[nodiscard]] std::uint64_t stored_bytes() const;

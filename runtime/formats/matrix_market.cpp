@@ -6,12 +6,12 @@
 #include "runtime/core/error.hpp"
 #include "runtime/core/text.hpp"
 #include "runtime/formats/numbers.hpp"
+#include "runtime/matrix/tiling.hpp"
 
 namespace shoal {
 namespace {
 
-// Every row becomes a node, so a declared size costs memory even if the file is tiny.
-constexpr std::uint64_t dimension_max = std::numeric_limits<std::int32_t>::max();
+constexpr std::uint64_t array_side_max = std::numeric_limits<std::int32_t>::max();
 
 }  // namespace
 
@@ -26,8 +26,9 @@ MatrixMarket::MatrixMarket(Input& input) : reader_(input, {' ', "%"}) {
   if (!next_row(coordinate_ ? 3 : 2)) {
     fail(Errc::bad_format, "{} ends before the line of sizes.", input.name());
   }
-  rows_ = whole_number(0, 0, dimension_max);
-  columns_ = whole_number(1, 0, dimension_max);
+  const std::uint64_t side_max = coordinate_ ? matrix_side_max : array_side_max;
+  rows_ = whole_number(0, 0, side_max);
+  columns_ = whole_number(1, 0, side_max);
   if (is_symmetric() && rows_ != columns_) {
     fail(Errc::bad_format, "{}: a symmetric matrix is square, not {} x {}.", place(), rows_,
          columns_);
@@ -120,7 +121,11 @@ void MatrixMarket::for_each(const std::function<void(const Entry&)>& visit) {
     }
     if (!coordinate_ && ++entry.row == rows_) entry.row = top_of(++entry.column);
   }
-  if (next_row(cells)) {
+  // SystemDS gives a matrix of zeros one line of them.
+  const auto is_placeholder = [&] {
+    return entries_ == 0 && cells == 3 && parse_real(reader_.cells()[2]) == 0.0;
+  };
+  if (next_row(cells) && (!is_placeholder() || next_row(cells))) {
     fail(Errc::bad_format,
          "{}: there are more than the {} entries declared. Mend the line of sizes.", place(),
          entries_);

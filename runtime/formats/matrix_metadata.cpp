@@ -115,7 +115,8 @@ std::optional<MatrixMetadata> MatrixMetadata::read(const std::filesystem::path& 
   const Fields fields(path_for(matrix));
   if (lowercase(fields.text("data_type", "matrix")) != "matrix")
     fields.refuse("data_type", "matrix", Errc::unsupported);
-  const std::string format = lowercase(fields.text("format", "text"));
+  const std::string format = lowercase(
+      fields.text("format", matrix_format_of(matrix) == MatrixFormat::csv ? "csv" : "text"));
   if (std::ranges::count(matrix_format_names, format) == 0) {
     fields.refuse("format", "text, mm, csv or binary", Errc::unsupported);
   }

@@ -25,9 +25,13 @@ constexpr std::uint64_t listed_blocks_max = 65'536;
 
 /// A directory is replaced only if it is a matrix, so that a slip cannot delete anything else.
 const fs::path& replaceable(const fs::path& path) {
-  const auto is_file = [](const fs::directory_entry& entry) { return entry.is_regular_file(); };
+  const auto is_part = [](const fs::directory_entry& entry) {
+    const std::string name = entry.path().filename();
+    return entry.is_regular_file() && (name.starts_with("part-") || name.starts_with("0-m-") ||
+                                       name == "_SUCCESS" || name.ends_with(".crc"));
+  };
   if (is_directory(path) && !(exists(MatrixMetadata::path_for(path)) &&
-                              std::ranges::all_of(fs::directory_iterator(path), is_file))) {
+                              std::ranges::all_of(fs::directory_iterator(path), is_part))) {
     fail(Errc::invalid_argument, "{} is a directory, and not a matrix's. Name a file.",
          printable(path.string()));
   }
@@ -45,6 +49,10 @@ class FileSink : public MatrixSink {
     end_file(nonzeros);
     file_.prepare();
     const fs::path beside = MatrixMetadata::path_for(target_.path);
+    // Through a link, the old metadata is beside the file itself.
+    const fs::path stale = is_symlink(target_.path)
+                               ? MatrixMetadata::path_for(fs::weakly_canonical(target_.path))
+                               : beside;
     if (target_.format == MatrixFormat::npy || target_.format == MatrixFormat::mm) {
       file_.commit();
       fs::remove(beside);
@@ -57,6 +65,8 @@ class FileSink : public MatrixSink {
       file_.commit();
       metadata.commit();
     }
+    std::error_code missing;
+    if (!equivalent(stale, beside, missing)) fs::remove(stale);
     // Hadoop would hold the new files against the checksums of the old.
     for (const fs::path& name : {beside.stem(), beside.filename()})
       fs::remove(beside.parent_path() / ("." + name.string() + ".crc"));
@@ -235,11 +245,12 @@ class CellSink final : public SequenceSink {
 
 MatrixTarget MatrixTarget::choose(const fs::path& path, std::string_view format,
                                   std::optional<MatrixFormat> otherwise) {
-  constexpr std::array<std::string_view, 7> packed{".gz",  ".bz2", ".xz",     ".zst",
-                                                   ".zip", ".npz", ".parquet"};
+  constexpr std::array<std::string_view, 13> foreign{".gz",  ".bz2",     ".xz",  ".zst",  ".zip",
+                                                     ".npz", ".parquet", ".tsv", ".xlsx", ".json",
+                                                     ".h5",  ".pt",      ".mat"};
   if (!format.empty()) return {path, matrix_format_named(format)};
   if (const auto named = matrix_format_of(path)) return {path, *named};
-  if (!otherwise || std::ranges::count(packed, lowercase(path.extension().string())) > 0) {
+  if (!otherwise || std::ranges::count(foreign, lowercase(path.extension().string())) > 0) {
     fail(Errc::invalid_argument,
          "The name {} stands for no format that Shoal writes. End it in .npy, .csv, .mtx, .ijv or "
          ".bin, or name a format.",

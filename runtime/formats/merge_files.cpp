@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "runtime/core/log.hpp"
+#include "runtime/core/text.hpp"
 #include "runtime/formats/matrix_file.hpp"
 #include "runtime/formats/matrix_writer.hpp"
 #include "runtime/formats/numbers.hpp"
@@ -24,10 +26,20 @@ std::vector<MatrixFile> open_parts(const MergeRequest& request, const Observer& 
   return parts;
 }
 
-MatrixTarget target_for(const MergeRequest& request, const MatrixFile& model, bool all_float32) {
+MatrixTarget target_for(const MergeRequest& request, const MatrixFile& model, bool all_float32,
+                        std::uint64_t memory_bytes) {
   MatrixTarget target = MatrixTarget::choose(request.target, request.format, model.format);
   target.block_size = request.block_size.value_or(
       model.block_size <= block_size_max ? model.block_size : default_block_size);
+  const std::uint64_t side = std::min(target.block_size, block_size_max);
+  const std::uint64_t at_work =
+      6 * sizeof(double) * std::min(side, model.rows) * std::min(side, model.columns);
+  if (target.format == MatrixFormat::binary && side > default_block_size &&
+      at_work > memory_bytes) {
+    log(LogLevel::warning, fmt::format("Dense blocks of {} rows may take {}, which is over the "
+                                       "memory budget. A smaller --block-size would not",
+                                       side, format_bytes(at_work)));
+  }
   if (all_float32 && !request.accumulate) target.dtype = DType::float32;
   return target;
 }
@@ -65,9 +77,11 @@ std::optional<MergeSummary> merge_matrix_files(const MergeRequest& request,
     return files[part - first_part].format == MatrixFormat::mm;
   };
   rules.fetch = fetch_stored;
+  rules.verify = [&] { std::ranges::for_each(files, &MatrixFile::verify); };
 
   const MatrixTarget target =
-      target_for(request, model, std::ranges::all_of(files, &MatrixFile::is_float32));
+      target_for(request, model, std::ranges::all_of(files, &MatrixFile::is_float32),
+                 settings.staging.memory_bytes);
   settings.staging.directory = target.directory();
   const auto sink = write_matrix(target, model.rows, model.columns);
   MatrixMerge merge(*sink, std::move(rules), std::move(settings));

@@ -38,6 +38,8 @@ class RecordSplitter {
   /// Valid until the next split, and while the text is.
   [[nodiscard]] const std::vector<std::string_view>& cells() const { return cells_; }
 
+  [[nodiscard]] bool has_quotes() const { return !unescaped_.empty(); }
+
   /// The lines that the last record spanned.
   [[nodiscard]] std::uint64_t lines() const { return lines_; }
 
@@ -72,6 +74,7 @@ class RecordReader {
   std::size_t next_integer_rows(char separator, std::size_t width, std::span<std::uint64_t> cells);
 
   [[nodiscard]] bool is_comment() const { return is_comment_; }
+  [[nodiscard]] bool has_quotes() const { return splitter_.has_quotes(); }
   [[nodiscard]] const std::vector<std::string_view>& cells() const { return splitter_.cells(); }
   [[nodiscard]] std::uint64_t line() const { return line_; }
 

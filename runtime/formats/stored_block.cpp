@@ -39,31 +39,8 @@ MatrixBlock fetch_record(const File& file, const Reference& where, const Area& w
   }
 }
 
-}  // namespace
-
-void add_stored_values(Cutter& to, const Area& area, const std::filesystem::path& file,
-                       const StoredValues& values) {
-  const std::size_t size = size_of(values.dtype);
-  to.add_reference(area, area.cells(), [&](const Area& window) {
-    Reference where{values, area.columns * size};
-    where.values.offset +=
-        (window.row - area.row) * where.row_stride + (window.column - area.column) * size;
-    return where.in(file);
-  });
-}
-
-void add_stored_record(Cutter& to, const Area& area, std::uint64_t cells,
-                       const std::filesystem::path& file, std::uint64_t offset,
-                       std::uint64_t bytes) {
-  to.add_reference(area, cells,
-                   [&](const Area& /*window*/) { return Reference{{offset}, 0, bytes}.in(file); });
-}
-
-MatrixBlock fetch_stored(const Buffer& reference, const Area& window, BufferPool& pool) {
-  const Reference where = reference.as<const Reference>()[0];
-  const File file(reference.chars().substr(sizeof where), O_RDONLY);
-  if (where.record_bytes > 0) return fetch_record(file, where, window, pool);
-
+MatrixBlock fetch_values(const File& file, const Reference& where, const Area& window,
+                         BufferPool& pool) {
   const std::uint64_t row_bytes = window.columns * size_of(where.values.dtype);
   const Buffer values = pool.take(window.rows * row_bytes);
   // A stretch is swapped while it is still in the cache.
@@ -79,6 +56,35 @@ MatrixBlock fetch_stored(const Buffer& reference, const Area& window, BufferPool
       value = load_big_endian<double>(reinterpret_cast<const char*>(&value));
   }
   return {window.rows, window.columns, dense_form(where.values.dtype), values};
+}
+
+}  // namespace
+
+void add_stored_values(Cutter& to, const Area& area, const std::filesystem::path& file,
+                       const StoredValues& values) {
+  const std::size_t size = size_of(values.dtype);
+  to.add_reference(area, area.cells(), [&](const Area& window) {
+    Reference where{values, area.columns * size};
+    where.values.offset +=
+        (window.row - area.row) * where.row_stride + (window.column - area.column) * size;
+    return where.in(file);
+  });
+}
+
+void add_stored_record(Cutter& to, const Area& area, std::uint64_t cells,
+                       const std::filesystem::path& file, const StoredValues& value,
+                       std::uint64_t bytes) {
+  to.add_reference(area, cells,
+                   [&](const Area& /*window*/) { return Reference{value, 0, bytes}.in(file); });
+}
+
+MatrixBlock fetch_stored(const Buffer& reference, const Area& window, BufferPool& pool) {
+  const Reference where = reference.as<const Reference>()[0];
+  const File file(reference.chars().substr(sizeof where), O_RDONLY);
+  MatrixBlock block = where.record_bytes > 0 ? fetch_record(file, where, window, pool)
+                                             : fetch_values(file, where, window, pool);
+  if (where.values.tally != nullptr) *where.values.tally += block.count_nonzeros();
+  return block;
 }
 
 }  // namespace shoal

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 
+#include <atomic>
 #include "runtime/matrix/cutter.hpp"
 
 namespace shoal {
@@ -14,6 +15,8 @@ struct StoredValues {
   std::uint64_t offset = 0;
   DType dtype = DType::float64;
   bool is_big_endian = false;  ///< For float64 only.
+  std::atomic<std::uint64_t>* tally =
+      nullptr;  ///< Gains their non-zeros each time they are fetched.
 };
 
 void add_stored_values(Cutter& to, const Area& area, const std::filesystem::path& file,
@@ -21,7 +24,7 @@ void add_stored_values(Cutter& to, const Area& area, const std::filesystem::path
 
 /// A record's value in the binary block format, which covers exactly one tile.
 void add_stored_record(Cutter& to, const Area& area, std::uint64_t cells,
-                       const std::filesystem::path& file, std::uint64_t offset,
+                       const std::filesystem::path& file, const StoredValues& value,
                        std::uint64_t bytes);
 
 /// MergeRules::fetch for both. It holds the file open only while it reads.

@@ -1,10 +1,9 @@
 #include "runtime/matrix/block.hpp"
 
 #include <algorithm>
-#include <array>
+#include <bit>
 #include <cmath>
 #include <cstring>
-#include <numeric>
 
 #include "runtime/core/error.hpp"
 
@@ -56,23 +55,20 @@ std::uint64_t MatrixBlock::count_nonzeros() const {
     return static_cast<std::uint64_t>(
         std::ranges::count_if(cells(), [](const Cell& cell) { return cell.value != 0; }));
   }
-  return with_values([](auto values) {
-    // Counted in the values' own type, a few thousand at a time, which any SIMD unit can do.
-    using Value = typename decltype(values)::value_type;
-    constexpr std::size_t lanes = 16;
-    constexpr std::size_t stretch = 4096;
-    std::uint64_t count = 0;
-    for (; values.size() >= stretch; values = values.subspan(stretch)) {
-      std::array<Value, lanes> counts{};
-      for (std::size_t i = 0; i < stretch; i += lanes) {
-        for (std::size_t lane = 0; lane < lanes; ++lane)
-          counts[lane] += values[i + lane] != 0 ? Value{1} : Value{0};
-      }
-      count += static_cast<std::uint64_t>(std::reduce(counts.begin(), counts.end()));
+  // By their bits, which any SIMD unit can compare. The sign is shifted out.
+  std::uint32_t count = 0;
+  if (form == Form::float32) {
+    for (const float value : bytes.as<const float>())
+      count += std::bit_cast<std::uint32_t>(value) << 1 != 0 ? 1 : 0;
+  } else {
+    for (const double value : bytes.as<const double>()) {
+      const auto bits = std::bit_cast<std::uint64_t>(value);
+      count += (static_cast<std::uint32_t>(bits >> 32) << 1 | static_cast<std::uint32_t>(bits)) != 0
+                   ? 1
+                   : 0;
     }
-    for (const Value value : values) count += value != 0 ? 1 : 0;
-    return count;
-  });
+  }
+  return count;
 }
 
 Buffer MatrixBlock::dense(DType dtype, BufferPool& pool) const {

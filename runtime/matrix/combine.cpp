@@ -43,7 +43,7 @@ class TileMerge {
       if (pieces_.size() == 1 && is_whole_block(pieces_[0])) return load(pieces_[0]);
       if (std::ranges::all_of(pieces_, is_loose_cells)) return sparse(listed(pieces_));
     }
-    if (!original_.empty() && cells_in(original_) >= tile_.cells() / dense_share) {
+    if (!original_.empty() && cells_in(original_) >= divide_up(tile_.cells(), dense_share)) {
       dense_original_ = painted(original_);
     } else {
       sparse_original_ = listed(original_);
@@ -231,7 +231,7 @@ class TileMerge {
 
   [[nodiscard]] MatrixBlock fold_sparse() const {
     absl::flat_hash_map<std::uint64_t, double> result;
-    for (const Cell& cell : listed(original_)) result.emplace(cell.at, cell.value);
+    for (const Cell& cell : sparse_original_) result.emplace(cell.at, cell.value);
     fold([&](std::uint64_t at, double was) -> double& {
       return result.try_emplace(at, was).first->second;
     });

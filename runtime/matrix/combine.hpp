@@ -36,8 +36,11 @@ struct MergeRules {
   /// Whether a cell that a part lists twice is their sum. Otherwise the two must be equal.
   std::function<bool(std::uint64_t part)> sums_repeats = {};
 
-  /// Reads the values that a reference of this shape points to.
+  /// Reads the values that a reference of this shape points to: once, unless the merge fails.
   std::function<MatrixBlock(const Buffer& reference, const Area& window, BufferPool&)> fetch = {};
+
+  /// Called once every value has been read, before the result is complete. It may refuse it.
+  std::function<void()> verify = {};
 };
 
 struct CombineTools {

@@ -106,6 +106,7 @@ MergeSummary MatrixMerge::finish() {
   const Tiling& tiling = sink_.tiling();
   while (write_next()) settings_.observer.progress("Merging", written_, tiling.count());
   settings_.observer.poll();
+  if (rules_.verify) rules_.verify();
   sink_.finish(nonzeros_);
   MergeSummary summary{tiling.rows(), tiling.columns(), nonzeros_};
   for (const Lane& lane : lanes_) summary.staged_bytes += lane.staged_bytes;

@@ -71,7 +71,9 @@ void sum_on_device(const DeviceSums& sums, DeviceDriver& device, Control& contro
   const std::uint64_t bytes_max = device.buffer_bytes_max(control);
   const std::size_t tile_rows = bytes_max / row_bytes;
   if (tile_rows == 0)
-    fail(Errc::limit_exceeded, "One row has {} bytes, and a buffer on the device at most {}.",
+    fail(Errc::unsupported,
+         "One row has {} bytes, and a buffer on the device at most {}. Lower --memory, so that "
+         "fewer columns go at a time, or use the CPU.",
          row_bytes, bytes_max);
   const std::vector<Batch> batches = batches_of(sums.ends, tile_rows, bytes_max / sizeof(float));
   std::fill_n(sums.out, sums.ends.size() * sums.width, 0.0F);

@@ -27,6 +27,7 @@ class Facilities {
   /// See LeaseDesk::acquire. A refusal is thrown.
   virtual Lease acquire(Lease lease, std::optional<Time> lifetime, Control& control) = 0;
   virtual void release(std::uint64_t lease) = 0;
+  virtual void pin(std::uint64_t lease, bool is_pinned) = 0;
 
   /// See Device::work. The caller holds a lease on the device.
   virtual void work_on(const std::string& alias, const KernelImage& image,

@@ -37,6 +37,9 @@ HeldLease::HeldLease(JobLink server, const LeaseTerms& terms, Control& control)
     } catch (const Error& error) {
       server_.post(asking(Action::RELEASE));
       if (error.code() != Errc::device_failed || tries == tries_max) throw;
+    } catch (...) {
+      server_.post(asking(Action::RELEASE));
+      throw;
     }
   }
 }
@@ -48,7 +51,8 @@ void HeldLease::await_grant(Control& control) {
       [renewed_at = renewed_at_](const Outcome& outcome, SteadyClock::time_point sent_at) {
         if (!outcome.may_pass()) *renewed_at = outcome.error ? SteadyClock::time_point() : sent_at;
       });
-  for (bool is_granted = false; !is_granted;) {
+  // A grant that took long, as when devices had to be found, is confirmed by asking again.
+  for (bool is_granted = false; !is_granted || !is_held();) {
     const auto sent_at = SteadyClock::now();
     server_.call(asking(Action::ACQUIRE), {}, control).message.read([&](wire::Reply::Reader in) {
       is_granted = in.getJob().getGrant().getIsGranted();

@@ -99,15 +99,28 @@ std::optional<Task> TaskRunner::next(Control& control) try {
   writes_ = 0;
   renewals_ = job_.server().keep_sending(job_.addressed([](auto out) { out.setRenew(); }, attempt_),
                                          Seconds(spec.lease_seconds));
-  if (!spec.need.empty()) {
+  if (spec.need.empty()) return task;
+  try {
     lease_ = std::make_unique<HeldLease>(
         job_.server().to_nearest(),
         LeaseTerms{spec.need, job_.name(), spec.bitstream, spec.lease_seconds}, control);
+  } catch (const Error& error) {
+    abandon(error.describe());
+    throw;
+  } catch (...) {
+    abandon("");
+    throw;
   }
   return task;
 } catch (const Error& error) {
   if (error.code() == Errc::unknown_job) return std::nullopt;
   throw;
+}
+
+void TaskRunner::abandon(const std::string& cause) {
+  renewals_.reset();
+  job_.server().post(
+      job_.addressed([&](auto out) { out.setGiveUp(cause); }, std::exchange(attempt_, 0)));
 }
 
 void TaskRunner::write(const Block& block, Control& control) {

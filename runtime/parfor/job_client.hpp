@@ -85,6 +85,9 @@ class TaskRunner {
   void give_up(const std::string& cause, Control& control);
 
  private:
+  /// Gives up without waiting, for there is an error to pass on.
+  void abandon(const std::string& cause);
+
   /// Whether the reply says that the attempt holds its task.
   bool end_attempt(const RemoteJob::Fill& fill, Control& control);
 

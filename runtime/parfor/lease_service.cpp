@@ -24,14 +24,18 @@ Reply acquire_for_client(wire::LeaseRequest::Reader request, Facilities& facilit
   wanted.image = image.sha256;
   Lease lease = facilities.acquire(
       std::move(wanted), Facilities::Time(checked_lease_seconds(request.getSeconds())), control);
+  if (image.sha256.empty() || !lease.is_granted) return grant_reply({std::move(lease)});
+  // Its holder may die or give up meanwhile, and nobody else may have a board that is half
+  // programmed.
+  facilities.pin(lease.id, true);
   try {
-    for (const std::string& alias : lease.devices) {
-      if (!image.sha256.empty()) facilities.work_on(alias, image, {}, control);
-    }
+    for (const std::string& alias : lease.devices) facilities.work_on(alias, image, {}, control);
   } catch (...) {
+    facilities.pin(lease.id, false);
     facilities.release(lease.id);
     throw;
   }
+  facilities.pin(lease.id, false);
   return grant_reply({std::move(lease)});
 }
 

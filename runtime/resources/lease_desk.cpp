@@ -86,12 +86,23 @@ void LeaseDesk::acquire(Lease lease, std::optional<Time> lifetime, Answer answer
 
 void LeaseDesk::renew(std::uint64_t id, const Answer& answer) {
   const Lease* lease = scheduler_.find(id);
-  if (lease == nullptr) return answer({{}, lost()});
+  if (lease == nullptr || callers_.at(id).is_released) return answer({{}, lost()});
   callers_.at(id).heard_at = now_;
   answer({*lease});
 }
 
+void LeaseDesk::pin(std::uint64_t id, bool is_pinned) {
+  if (!callers_.contains(id)) return;
+  Caller& caller = callers_.at(id);
+  caller.pins += is_pinned ? 1 : -1;
+  if (caller.is_released) release(id);
+}
+
 void LeaseDesk::release(std::uint64_t id) {
+  if (callers_.contains(id) && callers_.at(id).pins > 0) {
+    callers_.at(id).is_released = true;
+    return;
+  }
   auto caller = callers_.extract(id);
   if (!caller) return;
   scheduler_.release(id);

@@ -28,9 +28,12 @@ class LeaseDesk {
   /// Answers at once, with Errc::lease_lost if the lease has ended.
   void renew(std::uint64_t id, const Answer& answer);
   void release(std::uint64_t id);
+
+  /// Pins are counted. While it has one, a lease outlasts its release or its expiry.
+  void pin(std::uint64_t id, bool is_pinned);
   void update(const DeviceState& device);
 
-  /// `now` counts from the server's start.
+  /// `now` counts from when the server could first be reached.
   void pass_time(Time now);
 
   [[nodiscard]] Survey survey() const { return scheduler_.survey(); }
@@ -41,6 +44,8 @@ class LeaseDesk {
     Time heard_at;
     Time asked_at = {};
     Answer answer = {};
+    int pins = 0;
+    bool is_released = false;
   };
 
   void settle();

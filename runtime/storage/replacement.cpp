@@ -1,6 +1,7 @@
 #include "runtime/storage/replacement.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <atomic>
 
@@ -55,6 +56,8 @@ void Replacement::flush(std::string_view bytes) {
 }
 
 void Replacement::prepare() {
+  if (const fs::file_status old = status(target_); is_regular_file(old))
+    fchmod(file_->descriptor(), static_cast<mode_t>(old.permissions()));
   flush({});
   file_->sync();
 }

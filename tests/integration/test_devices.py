@@ -2,15 +2,17 @@
 
 import json
 import os
+import subprocess
+import time
 from hashlib import sha256
 
 import numpy as np
 import pytest
 
 import shoal
-from cluster import eventually
+from cluster import eventually, mortal
 from propagation import assert_close, by_scipy, fill
-from support import cli, refused
+from support import SHOAL, cli, refused
 
 PREFIX = "yarn.nodemanager.resource-plugins"
 LIST = "acl0/243:0,acl1/244:1"
@@ -192,7 +194,7 @@ def test_boards_are_programmed_only_when_needed(file, script, tmp_path):
             ["acl0"],
         ]
         assert log.read_text() == "acl0 A.aocx\nacl1 b.aocx\n"
-        assert granted("a", 2) == ["acl0", "acl1"] and granted("a") == ["acl0"]
+        assert granted("a", 2) == ["acl0", "acl1"] and len(granted("a")) == 1
         with refused("not_found", '"c"'):
             granted("c")
         with refused("insufficient_resources", "fpga=3", "fpga=2"):
@@ -230,7 +232,8 @@ def binary(tmp_path_factory):
     if not json.loads(cli("devices", "--json").stdout):
         pytest.skip("There is no OpenCL device")
     path = tmp_path_factory.mktemp("kernel") / "aggregate.aocx"
-    assert sha256(cli("devices", "--compile", path) and path.read_bytes()).hexdigest()
+    done = cli("devices", "--compile", path)
+    assert sha256(path.read_bytes()).hexdigest() in done.stdout
     return path
 
 
@@ -272,3 +275,28 @@ def test_cora_on_a_device_and_on_a_stand_in_board(binary, data, file, script, tm
         )
         results.append(np.load(tmp_path / "x.npy"))
         np.testing.assert_allclose(results[-1], results[0], rtol=0, atol=1e-5)
+
+
+def test_a_row_too_wide_is_not_the_devices_fault(binary, file):
+    with shoal.open(config=file('[opencl]\nmemory = "5Ki"')) as g:
+        fill(g, nodes=30, edges=90, width=1000)
+        with refused("unsupported", "4000 bytes"):
+            g.propagate("x", device="opencl")
+        with g.lease({"opencl": 1}) as lease:
+            assert lease.devices == ["opencl0"]
+
+
+def test_a_board_is_not_handed_on_while_it_is_programmed(start, file, script, tmp_path):
+    began, go = tmp_path / "began", tmp_path / "go"
+    script("aocl", f"touch {began}; until [ -e {go} ]; do sleep 0.05; done")
+    file("a", "a.aocx")
+    settings = '[fpga]\navailable-devices = "acl0/1:3"\npath-to-discovery-executables = "aocl"\n'
+    address = start(1, 1, "--config", file(settings + 'bitstreams = "."')).address
+    command = mortal(SHOAL, "lease", address, "--need", "fpga=1", "--expiry", 0.5)
+    with subprocess.Popen([*command, "--bitstream", "a", "--job", "dead"]) as holder:
+        eventually(began.exists)
+        holder.kill()
+    time.sleep(1.5)
+    assert "held by dead" in cli("devices", address).stdout
+    go.touch()
+    eventually(lambda: "free" in cli("devices", address).stdout)

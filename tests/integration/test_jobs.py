@@ -9,7 +9,7 @@ import pytest
 import matrix_files as files
 import shoal
 from cluster import eventually
-from support import output_of, python, refused
+from support import cli, output_of, python, refused
 
 CLUSTER = (2, 2)
 
@@ -193,3 +193,51 @@ def test_tasks_run_under_leases(file):
             for thread in threads:
                 thread.join()
         assert (waited, len(inside)) == (2, 3)
+
+
+def test_a_worker_that_gets_no_lease_hands_its_task_back(g):
+    with g.job("greedy", 1, shape=(1, 1), resources={"vcores": 9999}, tries=1) as job:
+        worker = shoal.attach(job.address, "greedy")
+        with refused("insufficient_resources"):
+            list(worker)
+        with refused("task_failed", "vcores=9999"):
+            job.wait()
+
+
+def test_storing_brings_no_removed_node_back(g):
+    g.add_nodes([1, 2])
+    with g.job("late", 1, shape=(2, 1)) as job:
+        work(job, lambda task: g.remove_nodes([2]))
+        with refused("unknown_node", "Nothing was stored"):
+            job.store("y", ids=[1, 2])
+    assert g.nodes().tolist() == [1]
+
+
+def test_a_forked_child_does_not_keep_a_name():
+    script = """
+    import os
+    g = shoal.open()
+    job = g.job("j", 1, shape=(1, 1))
+    started, tell = os.pipe()
+    if os.fork() == 0:
+        os.write(tell, b"!")
+        os.read(0, 1)
+        os._exit(0)
+    os.read(started, 1)
+    job.close()
+    print(g.job("j", 1, shape=(1, 1)).name)
+    """
+    with python(script) as process:
+        assert process.stdout.readline() == "j\n"
+
+
+def test_an_exit_closes_jobs_and_leases(start):
+    address = start(1).address
+    script = """
+    g = shoal.open(sys.argv[1])
+    kept = g.job("j", 1, shape=(1, 1)), g.lease({"vcores": 1}, expiry=3600)
+    """
+    for _ in range(2):
+        with python(script, address) as process:
+            assert output_of(process) == []
+    assert "Nothing is held" in cli("resources", address).stdout

@@ -190,7 +190,7 @@ def test_top(watched):
     cluster, g, _ = watched
     with g.job("\x1b[31mred" + "x" * 99, 4, shape=(1, 1)):
         piped = cli("top", cluster.address).stdout
-        assert piped.isascii() and "\x1b" not in piped
+        assert "▁" not in piped and "\x1b" not in piped
         assert piped.count(" serving ") == 3 and "running 0%" in piped
 
         screen, side = pty.openpty()

@@ -37,12 +37,20 @@ def exchanged(tmp_path_factory):
         for format in FORMATS:
             path = folder / f"{name}-{format}"
             assert cli("merge", path, folder / f"{name}.npy", "--format", format).returncode == 0
-            lines.append(f'{name}_{format} = read("{path}")')
+            lines.append(
+                f'in_{name}_{format} = read("{path}")\n{name}_{format} = in_{name}_{format} * 2'
+            )
             for again in {format, "binary"}:
-                lines.append(f'write({name}_{format} * 2, "{path}.{again}", format="{again}")')
+                lines.append(f'write({name}_{format}, "{path}.{again}", format="{again}")')
     (folder / "exchange.dml").write_text("\n".join(lines))
     jars = Path(package.origin).parent
-    command = ["java", "-cp", f"{jars}/SystemDS.jar:{jars}/lib/*", "org.apache.sysds.api.DMLScript"]
+    command = [
+        "java",
+        "--add-modules=jdk.incubator.vector",
+        "-cp",
+        f"{jars}/SystemDS.jar:{jars}/lib/*",
+        "org.apache.sysds.api.DMLScript",
+    ]
     command += ["-f", "exchange.dml", "-exec", "singlenode"]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=PATIENCE_S)
     assert done.returncode == 0 and "Exception" not in done.stdout + done.stderr, done

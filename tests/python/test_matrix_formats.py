@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import matrix_files as files
+import shoal
 from support import refused
 
 CLUSTER = (2, 1)
@@ -48,8 +49,6 @@ def test_a_tiny_file_cannot_declare_a_huge_feature(g, file):
 class TestCsv:
     @pytest.fixture
     def loaded(self, file):
-        import shoal
-
         def load(content, **flags):
             with shoal.open() as graph:
                 graph.load_feature("x", file(content), **flags)
@@ -67,7 +66,8 @@ class TestCsv:
             "# from savetxt\n 1.5  0 \n0 0\n-3 4000\n",
             '"1.5","0"\n"0","0"\n"-3","4000"\n',
             "Export of 2024, by region\n\nfirst,second\n1.5,0\n0,0\n-3,4000\n",
-            "Features,\n,\na,b\n1.5,0\n0,0\n-3,4000\n,\n,\n",
+            "Features,\n,\na,b\nm/s,-\n1.5,0\n0,0\n-3,4000\n",
+            "a,b,\n1.5,0,\n0,0,\n-3,4000,\n",
             ",0,1\n0,1.5,0\n1,0,0\n2,-3,4000\n",
             "ID,a,b\n0,1.5,0\n1,0,0\n2,-3,4000\n",
             '"a" "b"\n"1" 1.5 0\n"2" 0 0\n"3" -3 4000\n',
@@ -90,6 +90,14 @@ class TestCsv:
             ("1,2\n#DIV/0!,4\n", "bad_number", ":2, column 1"),
             ("1,2\n3,4,5\n", "bad_format", ":2"),
             ("a,b\n", "bad_format", "0 rows"),
+            ("0,1,2\n3,4,5\n", "ambiguous_input", "--header"),
+            ("a,b\n,\n1,2\n", "ambiguous_input", ":2"),
+            ("a,b\n1,2\n,\n", "ambiguous_input", ":3"),
+            ('a\n1.5\n""\n', "ambiguous_input", ":3"),
+            ("1.000;2.500\n3;4\n", "ambiguous_input", "thousands"),
+            ("1,2\n#NV,3\n4,5\n", "bad_number", ":2, column 1"),
+            ("#DIV/0!\n1\n2\n", "bad_number", ":1"),
+            ("10%,20%\n1,2\n", "bad_number", ":1"),
         ],
     )
     def test_what_is_refused(self, loaded, content, code, mention):
@@ -99,5 +107,8 @@ class TestCsv:
     def test_flags_and_missing_values(self, loaded):
         assert loaded("0,1\n1.5,0\n", header=True) == [[1.5, 0]]
         assert loaded("0,1\n1.5,0\n", header=False) == [[0, 1], [1.5, 0]]
+        assert loaded("# a,b\n1,2\n3,4\n", header=True) == [[1, 2], [3, 4]]
+        assert loaded("Results\n2020,2021\n1,2\n", header=True) == [[1, 2]]
+        assert loaded("Results, run A\n1,2,3\n2,4,5\n") == [[1, 2, 3], [2, 4, 5]]
         assert loaded("0,1\n2,3\n") == [[0, 1], [2, 3]]
         np.testing.assert_array_equal(loaded("#N/A,NA\nnan,1\n"), [[np.nan] * 2, [np.nan, 1]])

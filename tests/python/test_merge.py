@@ -263,6 +263,33 @@ def test_a_damaged_text_part(tmp_path, format, content, code, mention):
     fails(tmp_path, part, code=code, mentions=[str(part), mention])
 
 
+@pytest.mark.parametrize("side", [10, 100], ids=["copied", "read in place"])
+def test_a_lost_block_is_not_hidden_by_the_zeros_of_others(tmp_path, side):
+    matrix = np.tile([1.0, 0.0], (4 * side, side // 2))
+    part = files.write(tmp_path / "part", matrix, "binary", side)
+    part.write_bytes(part.read_bytes()[: -(33 + 8 * side * side)])
+    fails(tmp_path, part, code="bad_format", mentions=[f"declares {2 * side * side}"])
+
+
+def test_cells_are_not_taken_for_rows(tmp_path):
+    (tmp_path / "X").write_text("1 1 5\n2 2 7\n")
+    fails(tmp_path, tmp_path / "X", code="bad_format", mentions=["X.mtd"])
+    (tmp_path / "rows.csv").write_text("1,2,3\n2,1,6\n")
+    (tmp_path / "rows.csv.mtd").write_text('{"rows": 2, "cols": 3}')
+    run(tmp_path / "out.npy", tmp_path / "rows.csv")
+    assert np.load(tmp_path / "out.npy").tolist() == [[1, 2, 3], [2, 1, 6]]
+
+
+def test_a_link_and_permissions_are_kept(tmp_path):
+    real, link = files.write(tmp_path / "real.csv", [1], "csv"), tmp_path / "link.csv"
+    real.chmod(0o600)
+    link.symlink_to(real)
+    run(link, files.write(tmp_path / "part", [[1], [2]], "npy"))
+    run(tmp_path / "out.npy", real)
+    assert np.load(tmp_path / "out.npy").tolist() == [[1], [2]]
+    assert link.is_symlink() and real.stat().st_mode & 0o777 == 0o600
+
+
 def test_parts_must_agree_and_state_their_size(tmp_path):
     a, b = files.write(tmp_path / "a", [1, 2], "npy"), files.write(tmp_path / "b.ijv", [1], "text")
     fails(tmp_path, a, b, code="bad_format", mentions=["b.ijv is 1 x 1", "a is 1 x 2"])
@@ -324,6 +351,9 @@ def test_what_the_target_may_replace(tmp_path):
     assert cli("merge", out, part).returncode == 2 and (out / "part-0").exists()
     assert cli("merge", "/dev/null", part).returncode == 2
     files.write_metadata(out, (1, 1), "csv")
+    (out / "notes.md").touch()
+    assert cli("merge", out, part).returncode == 2
+    (out / "notes.md").unlink()
     (tmp_path / ".out.crc").touch()
     run(out, part)
     run(out, out, part, "--accumulate")

@@ -61,8 +61,12 @@ class Graph(GraphReader):
         self.close()
 
     def close(self) -> None:
-        """Stops the graph's loaders and gives up its directory. Batches stay valid."""
-        self._native.close()
+        """Stops the graph's loaders, jobs and leases, and gives up its directory."""
+        try:
+            for claim in list(self._claims):
+                claim.__exit__()
+        finally:
+            self._native.close()
 
     def refresh(self) -> int:
         """Moves a read-only graph to its directory's newest version, and returns that."""
@@ -70,7 +74,9 @@ class Graph(GraphReader):
 
     def snapshot(self) -> Snapshot:
         """The present version, which no later write changes."""
-        return Snapshot(self._native.snapshot(), self._tls)
+        snapshot = Snapshot(self._native.snapshot(), self._tls)
+        snapshot._claims = self._claims
+        return snapshot
 
     def traffic(self) -> dict[str, int]:
         """What this handle has put on the network so far. A round asks its servers all at once."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import weakref
 from collections.abc import Mapping
 from typing import Any, Literal
 
@@ -24,6 +25,7 @@ class GraphReader:
     def __init__(self, native: _core.Graph, tls: Path | None = None) -> None:
         self._native = native
         self._tls = tls
+        self._claims: weakref.WeakSet[_job.Job | _job.Lease] = weakref.WeakSet()
         self._known_schema: Schema | None = None
 
     def info(self) -> dict[str, Any]:
@@ -253,7 +255,9 @@ class GraphReader:
         spec.bitstream = str(bitstream or "")
         spec.lease_seconds = arguments.seconds(expiry, "expiry")
         spec.tries = whole_number(tries, "tries", low=1, high=2**31)
-        return _job.Job(self, str(name), spec)
+        job = _job.Job(self, str(name), spec)
+        self._claims.add(job)
+        return job
 
     def lease(
         self,
@@ -265,9 +269,10 @@ class GraphReader:
     ) -> _job.Lease:
         """Waits for resources such as {"fpga": 1}, on the first server that the address names."""
         need, lifetime = _job.resources_text(resources), arguments.seconds(expiry, "expiry")
-        return _job.Lease(
-            _core.Lease(self._native, need, str(job or ""), str(bitstream or ""), lifetime)
-        )
+        native = _core.Lease(self._native, need, str(job or ""), str(bitstream or ""), lifetime)
+        lease = _job.Lease(native)
+        self._claims.add(lease)
+        return lease
 
     def check(self) -> None:
         """Verifies every checksum. Raises the error `damaged`, naming the files, if any fails."""

@@ -26,6 +26,7 @@ class OneDevice final : public Facilities, public DeviceDriver {
     return {{state_, is_cpu_}};
   }
   void release(std::uint64_t /*lease*/) override {}
+  void pin(std::uint64_t /*lease*/, bool /*is_pinned*/) override {}
   Time now() override { return now_ += task_time_; }
 
   Lease acquire(Lease lease, std::optional<Time> /*lifetime*/, Control& /*control*/) override {

@@ -2,7 +2,9 @@
 
 #include <catch2/catch.hpp>
 #include <random>
+#include <span>
 #include <thread>
+#include <utility>
 #include "runtime/metrics/meters.hpp"
 
 namespace shoal {

@@ -6,6 +6,7 @@
 #include <random>
 #include <vector>
 
+#include <numeric>
 #include "runtime/matrix/matrix_merge.hpp"
 #include "runtime/parfor/task_queue.hpp"
 #include "tests/unit/support.hpp"
@@ -19,8 +20,8 @@ using testing::error_of;
 Sizes sizes_of(std::uint64_t iterations, const Partitioning& how) {
   TaskPlan plan(iterations, how);
   Sizes sizes;
-  for (std::uint64_t next = 0; const auto task = plan.next(); next += task->count) {
-    CHECK(task->first == next);
+  while (const auto task = plan.next()) {
+    CHECK(task->first == std::reduce(sizes.begin(), sizes.end()));
     sizes.push_back(task->count);
   }
   return sizes;

@@ -13,6 +13,7 @@
 
 #include "runtime/resources/detection.hpp"
 #include "runtime/resources/lease_desk.hpp"
+#include "runtime/storage/file.hpp"
 #include "tests/unit/support.hpp"
 
 namespace shoal {

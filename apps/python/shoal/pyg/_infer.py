@@ -81,9 +81,9 @@ class _Inference:
     def serve(self, connect: Callable[[int], Worker], batch_size: int) -> None:
         """Works on every stage in turn. An error fails the task, so that the owner hears of it."""
         with ExitStack() as stack:
-            workers = {}
+            workers: dict[int, Worker] = {}
             for stage in self.stages:
-                worker = workers[stage] = stack.enter_context(connect(stage))
+                worker = workers[stage] = stack.enter_context(_next_job(connect, stage, workers))
                 for task in worker:
                     try:
                         self.work(stage, task, workers, worker.graph, batch_size)
@@ -143,7 +143,7 @@ def infer(
                 for task in attached[stage]:
                     run.work(stage, task, attached, snapshot, size)
             elif not processes:
-                connect = _connector(job.address, name, 600, graph._tls)
+                connect = _connector(job.address, name, 30, graph._tls)
                 processes = stack.enter_context(_forked(count, run, connect, size))
             _wait(job, processes)
         keys = run.keys if rows[run.last] == len(run.keys) else None
@@ -157,7 +157,7 @@ def join(
     *,
     name: str,
     batch_size: int = 4096,
-    timeout: float = 600.0,
+    timeout: float = 30.0,
     tls: Path | None = None,
 ) -> None:
     """Works for the `infer` call of this name until it is done. The model must be the same."""
@@ -165,6 +165,17 @@ def join(
     with connect(DEGREES if needs_degrees(model) else 0) as first:
         run = _Inference(first.graph, model, feature)
     run.serve(connect, whole_number(batch_size, "batch_size", low=1))
+
+
+def _next_job(connect: Callable[[int], Worker], stage: int, earlier: dict[int, Worker]) -> Worker:
+    """Merging the last stage may take long, so it waits for as long as the owner keeps the first."""
+    while True:
+        try:
+            return connect(stage)
+        except Error as error:
+            if error.code != "unknown_job" or not earlier:
+                raise
+        connect(next(iter(earlier))).close()
 
 
 def _job_name(name: str, stage: int) -> str:
