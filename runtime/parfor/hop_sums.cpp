@@ -31,6 +31,15 @@ class Summer {
     locator_ = std::make_unique<Locator>(*hop.snapshot, pieces);
     stored_.reserve(pieces.size());
     for (const FeatureTable* piece : pieces) stored_.push_back(piece->values.template view<T>());
+    if (pieces.size() != hop.snapshot->partitions().size() ||
+        !std::ranges::all_of(pieces, is_plain))
+      return;
+    plain_.reserve(pieces.size());
+    for (const FeatureTable* piece : pieces) {
+      plain_.push_back({piece->values.template all<T>().data(),
+                        hop.snapshot->partitioner().place(piece->index.min_key).quotient,
+                        piece->index.rows});
+    }
   }
 
   Buffer on_cpu() {
@@ -61,6 +70,17 @@ class Summer {
   }
 
  private:
+  /// One partition's rows, if its keys are consecutive.
+  struct PlainRows {
+    const T* values;
+    std::uint64_t first_quotient;
+    std::uint64_t rows;
+  };
+
+  static bool is_plain(const FeatureTable* table) {
+    return table->index.slots.empty() && table->index.present.empty();
+  }
+
   [[nodiscard]] bool is_scaled() const { return hop_.task.norm == Norm::gcn; }
   [[nodiscard]] std::size_t node_type() const {
     return view_.schema().edge_types[hop_.task.edge_type].source;
@@ -78,11 +98,8 @@ class Summer {
     hop_.table->order.find(keys, numbers.data());
     if (!is_scaled()) return;
     const T* const all = hop_.table->scales.template as<const T>().data();
-    const auto scales = scales_.reset(keys.size());
-    for (std::size_t i = 0; i < scales.size(); ++i) {
-      prefetch_line(all + numbers[std::min(i + prefetch_distance, scales.size() - 1)]);
-      scales[i] = all[numbers[i]];
-    }
+    std::ranges::transform(numbers, scales_.reset(keys.size()).begin(),
+                           [all](std::uint32_t row) { return all[row]; });
   }
 
   void locate(std::span<const Key> keys) {
@@ -90,6 +107,17 @@ class Summer {
     if (!locator_) {
       const T* const values = hop_.table->values.template as<const T>().data();
       for (const std::size_t row : numbers_.span()) *next++ = values + row * width_;
+      return;
+    }
+    if (!plain_.empty()) {
+      const Partitioner partitioner = hop_.snapshot->partitioner();
+      for (const Key key : keys) {
+        const auto [quotient, partition] = partitioner.place(key);
+        const PlainRows& table = plain_[partition];
+        if (quotient - table.first_quotient >= table.rows) [[unlikely]]
+          fail_unset(key);
+        *next++ = table.values + (quotient - table.first_quotient) * width_;
+      }
       return;
     }
     std::array<Location, block_keys> locations;
@@ -140,6 +168,7 @@ class Summer {
   Buffer result_;
   std::unique_ptr<Locator> locator_;  // Set if the feature is read in place.
   std::vector<ColumnView<T>> stored_;
+  std::vector<PlainRows> plain_;  // Set too if every partition is such, and has no overlay.
   Scratch<std::uint32_t> numbers_;
   Scratch<T> scales_;
   Scratch<const T*> rows_;
