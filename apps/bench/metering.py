@@ -1,4 +1,4 @@
-"""What a loader's metrics cost: its own speed with them and without, and its memory over many calls."""
+"""What a loader's metrics cost: its speed with and without them, and memory over many calls."""
 
 import statistics
 import time

@@ -28,7 +28,7 @@ def loaded(folder: Path, threads: int | None) -> Iterator[shoal.Graph]:
 
 
 def interleaved(contenders: dict[str, Callable[[], Any]], rounds: int) -> dict[str, list[float]]:
-    """Times each in turn, after a round that is not timed and that checks them against the first."""
+    """Times each in turn, after an untimed round that checks them against the first."""
     expected = None
     for run in contenders.values():
         result = run()

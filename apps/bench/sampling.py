@@ -56,7 +56,7 @@ def interleave(jobs: list[Job], rounds: int) -> dict[str, list[Rates]]:
 
 
 def ratio(ours: list[Rates], theirs: list[Rates], unit: str) -> str:
-    return ratio_text(*([rates[unit] for rates in passes] for passes in (ours, theirs)))
+    return ratio_text([rates[unit] for rates in ours], [rates[unit] for rates in theirs])
 
 
 def run(graph: Path, peers: list[str], core_counts: list[int], rounds: int) -> None:

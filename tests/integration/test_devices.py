@@ -174,8 +174,11 @@ def test_capacity(file):
 
 def test_boards_are_programmed_only_when_needed(file, script, tmp_path):
     log, broken = tmp_path / "log", tmp_path / "broken"
-    script("aocl", f'[ $1 = program ] && echo $2 ${{3##*/}} >> {log}\n[ $2 != "$(cat {broken})" ] || '
-                   "{ echo DIAGNOSTIC_FAILED; exit 3; }")  # fmt: skip
+    script(
+        "aocl",
+        f"[ $1 = program ] && echo $2 ${{3##*/}} >> {log}\n"
+        f'[ $2 != "$(cat {broken})" ] || {{ echo DIAGNOSTIC_FAILED; exit 3; }}',
+    )
     for name, content in (("A.aocx", "a"), ("same.aocx", "a"), ("b.aocx", "b"), ("broken", "")):
         file(content, name)
     settings = f'[fpga]\navailable-devices = "{LIST}"\npath-to-discovery-executables = "aocl"\n'

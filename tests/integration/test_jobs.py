@@ -170,6 +170,7 @@ def test_mistakes_are_named(g):
 
 def test_waiting_with_no_workers_times_out():
     with shoal.open(timeout=0.3) as g, g.job("idle", 1, shape=(1, 1)) as job:
+        assert job.progress().state == "running"
         with refused("timeout", "No worker"):
             job.wait()
 
@@ -177,9 +178,11 @@ def test_waiting_with_no_workers_times_out():
 def test_tasks_run_under_leases(file):
     config = file("[resources]\nlicence = 2\n", "shoal.toml")
     with shoal.open(config=config) as g:
-        with g.job("greedy", 1, shape=(1, 1), resources={"licence": 3}) as job:
-            with refused("insufficient_resources", "licence=3", "licence=2"):
-                work(job, lambda task: None)
+        with (
+            g.job("greedy", 1, shape=(1, 1), resources={"licence": 3}) as job,
+            refused("insufficient_resources", "licence=3", "licence=2"),
+        ):
+            work(job, lambda task: None)
         inside, go = [], threading.Event()
         with g.job("two", 3, shape=(1, 1), partitioner="naive", resources="licence=1") as job:
             arguments = job, lambda task: (inside.append(task.number), go.wait())

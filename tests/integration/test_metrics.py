@@ -23,7 +23,7 @@ from cluster import eventually, free_ports, mortal
 from propagation import fill
 from support import PATIENCE_S, ROOT, SHOAL, cli
 
-# The causes are staged to outweigh all else many times over, so no verdict rests on a machine's speed.
+# Each cause outweighs all else many times over, so no verdict rests on a machine's speed.
 
 
 def test_a_slow_model_is_blamed(g):

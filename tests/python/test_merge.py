@@ -236,7 +236,7 @@ HEAD = files.header()
         (files.header("MatrixCell") + files.record(3, 1, b"\x3f" * 8), "bad_format", "cell (3, 1)"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
-)  # fmt: skip
+)
 def test_a_damaged_binary_part(tmp_path, content, code, mention):
     part = files.write(tmp_path / "part", np.ones((2, 2)), "binary")
     part.write_bytes(content)
@@ -256,7 +256,7 @@ def test_a_damaged_binary_part(tmp_path, content, code, mention):
         ("csv", "1,1\n1\n", "bad_format", "part:2"),
         ("csv", "1,1\n1,x\n", "bad_number", "part:2, column 2"),
     ],
-)  # fmt: skip
+)
 def test_a_damaged_text_part(tmp_path, format, content, code, mention):
     part = files.write(tmp_path / "part", np.ones((2, 2)), format)
     part.write_text(content)

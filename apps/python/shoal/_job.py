@@ -68,7 +68,7 @@ class Job:
         self._deliver(result_target(out=path, format=format))
 
     def store(self, feature: str, *, ids: ArrayLike = None, type: str | None = None) -> int:
-        """Sets a feature in one write, and returns the version. Row i is for `ids[i]`, or node i."""
+        """Sets a feature in one write, and returns the version. Row i is for `ids[i]`, or i."""
         keys = None
         if ids is not None:
             nodes = self._graph._schema().node_type(type)

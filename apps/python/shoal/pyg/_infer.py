@@ -168,7 +168,7 @@ def join(
 
 
 def _next_job(connect: Callable[[int], Worker], stage: int, earlier: dict[int, Worker]) -> Worker:
-    """Merging the last stage may take long, so it waits for as long as the owner keeps the first."""
+    """Merging the last stage may take long, so it waits while the owner keeps the first."""
     while True:
         try:
             return connect(stage)
