@@ -171,7 +171,7 @@ std::vector<std::string> TopScreen::lines(std::optional<Size> size) const {
   while (size && 1 + shown.size() + std::reduce(shown.begin(), shown.end()) > size->rows &&
          std::ranges::max(shown) > 1)
     --*std::ranges::max_element(shown);
-  std::vector<std::string> lines{heading() + (size ? ". Graphs: the last minute. q quits." : "")};
+  std::vector<std::string> lines{heading() + (size ? ". Graphs: 60 s. q quits." : "")};
   for (std::size_t i = 0; i < sections.size(); ++i) {
     lines.emplace_back();
     lines.insert(lines.end(), sections[i].begin(),
