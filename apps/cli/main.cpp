@@ -186,7 +186,8 @@ void apply_settings(CLI::App& verb) {
     });
     if (const char* value = std::getenv(variable.c_str())) set(*option, value);
   }
-  if (const CLI::Option* config = verb.get_option("--config"); config->count() > 0) {
+  const CLI::Option* config = verb.get_option("--config");
+  if (config->count() > 0) {
     const auto file = config->as<std::string>();
     for (const auto& [name, value] : Settings::read(file).section("")) {
       CLI::Option* option = verb.get_option_no_throw("--" + name);
@@ -197,8 +198,12 @@ void apply_settings(CLI::App& verb) {
       set(*option, value);
     }
   }
-  for (const char* flag : {"--data", "--peers", "--rank"}) {
-    if (verb.count(flag) == 0) throw CLI::RequiredError(flag);
+  for (const std::string name : {"data", "peers", "rank"}) {
+    if (verb.count("--" + name) > 0) continue;
+    if (config->count() == 0) throw CLI::RequiredError("--" + name);
+    fail(Errc::invalid_argument,
+         "--{0} is required. Pass it, or set {0} in {1}, above any [section].", name,
+         printable(config->as<std::string>()));
   }
 }
 
