@@ -72,6 +72,7 @@ def test_a_server_left_behind_the_log_copies_its_partitions(start):
         for rank in (0, 1):
             assert cluster.kill(rank, signal.SIGTERM) == 0
         cluster.start(0, 1)
+        cluster.ready()
         with refused("unavailable", "Server 2"):
             graph.compact()  # The others do compact.
         expected = digest(list(epoch(graph)))
