@@ -42,7 +42,7 @@ Parcel<wire::DeviceReply> OpenClDriver::exchange(const Fill& fill, Columns colum
                                                  Control& control) {
   if (!helper_) helper_ = std::make_unique<Tool>(std::vector<std::string>{helper_path()});
   helper_->allow(limits_.call);
-  const Parcel<wire::DeviceRequest> request{Message<wire::DeviceRequest>::build(fill),
+  const Parcel<wire::DeviceRequest> request{Message<wire::DeviceRequest>::build(std::cref(fill)),
                                             std::move(columns)};
   send_frame(request, [&](std::string_view bytes) { helper_->send(bytes, control); });
   auto reply = receive_frame<wire::DeviceReply>(

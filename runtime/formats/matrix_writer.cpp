@@ -24,7 +24,7 @@ constexpr std::uint64_t text_band_cells = band_cells / 4;
 constexpr std::uint64_t listed_blocks_max = 65'536;
 
 /// A directory is replaced only if it is a matrix, so that a slip cannot delete anything else.
-const fs::path& replaceable(const fs::path& path) {
+fs::path replaceable(const fs::path& path) {
   const auto is_part = [](const fs::directory_entry& entry) {
     const std::string name = entry.path().filename();
     return entry.is_regular_file() && (name.starts_with("part-") || name.starts_with("0-m-") ||

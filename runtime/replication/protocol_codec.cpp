@@ -93,7 +93,8 @@ Write write_of(const Entry& entry) {
     Write write = decode_write(to_bytes(in.getWrite()));
     write.doomed = read_each(in.getDoomed(), [](capnp::Data::Reader data) {
       const auto* edges = reinterpret_cast<const EdgeEnds*>(data.begin());
-      return std::vector<EdgeEnds>(edges, edges + data.size() / sizeof(EdgeEnds));
+      const std::size_t count = data.size() / sizeof(EdgeEnds);
+      return std::vector<EdgeEnds>(edges, edges + count);
     });
     return write;
   });

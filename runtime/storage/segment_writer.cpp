@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <mutex>
-#include <optional>
 
 #include "runtime/core/text.hpp"
 #include "runtime/storage/file.hpp"
@@ -55,7 +54,7 @@ class FileWriter final : public SegmentWriter {
   Column append(std::string_view bytes, Control& control) override {
     std::unique_lock lock(mutex_);
     if (!file_) {
-      file_.emplace(segment_->path, O_RDWR | O_CREAT | O_EXCL);
+      file_ = std::make_unique<File>(segment_->path, O_RDWR | O_CREAT | O_EXCL);
       piece_.reserve(piece_bytes);
       put({"SHOALSEG\1\0\0\0", 12});
     }
@@ -108,7 +107,7 @@ class FileWriter final : public SegmentWriter {
 
   std::mutex mutex_;
   std::shared_ptr<Segment> segment_;
-  std::optional<File> file_;
+  std::unique_ptr<File> file_;
   std::string piece_;
   std::uint64_t synced_bytes_ = 0;
 };
