@@ -145,6 +145,9 @@ Neighbors Client::neighbors(const NeighborsQuery& query) const {
 std::vector<NamedArray> Client::features(const FeaturesQuery& query) const {
   return session()->read<std::vector<NamedArray>>(query);
 }
+std::vector<NamedArray> Client::walks(const WalksQuery& query) const {
+  return session()->read<std::vector<NamedArray>>(query);
+}
 Buffer Client::nodes(const NodesQuery& query) const { return session()->read<Buffer>(query); }
 Buffer Client::random_nodes(const RandomNodesQuery& query) const {
   return session()->read<Buffer>(query);
@@ -169,12 +172,16 @@ std::vector<Key> Client::known_keys(const std::string& node_type, const StringLi
 
 Loader Client::loader(LoaderOptions options, Clock clock) const {
   auto own = session();
-  own->with_view([&](const ViewPtr& view) {
-    return own->on_this_thread(
-        [&](Control& control) { return plan_sample(*view, options.sample, control); });
-  });
-  std::ignore = options.batches();
-  return {std::move(own), std::move(options), std::move(clock)};
+  const SamplePlan plan = own->with_view([&](const ViewPtr& view) { return own->on_this_thread( [&](Control& control) { return plan_sample(*view, options.sample, control); }); });
+  plan.check_inputs(options.seeds.size(), options.destinations.size(), options.times.size());
+  options.check();
+  return {std::move(own), std::make_shared<LoaderOptions>(std::move(options)), std::move(clock)};
+}
+
+Loader Client::adopt(const Loader& loader) const {
+  auto own = session();
+  own->engine->require_open();
+  return {std::move(own), loader.options(), steady_microseconds};
 }
 
 std::uint64_t Client::compact() const {

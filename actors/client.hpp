@@ -81,6 +81,8 @@ class Client {
   [[nodiscard]] Batch sample(const SampleQuery& query) const;
   [[nodiscard]] Neighbors neighbors(const NeighborsQuery& query) const;
   [[nodiscard]] std::vector<NamedArray> features(const FeaturesQuery& query) const;
+  /// See random_walks.
+  [[nodiscard]] std::vector<NamedArray> walks(const WalksQuery& query) const;
   [[nodiscard]] Buffer nodes(const NodesQuery& query) const;
   [[nodiscard]] Buffer random_nodes(const RandomNodesQuery& query) const;
   [[nodiscard]] Array string_ids(const StringIdsQuery& query) const;
@@ -91,6 +93,8 @@ class Client {
 
   /// Checks the options at once. Seeds are checked batch by batch.
   [[nodiscard]] Loader loader(LoaderOptions options, Clock clock = steady_microseconds) const;
+  /// The same loader on this client, with stats of its own. A forked child needs one.
+  [[nodiscard]] Loader adopt(const Loader& loader) const;
 
   /// Stores every logged write in segments now, as the server otherwise does in the background
   /// once enough have gathered. It changes no answer, and returns the version.

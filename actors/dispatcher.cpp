@@ -32,6 +32,7 @@ std::optional<std::size_t> duty_of(wire::Request::Reader request) {
     case wire::Request::PART:
     case wire::Request::SAMPLE:
     case wire::Request::NEIGHBORS:
+    case wire::Request::WALKS:
     case wire::Request::FEATURES:
     case wire::Request::STRING_IDS:
     case wire::Request::NODES:
@@ -170,6 +171,7 @@ void Dispatcher::route(wire::Request::Reader request, Call call) {
     case wire::Request::PIECE: return actors_.readers().hand(std::move(call));
     case wire::Request::SAMPLE:
     case wire::Request::NEIGHBORS:
+    case wire::Request::WALKS:
     case wire::Request::FEATURES:
     case wire::Request::STRING_IDS:
     case wire::Request::NODES:

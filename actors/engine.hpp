@@ -10,6 +10,7 @@
 #include "actors/actor_host.hpp"
 #include "actors/client.hpp"
 #include "runtime/core/fork.hpp"
+#include "runtime/sampling/held_views.hpp"
 
 namespace shoal {
 
@@ -38,6 +39,7 @@ class Engine {
   void close();
 
   [[nodiscard]] ActorHost& actors() { return actors_; }
+  [[nodiscard]] HeldViews& held_views() { return held_views_; }
 
   /// For a forked child: a new engine on the same graph, or null if there can be none.
   [[nodiscard]] virtual std::shared_ptr<Engine> reopen() const { return nullptr; }
@@ -79,6 +81,7 @@ class Engine {
   pid_t process_ = getpid();
   std::atomic<bool> closed_ = false;
   ActorHost actors_;
+  HeldViews held_views_;
 };
 
 [[nodiscard]] std::shared_ptr<Engine> make_embedded_engine(const ServerOptions& options);

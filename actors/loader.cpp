@@ -25,9 +25,9 @@ struct Loader::State {
   LoaderSettings settings;
   CallMeter meter;
 
-  State(std::shared_ptr<const Session> of, LoaderOptions wanted, Clock clock)
+  State(std::shared_ptr<const Session> of, std::shared_ptr<const LoaderOptions> wanted, Clock clock)
       : session(std::move(of)),
-        options(std::make_shared<LoaderOptions>(std::move(wanted))),
+        options(std::move(wanted)),
         settings(settings_of(*session->engine, *options)),
         meter(session->engine->actors().system(), stage::first_server + settings.servers.size(),
               std::move(clock)) {}
@@ -42,13 +42,13 @@ struct Epoch::State {
   std::shared_ptr<const EpochPlan> plan;
   std::shared_ptr<Control> control;
   LoaderActor actor;
+  std::uint64_t version;
   std::size_t delivered = 0;
   std::exception_ptr failure;
 
-  State(std::shared_ptr<Loader::State> of, std::uint64_t number) : loader(std::move(of)) {
+  State(std::shared_ptr<Loader::State> of, const EpochStart& start, const ViewPtr& view) : loader(std::move(of)), version(view->version()) {
     Engine& engine = *loader->session->engine;
-    const ViewPtr view = loader->session->view(true);
-    plan = std::make_shared<EpochPlan>(loader->options, number, loader->session->options.observer);
+    plan = std::make_shared<EpochPlan>(loader->options, start, loader->session->options.observer);
     control = loader->session->new_control();
     control->measure_with(loader->meters());
     actor = spawn_loader(engine.actors().system(), {plan,
@@ -73,7 +73,7 @@ struct Epoch::State {
     const Envelope<wire::NextBatchRequest> request{
         Message<wire::NextBatchRequest>::build([&](auto out) { out.setBatch(delivered); })};
     LoadedBatch next{session.await(ask<Answer<Batch>>(actor, request), *control).cargo,
-                     plan->inputs(delivered)};
+                     plan->inputs(delivered), plan->is_padding(delivered)};
     call.deliver(next.batch.bytes());
     if (++delivered == plan->batches()) stop();  // Lets go of the version.
     return next;
@@ -93,18 +93,27 @@ std::optional<LoadedBatch> Epoch::next() {
   }
 }
 
+std::uint64_t Epoch::version() const { return state_->version; }
+
 void Epoch::hand_over(const std::function<void()>& work) const {
   measure(state_->loader->meters(), stage::hand_over, work);
 }
 
-Loader::Loader(std::shared_ptr<const Session> session, LoaderOptions options, Clock clock)
-    : state_(make_fork_safe<State>(std::move(session), std::move(options), std::move(clock))) {}
+Loader::Loader(std::shared_ptr<const Session> session, std::shared_ptr<const LoaderOptions> options, Clock clock) : state_(make_fork_safe<State>(std::move(session), std::move(options), std::move(clock))) {}
 
 std::size_t Loader::batches() const { return state_->options->batches(); }
 
 Epoch Loader::epoch(std::uint64_t number) const {
-  return Epoch(make_fork_safe<Epoch::State>(state_, number));
+  return resume({number, state_->options->seed}, std::nullopt);
 }
+
+Epoch Loader::resume(const EpochStart& start, std::optional<std::uint64_t> version) const {
+  const Session& session = *state_->session;
+  const ViewPtr view = version ? session.view_at(*version) : session.view(true);
+  return Epoch(make_fork_safe<Epoch::State>(state_, start, view));
+}
+
+const std::shared_ptr<const LoaderOptions>& Loader::options() const { return state_->options; }
 
 IteratorStats Loader::stats() const { return report().waits; }
 

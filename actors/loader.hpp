@@ -14,6 +14,7 @@ struct Session;
 struct LoadedBatch {
   Batch batch;
   std::vector<std::uint64_t> inputs;  ///< Where its seeds are in LoaderOptions::seeds.
+  bool is_padding = false;  ///< See EpochPlan.
 };
 
 /// One pass over a loader's seeds, at one version. Batches are made ahead on the server's threads;
@@ -22,6 +23,8 @@ class Epoch {
  public:
   /// The next batch in order, or nothing at the end. Once it has thrown, it throws the same again.
   [[nodiscard]] std::optional<LoadedBatch> next();
+
+  [[nodiscard]] std::uint64_t version() const;
 
   /// Runs `work`, which turns a batch into what its consumer wants, as the hand-over stage.
   void hand_over(const std::function<void()>& work) const;
@@ -42,6 +45,12 @@ class Loader {
   /// Starts an epoch at the graph's newest version. The number fixes its shuffle and its draws.
   [[nodiscard]] Epoch epoch(std::uint64_t number) const;
 
+  /// Takes an epoch up where it was left. Throws Errc::version_expired unless `version` is the
+  /// newest, or a snapshot or an epoch of this client still holds it.
+  [[nodiscard]] Epoch resume(const EpochStart& start, std::optional<std::uint64_t> version) const;
+
+  [[nodiscard]] const std::shared_ptr<const LoaderOptions>& options() const;
+
   /// What the calls to Epoch::next have cost, over all epochs.
   [[nodiscard]] IteratorStats stats() const;
 
@@ -52,7 +61,7 @@ class Loader {
   friend class Client;
   friend class Epoch;
   struct State;
-  Loader(std::shared_ptr<const Session> session, LoaderOptions options, Clock clock);
+  Loader(std::shared_ptr<const Session> session, std::shared_ptr<const LoaderOptions> options, Clock clock);
 
   std::shared_ptr<State> state_;
 };

@@ -19,7 +19,20 @@ void Pin::release() {
 
 ViewPtr Session::view(bool lasting) const {
   engine->require_open();
-  return pin ? pin->view() : engine->view(*this, lasting);
+  if (pin) return pin->view();
+  ViewPtr newest = engine->view(*this, lasting);
+  if (lasting) engine->held_views().add(newest);
+  return newest;
+}
+
+ViewPtr Session::view_at(std::uint64_t version) const {
+  ViewPtr newest = view(true);
+  if (newest->version() == version) return newest;
+  if (ViewPtr held = pin ? nullptr : engine->held_views().find(version)) return held;
+  fail(Errc::version_expired,
+       "The epoch read version {} of the graph, which is gone: it is now at version {}. Open a "
+       "backup of that version, or go on with the newest by loading the state with strict=False.",
+       version, newest->version());
 }
 
 void Session::wait(const std::function<bool(std::chrono::milliseconds)>& is_ready,

@@ -49,6 +49,67 @@ struct SampleOptions {
 
   stringIds @10 :Bool;
   # Also return the ids of nodes whose ids are strings.
+
+  edgeTimes @11 :Bool;
+  subgraph @12 :Subgraph;
+
+  enum Subgraph {
+    directional @0;
+    # The edges that were sampled.
+
+    bidirectional @1;
+    # Those and their reverses, each pair once.
+
+    induced @2;
+    # Every edge between the nodes that were sampled.
+  }
+
+  disjoint @13 :Bool;
+  # Each seed grows a tree of its own, with its own copy of each node. `time` implies it.
+
+  time @14 :Time;
+  # If present, a tree takes nothing that is later than its seed's time.
+
+  struct Time {
+    ofEdges @0 :Bool = true;
+    # Judge by the times that the edges were written with.
+
+    feature @1 :Text;
+    # An integer feature of nodes, or of edges, that holds times. Without `ofEdges` it is what is
+    # judged. Either way, one of nodes limits the negatives, and gives seeds their default time.
+
+    last @2 :Bool;
+    # Take the latest edges instead of uniform ones.
+  }
+
+  links @15 :Links;
+  # If present, the seeds are the ends of links, and `seedType` is not used.
+
+  struct Links {
+    edgeType @0 :Text;
+    negatives @1 :Negatives;
+
+    amount @2 :Float64 = 1;
+    # Negatives for each link; the product is rounded up. A whole number for triplets.
+
+    strict @3 :Bool;
+    # No negative is an edge of the type, or one of the batch's links.
+
+    exclude @4 :Bool;
+    # Leave the batch's links, and their reverses, out of the sample.
+
+    reverseType @5 :Text;
+    # Where the reverses are, if not where PyG's conventions say.
+  }
+
+  enum Negatives {
+    none @0;
+    binary @1;
+    # Random pairs.
+
+    triplet @2;
+    # Random destinations for the links' sources.
+  }
 }
 
 struct BatchKey {
@@ -69,6 +130,17 @@ struct SampleRequest {
   # Keys. A repeat is kept; an unknown key is an error.
 
   key @3 :BatchKey;
+
+  times @4 :List(Int64);
+  # With `options.time`, one for each seed.
+
+  destinations @5 :List(UInt64);
+  # With `options.links`, one for each seed, which is then a link's source.
+
+  sourcePool @6 :List(UInt64);
+  destinationPool @7 :List(UInt64);
+  # If not empty, negatives are taken from these in turn, and drawn from them again if they will
+  # not do. Otherwise they are uniform over the node type.
 }
 
 struct NeighborsRequest {
@@ -86,6 +158,27 @@ struct NeighborsRequest {
   weighted @5 :Bool;
   replace @6 :Bool;
   seed @7 :UInt64;
+}
+
+struct WalksRequest {
+  # One random walk from each start. Answered by two rows for each: "keys", the start and then
+  # `length` more, and "steps", how many were taken. At a dead end a walk repeats its last key.
+
+  version @0 :UInt64;
+
+  edgeTypes @1 :List(Text);
+  # The type of each step, repeated as often as it takes.
+
+  starts @2 :List(UInt64);
+  length @3 :UInt32;
+  outgoing @4 :Bool = true;
+  weighted @5 :Bool;
+
+  p @6 :Float64 = 1;
+  q @7 :Float64 = 1;
+  # node2vec's: a step back counts 1 / p, and one to a node that the last was not joined to, 1 / q.
+
+  seed @8 :UInt64;
 }
 
 struct FeaturesRequest {

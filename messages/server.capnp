@@ -50,6 +50,9 @@ struct Request {
 
     job @19 :Jobs.JobRequest;
     vitals @20 :Void;
+
+    walks @21 :Read.WalksRequest;
+    # A whole read.
   }
 }
 
@@ -69,7 +72,7 @@ struct Reply {
     batch @6 :Batch;
     neighbors @7 :Neighbors;
     rows @8 :List(Rows);
-    # For `features`, and one for `stringIds`.
+    # For `features` and `walks`, and one for `stringIds`.
 
     keys @9 :Column;
     census @10 :Census;
@@ -128,6 +131,10 @@ struct Batch {
   nodes @1 :List(Nodes);
   edges @2 :List(Edges);
 
+  linkSources @3 :Column = -1;
+  linkDestinations @4 :Column = -1;
+  # int64: places among the keys of the links' ends, then of the negatives'.
+
   struct Nodes {
     keys @0 :Column = -1;
     # uint64: the seeds as given, then new nodes in the order reached.
@@ -135,6 +142,8 @@ struct Batch {
     stringIds @1 :Rows;
     perHop @2 :List(UInt64);
     features @3 :List(Rows);
+    trees @4 :Column = -1;
+    # int64, if disjoint: the seed or link that each node was sampled for.
   }
 
   struct Edges {
@@ -145,6 +154,7 @@ struct Batch {
     weights @2 :Column = -1;
     perHop @3 :List(UInt64);
     features @4 :List(Rows);
+    times @5 :Column = -1;
   }
 }
 
@@ -175,7 +185,7 @@ struct PartRequest {
 
     hop :group {
       # Answered by columns: where each key's picks end (uint32), their neighbours (uint32 or
-      # uint64, by the column's size), their edge ids and their weights.
+      # uint64, by the column's size), their edge ids, their weights and their times.
 
       edgeType @3 :UInt32;
       outgoing @4 :Bool;
@@ -184,10 +194,13 @@ struct PartRequest {
       replace @7 :Bool;
       draws @8 :UInt64;
       # The generator's state before the key. Column 1, if there is one, has each key's place in a
-      # one-hop call (uint64), which goes in first.
+      # one-hop call, or its tree (uint64), which goes in first. Column 2, if there is one, has the
+      # latest time of each key's edges (int64).
 
       edgeIds @9 :Bool;
       weights @10 :Bool;
+      times @20 :Bool;
+      last @21 :Bool;
     }
 
     rows :group {
@@ -216,6 +229,13 @@ struct PartRequest {
       # 0 starts a copy. Later requests repeat the token of its first reply.
 
       offset @19 :UInt64;
+    }
+
+    connected :group {
+      # Column 1 has another key for each. Answered by a byte for each: 1 if that is a neighbour.
+
+      edgeType @22 :UInt32;
+      outgoing @23 :Bool;
     }
   }
 

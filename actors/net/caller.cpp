@@ -33,7 +33,7 @@ constexpr std::size_t request_words_max = 16 * mebibyte / sizeof(capnp::word);
 bool is_bulky(wire::Request::Reader request) {
   return request.isPart() || request.isPoll() || request.isSample() || request.isNeighbors() ||
          request.isFeatures() || request.isStringIds() || request.isNodes() ||
-         request.isRandomNodes() ||
+         request.isRandomNodes() || request.isWalks() ||
          (request.isJob() && request.getJob().isNamed() &&
           (request.getJob().getNamed().isTiles() || request.getJob().getNamed().isRows()));
 }

@@ -23,14 +23,14 @@ struct PickedPart {
   bool wide;
 
   PickedPart(const Hop& hop, const Columns& of, std::size_t keys) : begin(0), columns(&of) {
-    expect(of.size() == 4 && of[0].size() == keys * sizeof(std::uint32_t));
+    expect(of.size() == 5 && of[0].size() == keys * sizeof(std::uint32_t));
     const auto ends = of[0].as<std::uint32_t>();
     const std::size_t edges = ends.back();
     next_end = ends.data();
     wide = of[1].size() != edges * sizeof(std::uint32_t);
     expect(std::ranges::is_sorted(ends) && (!wide || of[1].size() == edges * sizeof(Key)) &&
            (!hop.edge_ids || of[2].as<Key>().size() == edges) &&
-           (!hop.weights || of[3].as<float>().size() == edges));
+           (!hop.weights || of[3].as<float>().size() == edges) && (!hop.times || of[4].as<std::int64_t>().size() == edges));
   }
 };
 
@@ -50,12 +50,12 @@ Scatter ClusterSource::start(const Hop& hop) const {
   const auto fanout = static_cast<std::size_t>(hop.rule.fanout);
   const std::size_t edges =
       hop.rule.replace && hop.rule.fanout >= 0 ? fanout : std::min(fanout, usual_degree);
-  const std::size_t edge_bytes = 4 + (hop.edge_ids ? 8 : 0) + (hop.weights ? 4 : 0);
+  const std::size_t edge_bytes = 4 + (hop.edge_ids ? 8 : 0) + (hop.weights ? 4 : 0) + (hop.times ? 8 : 0);
+  const std::span limits(reinterpret_cast<const std::uint64_t*>(hop.limits.data()), hop.limits.size());
   return {link_,
           {version(), [&](auto out) { write_hop(hop, out); }, 4 + edges * edge_bytes,
            control().meters()},
-          hop.keys,
-          hop.inputs};
+          hop.keys, {hop.inputs, limits}};
 }
 
 void ClusterSource::announce(const Hop& hop) {
@@ -77,9 +77,23 @@ Picks ClusterSource::pick(const Hop& hop) {
   out.neighbors.reset();
   out.edge_ids.reset();
   out.weights.reset();
+  out.times.reset();
   while (const auto block = announced_.front().next(control())) join_picks(hop, *block);
   announced_.pop_front();
-  return {out.ends.span(), out.neighbors.span(), out.edge_ids.span(), out.weights.span()};
+  return {out.ends.span(), out.neighbors.span(), out.edge_ids.span(), out.weights.span(), out.times.span()};
+}
+
+Buffer ClusterSource::connected(const Pairs& pairs) {
+  const auto describe = [&](wire::PartRequest::Builder part) {
+    auto out = part.initConnected();
+    out.setEdgeType(static_cast<std::uint32_t>(pairs.edge_type));
+    out.setOutgoing(pairs.direction == Direction::out);
+  };
+  // Each key costs its server a whole list, so blocks are as small as if the lists came back.
+  constexpr std::size_t usual_list_bytes = 128;
+  Scatter scatter(link_, {version(), describe, usual_list_bytes, control().meters()}, pairs.keys,
+                  {pairs.others});
+  return join_rows(scatter, pairs.keys.size(), sizeof(bool));
 }
 
 void ClusterSource::join_picks(const Hop& hop, const Scatter::Block& block) const {
@@ -96,6 +110,7 @@ void ClusterSource::join_picks(const Hop& hop, const Scatter::Block& block) cons
   out.neighbors.extend(edges);
   if (hop.edge_ids) out.edge_ids.extend(edges);
   if (hop.weights) out.weights.extend(edges);
+  if (hop.times) out.times.extend(edges);
   std::uint32_t* next_end = out.ends.extend(block.part_of.size()).data();
   for (const std::size_t number : block.part_of) {
     PickedPart& part = parts[number];
@@ -112,6 +127,7 @@ void ClusterSource::join_picks(const Hop& hop, const Scatter::Block& block) cons
     }
     if (hop.edge_ids) copy(columns[2].as<std::uint64_t>(), out.edge_ids.data());
     if (hop.weights) copy(columns[3].as<float>(), out.weights.data());
+    if (hop.times) copy(columns[4].as<std::int64_t>(), out.times.data());
     *next_end++ = done += count;
   }
 }

@@ -17,6 +17,7 @@ class ClusterSource final : public Source {
   void require_nodes(std::size_t type, std::span<const Key> keys) override;
   void announce(const Hop& hop) override;
   [[nodiscard]] Picks pick(const Hop& hop) override;
+  [[nodiscard]] Buffer connected(const Pairs& pairs) override;
   [[nodiscard]] Array rows(const ValueTable& table, std::span<const Key> keys,
                            const Fill& fill) override;
   [[nodiscard]] Buffer count(const Listed& listed, std::span<const Key> partitions) override {

@@ -14,15 +14,17 @@ void write_hop(const Hop& hop, wire::PartRequest::Builder part) {
   out.setDraws(std::bit_cast<std::uint64_t>(hop.draws));
   out.setEdgeIds(hop.edge_ids);
   out.setWeights(hop.weights);
+  out.setTimes(hop.times);
+  out.setLast(hop.rule.last);
 }
 
 Hop read_hop(wire::PartRequest::Hop::Reader in) {
   return {.edge_type = in.getEdgeType(),
           .direction = in.getOutgoing() ? Direction::out : Direction::in,
-          .rule = {in.getFanout(), in.getWeighted(), in.getReplace()},
+          .rule = {in.getFanout(), in.getWeighted(), in.getReplace(), in.getLast()},
           .draws = std::bit_cast<Draws>(in.getDraws()),
           .edge_ids = in.getEdgeIds(),
-          .weights = in.getWeights()};
+          .weights = in.getWeights(), .times = in.getTimes()};
 }
 
 Reply encode_census(const Totals& totals) {

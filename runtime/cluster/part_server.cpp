@@ -21,6 +21,10 @@ Reply serve_hop(Source& source, Hop hop, const Columns& columns) {
   if (columns.size() > 1) hop.inputs = columns[1].as<std::uint64_t>();
   expect(hop.edge_type < source.schema().edge_types.size(), "edge type");
   expect(columns.size() == 1 || hop.inputs.size() == hop.keys.size(), "inputs");
+  if (columns.size() > 2) hop.limits = columns[2].as<std::int64_t>();
+  expect(columns.size() <= 2 || hop.limits.size() == hop.keys.size(), "limits");
+  expect(source.schema().edge_types[hop.edge_type].timed || (hop.limits.empty() && !hop.times),
+         "times");
   check_rule(hop.rule, source.view(), hop.edge_type, source.control());
   const Picks picks = source.pick(hop);
   BufferPool& pool = source.pool();
@@ -33,7 +37,15 @@ Reply serve_hop(Source& source, Hop hop, const Columns& columns) {
                            [](Key key) { return static_cast<std::uint32_t>(key); });
   }
   return done_reply({pool.copy_of(picks.ends), neighbors, pool.copy_of(picks.edge_ids),
-                     pool.copy_of(picks.weights)});
+                     pool.copy_of(picks.weights), pool.copy_of(picks.times)});
+}
+
+Reply serve_pairs(Source& source, wire::PartRequest::Connected::Reader in, const Columns& columns) {
+  expect(in.getEdgeType() < source.schema().edge_types.size(), "edge type");
+  expect(columns.size() == 2 && columns[1].size() == columns[0].size(), "pairs");
+  const Direction direction = in.getOutgoing() ? Direction::out : Direction::in;
+  return done_reply({source.connected(
+      {in.getEdgeType(), direction, columns[0].as<Key>(), columns[1].as<Key>()})});
 }
 
 Reply serve_rows(Source& source, wire::PartRequest::Rows::Reader in, std::span<const Key> keys) {
@@ -79,7 +91,8 @@ Reply serve_part(const HeldShare& share, wire::PartRequest::Reader request, cons
       source->require_nodes(request.getExist(), keys);
       return done_reply();
     case wire::PartRequest::HOP: return serve_hop(*source, read_hop(request.getHop()), columns);
-    case wire::PartRequest::ROWS: return serve_rows(*source, request.getRows(), keys);
+    case wire::PartRequest::CONNECTED: return serve_pairs(*source, request.getConnected(), columns);
+case wire::PartRequest::ROWS: return serve_rows(*source, request.getRows(), keys);
     case wire::PartRequest::LISTED: {
       const auto in = request.getListed();
       const Listed listed{in.getOfEdges(), in.getType()};

@@ -35,21 +35,23 @@ bool other_replica_may_help(const Outcome& outcome) {
 }  // namespace
 
 Scatter::Scatter(Link& link, const Step& step, std::span<const Key> keys,
-                 std::span<const std::uint64_t> inputs)
-    : Scatter(link, requests_for(link, step), keys, inputs, false) {}
+                 Companions companions) : Scatter(link, requests_for(link, step), keys, companions, false) {}
 
 Scatter::Scatter(Link& link, Tasks tasks, std::span<const Key> keys,
-                 std::span<const std::uint64_t> inputs, bool is_patient)
+                 Companions companions, bool is_patient)
     : link_(link),
       version_(tasks.version),
       request_(std::move(tasks.request)),
-      keys_(keys.begin(), keys.end()),
-      inputs_(inputs.begin(), inputs.end()),
+      
       block_keys_max_(std::clamp<std::size_t>(tasks.block_keys, 1, sweep_keys)),
       block_keys_(block_keys_max_),
       window_blocks_(tasks.window_blocks),
       is_patient_(is_patient),
       meters_(std::move(tasks.meters)) {
+  columns_.emplace_back(keys.begin(), keys.end());
+  for (const auto column : companions) {
+    if (!column.empty()) columns_.emplace_back(column.begin(), column.end());
+  }
   for (std::uint32_t partition = 0; partition < link.layout().partitions; ++partition) {
     home_of_.push_back(static_cast<std::uint16_t>(link.layout().home_of(partition)));
   }
@@ -58,8 +60,8 @@ Scatter::Scatter(Link& link, Tasks tasks, std::span<const Key> keys,
 }
 
 void Scatter::fill_window() {
-  while (flights_.size() < window_blocks_ && launched_ < keys_.size()) {
-    const std::size_t size = std::min(block_keys_, keys_.size() - launched_);
+  while (flights_.size() < window_blocks_ && launched_ < columns_[0].size()) {
+    const std::size_t size = std::min(block_keys_, columns_[0].size() - launched_);
     flights_.push_back(launch(launched_, size));
     launched_ += size;
   }
@@ -70,7 +72,7 @@ Scatter::Flight Scatter::launch(std::size_t first, std::size_t size) {
   const Partitioner partitioner(link_.layout().partitions);
   std::vector<std::size_t> counts(link_.layout().servers);
   for (std::size_t i = 0; i < size; ++i) {
-    ++counts[flight.part_of[i] = home_of_[partitioner.place(keys_[first + i]).partition]];
+    ++counts[flight.part_of[i] = home_of_[partitioner.place(columns_[0][first + i]).partition]];
   }
   std::vector<std::uint16_t> part_at(counts.size());
   for (std::uint32_t home = 0; home < counts.size(); ++home) {
@@ -79,15 +81,14 @@ Scatter::Flight Scatter::launch(std::size_t first, std::size_t size) {
     flight.parts.push_back(std::make_shared<Part>(Part{home, {}, Retry(link_.timeout())}));
   }
   for (std::uint16_t& part : flight.part_of) part = part_at[part];
-  for (const auto* column : {&keys_, &inputs_}) {
-    if (column->empty()) continue;
+  for (const auto& column : columns_) {
     std::vector<std::uint64_t*> next;
     next.reserve(flight.parts.size());
     for (const auto& part : flight.parts) {
       next.push_back(
           part->columns.emplace_back(Buffer::of<Key>(counts[part->home])).as<Key>().data());
     }
-    for (std::size_t i = 0; i < size; ++i) *next[flight.part_of[i]]++ = (*column)[first + i];
+    for (std::size_t i = 0; i < size; ++i) *next[flight.part_of[i]]++ = column[first + i];
   }
   for (const auto& part : flight.parts) send(part);
   return flight;

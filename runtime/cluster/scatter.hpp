@@ -41,9 +41,11 @@ class Scatter {
     std::vector<Reply> replies;
   };
 
-  /// Copies the keys and any `inputs`, and sends the first requests.
-  Scatter(Link& link, const Step& step, std::span<const Key> keys,
-          std::span<const std::uint64_t> inputs = {});
+  /// Each is empty, or has a value that travels with each key.
+  using Companions = std::initializer_list<std::span<const std::uint64_t>>;
+
+  /// Copies the keys and their companions, and sends the first requests.
+  Scatter(Link& link, const Step& step, std::span<const Key> keys, Companions companions = {});
   [[nodiscard]] static Scatter of_tasks(Link& link, Tasks tasks, std::span<const Key> keys) {
     return {link, std::move(tasks), keys, {}, true};
   }
@@ -71,8 +73,7 @@ class Scatter {
     std::vector<std::shared_ptr<Part>> parts = {};
   };
 
-  Scatter(Link& link, Tasks tasks, std::span<const Key> keys, std::span<const std::uint64_t> inputs,
-          bool is_patient);
+  Scatter(Link& link, Tasks tasks, std::span<const Key> keys, Companions companions, bool is_patient);
 
   [[nodiscard]] Flight launch(std::size_t first, std::size_t size);
   void fill_window();
@@ -83,8 +84,7 @@ class Scatter {
   Link& link_;
   std::uint64_t version_;
   Request request_;
-  std::vector<Key> keys_;
-  std::vector<std::uint64_t> inputs_;
+  std::vector<std::vector<std::uint64_t>> columns_;  // The keys, then their companions.
   std::vector<std::uint16_t> home_of_;  // By partition.
   std::size_t block_keys_max_;
   std::size_t block_keys_;

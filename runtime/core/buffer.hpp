@@ -84,6 +84,11 @@ class Scratch {
     return {first, count};
   }
 
+  void push_back(T value) { extend(1)[0] = value; }
+  void append(std::span<const T> values) {
+    std::ranges::copy(values, extend(values.size()).begin());
+  }
+
   /// Discards the contents and returns `count` elements.
   std::span<T> reset(std::size_t count = 0) {
     size_ = 0;

@@ -44,10 +44,26 @@ class IntegerView {
 
   void prefetch(std::size_t i) const { bytes_.prefetch(i << shift_); }
 
+ [[nodiscard]] bool contains(std::size_t first, std::size_t count, std::uint64_t value) const {
+    if (shift_ == 3) return contains_as(first, count, value);
+    return !IntegerColumn::needs_width(value) &&
+           contains_as(first, count, static_cast<std::uint32_t>(value));
+  }
+
  private:
   template <class T>
   [[nodiscard]] T load(std::size_t i) const {
     return *reinterpret_cast<const T*>(bytes_.range(i * sizeof(T), sizeof(T)));
+  }
+
+  template <class T>
+  [[nodiscard]] bool contains_as(std::size_t first, std::size_t count, T value) const {
+    const auto* values =
+        reinterpret_cast<const T*>(bytes_.range(first * sizeof(T), count * sizeof(T)));
+    // With no early exit, the compiler compares many at once.
+    T matches = 0;
+    for (std::size_t i = 0; i < count; ++i) matches |= values[i] == value ? 1 : 0;
+    return matches != 0;
   }
 
   ColumnView<std::byte> bytes_;

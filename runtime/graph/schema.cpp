@@ -133,6 +133,21 @@ std::optional<std::size_t> Schema::find_node_type(std::string_view name) const {
   return index_of(node_types, name);
 }
 
+std::optional<std::size_t> Schema::reverse_of(std::size_t edge_type) const {
+  const EdgeType& forward = edge_types.at(edge_type);
+  std::vector<std::size_t> back;
+  for (std::size_t type = 0; type < edge_types.size(); ++type) {
+    const EdgeType& other = edge_types[type];
+    if (other.source != forward.destination || other.destination != forward.source) continue;
+    const std::string& relation = other.name.relation;
+    if (relation == "rev_" + forward.name.relation || forward.name.relation == "rev_" + relation)
+      return type;
+    back.push_back(type);
+  }
+  if (forward.source == forward.destination) return edge_type;
+  return back.size() == 1 ? std::optional(back[0]) : std::nullopt;
+}
+
 std::string Schema::node_type_to_write(std::string_view name) const {
   if (!name.empty()) return std::string(name);
   return node_types.empty() ? std::string(default_node_type) : node_types[node_type({})].name;

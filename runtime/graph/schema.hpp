@@ -88,6 +88,10 @@ struct Schema {
 
   [[nodiscard]] std::optional<std::size_t> find_node_type(std::string_view name) const;
 
+  /// The edge type that holds this one's edges turned round, by PyG's conventions: the one whose
+  /// relation differs by "rev_", or else itself within one node type, or else the only one back.
+  [[nodiscard]] std::optional<std::size_t> reverse_of(std::size_t edge_type) const;
+
   /// The type that a write to `name` goes to. It need not exist yet. For edges, the name of a
   /// node type N stands for N:to:N.
   [[nodiscard]] std::string node_type_to_write(std::string_view name) const;

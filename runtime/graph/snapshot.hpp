@@ -42,6 +42,8 @@ struct Head {
   std::shared_ptr<const Schema> schema;
 };
 
+class Listings;
+
 /// One version of the graph: its schema and the partitions that the shards lent for it.
 /// Immutable, so any number of threads read it with no lock. It keeps its data alive.
 class Snapshot {
@@ -64,6 +66,7 @@ class Snapshot {
     return totals_.edges[type];
   }
   [[nodiscard]] const Totals& totals() const { return totals_; }
+  [[nodiscard]] Listings& listings() const { return *listings_; }
 
  private:
   std::uint64_t version_;
@@ -71,6 +74,7 @@ class Snapshot {
   Partitions partitions_;
   Partitioner partitioner_;
   Totals totals_;
+  std::shared_ptr<Listings> listings_;
 };
 
 using SnapshotPtr = std::shared_ptr<const Snapshot>;

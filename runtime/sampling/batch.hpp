@@ -13,6 +13,7 @@ struct BatchNodes {
   Array string_ids;                    ///< If the type has them, and they were asked for.
   std::vector<std::uint64_t> per_hop;  ///< The seeds, then one count for each hop.
   std::vector<NamedArray> features;
+  Buffer trees;  ///< int64, if disjoint: the seed or link that each was sampled for.
 };
 
 /// A batch's edges of one type, in order of hop.
@@ -23,7 +24,8 @@ struct BatchEdges {
   Buffer index;
   Buffer ids;      ///< uint64, if asked for.
   Buffer weights;  ///< float, if asked for.
-  std::vector<std::uint64_t> per_hop;
+  Buffer times;  ///< int64, if asked for and the type has them.
+  std::vector<std::uint64_t> per_hop;  ///< Empty unless the subgraph is directional.
   std::vector<NamedArray> features;
 };
 
@@ -32,6 +34,10 @@ struct Batch {
   std::uint64_t version = 0;
   std::vector<BatchNodes> nodes;
   std::vector<BatchEdges> edges;
+  /// int64, around links: places in BatchNodes::keys of the links' ends, then of the negatives'.
+  /// Negative j goes with link j modulo their number. Triplets add no sources.
+  Buffer link_sources;
+  Buffer link_destinations;
 
   [[nodiscard]] std::uint64_t bytes() const;
 };

@@ -46,6 +46,7 @@ void EdgePicker::pick(const EdgeReader& reader, const Request& request, Control&
       static_cast<std::uint64_t>(std::int64_t{request.rule.fanout});  // -1 is the most.
   const auto draws = request.draws;
   reader.find_lists(request.keys, weighted, found_, control);
+  if (!request.limits.empty()) reader.cut_after(request.limits, found_, control);
   const auto lists = found_.lists.span();
   const float* const max_weights = found_.max_weights.data();
 
@@ -67,6 +68,13 @@ void EdgePicker::pick(const EdgeReader& reader, const Request& request, Control&
       }
       const WeightedList list{lists[i].first, reader.weights_of(found_, i), max_weights[i]};
       return pick_weighted(list, count, replace, draws[i], out);
+    });
+  } else if (request.rule.last) {
+    pick_each(reader, control, [=](std::size_t i, EdgeRef* out) {
+      const std::uint64_t size = std::min(count, lists[i].degree);
+      const NeighborList latest{lists[i].first + lists[i].degree - size, size};
+      return replace ? pick_uniform_replacing(latest, count, draws[i], out)
+                     : pick_uniform(latest, count, draws[i], out);
     });
   } else if (replace) {
     pick_each(reader, control, [=](std::size_t i, EdgeRef* out) {

@@ -11,6 +11,7 @@ struct PickRule {
   std::int32_t fanout = -1;  ///< -1 takes every edge once, but none of weight 0 if weighted.
   bool weighted = false;
   bool replace = false;
+  bool last = false;  ///< Picks among the `fanout` latest edges only. Not with `weighted`.
 };
 
 /// What a picked edge counts against a Control's allowance.
@@ -31,6 +32,7 @@ class EdgePicker {
     std::span<const Draws> draws;  ///< One for each key.
     PickRule rule;
     std::size_t edges_max = 0;  ///< If there could be more, pick() throws Errc::limit_exceeded.
+    std::span<const std::int64_t> limits = {};  ///< If any, the latest time for each key.
   };
 
   void pick(const EdgeReader& reader, const Request& request, Control& control);

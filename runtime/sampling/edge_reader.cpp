@@ -1,5 +1,7 @@
 #include "runtime/sampling/edge_reader.hpp"
 
+#include <algorithm>
+#include <array>
 #include <utility>
 
 namespace shoal {
@@ -33,6 +35,7 @@ EdgeReader::EdgeReader(const Snapshot& snapshot, const std::vector<const Adjacen
     offsets_.push_back(lists->offsets.view<std::uint64_t>());
     neighbors_.emplace_back(lists->neighbors);
     edge_ids_.emplace_back(lists->edge_ids);
+    times_.push_back(lists->times.view<std::int64_t>());
     if (!weighted_) continue;
     weights_.push_back(lists->weights.view<float>());
     max_weights_.push_back(lists->max_weights.view<float>());
@@ -103,12 +106,74 @@ void EdgeReader::find_lists(std::span<const Key> keys, bool with_max_weights, Fo
   }
 }
 
+[[gnu::flatten]] void EdgeReader::cut_after(std::span<const std::int64_t> limits, FoundLists& found,
+                                            Control& control) const {
+  // Many binary searches advance in step, so that their cache misses overlap.
+  constexpr std::size_t searches_at_once = 128;
+  struct Search {
+    std::size_t list;
+    std::uint64_t low;    // Every edge before this one is in time.
+    std::uint64_t count;  // The edges from there on that may be.
+    const ColumnView<std::int64_t>* times;
+    std::uint64_t middle;  // The position in `times` to look at next.
+  };
+  const auto lists = found.lists.span();
+  const auto aim = [&](Search& search) {
+    const std::uint64_t position = search.low + search.count / 2;
+    const EdgeRef edge = found.is_split(search.list) ? found.edge_at(search.list, position)
+                                                     : lists[search.list].first + position;
+    search.times = &times_[piece_of(edge)];
+    search.middle = position_of(edge);
+    search.times->prefetch(search.middle);
+  };
+  std::array<Search, searches_at_once> searches;
+  std::size_t open = 0;
+  for (std::size_t next = 0; next < lists.size() || open > 0;) {
+    for (; open < searches.size() && next < lists.size(); ++next) {
+      if (next % block_keys == 0) control.checkpoint();
+      searches[open] = {next, 0, lists[next].degree, nullptr, 0};
+      aim(searches[open]);
+      open += lists[next].degree > 0 ? 1 : 0;
+    }
+    for (Search search : std::span(searches).first(std::exchange(open, 0))) {
+      const std::uint64_t half = search.count / 2;
+      const auto in_time =
+          static_cast<std::uint64_t>((*search.times)[search.middle] <= limits[search.list]);
+      search.low += in_time * (half + 1);
+      search.count = (search.count - in_time) / 2;
+      lists[search.list].degree = search.low;
+      aim(search);
+      searches[open] = search;
+      open += search.count > 0 ? 1 : 0;
+    }
+  }
+}
+
+bool EdgeReader::has_neighbor(const FoundLists& found, std::size_t list, Key neighbor) const {
+  const auto holds = [&](EdgeRef first, std::uint64_t count) {
+    return count > 0 && neighbors_[piece_of(first)].contains(position_of(first), count, neighbor);
+  };
+  const auto [first, degree] = found.lists.data()[list];
+  std::uint64_t end = degree;
+  for (std::uint32_t number = found.is_split(list) ? found.newest.data()[list] : 0; number != 0;) {
+    const FoundLists::Tail& tail = found.tails.data()[number];
+    if (holds(tail.origin + tail.start, end - tail.start)) return true;
+    end = tail.start;
+    number = tail.older;
+  }
+  return holds(first, end);
+}
+
 void EdgeReader::fetch_neighbors(std::span<const EdgeRef> edges, Key* out) const {
   fetch(neighbors_, edges, out);
 }
 
 void EdgeReader::fetch_edge_ids(std::span<const EdgeRef> edges, std::uint64_t* out) const {
   fetch(edge_ids_, edges, out);
+}
+
+void EdgeReader::fetch_times(std::span<const EdgeRef> edges, std::int64_t* out) const {
+  fetch(times_, edges, out);
 }
 
 void EdgeReader::fetch_weights(std::span<const EdgeRef> edges, float* out) const {

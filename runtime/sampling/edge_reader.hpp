@@ -86,7 +86,7 @@ class ListWeights {
       : base_(weights[piece_of(found.lists.data()[list].first)]),
         first_(found.lists.data()[list].first),
         size_(found.lists.data()[list].degree),
-        base_size_(found.base_degree(list)),
+        base_size_(std::min(found.base_degree(list), size_)),
         weights_(weights),
         sums_(sums),
         found_(&found),
@@ -136,6 +136,11 @@ class EdgeReader {
   void find_lists(std::span<const Key> keys, bool with_max_weights, FoundLists& found,
                   Control& control) const;
 
+  /// Shortens each list to its edges at or before its limit. The type is timed.
+  void cut_after(std::span<const std::int64_t> limits, FoundLists& found, Control& control) const;
+
+  [[nodiscard]] bool has_neighbor(const FoundLists& found, std::size_t list, Key neighbor) const;
+
   [[nodiscard]] ListWeights weights_of(const FoundLists& found, std::size_t list) const {
     return {weights_.data(), weight_sums_.data(), found, list};
   }
@@ -151,6 +156,7 @@ class EdgeReader {
   void fetch_edge_ids(std::span<const EdgeRef> edges, std::uint64_t* out) const;
   /// An unweighted edge weighs 1.
   void fetch_weights(std::span<const EdgeRef> edges, float* out) const;
+  void fetch_times(std::span<const EdgeRef> edges, std::int64_t* out) const;
 
  private:
   EdgeReader(const Snapshot& snapshot, const std::vector<const Adjacency*>& pieces, bool weighted);
@@ -167,6 +173,7 @@ class EdgeReader {
   std::vector<ColumnView<std::uint64_t>> offsets_;
   std::vector<IntegerView> neighbors_;
   std::vector<IntegerView> edge_ids_;
+  std::vector<ColumnView<std::int64_t>> times_;
   std::vector<ColumnView<float>> weights_;
   std::vector<ColumnView<float>> max_weights_;
   std::vector<ColumnView<double>> weight_sums_;

@@ -1,20 +1,70 @@
 #include "runtime/sampling/epoch_plan.hpp"
 
+#include <algorithm>
+#include <cmath>
+
 #include "runtime/core/error.hpp"
-#include "runtime/sampling/random.hpp"
 
 namespace shoal {
+namespace {
 
-std::size_t LoaderOptions::batches() const {
-  if (batch_size == 0) fail(Errc::invalid_argument, "The batch size must be at least 1.");
-  return seeds.size() / batch_size + (drop_last || seeds.size() % batch_size == 0 ? 0 : 1);
+std::size_t groups_of(std::size_t size, std::size_t items, bool whole_only) {
+  return items / size + (whole_only || items % size == 0 ? 0 : 1);
 }
 
-EpochPlan::EpochPlan(std::shared_ptr<const LoaderOptions> options, std::uint64_t epoch,
+std::size_t all_batches(const LoaderOptions& options) {
+  return groups_of(options.batch_size, options.seeds.size(), options.drop_last);
+}
+
+template <class T>
+std::uint64_t hash_of(const std::vector<T>& values) {
+  return key_of({reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T)});
+}
+
+}  // namespace
+
+KeyWeights::KeyWeights(std::span<const double> weights) {
+  double total = 0;
+  for (const double weight : weights) {
+    if (!(weight >= 0)) {
+      fail(Errc::bad_number, "The weight of node {} as a negative is {}, which is no chance.",
+           sums_.size(), weight);
+    }
+    sums_.push_back(total += weight);
+  }
+  if (!std::isnormal(total))
+    fail(Errc::bad_number, "The weights of the negatives add up to {}. Rescale them.", total);
+}
+
+std::vector<Key> KeyWeights::draw(std::size_t count, Draws draws) const {
+  std::vector<Key> keys(sums_.empty() ? 0 : count);
+  for (std::size_t i = 0; i < keys.size(); ++i)
+    keys[i] = std::ranges::lower_bound(sums_, draws.unit(i) * sums_.back()) - sums_.begin();
+  return keys;
+}
+
+void LoaderOptions::check() const {
+  if (batch_size == 0) fail(Errc::invalid_argument, "The batch size must be at least 1.");
+  if (rank >= world_size)
+    fail(Errc::invalid_argument, "There is no rank {} among {} trainers.", rank, world_size);
+  if (sample.links) std::ignore = sample.links->negatives_for(std::min(batch_size, seeds.size()));
+}
+
+std::size_t LoaderOptions::batches() const {
+  check();
+  return groups_of(world_size, all_batches(*this), drop_last);
+}
+
+std::uint64_t LoaderOptions::fingerprint() const {
+  return hash_of(std::vector<std::uint64_t>{hash_of(seeds), hash_of(times), hash_of(destinations),
+                                            batch_size, shuffle, drop_last, world_size});
+}
+
+EpochPlan::EpochPlan(std::shared_ptr<const LoaderOptions> options, const EpochStart& start,
                      const Observer& observer)
-    : options_(std::move(options)), epoch_(epoch) {
+    : options_(std::move(options)), start_(start) {
   if (!options_->shuffle) return;
-  const Draws draws = draws_for(Purpose::shuffle, options_->seed).with(epoch);
+  const Draws draws = draws_for(Purpose::shuffle, start.seed).with(start.epoch);
   order_.resize(options_->seeds.size());
   for (std::size_t i = 0; i < order_.size(); ++i) {  // Fisher and Yates, inside out.
     if (i % (std::size_t{1} << 20) == 0) observer.poll();
@@ -24,8 +74,20 @@ EpochPlan::EpochPlan(std::shared_ptr<const LoaderOptions> options, std::uint64_t
   }
 }
 
+std::size_t EpochPlan::batches() const {
+  return options_->batches() - std::min(start_.step, options_->batches());
+}
+
+std::size_t EpochPlan::number_of(std::size_t batch) const {
+  return (start_.step + batch) * options_->world_size + options_->rank;
+}
+
+bool EpochPlan::is_padding(std::size_t batch) const {
+  return number_of(batch) >= all_batches(*options_);
+}
+
 std::vector<std::uint64_t> EpochPlan::inputs(std::size_t batch) const {
-  const std::size_t first = batch * options_->batch_size;
+  const std::size_t first = number_of(batch) % all_batches(*options_) * options_->batch_size;
   std::vector<std::uint64_t> places(std::min(options_->batch_size, options_->seeds.size() - first));
   for (std::size_t i = 0; i < places.size(); ++i) {
     places[i] = order_.empty() ? first + i : order_[first + i];
@@ -34,9 +96,27 @@ std::vector<std::uint64_t> EpochPlan::inputs(std::size_t batch) const {
 }
 
 SampleQuery EpochPlan::query(std::size_t batch) const {
-  SampleQuery query{options_->sample, inputs(batch), {options_->seed, epoch_, batch}};
-  for (Key& seed : query.seeds) seed = options_->seeds[seed];
+  const LoaderOptions& all = *options_;
+  SampleQuery query{all.sample, {}, {start_.seed, start_.epoch, number_of(batch)}};
+  for (const std::size_t input : inputs(batch)) {
+    query.seeds.push_back(all.seeds[input]);
+    if (!all.times.empty()) query.times.push_back(all.times[input]);
+    if (!all.destinations.empty()) query.destinations.push_back(all.destinations[input]);
+  }
+  draw_pools(all.source_weights, all.destination_weights, query);
   return query;
+}
+
+void draw_pools(const KeyWeights& sources, const KeyWeights& destinations, SampleQuery& query) {
+  constexpr std::size_t spares_min = 4096;
+  const auto& links = query.options.links;
+  if (!links) return;
+  const std::size_t negatives = links->negatives_for(query.seeds.size());
+  const bool may_draw_again = links->strict || query.options.time;
+  const std::size_t size = negatives + (may_draw_again ? std::max(negatives, spares_min) : 0);
+  const Draws draws = query.key.draws(Purpose::pools);
+  query.source_pool = sources.draw(size, draws.with(0));
+  query.destination_pool = destinations.draw(size, draws.with(1));
 }
 
 }  // namespace shoal

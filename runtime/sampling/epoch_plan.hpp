@@ -9,6 +9,23 @@
 
 namespace shoal {
 
+/// Draws key i with a chance in proportion to the ith weight.
+class KeyWeights {
+ public:
+  KeyWeights() = default;
+  /// Throws unless all are finite, none is negative and one is positive.
+  explicit KeyWeights(std::span<const double> weights);
+
+  /// None if there are no weights.
+  [[nodiscard]] std::vector<Key> draw(std::size_t count, Draws draws) const;
+
+ private:
+  std::vector<double> sums_;
+};
+
+/// Fills the pools that the query's negatives come from, for each end that has weights.
+void draw_pools(const KeyWeights& sources, const KeyWeights& destinations, SampleQuery& query);
+
 struct LoaderOptions {
   SampleOptions sample = {};
   std::vector<Key> seeds = {};
@@ -19,27 +36,52 @@ struct LoaderOptions {
   /// The most batches that are being made or are waiting. 0 picks one more than the threads.
   std::size_t prefetch = 0;
   bool collect_stats = true;
+  std::vector<std::int64_t> times = {};  ///< See SampleQuery, for both.
+  std::vector<Key> destinations = {};
+  KeyWeights source_weights = {};  ///< Of negatives, which are otherwise uniform.
+  KeyWeights destination_weights = {};
+  std::size_t rank = 0;  ///< Which of `world_size` trainers this loader is for.
+  std::size_t world_size = 1;
 
-  /// Batches in an epoch. Throws if `batch_size` is 0.
+  /// Throws for a batch size, a rank or an amount of negatives that cannot be.
+  void check() const;
+
+  /// Batches in an epoch, for each trainer.
   [[nodiscard]] std::size_t batches() const;
+
+  /// A hash of what decides the seeds of every trainer's batches, apart from `seed`.
+  [[nodiscard]] std::uint64_t fingerprint() const;
+};
+
+struct EpochStart {
+  std::uint64_t epoch = 0;
+  std::uint64_t seed = 0;
+  std::size_t step = 0;  ///< The batches to skip.
 };
 
 /// Which seeds go into which batch of one epoch. It depends on the seed and the epoch alone.
+///
+/// Trainers take the batches of a lone trainer in turn, so that their number changes no batch. If
+/// that leaves some a step short, they pad it with seeds from the start of the epoch.
 class EpochPlan {
  public:
-  EpochPlan(std::shared_ptr<const LoaderOptions> options, std::uint64_t epoch,
+  EpochPlan(std::shared_ptr<const LoaderOptions> options, const EpochStart& start,
             const Observer& observer);
 
-  [[nodiscard]] std::size_t batches() const { return options_->batches(); }
+  /// Those that are left. The calls below count from the first of them.
+  [[nodiscard]] std::size_t batches() const;
 
   /// The places in LoaderOptions::seeds of one batch's seeds.
   [[nodiscard]] std::vector<std::uint64_t> inputs(std::size_t batch) const;
-
+  [[nodiscard]] bool is_padding(std::size_t batch) const;
   [[nodiscard]] SampleQuery query(std::size_t batch) const;
 
  private:
+  /// Its number among the batches of all trainers.
+  [[nodiscard]] std::size_t number_of(std::size_t batch) const;
+
   std::shared_ptr<const LoaderOptions> options_;
-  std::uint64_t epoch_;
+  EpochStart start_;
   std::vector<std::uint64_t> order_;  // Empty unless shuffled.
 };
 

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "runtime/sampling/listing.hpp"
+#include "runtime/sampling/walks.hpp"
 
 namespace shoal {
 
@@ -16,6 +17,10 @@ std::vector<NamedArray> Evaluator::answer(Source& source, const FeaturesQuery& q
     arrays.push_back({name, std::move(rows)});
   }
   return arrays;
+}
+
+std::vector<NamedArray> Evaluator::answer(Source& source, const WalksQuery& query) {
+  return random_walks(source, query);
 }
 
 Array Evaluator::answer(Source& source, const StringIdsQuery& query) {

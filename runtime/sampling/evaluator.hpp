@@ -25,6 +25,7 @@ class Evaluator {
     return cache_->neighbors(source, query);
   }
   static std::vector<NamedArray> answer(Source& source, const FeaturesQuery& query);
+  static std::vector<NamedArray> answer(Source& source, const WalksQuery& query);
   static Array answer(Source& source, const StringIdsQuery& query);
   static Buffer answer(Source& source, const NodesQuery& query);
   static Buffer answer(Source& source, const RandomNodesQuery& query);

@@ -66,6 +66,19 @@ Buffer list_nodes(Source& source, const NodesQuery& query) {
   return order.keys(count, [&](std::uint64_t i) { return query.start + i * query.step; });
 }
 
+Buffer uniform_nodes(Source& source, std::size_t type, std::uint64_t count, Draws draws) {
+  const NodeTotals& totals = source.view().totals(source.control()).nodes[type];
+  const std::string& name = source.schema().node_types[type].name;
+  if (totals.count == 0) fail(Errc::unknown_node, "There is no node of type {}.", quote(name));
+  const auto position_of = [&](std::uint64_t i) { return draws.below(totals.count, i); };
+  if (totals.max_key - totals.min_key != totals.count - 1)
+    return NodeOrder(source, name, {}).keys(count, position_of);
+  source.control().spend(count * sizeof(Key));
+  Buffer keys = Buffer::of<Key>(count);
+  for (std::uint64_t i = 0; i < count; ++i) keys.as<Key>()[i] = totals.min_key + position_of(i);
+  return keys;
+}
+
 Buffer random_nodes(Source& source, const RandomNodesQuery& query) {
   const NodeOrder order(source, query.node_type, query.server);
   const Draws draws = draws_for(Purpose::random_nodes, query.seed);

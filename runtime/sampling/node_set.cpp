@@ -39,6 +39,14 @@ class Slots {
     }
   }
 
+ [[nodiscard]] std::optional<std::uint32_t> find(Key key) const {
+    for (std::uint32_t i = hash(key) & mask_; slots_[i] != 0; i = (i + 1) & mask_) {
+      const std::uint32_t place = (slots_[i] & mask_) - 1;
+      if ((slots_[i] ^ hash(key)) <= mask_ && keys_[place] == key) return place;
+    }
+    return std::nullopt;
+  }
+
  private:
   static std::uint32_t hash(Key key) {
     // Reversing the bytes brings the product's best bits down, to choose the slot.
@@ -84,6 +92,14 @@ void NodeSet::place(std::span<const Key> keys, std::uint32_t* places) {
   } else {
     place_hashed(keys, places);
   }
+}
+
+std::optional<std::uint32_t> NodeSet::find(Key key) const {
+  if (keys_.size() == 0) return std::nullopt;
+  if (!direct_) return Slots(slots_.span(), keys_.data()).find(key);
+  const auto marks = marks_.as<std::uint32_t>();
+  const std::uint32_t mark = marks[std::min<Key>(key - min_key_, marks.size() - 1)];
+  return mark < base_ ? std::nullopt : std::optional(mark - base_);
 }
 
 void NodeSet::place_direct(std::span<const Key> keys, std::uint32_t* places) {

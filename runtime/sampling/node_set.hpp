@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 
 #include "runtime/graph/snapshot.hpp"
@@ -19,6 +20,9 @@ class NodeSet {
   /// Writes the place of each key, adding those that are new. Memory grows as if all were, so
   /// pass a long list in pieces.
   void place(std::span<const Key> keys, std::uint32_t* places);
+
+  /// The first place of a node of the type, if it was added.
+  [[nodiscard]] std::optional<std::uint32_t> find(Key key) const;
 
   /// Invalid after the next call that adds keys.
   [[nodiscard]] std::span<const Key> keys() const { return keys_.span(); }

@@ -2,12 +2,13 @@
 
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
-#include <optional>
 #include "runtime/graph/key.hpp"
+#include "runtime/sampling/random.hpp"
 
 // What readers are asked. messages/read.capnp gives the meaning of each field.
 
@@ -27,6 +28,28 @@ struct TypeFanout {
   Fanout fanout;
 };
 
+enum class Subgraph : std::uint8_t { directional, bidirectional, induced };
+
+struct TimeOptions {
+  bool of_edges = true;
+  std::string feature = {};
+  bool last = false;
+};
+
+enum class Negatives : std::uint8_t { none, binary, triplet };
+
+struct LinkOptions {
+  std::string edge_type = {};
+  Negatives negatives = Negatives::none;
+  double amount = 1;
+  bool strict = false;
+  bool exclude = false;
+  std::string reverse_type = {};
+
+  /// Throws unless `amount` fits the kind of negatives, and they fit in one batch.
+  [[nodiscard]] std::size_t negatives_for(std::size_t links) const;
+};
+
 struct SampleOptions {
   std::string seed_type = {};
   Fanout fanout = {};
@@ -39,18 +62,31 @@ struct SampleOptions {
   bool edge_ids = false;
   bool edge_weights = false;
   bool string_ids = true;
+  bool edge_times = false;
+  Subgraph subgraph = Subgraph::directional;
+  bool disjoint = false;
+  std::optional<TimeOptions> time = {};
+  std::optional<LinkOptions> links = {};
 };
 
 struct BatchKey {
   std::uint64_t seed = 0;
   std::uint64_t epoch = 0;
   std::uint64_t batch = 0;
+
+  [[nodiscard]] Draws draws(Purpose purpose) const {
+    return draws_for(purpose, seed).with(epoch).with(batch);
+  }
 };
 
 struct SampleQuery {
   SampleOptions options;
   std::vector<Key> seeds;
   BatchKey key = {};
+  std::vector<std::int64_t> times = {};
+  std::vector<Key> destinations = {};
+  std::vector<Key> source_pool = {};
+  std::vector<Key> destination_pool = {};
 };
 
 struct NeighborsQuery {
@@ -60,6 +96,17 @@ struct NeighborsQuery {
   bool outgoing = false;
   bool weighted = false;
   bool replace = false;
+  std::uint64_t seed = 0;
+};
+
+struct WalksQuery {
+  std::vector<std::string> edge_types = {};
+  std::vector<Key> starts = {};
+  std::uint32_t length = 0;
+  bool outgoing = true;
+  bool weighted = false;
+  double p = 1;
+  double q = 1;
   std::uint64_t seed = 0;
 };
 

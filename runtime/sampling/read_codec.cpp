@@ -23,6 +23,45 @@ std::optional<std::uint32_t> read_server(std::int32_t server) {
   return server < 0 ? std::nullopt : std::optional(static_cast<std::uint32_t>(server));
 }
 
+template <class Enum>
+Enum read_choice(auto choice, Enum last) {
+  if (static_cast<unsigned>(choice) > static_cast<unsigned>(last))
+    fail(Errc::unsupported, "The server does not know this kind of sample. Upgrade it.");
+  return static_cast<Enum>(choice);
+}
+
+void write_time(const TimeOptions& time, wire::SampleOptions::Time::Builder out) {
+  out.setOfEdges(time.of_edges);
+  out.setFeature(to_text(time.feature));
+  out.setLast(time.last);
+}
+
+std::optional<TimeOptions> read_time(wire::SampleOptions::Reader options) {
+  if (!options.hasTime()) return std::nullopt;
+  const auto in = options.getTime();
+  return TimeOptions{in.getOfEdges(), to_string(in.getFeature()), in.getLast()};
+}
+
+void write_links(const LinkOptions& links, wire::SampleOptions::Links::Builder out) {
+  out.setEdgeType(to_text(links.edge_type));
+  out.setNegatives(static_cast<wire::SampleOptions::Negatives>(links.negatives));
+  out.setAmount(links.amount);
+  out.setStrict(links.strict);
+  out.setExclude(links.exclude);
+  out.setReverseType(to_text(links.reverse_type));
+}
+
+std::optional<LinkOptions> read_links(wire::SampleOptions::Reader options) {
+  if (!options.hasLinks()) return std::nullopt;
+  const auto in = options.getLinks();
+  return LinkOptions{.edge_type = to_string(in.getEdgeType()),
+                     .negatives = read_choice(in.getNegatives(), Negatives::triplet),
+                     .amount = in.getAmount(),
+                     .strict = in.getStrict(),
+                     .exclude = in.getExclude(),
+                     .reverse_type = to_string(in.getReverseType())};
+}
+
 void write_options(const SampleOptions& options, wire::SampleOptions::Builder out) {
   out.setSeedType(to_text(options.seed_type));
   out.setFanout(to_list(options.fanout));
@@ -39,6 +78,11 @@ void write_options(const SampleOptions& options, wire::SampleOptions::Builder ou
   out.setEdgeIds(options.edge_ids);
   out.setEdgeWeights(options.edge_weights);
   out.setStringIds(options.string_ids);
+  out.setEdgeTimes(options.edge_times);
+  out.setSubgraph(static_cast<wire::SampleOptions::Subgraph>(options.subgraph));
+  out.setDisjoint(options.disjoint);
+  if (options.time) write_time(*options.time, out.initTime());
+  if (options.links) write_links(*options.links, out.initLinks());
 }
 
 SampleOptions read_options(wire::SampleOptions::Reader in) {
@@ -55,7 +99,8 @@ SampleOptions read_options(wire::SampleOptions::Reader in) {
           .fill = read_fill(in.getFill()),
           .edge_ids = in.getEdgeIds(),
           .edge_weights = in.getEdgeWeights(),
-          .string_ids = in.getStringIds()};
+          .string_ids = in.getStringIds(),
+ .edge_times = in.getEdgeTimes(), .subgraph = read_choice(in.getSubgraph(), Subgraph::induced), .disjoint = in.getDisjoint(), .time = read_time(in), .links = read_links(in)};
 }
 
 template <class Schema>
@@ -89,16 +134,25 @@ Message<wire::SampleRequest> encode(const SampleQuery& query, std::uint64_t vers
     key.setSeed(query.key.seed);
     key.setEpoch(query.key.epoch);
     key.setBatch(query.key.batch);
+    out.setTimes(to_list(query.times));
+    out.setDestinations(to_keys(query.destinations));
+    out.setSourcePool(to_keys(query.source_pool));
+    out.setDestinationPool(to_keys(query.destination_pool));
   });
 }
 
 SampleQuery decode(const Message<wire::SampleRequest>& message) {
   return message.read([](auto in) {
     const auto key = in.getKey();
-    SampleOptions options = read_options(in.getOptions());
-    std::vector<Key> seeds = to_vector(in.getSeeds());
-    return SampleQuery{
-        std::move(options), std::move(seeds), {key.getSeed(), key.getEpoch(), key.getBatch()}};
+    SampleQuery query;
+    query.options = read_options(in.getOptions());
+    query.seeds = to_vector(in.getSeeds());
+    query.key = {key.getSeed(), key.getEpoch(), key.getBatch()};
+    query.times = to_vector(in.getTimes());
+    query.destinations = to_vector(in.getDestinations());
+    query.source_pool = to_vector(in.getSourcePool());
+    query.destination_pool = to_vector(in.getDestinationPool());
+    return query;
   });
 }
 
@@ -123,6 +177,32 @@ NeighborsQuery decode(const Message<wire::NeighborsRequest>& message) {
                           .weighted = in.getWeighted(),
                           .replace = in.getReplace(),
                           .seed = in.getSeed()};
+  });
+}
+
+Message<wire::WalksRequest> encode(const WalksQuery& query, std::uint64_t version) {
+  return build_request<wire::WalksRequest>(version, [&](auto out) {
+    write_texts(query.edge_types, out.initEdgeTypes(list_size(query.edge_types)));
+    out.setStarts(to_keys(query.starts));
+    out.setLength(query.length);
+    out.setOutgoing(query.outgoing);
+    out.setWeighted(query.weighted);
+    out.setP(query.p);
+    out.setQ(query.q);
+    out.setSeed(query.seed);
+  });
+}
+
+WalksQuery decode(const Message<wire::WalksRequest>& message) {
+  return message.read([](auto in) {
+    return WalksQuery{.edge_types = read_texts(in.getEdgeTypes()),
+                      .starts = to_vector(in.getStarts()),
+                      .length = in.getLength(),
+                      .outgoing = in.getOutgoing(),
+                      .weighted = in.getWeighted(),
+                      .p = in.getP(),
+                      .q = in.getQ(),
+                      .seed = in.getSeed()};
   });
 }
 

@@ -11,6 +11,7 @@ namespace shoal {
 [[nodiscard]] Message<wire::SampleRequest> encode(const SampleQuery& query, std::uint64_t version);
 [[nodiscard]] Message<wire::NeighborsRequest> encode(const NeighborsQuery& query,
                                                      std::uint64_t version);
+[[nodiscard]] Message<wire::WalksRequest> encode(const WalksQuery& query, std::uint64_t version);
 [[nodiscard]] Message<wire::FeaturesRequest> encode(const FeaturesQuery& query,
                                                     std::uint64_t version);
 [[nodiscard]] Message<wire::StringIdsRequest> encode(const StringIdsQuery& query,
@@ -21,6 +22,7 @@ namespace shoal {
 
 [[nodiscard]] SampleQuery decode(const Message<wire::SampleRequest>& message);
 [[nodiscard]] NeighborsQuery decode(const Message<wire::NeighborsRequest>& message);
+[[nodiscard]] WalksQuery decode(const Message<wire::WalksRequest>& message);
 [[nodiscard]] FeaturesQuery decode(const Message<wire::FeaturesRequest>& message);
 [[nodiscard]] StringIdsQuery decode(const Message<wire::StringIdsRequest>& message);
 [[nodiscard]] NodesQuery decode(const Message<wire::NodesRequest>& message);

@@ -27,7 +27,67 @@ std::vector<std::vector<std::size_t>> find_features(const std::vector<Type>& typ
   return found;
 }
 
+std::optional<std::size_t> find_reverse(const Schema& schema, std::size_t type,
+                                        const std::string& name) {
+  const EdgeType& forward = schema.edge_types[type];
+  const auto leads_back = [&](const EdgeType& other) {
+    return other.source == forward.destination && other.destination == forward.source;
+  };
+  const auto reverse = name.empty() ? schema.reverse_of(type) : schema.edge_type(name);
+  if (reverse && !leads_back(schema.edge_types[*reverse])) {
+    fail(Errc::invalid_argument, "Edges of type {} cannot be the reverses of {}.", quote(name),
+         quote(forward.name.to_string()));
+  }
+  if (!reverse && std::ranges::any_of(schema.edge_types, leads_back)) {
+    fail(Errc::invalid_argument,
+         "Several edge types could hold the reverses of {}. Name one as reverse_type.",
+         quote(forward.name.to_string()));
+  }
+  return reverse;
+}
+
+void plan_links(const Schema& schema, const LinkOptions& links, SamplePlan& plan) {
+  plan.is_around_links = true;
+  plan.link_type = schema.edge_type(links.edge_type);
+  const EdgeType& type = schema.edge_types[plan.link_type];
+  plan.seed_type = type.source;
+  if (!links.exclude) return;
+  plan.excluded_from = {plan.link_type};
+  const auto reverse = find_reverse(schema, plan.link_type, links.reverse_type);
+  if (reverse && reverse != plan.link_type) plan.reverses_excluded_from = {*reverse};
+  if (type.source != type.destination) return;
+  // Within one node type, either type may hold either direction.
+  plan.reverses_excluded_from.push_back(plan.link_type);
+  plan.excluded_from = plan.reverses_excluded_from;
+}
+
+void plan_time(const Schema& schema, const SampleOptions& options, SamplePlan& plan) {
+  const auto& time = options.time;
+  plan.is_temporal = time.has_value();
+  plan.is_disjoint = options.disjoint || time;
+  plan.times = find_times(schema, time);
+  for (std::size_t type = 0; type < schema.edge_types.size(); ++type) {
+    plan.is_limited.push_back((time && time->of_edges && schema.edge_types[type].timed) ||
+                              plan.times.of_edges[type]);
+  }
+  if (plan.is_disjoint && options.subgraph == Subgraph::induced)
+    fail(Errc::unsupported, "An induced subgraph cannot be disjoint, and so not temporal either.");
+  if (time && time->last && options.weighted)
+    fail(Errc::unsupported, "The latest edges cannot be sampled by weight. Choose one of the two.");
+}
+
 }  // namespace
+
+void SamplePlan::check_inputs(std::size_t seeds, std::size_t destinations,
+                              std::size_t seed_times) const {
+  if (destinations != (is_around_links ? seeds : 0))
+    fail(Errc::invalid_argument, "There are {} sources, but {} destinations.", seeds, destinations);
+  if (seed_times == (is_temporal ? seeds : 0)) return;
+  if (!is_temporal) fail(Errc::invalid_argument, "Seeds have times only in a temporal sample.");
+  if (seed_times > 0) fail(Errc::invalid_argument, "There are {} seeds, but {} times.", seeds, seed_times);
+  if (is_around_links || !times.of_nodes[seed_type])
+    fail(Errc::invalid_argument, "This temporal sample needs a time for each seed. Pass them.");
+}
 
 void check_rule(const PickRule& rule, const View& view, std::size_t edge_type, Control& control) {
   if (rule.fanout < -1) {
@@ -46,7 +106,12 @@ void check_rule(const PickRule& rule, const View& view, std::size_t edge_type, C
 SamplePlan plan_sample(const View& view, const SampleOptions& options, Control& control) {
   const Schema& schema = view.schema();
   SamplePlan plan;
-  plan.seed_type = schema.node_type(options.seed_type);
+  if (options.links) {
+    plan_links(schema, *options.links, plan);
+  } else {
+    plan.seed_type = schema.node_type(options.seed_type);
+  }
+  plan_time(schema, options, plan);
   plan.node_features = find_features(schema.node_types, options.features, "node");
   plan.edge_features = find_features(schema.edge_types, options.edge_features, "edge");
 
@@ -68,7 +133,8 @@ SamplePlan plan_sample(const View& view, const SampleOptions& options, Control& 
     }
     auto& rules = plan.rules.emplace_back();
     for (const std::int32_t fanout : *fanouts[type]) {
-      rules.push_back({fanout, options.weighted, options.replace});
+      const bool last = plan.is_limited[type] && options.time && options.time->last;
+ rules.push_back({fanout, options.weighted, options.replace, last});
       check_rule(rules.back(), view, type, control);
     }
   }

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "runtime/sampling/source.hpp"
+#include "runtime/sampling/times.hpp"
 
 namespace shoal {
 
@@ -13,6 +13,19 @@ struct SamplePlan {
   std::vector<std::vector<PickRule>> rules;             ///< By edge type, then hop.
   std::vector<std::vector<std::size_t>> node_features;  ///< By node type: indexes of features.
   std::vector<std::vector<std::size_t>> edge_features;  ///< By edge type.
+
+  bool is_disjoint = false;
+  bool is_temporal = false;
+  TimeTables times;
+  std::vector<bool> is_limited;  ///< By edge type: whether time limits its edges.
+
+  bool is_around_links = false;
+  std::size_t link_type = 0;
+  std::vector<std::size_t> excluded_from;  ///< Edge types, as are the next.
+  std::vector<std::size_t> reverses_excluded_from;
+
+  /// Throws unless that many seeds, links' destinations and times go together.
+  void check_inputs(std::size_t seeds, std::size_t destinations, std::size_t seed_times) const;
 };
 
 /// Throws for everything that can be wrong with a query but its seeds.

@@ -1,67 +1,31 @@
 #include "runtime/sampling/sampler.hpp"
 
 #include <algorithm>
-#include <numeric>
 #include <span>
 #include <vector>
 
 #include "runtime/metrics/meters.hpp"
-#include "runtime/sampling/node_set.hpp"
-#include "runtime/sampling/sample_plan.hpp"
+#include "runtime/sampling/seeding.hpp"
 
 namespace shoal {
-namespace {
-
-template <class T>
-void append(Scratch<T>& column, std::span<const T> values) {
-  std::ranges::copy(values, column.extend(values.size()).begin());
-}
-
-struct EdgeScratch {
-  Scratch<std::uint32_t> neighbors;  // Places in the batch.
-  Scratch<std::uint32_t> targets;
-  Scratch<std::uint64_t> ids;
-  Scratch<float> weights;
-
-  void reset() {
-    neighbors.reset();
-    targets.reset();
-    ids.reset();
-    weights.reset();
-  }
-};
-
-/// Repeats each node's place once for each edge picked for it.
-void record_targets(std::size_t first_place, const Picks& picks, Scratch<std::uint32_t>& targets) {
-  // Writing a fixed run, which the next node overwrites, avoids a mispredicted loop a node.
-  constexpr std::size_t run = 16;
-  std::uint32_t* out = targets.room_for(picks.neighbors.size() + run);
-  auto place = static_cast<std::uint32_t>(first_place);
-  std::size_t begin = 0;
-  for (const std::size_t end : picks.ends) {
-    std::fill_n(out + begin, run, place);
-    if (end > begin + run) std::fill(out + begin + run, out + end, place);
-    begin = end;
-    ++place;
-  }
-  targets.extend(begin);
-}
-
-}  // namespace
 
 struct Sampler::Found {
-  std::vector<NodeSet> nodes;
-  std::vector<EdgeScratch> edges;
+  std::vector<ReachedNodes> nodes;
+  std::vector<FoundEdges> edges;
+  Sieve sieve;
+  Scratch<std::int64_t> limits;
+  Scratch<std::uint64_t> trees;
 };
 
 class Sampler::BatchJob {
  public:
-  BatchJob(Source& source, const SampleOptions& options, Found& found)
+  BatchJob(Source& source, const SampleQuery& query, Found& found)
       : source_(source),
         schema_(source.schema()),
-        options_(options),
+        query_(query),
+        options_(query.options),
         control_(source.control()),
-        plan_(plan_sample(source.view(), options, control_)),
+        plan_(plan_sample(source.view(), options_, control_)),
         found_(found),
         frontiers_(schema_.node_types.size()) {
     batch_.version = source.version();
@@ -71,41 +35,44 @@ class Sampler::BatchJob {
     found_.edges.resize(batch_.edges.size());
     const Totals& totals = source.view().totals(control_);
     for (std::size_t type = 0; type < found_.nodes.size(); ++type) {
-      found_.nodes[type].reset(totals.nodes[type]);
+      found_.nodes[type].reset(totals.nodes[type], plan_.is_disjoint);
     }
-    for (EdgeScratch& edges : found_.edges) edges.reset();
+    for (FoundEdges& edges : found_.edges) edges.reset();
   }
 
-  Batch run(std::span<const Key> seeds, const BatchKey& key) && {
-    measure(control_.meters(), stage::sample, [&] { follow_edges(seeds, key); });
+  Batch run() && {
+    measure(control_.meters(), stage::sample, [&] {
+      follow_edges();
+      if (options_.subgraph == Subgraph::induced) induce();
+    });
     for (std::size_t type = 0; type < batch_.nodes.size(); ++type) finish_nodes(type);
     for (std::size_t type = 0; type < batch_.edges.size(); ++type) finish_edges(type);
+    batch_.link_sources = seeding_.link_sources;
+    batch_.link_destinations = seeding_.link_destinations;
     return std::move(batch_);
   }
 
  private:
-  void follow_edges(std::span<const Key> seeds, const BatchKey& key) {
-    source_.require_nodes(plan_.seed_type, seeds);
-    for (std::size_t first = 0; first < seeds.size(); first += block_keys) {
-      control_.checkpoint();
-      found_.nodes[plan_.seed_type].add_seeds(block_at(seeds, first));
-    }
-    advance();
-    const Draws draws = draws_for(Purpose::batch, key.seed).with(key.epoch).with(key.batch);
-    for (std::size_t hop = 0; hop < plan_.hops; ++hop) {
-      for (BatchEdges& edges : batch_.edges) edges.per_hop.push_back(0);
-      for_each_sweep(hop, draws, [&](const Hop& sweep, std::size_t) { source_.announce(sweep); });
-      for_each_sweep(hop, draws,
-                     [&](const Hop& sweep, std::size_t first) { expand(sweep, first); });
-      advance();
-    }
-  }
-
   /// The places of the nodes that the last hop reached first.
   struct Frontier {
     std::size_t begin = 0;
     std::size_t end = 0;
   };
+
+  void follow_edges() {
+    seeding_ = plant_seeds(source_, query_, plan_, found_.nodes);
+    advance();
+    bool is_sifted = false;
+    for (std::size_t type = 0; type < found_.edges.size(); ++type)
+      is_sifted = is_sifted || !mesh_of(type).is_open();
+    for (std::size_t hop = 0; hop < plan_.hops; ++hop) {
+      for (BatchEdges& edges : batch_.edges) edges.per_hop.push_back(0);
+      if (!is_sifted)
+        for_each_sweep(hop, [&](const Hop& sweep, std::size_t) { source_.announce(sweep); });
+      for_each_sweep(hop, [&](const Hop& sweep, std::size_t first) { expand(sweep, first); });
+      advance();
+    }
+  }
 
   void advance() {
     for (std::size_t type = 0; type < frontiers_.size(); ++type) {
@@ -114,40 +81,85 @@ class Sampler::BatchJob {
     }
   }
 
+  [[nodiscard]] Sieve::Mesh mesh_of(std::size_t type) const {
+    return {seeding_.excluded[type], plan_.times.of_edges[type]};
+  }
+
+  /// A sweep over the nodes at some places, with all but its rule and its draws.
+  [[nodiscard]] Hop sweep_of(std::size_t type, std::size_t first, std::size_t count) {
+    const EdgeType& edges = schema_.edge_types[type];
+    const ReachedNodes& targets = found_.nodes[edges.destination];
+    Hop sweep{.edge_type = type,
+              .keys = targets.keys().subspan(first, count),
+              .edge_ids = options_.edge_ids || !plan_.edge_features[type].empty(),
+              .weights = options_.edge_weights,
+              .times = options_.edge_times && edges.timed,
+              .edges_max = batch_edges_max - edge_count_};
+    if (plan_.is_disjoint) sweep.inputs = targets.trees().subspan(first, count);
+    if (plan_.is_limited[type]) {
+      sweep.limits = found_.limits.reset(count);
+      std::ranges::transform(sweep.inputs, found_.limits.data(),
+                             [&](std::size_t tree) { return seeding_.times[tree]; });
+    }
+    return sweep;
+  }
+
   /// Calls `use` with each sweep of a hop, and the place of its first node.
-  void for_each_sweep(std::size_t hop, Draws draws, const auto& use) {
+  void for_each_sweep(std::size_t hop, const auto& use) {
     for (std::size_t type = 0; type < found_.edges.size(); ++type) {
-      const PickRule rule = plan_.rules[type][hop];
-      if (rule.fanout == 0) continue;
-      const std::size_t targets = schema_.edge_types[type].destination;
-      const auto [begin, end] = frontiers_[targets];
+      if (plan_.rules[type][hop].fanout == 0) continue;
+      const auto [begin, end] = frontiers_[schema_.edge_types[type].destination];
       for (std::size_t first = begin; first < end; first += sweep_keys) {
-        use(Hop{.edge_type = type,
-                .rule = rule,
-                .draws = draws.with(hop).with(type),
-                .keys = block_at(found_.nodes[targets].keys().first(end), first, sweep_keys),
-                .edge_ids = options_.edge_ids || !plan_.edge_features[type].empty(),
-                .weights = options_.edge_weights,
-                .edges_max = batch_edges_max - edge_count_},
-            first);
+        Hop sweep = sweep_of(type, first, std::min(sweep_keys, end - first));
+        sweep.rule = plan_.rules[type][hop];
+        sweep.draws = query_.key.draws(Purpose::batch).with(hop).with(type);
+        use(sweep, first);
       }
     }
   }
 
   void expand(const Hop& sweep, std::size_t first_place) {
-    const Picks picks = source_.pick(sweep);
-    EdgeScratch& out = found_.edges[sweep.edge_type];
-    NodeSet& sources = found_.nodes[schema_.edge_types[sweep.edge_type].source];
+    const Picks picks = found_.sieve.pick(source_, sweep, mesh_of(sweep.edge_type));
+    const EdgeType& type = schema_.edge_types[sweep.edge_type];
+    FoundEdges& out = found_.edges[sweep.edge_type];
     edge_count_ += picks.neighbors.size();
     batch_.edges[sweep.edge_type].per_hop.back() += picks.neighbors.size();
-    record_targets(first_place, picks, out.targets);
+    out.add_targets(first_place, picks);
     for (std::size_t done = 0; done < picks.neighbors.size(); done += 8 * block_keys) {
       control_.checkpoint();
       const auto neighbors = block_at(picks.neighbors, done, 8 * block_keys);
-      sources.place(neighbors, out.neighbors.extend(neighbors.size()).data());
+      const auto trees = found_.trees.reset(plan_.is_disjoint ? neighbors.size() : 0);
+      const auto tree_of = found_.nodes[type.destination].trees();
+      const std::uint32_t* targets = out.targets.data() + out.neighbors.size();
+      for (std::size_t i = 0; i < trees.size(); ++i) trees[i] = tree_of[targets[i]];
+      found_.nodes[type.source].place(neighbors, trees, out.neighbors.extend(neighbors.size()).data());
     }
-    append(out.ids, picks.edge_ids);
-    append(out.weights, picks.weights);
+    out.values.append(picks);
+  }
+
+  /// Replaces the sampled edges with all that join the sampled nodes.
+  void induce() {
+    edge_count_ = 0;
+    for (std::size_t type = 0; type < found_.edges.size(); ++type) {
+      FoundEdges& out = found_.edges[type];
+      out.reset();
+      const NodeSet& sources = found_.nodes[schema_.edge_types[type].source].shared();
+      const std::size_t targets = frontiers_[schema_.edge_types[type].destination].end;
+      for (std::size_t first = 0; first < targets && !sources.keys().empty(); first += block_keys) {
+        const Hop sweep = sweep_of(type, first, std::min(block_keys, targets - first));
+        const Picks picks = found_.sieve.pick(source_, sweep, mesh_of(type));
+        for (std::size_t i = 0; i < picks.ends.size(); ++i) {
+          for (std::size_t edge = picks.begin_of(i); edge < picks.ends[i]; ++edge) {
+            const auto place = sources.find(picks.neighbors[edge]);
+            if (!place) continue;
+            out.neighbors.push_back(*place);
+            out.targets.push_back(static_cast<std::uint32_t>(first + i));
+            out.values.append(picks, edge);
+            ++edge_count_;
+          }
+        }
+      }
+    }
   }
 
   std::vector<NamedArray> gather(ValueTable table, const std::vector<std::size_t>& wanted,
@@ -167,6 +179,11 @@ class Sampler::BatchJob {
     const auto keys = found_.nodes[type].keys();
     BatchNodes& nodes = batch_.nodes[type];
     nodes.keys = source_.pool().copy_of(keys);
+    if (plan_.is_disjoint) {
+      nodes.trees = source_.pool().take(keys.size_bytes());
+      std::ranges::transform(found_.nodes[type].trees(), nodes.trees.as<std::uint64_t>().begin(),
+                             [&](std::size_t tree) { return seeding_.inputs[tree]; });
+    }
     if (options_.string_ids && schema_.node_types[type].id_kind == IdKind::string) {
       nodes.string_ids = source_.rows({ValueTable::Kind::string_ids, type}, keys, {});
     }
@@ -175,7 +192,14 @@ class Sampler::BatchJob {
   }
 
   void finish_edges(std::size_t type) {
-    const EdgeScratch& found = found_.edges[type];
+    if (options_.subgraph != Subgraph::directional) batch_.edges[type].per_hop.clear();
+    const auto reverse =
+        options_.subgraph == Subgraph::bidirectional ? schema_.reverse_of(type) : std::nullopt;
+    if (!reverse) return write_edges(type, found_.edges[type], true);
+    write_edges(type, both_ways(found_.edges[type], found_.edges[*reverse]), reverse == type);
+  }
+
+  void write_edges(std::size_t type, const FoundEdges& found, bool with_values) {
     BatchEdges& edges = batch_.edges[type];
     BufferPool& pool = source_.pool();
     edges.count = found.neighbors.size();
@@ -183,18 +207,24 @@ class Sampler::BatchJob {
     std::int64_t* index = edges.index.as<std::int64_t>().data();
     std::ranges::copy(found.neighbors.span(), index);
     std::ranges::copy(found.targets.span(), index + edges.count);
-    if (options_.edge_ids) edges.ids = pool.copy_of(found.ids.span());
-    if (options_.edge_weights) edges.weights = pool.copy_of(found.weights.span());
+    if (!with_values) return;
+    const EdgeValues& values = found.values;
+    if (options_.edge_ids) edges.ids = pool.copy_of(values.ids.span());
+    if (options_.edge_weights) edges.weights = pool.copy_of(values.weights.span());
+    if (options_.edge_times && schema_.edge_types[type].timed)
+      edges.times = pool.copy_of(values.times.span());
     edges.features = gather({ValueTable::Kind::edge_feature, type}, plan_.edge_features[type],
-                            schema_.edge_types[type].features, found.ids.span());
+                            schema_.edge_types[type].features, values.ids.span());
   }
 
   Source& source_;
   const Schema& schema_;
+  const SampleQuery& query_;
   const SampleOptions& options_;
   Control& control_;
   SamplePlan plan_;
   Found& found_;
+  Seeding seeding_;
   std::vector<Frontier> frontiers_;
   std::size_t edge_count_ = 0;
   Batch batch_;
@@ -206,37 +236,7 @@ Sampler& Sampler::operator=(Sampler&&) noexcept = default;
 Sampler::~Sampler() = default;
 
 Batch Sampler::sample(Source& source, const SampleQuery& query) {
-  return BatchJob(source, query.options, *found_).run(query.seeds, query.key);
-}
-
-Neighbors sample_neighbors(Source& source, const NeighborsQuery& query) {
-  Hop hop{.edge_type = source.schema().edge_type(query.edge_type),
-          .direction = query.outgoing ? Direction::out : Direction::in,
-          .rule = {query.fanout, query.weighted, query.replace},
-          .edge_ids = true,
-          .weights = true};
-  hop.draws = draws_for(Purpose::one_hop, query.seed).with(hop.edge_type);
-  check_rule(hop.rule, source.view(), hop.edge_type, source.control());
-  BufferPool& pool = source.pool();
-  const Buffer offsets = pool.take((query.keys.size() + 1) * sizeof(std::uint64_t));
-  std::uint64_t* next_offset = offsets.as<std::uint64_t>().data();
-  *next_offset++ = 0;
-  Scratch<std::uint64_t> inputs;
-  Scratch<Key> neighbors;
-  EdgeScratch edges;
-  for (std::size_t first = 0; first < query.keys.size(); first += sweep_keys) {
-    hop.keys = block_at(std::span(query.keys), first, sweep_keys);
-    hop.inputs = inputs.reset(hop.keys.size());
-    std::iota(inputs.data(), inputs.data() + inputs.size(), first);
-    hop.edges_max = batch_edges_max - neighbors.size();
-    const Picks picks = source.pick(hop);
-    for (const std::size_t end : picks.ends) *next_offset++ = neighbors.size() + end;
-    append(neighbors, picks.neighbors);
-    append(edges.ids, picks.edge_ids);
-    append(edges.weights, picks.weights);
-  }
-  return {offsets, pool.copy_of(neighbors.span()), pool.copy_of(edges.weights.span()),
-          pool.copy_of(edges.ids.span())};
+  return BatchJob(source, query, *found_).run();
 }
 
 }  // namespace shoal

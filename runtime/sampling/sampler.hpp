@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "runtime/sampling/batch.hpp"
+#include "runtime/sampling/one_hop.hpp"
 #include "runtime/sampling/source.hpp"
 
 namespace shoal {
@@ -26,8 +27,5 @@ class Sampler {
 
   std::unique_ptr<Found> found_;
 };
-
-/// One hop, drawn afresh for each input even where keys repeat.
-[[nodiscard]] Neighbors sample_neighbors(Source& source, const NeighborsQuery& query);
 
 }  // namespace shoal

@@ -2,42 +2,16 @@
 
 #include <algorithm>
 #include <map>
-#include <optional>
+
 #include <span>
 #include <vector>
 
+#include "runtime/graph/listed_keys.hpp"
 #include "runtime/graph/merge.hpp"
 #include "runtime/sampling/gather.hpp"
 
 namespace shoal {
 namespace {
-
-/// One partition's listed keys, by place.
-class ListedKeys {
- public:
-  ListedKeys(const Snapshot& snapshot, const Listed& listed, std::size_t partition)
-      : partitioner_(snapshot.partitioner()),
-        index_(united_index(*snapshot.partitions().at(partition), partitioner_,
-                            [&](const Layer& layer) -> auto& {
-                              return listed.of_edges ? layer.edges.at(listed.type).out.index
-                                                     : layer.nodes.at(listed.type).index;
-                            })) {}
-
-  [[nodiscard]] std::uint64_t size() const { return index_.count; }
-
-  Key at(std::uint64_t place) {
-    if (place >= size()) fail(Errc::invalid_argument, "The partition has no place {}.", place);
-    if (!index_.keys.empty()) return index_.keys.view<Key>()[place];
-    if (index_.present.empty()) return index_.min_key + place * partitioner_.count();
-    if (unpacked_.empty()) unpacked_ = index_.sorted_keys(partitioner_);
-    return unpacked_[place];
-  }
-
- private:
-  Partitioner partitioner_;
-  KeyIndex index_;
-  std::vector<Key> unpacked_;  // Of a dense index with unused rows, when first needed.
-};
 
 class SnapshotSource final : public Source {
  public:
@@ -49,11 +23,8 @@ class SnapshotSource final : public Source {
   }
 
   Picks pick(const Hop& hop) override {
-    const EdgeReader& reader =
-        readers_
-            .try_emplace({hop.edge_type, hop.direction}, snapshot_, hop.edge_type, hop.direction)
-            .first->second;
-    const auto draws = work().draws.reset(hop.keys.size());
+    const EdgeReader& reader = reader_of(hop.edge_type, hop.direction);
+const auto draws = work().draws.reset(hop.keys.size());
     if (hop.inputs.empty()) {
       std::ranges::transform(hop.keys, draws.begin(),
                              [of = hop.draws](Key key) { return of.with(key); });
@@ -63,12 +34,28 @@ class SnapshotSource final : public Source {
           [of = hop.draws](std::uint64_t input, Key key) { return of.with(input).with(key); });
     }
     EdgePicker& picker = work().picker;
-    picker.pick(reader, {hop.keys, draws, hop.rule, hop.edges_max}, control());
+    picker.pick(reader, {hop.keys, draws, hop.rule, hop.edges_max, hop.limits}, control());
     const auto ids = work().edge_ids.reset(hop.edge_ids ? picker.edges().size() : 0);
     const auto weights = work().weights.reset(hop.weights ? picker.edges().size() : 0);
-    if (hop.edge_ids) reader.fetch_edge_ids(picker.edges(), ids.data());
+    const auto times = work().times.reset(hop.times ? picker.edges().size() : 0);
+ if (hop.edge_ids) reader.fetch_edge_ids(picker.edges(), ids.data());
     if (hop.weights) reader.fetch_weights(picker.edges(), weights.data());
-    return {picker.ends(), picker.neighbors(), ids, weights};
+    if (hop.times) reader.fetch_times(picker.edges(), times.data());
+    return {picker.ends(), picker.neighbors(), ids, weights, times};
+  }
+
+  Buffer connected(const Pairs& pairs) override {
+    const EdgeReader& reader = reader_of(pairs.edge_type, pairs.direction);
+    Buffer answers = Buffer::of<bool>(pairs.keys.size());
+    FoundLists found;
+    for (std::size_t first = 0; first < pairs.keys.size(); first += block_keys) {
+      reader.find_lists(block_at(pairs.keys, first), false, found, control());
+      for (std::size_t i = 0; i < found.lists.size(); ++i) {
+        if (found.lists.data()[i].degree > block_keys) control().checkpoint();
+        answers.as<bool>()[first + i] = reader.has_neighbor(found, i, pairs.others[first + i]);
+      }
+    }
+    return answers;
   }
 
   Array rows(const ValueTable& table, std::span<const Key> keys, const Fill& fill) override {
@@ -100,16 +87,21 @@ class SnapshotSource final : public Source {
     return answers;
   }
 
-  ListedKeys& keys_of(const Listed& listed, std::size_t partition) {
-    auto& known = listed_[{listed.of_edges, listed.type}];
+  const EdgeReader& reader_of(std::size_t type, Direction direction) {
+    return readers_.try_emplace({type, direction}, snapshot_, type, direction).first->second;
+  }
+
+  const ListedKeys& keys_of(const Listed& listed, std::size_t partition) {
+    auto& known = listed_[listed];
     known.resize(snapshot_.partitions().size());
-    auto& keys = known.at(partition);
-    return keys ? *keys : keys.emplace(snapshot_, listed, partition);
+    const ListedKeys*& keys = known.at(partition);
+    if (keys == nullptr) keys = &snapshot_.listings().of(snapshot_, listed, partition);
+    return *keys;
   }
 
   const Snapshot& snapshot_;
   std::map<std::pair<std::size_t, Direction>, EdgeReader> readers_;
-  std::map<std::pair<bool, std::size_t>, std::vector<std::optional<ListedKeys>>> listed_;
+  std::map<Listed, std::vector<const ListedKeys*>> listed_;
 };
 
 }  // namespace

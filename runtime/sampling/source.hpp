@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "runtime/core/buffer_pool.hpp"
+#include "runtime/graph/listed_keys.hpp"
 #include "runtime/replication/layout.hpp"
 #include "runtime/sampling/edge_picker.hpp"
 #include "runtime/sampling/query.hpp"
@@ -19,9 +20,12 @@ struct Hop {
   PickRule rule = {};
   Draws draws = Draws(0);
   std::span<const Key> keys = {};
-  std::span<const std::uint64_t> inputs = {};  ///< In a one-hop call, each key's place in it.
+  std::span<const std::uint64_t> inputs = {};  ///< If keys that repeat draw apart, one for each.
+  /// With `inputs`, for a timed type: each key gives no edge that is later than its limit.
+  std::span<const std::int64_t> limits = {};
   bool edge_ids = false;
   bool weights = false;
+  bool times = false;  ///< Only of a timed type.
   std::size_t edges_max = batch_edges_max;  ///< More is Errc::limit_exceeded.
 };
 
@@ -31,6 +35,17 @@ struct Picks {
   std::span<const Key> neighbors;
   std::span<const std::uint64_t> edge_ids;
   std::span<const float> weights;
+  std::span<const std::int64_t> times;
+
+  [[nodiscard]] std::size_t begin_of(std::size_t key) const { return key == 0 ? 0 : ends[key - 1]; }
+};
+
+/// Asks whether each of `others` is among the neighbours of the key at the same place.
+struct Pairs {
+  std::size_t edge_type = 0;
+  Direction direction = Direction::in;
+  std::span<const Key> keys = {};
+  std::span<const Key> others = {};
 };
 
 /// Values by key, or by edge id.
@@ -45,12 +60,6 @@ struct ValueTable {
   [[nodiscard]] ValueType value_type(const Schema& schema) const;
 };
 
-/// The nodes of a type, or the sources of an edge type's edges.
-struct Listed {
-  bool of_edges = false;
-  std::size_t type = 0;
-};
-
 /// The memory that one thread's reads reuse.
 struct Workspace {
   BufferPool pool;
@@ -60,6 +69,7 @@ struct Workspace {
   Scratch<Key> neighbors = {};
   Scratch<std::uint64_t> edge_ids = {};
   Scratch<float> weights = {};
+  Scratch<std::int64_t> times = {};
 };
 
 class View;
@@ -84,6 +94,9 @@ class Source {
   /// Lets work start on a hop that will be picked later. Picks come in the order announced.
   virtual void announce(const Hop& /*hop*/) {}
   [[nodiscard]] virtual Picks pick(const Hop& hop) = 0;
+
+  /// One bool for each pair. It takes as long as the keys' lists are.
+  [[nodiscard]] virtual Buffer connected(const Pairs& pairs) = 0;
 
   /// A key with no value reads as the fill; see Gatherer. An unknown string id is empty.
   [[nodiscard]] virtual Array rows(const ValueTable& table, std::span<const Key> keys,

@@ -63,6 +63,7 @@ std::uint64_t invert(const ListWeights& weights, double target) {
 [[gnu::noinline]] EdgeRef* by_inversion(const WeightedList& list, Draws draws, auto& picked,
                                         Output out) {
   const double total = total_weight(list.weights);
+  if (total == 0) return out.next;
   const double below_total = std::nextafter(total, 0.0);
   const std::uint64_t tries = 4 * out.wanted() + 8;
   for (std::uint64_t i = 0; i < tries && out.next != out.end; ++i) {

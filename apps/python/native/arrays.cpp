@@ -53,6 +53,12 @@ nb::object to_numpy(const Buffer& buffer, DType dtype) {
   return share(buffer, dtype, {buffer.size() / size_of(dtype)});
 }
 
+nb::object to_int64(std::span<const std::uint64_t> values) {
+  const Buffer buffer = Buffer::of<std::uint64_t>(values.size());
+  std::ranges::copy(values, buffer.as<std::uint64_t>().begin());
+  return to_numpy(buffer, DType::int64);
+}
+
 nb::object to_python(const Array& array) {
   if (array.type.is_string()) {
     const ArrayView view = array.view();
@@ -79,15 +85,14 @@ nb::tuple to_python(const Batch& batch) {
     const bool has_ids = type.string_ids.type.is_string();
     nodes.append(
         nb::make_tuple(has_ids ? to_python(type.string_ids) : to_numpy(type.keys, DType::int64),
-                       type.per_hop, to_python(type.features)));
-  }
-  nb::list edges;
+                       to_numpy(type.trees, DType::int64), type.per_hop, to_python(type.features))); }
+ nb::list edges;
   for (const BatchEdges& type : batch.edges) {
     edges.append(nb::make_tuple(
         share(type.index, DType::int64, {2, type.count}), to_numpy(type.ids, DType::int64),
-        to_numpy(type.weights, DType::float32), type.per_hop, to_python(type.features)));
+        to_numpy(type.weights, DType::float32), to_numpy(type.times, DType::int64), type.per_hop, to_python(type.features)));
   }
-  return nb::make_tuple(batch.version, nodes, edges);
+  return nb::make_tuple(batch.version, nodes, edges, to_numpy(batch.link_sources, DType::int64), to_numpy(batch.link_destinations, DType::int64));
 }
 
 }  // namespace shoal::python

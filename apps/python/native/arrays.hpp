@@ -50,6 +50,8 @@ class Values {
 
 /// A one-dimensional array, or None for a buffer that was never filled.
 [[nodiscard]] nb::object to_numpy(const Buffer& buffer, DType dtype);
+/// A copy.
+[[nodiscard]] nb::object to_int64(std::span<const std::uint64_t> values);
 /// Strings become a list.
 [[nodiscard]] nb::object to_python(const Array& array);
 [[nodiscard]] nb::dict to_python(const std::vector<NamedArray>& arrays);

@@ -90,5 +90,6 @@ NB_MODULE(_core, module) {
   bind_jobs(module, graph);
   bind_cluster(module, graph);
   bind_reads(module, graph);
+  bind_samples(module, graph);
   bind_writes(module, graph);
 }

@@ -1,0 +1,130 @@
+#include "apps/python/native/bindings.hpp"
+
+namespace shoal::python {
+namespace {
+
+using Keys = Vector<Key>;
+
+/// The seeds of a sample or a loader, and what goes with each.
+using Inputs = std::tuple<Keys, Keys, Vector<std::int64_t>>;
+
+/// How to sample, with the weights of any negatives.
+struct Recipe : SampleOptions {
+  KeyWeights source_weights;
+  KeyWeights destination_weights;
+};
+
+void bind_recipe(nb::module_& module) {
+  nb::class_<TypeFanout>(module, "TypeFanout").def(nb::init<std::string, Fanout>());
+  nb::class_<TimeOptions>(module, "TimeOptions").def(nb::init<bool, std::string, bool>());
+  nb::enum_<Subgraph>(module, "Subgraph")
+      .value("directional", Subgraph::directional)
+      .value("bidirectional", Subgraph::bidirectional)
+      .value("induced", Subgraph::induced);
+  nb::enum_<Negatives>(module, "Negatives")
+      .value("none", Negatives::none)
+      .value("binary", Negatives::binary)
+      .value("triplet", Negatives::triplet);
+  nb::class_<LinkOptions>(module, "LinkOptions")
+      .def(nb::init<std::string, Negatives, double, bool, bool, std::string>());
+  nb::class_<KeyWeights>(module, "KeyWeights")
+      .def("__init__", [](KeyWeights* self, const Vector<double>& weights) {
+        new (self) KeyWeights(to_span(weights));
+      });
+  nb::class_<Recipe>(module, "Recipe")
+      .def(nb::init<>())
+      .def_rw("seed_type", &Recipe::seed_type)
+      .def_rw("fanout", &Recipe::fanout)
+      .def_rw("fanout_by_type", &Recipe::fanout_by_type)
+      .def_rw("weighted", &Recipe::weighted)
+      .def_rw("replace", &Recipe::replace)
+      .def_rw("features", &Recipe::features)
+      .def_rw("edge_features", &Recipe::edge_features)
+      .def_rw("fill", &Recipe::fill, nb::for_setter(nb::arg().none()))
+      .def_rw("edge_ids", &Recipe::edge_ids)
+      .def_rw("edge_weights", &Recipe::edge_weights)
+      .def_rw("edge_times", &Recipe::edge_times)
+      .def_rw("string_ids", &Recipe::string_ids)
+      .def_rw("subgraph", &Recipe::subgraph)
+      .def_rw("disjoint", &Recipe::disjoint)
+      .def_rw("time", &Recipe::time)
+      .def_rw("links", &Recipe::links)
+      .def_rw("source_weights", &Recipe::source_weights)
+      .def_rw("destination_weights", &Recipe::destination_weights);
+}
+
+nb::object next_batch(Epoch& epoch, const nb::callable& convert) {
+  const auto next = without_gil([&] { return epoch.next(); });
+  nb::object batch = nb::none();
+  if (next) {
+    epoch.hand_over(
+        [&] { batch = convert(to_python(next->batch), to_int64(next->inputs), next->is_padding); });
+  }
+  return batch;
+}
+
+void bind_loader(nb::module_& module) {
+  nb::class_<Epoch>(module, "Epoch").def("next", next_batch).def("version", &Epoch::version);
+  nb::class_<Loader>(module, "Loader")
+      .def("batches", &Loader::batches)
+      .def("fingerprint", [](const Loader& loader) { return loader.options()->fingerprint(); })
+      .def(
+          "epoch",
+          [](const Loader& loader, std::uint64_t number, std::uint64_t seed, std::size_t step,
+             std::optional<std::uint64_t> version) {
+            return without_gil([&] { return loader.resume({number, seed, step}, version); });
+          },
+          nb::arg(), nb::arg(), nb::arg(), nb::arg().none())
+      .def("report",
+           [](const Loader& loader) { return without_gil([&] { return loader.report(); }); });
+}
+
+void copy_inputs(const Inputs& inputs, auto& to) {
+  const auto& [seeds, destinations, times] = inputs;
+  to.seeds = to_vector(seeds);
+  to.destinations = to_vector(destinations);
+  to.times = to_vector(times);
+}
+
+nb::tuple sample(const NativeGraph& graph, const Recipe& recipe, const Inputs& inputs,
+                 std::uint64_t seed) {
+  return to_python(without_gil([&] {
+    SampleQuery query{static_cast<const SampleOptions&>(recipe), {}, {seed}};
+    copy_inputs(inputs, query);
+    draw_pools(recipe.source_weights, recipe.destination_weights, query);
+    return graph.client.sample(query);
+  }));
+}
+
+Loader loader(const NativeGraph& graph, const Recipe& recipe, const Inputs& inputs,
+              std::size_t batch_size, bool shuffle, bool drop_last, std::size_t prefetch,
+              bool collect_stats, std::size_t rank, std::size_t world_size) {
+  return without_gil([&] {
+    LoaderOptions options{.sample = static_cast<const SampleOptions&>(recipe),
+                          .batch_size = batch_size,
+                          .shuffle = shuffle,
+                          .drop_last = drop_last,
+                          .prefetch = prefetch,
+                          .collect_stats = collect_stats,
+                          .source_weights = recipe.source_weights,
+                          .destination_weights = recipe.destination_weights,
+                          .rank = rank,
+                          .world_size = world_size};
+    copy_inputs(inputs, options);
+    return graph.client.loader(std::move(options));
+  });
+}
+
+}  // namespace
+
+void bind_samples(nb::module_& module, nb::class_<NativeGraph>& graph) {
+  bind_recipe(module);
+  bind_loader(module);
+  graph.def("sample", sample)
+      .def("loader", loader)
+      .def("adopt", [](const NativeGraph& self, const Loader& other) {
+        return without_gil([&] { return self.client.adopt(other); });
+      });
+}
+
+}  // namespace shoal::python

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <span>
+
+#include "runtime/sampling/node_set.hpp"
+
+namespace shoal {
+
+/// A batch's nodes of one type. In a disjoint batch, a node has a place for each tree that it is in.
+class ReachedNodes {
+ public:
+  void reset(const NodeTotals& totals, bool disjoint);
+
+  /// See NodeSet::place. `trees` has one for each key if the batch is disjoint.
+  void place(std::span<const Key> keys, std::span<const std::uint64_t> trees,
+             std::uint32_t* places);
+
+  /// The nodes of a batch that is not disjoint.
+  [[nodiscard]] NodeSet& shared() { return shared_; }
+
+  /// Both are invalid after the next call that adds keys. There are no trees unless disjoint.
+  [[nodiscard]] std::span<const Key> keys() const {
+    return disjoint_ ? keys_.span() : shared_.keys();
+  }
+  [[nodiscard]] std::span<const std::uint64_t> trees() const { return trees_.span(); }
+
+ private:
+  NodeSet shared_;
+  bool disjoint_ = false;
+
+  // A tree and a node's number are joined into one key of `pairs_`. The number is its key less the
+  // least, or where that needs over 32 bits, its place in `shared_`.
+  NodeSet pairs_;
+  Key min_key_ = 0;
+  bool keys_are_wide_ = false;
+  Scratch<Key> joined_;
+  Scratch<Key> keys_;
+  Scratch<std::uint64_t> trees_;
+};
+
+}  // namespace shoal

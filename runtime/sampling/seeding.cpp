@@ -1,0 +1,107 @@
+#include "runtime/sampling/seeding.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "runtime/sampling/negatives.hpp"
+
+namespace shoal {
+namespace {
+
+struct Planter {
+  Source& source;
+  const SampleQuery& query;
+  const SamplePlan& plan;
+  std::vector<ReachedNodes>& nodes;
+  Seeding seeding = {};
+
+  /// Adds the keys, each as a new tree if the batch is disjoint, and returns their places.
+  Buffer place(std::size_t type, std::span<const Key> keys) {
+    Buffer places = source.pool().take(keys.size() * sizeof(std::int64_t));
+    std::vector<std::uint32_t> narrow;
+    std::vector<std::uint64_t> trees;
+    for (std::size_t first = 0; first < keys.size(); first += block_keys) {
+      source.control().checkpoint();
+      const auto block = block_at(keys, first);
+      narrow.resize(block.size());
+      trees.clear();
+      for (std::size_t i = 0; i < block.size() && plan.is_disjoint; ++i) {
+        trees.push_back(seeding.inputs.size());
+        seeding.inputs.push_back((first + i) % query.seeds.size());
+      }
+      nodes[type].place(block, trees, narrow.data());
+      std::ranges::copy(narrow, places.as<std::int64_t>().data() + first);
+    }
+    return places;
+  }
+
+  void plant_nodes() {
+    const std::span seeds(query.seeds);
+    source.require_nodes(plan.seed_type, seeds);
+    if (plan.is_disjoint) {
+      place(plan.seed_type, seeds);
+      return;
+    }
+    for (std::size_t first = 0; first < seeds.size(); first += block_keys) {
+      source.control().checkpoint();
+      nodes[plan.seed_type].shared().add_seeds(block_at(seeds, first));
+    }
+  }
+
+  void plant_links() {
+    const EdgeType& type = source.schema().edge_types[plan.link_type];
+    const LinkEnds ends = with_negatives(source, query, plan);
+    const auto admit = [&](std::size_t node_type, std::vector<Key> keys) {
+      source.require_nodes(node_type, keys);
+      if (plan.is_disjoint) return;
+      std::ranges::sort(keys);
+      place(node_type, keys);
+    };
+    std::vector<Key> destinations = ends.destinations;
+    if (type.source == type.destination) {
+      destinations.insert(destinations.end(), ends.sources.begin(), ends.sources.end());
+    } else {
+      admit(type.source, ends.sources);
+    }
+    admit(type.destination, std::move(destinations));
+    seeding.link_sources = place(type.source, ends.sources);
+    seeding.link_destinations = place(type.destination, ends.destinations);
+  }
+
+  void exclude_links() {
+    for (std::size_t i = 0; i < query.seeds.size(); ++i) {
+      const Key from = query.seeds[i];
+      const Key to = query.destinations[i];
+      for (const std::size_t type : plan.excluded_from) seeding.excluded[type].add(from, to);
+      for (const std::size_t type : plan.reverses_excluded_from) seeding.excluded[type].add(to, from);
+    }
+  }
+
+  void set_times() {
+    const auto& of_seeds = plan.times.of_nodes[plan.seed_type];
+    if (query.times.empty() && of_seeds) {
+      seeding.times = times_at(source, *of_seeds, query.seeds);
+      return;
+    }
+    for (const std::size_t input : seeding.inputs) seeding.times.push_back(query.times[input]);
+  }
+};
+
+}  // namespace
+
+Seeding plant_seeds(Source& source, const SampleQuery& query, const SamplePlan& plan,
+                    std::vector<ReachedNodes>& nodes) {
+  plan.check_inputs(query.seeds.size(), query.destinations.size(), query.times.size());
+  Planter planter{source, query, plan, nodes};
+  planter.seeding.excluded.resize(source.schema().edge_types.size());
+  if (plan.is_around_links) {
+    planter.plant_links();
+    planter.exclude_links();
+  } else {
+    planter.plant_nodes();
+  }
+  if (plan.is_temporal) planter.set_times();
+  return std::move(planter.seeding);
+}
+
+}  // namespace shoal
