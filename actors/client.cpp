@@ -172,7 +172,10 @@ std::vector<Key> Client::known_keys(const std::string& node_type, const StringLi
 
 Loader Client::loader(LoaderOptions options, Clock clock) const {
   auto own = session();
-  const SamplePlan plan = own->with_view([&](const ViewPtr& view) { return own->on_this_thread( [&](Control& control) { return plan_sample(*view, options.sample, control); }); });
+  const SamplePlan plan = own->with_view([&](const ViewPtr& view) {
+    return own->on_this_thread(
+        [&](Control& control) { return plan_sample(*view, options.sample, control); });
+  });
   plan.check_inputs(options.seeds.size(), options.destinations.size(), options.times.size());
   options.check();
   return {std::move(own), std::make_shared<LoaderOptions>(std::move(options)), std::move(clock)};

@@ -54,7 +54,7 @@ using ReaderActor =
                      Answers<Read<wire::NeighborsRequest>, Answer<Neighbors>>,
                      Answers<Read<wire::FeaturesRequest>, Answer<std::vector<NamedArray>>>,
                      Answers<Read<wire::WalksRequest>, Answer<std::vector<NamedArray>>>,
-Answers<Read<wire::StringIdsRequest>, Answer<Array>>,
+                     Answers<Read<wire::StringIdsRequest>, Answer<Array>>,
                      Answers<Read<wire::NodesRequest>, Answer<Buffer>>,
                      Answers<Read<wire::RandomNodesRequest>, Answer<Buffer>>, Accepts<Call>>;
 

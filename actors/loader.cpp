@@ -46,7 +46,8 @@ struct Epoch::State {
   std::size_t delivered = 0;
   std::exception_ptr failure;
 
-  State(std::shared_ptr<Loader::State> of, const EpochStart& start, const ViewPtr& view) : loader(std::move(of)), version(view->version()) {
+  State(std::shared_ptr<Loader::State> of, const EpochStart& start, const ViewPtr& view)
+      : loader(std::move(of)), version(view->version()) {
     Engine& engine = *loader->session->engine;
     plan = std::make_shared<EpochPlan>(loader->options, start, loader->session->options.observer);
     control = loader->session->new_control();
@@ -99,7 +100,9 @@ void Epoch::hand_over(const std::function<void()>& work) const {
   measure(state_->loader->meters(), stage::hand_over, work);
 }
 
-Loader::Loader(std::shared_ptr<const Session> session, std::shared_ptr<const LoaderOptions> options, Clock clock) : state_(make_fork_safe<State>(std::move(session), std::move(options), std::move(clock))) {}
+Loader::Loader(std::shared_ptr<const Session> session, std::shared_ptr<const LoaderOptions> options,
+               Clock clock)
+    : state_(make_fork_safe<State>(std::move(session), std::move(options), std::move(clock))) {}
 
 std::size_t Loader::batches() const { return state_->options->batches(); }
 

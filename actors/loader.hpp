@@ -14,7 +14,7 @@ struct Session;
 struct LoadedBatch {
   Batch batch;
   std::vector<std::uint64_t> inputs;  ///< Where its seeds are in LoaderOptions::seeds.
-  bool is_padding = false;  ///< See EpochPlan.
+  bool is_padding = false;            ///< See EpochPlan.
 };
 
 /// One pass over a loader's seeds, at one version. Batches are made ahead on the server's threads;
@@ -61,7 +61,8 @@ class Loader {
   friend class Client;
   friend class Epoch;
   struct State;
-  Loader(std::shared_ptr<const Session> session, std::shared_ptr<const LoaderOptions> options, Clock clock);
+  Loader(std::shared_ptr<const Session> session, std::shared_ptr<const LoaderOptions> options,
+         Clock clock);
 
   std::shared_ptr<State> state_;
 };

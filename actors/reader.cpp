@@ -40,7 +40,7 @@ ReaderActor::behavior_type reader_actor(const std::shared_ptr<Reader>& reader) {
           handler<wire::NeighborsRequest>(reader),
           handler<wire::FeaturesRequest>(reader),
           handler<wire::WalksRequest>(reader),
-handler<wire::StringIdsRequest>(reader),
+          handler<wire::StringIdsRequest>(reader),
           handler<wire::NodesRequest>(reader),
           handler<wire::RandomNodesRequest>(reader),
           [reader](Call& call) {

@@ -73,7 +73,7 @@ Reply encode_answer(const Batch& batch) {
     write_each(batch.nodes, whole.initNodes(list_size(batch.nodes)),
                [&](const BatchNodes& nodes, auto out) {
                  out.setKeys(put.column(nodes.keys));
- out.setTrees(put.column(nodes.trees));
+                 out.setTrees(put.column(nodes.trees));
                  if (nodes.string_ids.type.is_string())
                    put.rows(nodes.string_ids, out.initStringIds());
                  out.setPerHop(to_list(nodes.per_hop));
@@ -84,7 +84,7 @@ Reply encode_answer(const Batch& batch) {
                  out.setIndex(put.column(edges.index));
                  out.setIds(put.column(edges.ids));
                  out.setWeights(put.column(edges.weights));
- out.setTimes(put.column(edges.times));
+                 out.setTimes(put.column(edges.times));
                  out.setPerHop(to_list(edges.per_hop));
                  put.features(edges.features, out.initFeatures(list_size(edges.features)));
                });
@@ -101,7 +101,7 @@ Batch decode_batch(const Reply& reply) {
     for (const auto in : whole.getBatch().getNodes()) {
       BatchNodes& nodes = batch.nodes.emplace_back();
       nodes.keys = get.column(in.getKeys());
- nodes.trees = get.column(in.getTrees());
+      nodes.trees = get.column(in.getTrees());
       if (in.hasStringIds()) nodes.string_ids = get.rows(in.getStringIds());
       nodes.per_hop = to_vector(in.getPerHop());
       nodes.features = get.features(in.getFeatures());
@@ -112,7 +112,7 @@ Batch decode_batch(const Reply& reply) {
       edges.count = edges.index.as<std::int64_t>().size() / 2;
       edges.ids = get.column(in.getIds());
       edges.weights = get.column(in.getWeights());
- edges.times = get.column(in.getTimes());
+      edges.times = get.column(in.getTimes());
       edges.per_hop = to_vector(in.getPerHop());
       edges.features = get.features(in.getFeatures());
     }

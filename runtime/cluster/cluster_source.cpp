@@ -30,7 +30,8 @@ struct PickedPart {
     wide = of[1].size() != edges * sizeof(std::uint32_t);
     expect(std::ranges::is_sorted(ends) && (!wide || of[1].size() == edges * sizeof(Key)) &&
            (!hop.edge_ids || of[2].as<Key>().size() == edges) &&
-           (!hop.weights || of[3].as<float>().size() == edges) && (!hop.times || of[4].as<std::int64_t>().size() == edges));
+           (!hop.weights || of[3].as<float>().size() == edges) &&
+           (!hop.times || of[4].as<std::int64_t>().size() == edges));
   }
 };
 
@@ -50,12 +51,15 @@ Scatter ClusterSource::start(const Hop& hop) const {
   const auto fanout = static_cast<std::size_t>(hop.rule.fanout);
   const std::size_t edges =
       hop.rule.replace && hop.rule.fanout >= 0 ? fanout : std::min(fanout, usual_degree);
-  const std::size_t edge_bytes = 4 + (hop.edge_ids ? 8 : 0) + (hop.weights ? 4 : 0) + (hop.times ? 8 : 0);
-  const std::span limits(reinterpret_cast<const std::uint64_t*>(hop.limits.data()), hop.limits.size());
+  const std::size_t edge_bytes =
+      4 + (hop.edge_ids ? 8 : 0) + (hop.weights ? 4 : 0) + (hop.times ? 8 : 0);
+  const std::span limits(reinterpret_cast<const std::uint64_t*>(hop.limits.data()),
+                         hop.limits.size());
   return {link_,
           {version(), [&](auto out) { write_hop(hop, out); }, 4 + edges * edge_bytes,
            control().meters()},
-          hop.keys, {hop.inputs, limits}};
+          hop.keys,
+          {hop.inputs, limits}};
 }
 
 void ClusterSource::announce(const Hop& hop) {
@@ -80,7 +84,8 @@ Picks ClusterSource::pick(const Hop& hop) {
   out.times.reset();
   while (const auto block = announced_.front().next(control())) join_picks(hop, *block);
   announced_.pop_front();
-  return {out.ends.span(), out.neighbors.span(), out.edge_ids.span(), out.weights.span(), out.times.span()};
+  return {out.ends.span(), out.neighbors.span(), out.edge_ids.span(), out.weights.span(),
+          out.times.span()};
 }
 
 Buffer ClusterSource::connected(const Pairs& pairs) {

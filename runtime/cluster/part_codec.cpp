@@ -24,7 +24,8 @@ Hop read_hop(wire::PartRequest::Hop::Reader in) {
           .rule = {in.getFanout(), in.getWeighted(), in.getReplace(), in.getLast()},
           .draws = std::bit_cast<Draws>(in.getDraws()),
           .edge_ids = in.getEdgeIds(),
-          .weights = in.getWeights(), .times = in.getTimes()};
+          .weights = in.getWeights(),
+          .times = in.getTimes()};
 }
 
 Reply encode_census(const Totals& totals) {

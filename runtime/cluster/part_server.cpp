@@ -92,7 +92,7 @@ Reply serve_part(const HeldShare& share, wire::PartRequest::Reader request, cons
       return done_reply();
     case wire::PartRequest::HOP: return serve_hop(*source, read_hop(request.getHop()), columns);
     case wire::PartRequest::CONNECTED: return serve_pairs(*source, request.getConnected(), columns);
-case wire::PartRequest::ROWS: return serve_rows(*source, request.getRows(), keys);
+    case wire::PartRequest::ROWS: return serve_rows(*source, request.getRows(), keys);
     case wire::PartRequest::LISTED: {
       const auto in = request.getListed();
       const Listed listed{in.getOfEdges(), in.getType()};

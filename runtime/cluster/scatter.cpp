@@ -34,15 +34,15 @@ bool other_replica_may_help(const Outcome& outcome) {
 
 }  // namespace
 
-Scatter::Scatter(Link& link, const Step& step, std::span<const Key> keys,
-                 Companions companions) : Scatter(link, requests_for(link, step), keys, companions, false) {}
+Scatter::Scatter(Link& link, const Step& step, std::span<const Key> keys, Companions companions)
+    : Scatter(link, requests_for(link, step), keys, companions, false) {}
 
-Scatter::Scatter(Link& link, Tasks tasks, std::span<const Key> keys,
-                 Companions companions, bool is_patient)
+Scatter::Scatter(Link& link, Tasks tasks, std::span<const Key> keys, Companions companions,
+                 bool is_patient)
     : link_(link),
       version_(tasks.version),
       request_(std::move(tasks.request)),
-      
+
       block_keys_max_(std::clamp<std::size_t>(tasks.block_keys, 1, sweep_keys)),
       block_keys_(block_keys_max_),
       window_blocks_(tasks.window_blocks),

@@ -73,7 +73,8 @@ class Scatter {
     std::vector<std::shared_ptr<Part>> parts = {};
   };
 
-  Scatter(Link& link, Tasks tasks, std::span<const Key> keys, Companions companions, bool is_patient);
+  Scatter(Link& link, Tasks tasks, std::span<const Key> keys, Companions companions,
+          bool is_patient);
 
   [[nodiscard]] Flight launch(std::size_t first, std::size_t size);
   void fill_window();
@@ -85,7 +86,7 @@ class Scatter {
   std::uint64_t version_;
   Request request_;
   std::vector<std::vector<std::uint64_t>> columns_;  // The keys, then their companions.
-  std::vector<std::uint16_t> home_of_;  // By partition.
+  std::vector<std::uint16_t> home_of_;               // By partition.
   std::size_t block_keys_max_;
   std::size_t block_keys_;
   std::size_t window_blocks_;

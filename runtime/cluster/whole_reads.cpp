@@ -38,7 +38,7 @@ Reply serve_whole_read(wire::Request::Reader request,
     case wire::Request::SAMPLE: return serve(request.getSample());
     case wire::Request::NEIGHBORS: return serve(request.getNeighbors());
     case wire::Request::WALKS: return serve(request.getWalks());
-case wire::Request::FEATURES: return serve(request.getFeatures());
+    case wire::Request::FEATURES: return serve(request.getFeatures());
     case wire::Request::STRING_IDS: return serve(request.getStringIds());
     case wire::Request::NODES: return serve(request.getNodes());
     default: return serve(request.getRandomNodes());
@@ -62,7 +62,8 @@ std::vector<NamedArray> forward(const ClusterView& view,
   return decode_rows(ask(view, query, &Out::setFeatures, control));
 }
 
-std::vector<NamedArray> forward(const ClusterView& view, const Message<wire::WalksRequest>& query, Control& control) {
+std::vector<NamedArray> forward(const ClusterView& view, const Message<wire::WalksRequest>& query,
+                                Control& control) {
   return decode_rows(ask(view, query, &Out::setWalks, control));
 }
 

@@ -44,7 +44,7 @@ class IntegerView {
 
   void prefetch(std::size_t i) const { bytes_.prefetch(i << shift_); }
 
- [[nodiscard]] bool contains(std::size_t first, std::size_t count, std::uint64_t value) const {
+  [[nodiscard]] bool contains(std::size_t first, std::size_t count, std::uint64_t value) const {
     if (shift_ == 3) return contains_as(first, count, value);
     return !IntegerColumn::needs_width(value) &&
            contains_as(first, count, static_cast<std::uint32_t>(value));

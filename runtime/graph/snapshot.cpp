@@ -78,7 +78,8 @@ Snapshot::Snapshot(std::uint64_t version, Schema schema, Partitions partitions)
       schema_(std::move(schema)),
       partitions_(std::move(partitions)),
       partitioner_(static_cast<std::uint32_t>(partitions_.size())),
-      totals_(schema_), listings_(std::make_shared<Listings>()) {
+      totals_(schema_),
+      listings_(std::make_shared<Listings>()) {
   for (const auto& partition : partitions_) totals_.add(*partition);
 }
 

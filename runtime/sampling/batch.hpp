@@ -22,9 +22,9 @@ struct BatchEdges {
   /// int64, 2 x count: places in BatchNodes::keys of the neighbours, then of the nodes that they
   /// were sampled for.
   Buffer index;
-  Buffer ids;      ///< uint64, if asked for.
-  Buffer weights;  ///< float, if asked for.
-  Buffer times;  ///< int64, if asked for and the type has them.
+  Buffer ids;                          ///< uint64, if asked for.
+  Buffer weights;                      ///< float, if asked for.
+  Buffer times;                        ///< int64, if asked for and the type has them.
   std::vector<std::uint64_t> per_hop;  ///< Empty unless the subgraph is directional.
   std::vector<NamedArray> features;
 };

@@ -39,7 +39,7 @@ class Slots {
     }
   }
 
- [[nodiscard]] std::optional<std::uint32_t> find(Key key) const {
+  [[nodiscard]] std::optional<std::uint32_t> find(Key key) const {
     for (std::uint32_t i = hash(key) & mask_; slots_[i] != 0; i = (i + 1) & mask_) {
       const std::uint32_t place = (slots_[i] & mask_) - 1;
       if ((slots_[i] ^ hash(key)) <= mask_ && keys_[place] == key) return place;

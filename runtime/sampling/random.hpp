@@ -39,7 +39,15 @@ class Draws {
 };
 
 /// The first coordinate of every draw, which keeps uses of one seed apart.
-enum class Purpose : std::uint8_t { batch, shuffle, one_hop, random_nodes, negatives, pools, walks };
+enum class Purpose : std::uint8_t {
+  batch,
+  shuffle,
+  one_hop,
+  random_nodes,
+  negatives,
+  pools,
+  walks
+};
 
 [[nodiscard]] constexpr Draws draws_for(Purpose purpose, std::uint64_t seed) {
   return Draws(seed).with(static_cast<std::uint64_t>(purpose));

@@ -6,7 +6,8 @@
 
 namespace shoal {
 
-/// A batch's nodes of one type. In a disjoint batch, a node has a place for each tree that it is in.
+/// A batch's nodes of one type. In a disjoint batch, a node has a place for each tree that it is
+/// in.
 class ReachedNodes {
  public:
   void reset(const NodeTotals& totals, bool disjoint);

@@ -100,7 +100,11 @@ SampleOptions read_options(wire::SampleOptions::Reader in) {
           .edge_ids = in.getEdgeIds(),
           .edge_weights = in.getEdgeWeights(),
           .string_ids = in.getStringIds(),
- .edge_times = in.getEdgeTimes(), .subgraph = read_choice(in.getSubgraph(), Subgraph::induced), .disjoint = in.getDisjoint(), .time = read_time(in), .links = read_links(in)};
+          .edge_times = in.getEdgeTimes(),
+          .subgraph = read_choice(in.getSubgraph(), Subgraph::induced),
+          .disjoint = in.getDisjoint(),
+          .time = read_time(in),
+          .links = read_links(in)};
 }
 
 template <class Schema>

@@ -84,7 +84,8 @@ void SamplePlan::check_inputs(std::size_t seeds, std::size_t destinations,
     fail(Errc::invalid_argument, "There are {} sources, but {} destinations.", seeds, destinations);
   if (seed_times == (is_temporal ? seeds : 0)) return;
   if (!is_temporal) fail(Errc::invalid_argument, "Seeds have times only in a temporal sample.");
-  if (seed_times > 0) fail(Errc::invalid_argument, "There are {} seeds, but {} times.", seeds, seed_times);
+  if (seed_times > 0)
+    fail(Errc::invalid_argument, "There are {} seeds, but {} times.", seeds, seed_times);
   if (is_around_links || !times.of_nodes[seed_type])
     fail(Errc::invalid_argument, "This temporal sample needs a time for each seed. Pass them.");
 }
@@ -134,7 +135,7 @@ SamplePlan plan_sample(const View& view, const SampleOptions& options, Control& 
     auto& rules = plan.rules.emplace_back();
     for (const std::int32_t fanout : *fanouts[type]) {
       const bool last = plan.is_limited[type] && options.time && options.time->last;
- rules.push_back({fanout, options.weighted, options.replace, last});
+      rules.push_back({fanout, options.weighted, options.replace, last});
       check_rule(rules.back(), view, type, control);
     }
   }

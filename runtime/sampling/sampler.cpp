@@ -132,7 +132,8 @@ class Sampler::BatchJob {
       const auto tree_of = found_.nodes[type.destination].trees();
       const std::uint32_t* targets = out.targets.data() + out.neighbors.size();
       for (std::size_t i = 0; i < trees.size(); ++i) trees[i] = tree_of[targets[i]];
-      found_.nodes[type.source].place(neighbors, trees, out.neighbors.extend(neighbors.size()).data());
+      found_.nodes[type.source].place(neighbors, trees,
+                                      out.neighbors.extend(neighbors.size()).data());
     }
     out.values.append(picks);
   }

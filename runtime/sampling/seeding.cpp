@@ -73,7 +73,8 @@ struct Planter {
       const Key from = query.seeds[i];
       const Key to = query.destinations[i];
       for (const std::size_t type : plan.excluded_from) seeding.excluded[type].add(from, to);
-      for (const std::size_t type : plan.reverses_excluded_from) seeding.excluded[type].add(to, from);
+      for (const std::size_t type : plan.reverses_excluded_from)
+        seeding.excluded[type].add(to, from);
     }
   }
 

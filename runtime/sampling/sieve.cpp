@@ -139,7 +139,8 @@ class Sieve::Job {
         if (has_exclusions && mesh_.excluded.pairs.contains({picks.neighbors[edge], key})) continue;
         passed.push_back(edge);
       }
-      const bool may_have_more = std::cmp_equal(picks.ends[i] - picks.begin_of(i), wider.rule.fanout);
+      const bool may_have_more =
+          std::cmp_equal(picks.ends[i] - picks.begin_of(i), wider.rule.fanout);
       if (may_have_more && passed.size() < count_) {
         still_short.push_back(keys[i]);
         continue;

@@ -24,7 +24,7 @@ class SnapshotSource final : public Source {
 
   Picks pick(const Hop& hop) override {
     const EdgeReader& reader = reader_of(hop.edge_type, hop.direction);
-const auto draws = work().draws.reset(hop.keys.size());
+    const auto draws = work().draws.reset(hop.keys.size());
     if (hop.inputs.empty()) {
       std::ranges::transform(hop.keys, draws.begin(),
                              [of = hop.draws](Key key) { return of.with(key); });
@@ -38,7 +38,7 @@ const auto draws = work().draws.reset(hop.keys.size());
     const auto ids = work().edge_ids.reset(hop.edge_ids ? picker.edges().size() : 0);
     const auto weights = work().weights.reset(hop.weights ? picker.edges().size() : 0);
     const auto times = work().times.reset(hop.times ? picker.edges().size() : 0);
- if (hop.edge_ids) reader.fetch_edge_ids(picker.edges(), ids.data());
+    if (hop.edge_ids) reader.fetch_edge_ids(picker.edges(), ids.data());
     if (hop.weights) reader.fetch_weights(picker.edges(), weights.data());
     if (hop.times) reader.fetch_times(picker.edges(), times.data());
     return {picker.ends(), picker.neighbors(), ids, weights, times};

@@ -25,7 +25,7 @@ struct Hop {
   std::span<const std::int64_t> limits = {};
   bool edge_ids = false;
   bool weights = false;
-  bool times = false;  ///< Only of a timed type.
+  bool times = false;                       ///< Only of a timed type.
   std::size_t edges_max = batch_edges_max;  ///< More is Errc::limit_exceeded.
 };
 

@@ -26,7 +26,8 @@ std::vector<std::size_t> find_path(Source& source, const WalksQuery& query) {
     check_rule({1, query.weighted}, source.view(), path[i], source.control());
     const EdgeType& last = schema.edge_types[path[i]];
     const EdgeType& next = schema.edge_types[path[(i + 1) % path.size()]];
-    const bool meet = query.outgoing ? last.destination == next.source : last.source == next.destination;
+    const bool meet =
+        query.outgoing ? last.destination == next.source : last.source == next.destination;
     if (meet || i + 1 >= query.length) continue;
     fail(Errc::invalid_argument,
          "A walk cannot go on along {} after {}, as their node types do not meet. Give a metapath "

@@ -8,7 +8,7 @@ namespace shoal {
 struct WeightedList {
   EdgeRef first;
   ListWeights weights;  ///< None is negative.
-  float max_weight;  ///< At least the largest of them.
+  float max_weight;     ///< At least the largest of them.
 };
 
 /// Makes `count` successive draws, each taking an edge with probability weight / sum of the

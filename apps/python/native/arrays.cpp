@@ -85,14 +85,17 @@ nb::tuple to_python(const Batch& batch) {
     const bool has_ids = type.string_ids.type.is_string();
     nodes.append(
         nb::make_tuple(has_ids ? to_python(type.string_ids) : to_numpy(type.keys, DType::int64),
-                       to_numpy(type.trees, DType::int64), type.per_hop, to_python(type.features))); }
- nb::list edges;
-  for (const BatchEdges& type : batch.edges) {
-    edges.append(nb::make_tuple(
-        share(type.index, DType::int64, {2, type.count}), to_numpy(type.ids, DType::int64),
-        to_numpy(type.weights, DType::float32), to_numpy(type.times, DType::int64), type.per_hop, to_python(type.features)));
+                       to_numpy(type.trees, DType::int64), type.per_hop, to_python(type.features)));
   }
-  return nb::make_tuple(batch.version, nodes, edges, to_numpy(batch.link_sources, DType::int64), to_numpy(batch.link_destinations, DType::int64));
+  nb::list edges;
+  for (const BatchEdges& type : batch.edges) {
+    edges.append(
+        nb::make_tuple(share(type.index, DType::int64, {2, type.count}),
+                       to_numpy(type.ids, DType::int64), to_numpy(type.weights, DType::float32),
+                       to_numpy(type.times, DType::int64), type.per_hop, to_python(type.features)));
+  }
+  return nb::make_tuple(batch.version, nodes, edges, to_numpy(batch.link_sources, DType::int64),
+                        to_numpy(batch.link_destinations, DType::int64));
 }
 
 }  // namespace shoal::python

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "apps/python/native/bindings.hpp"
+#include "runtime/cluster/address.hpp"
 
 namespace shoal::python {
 
@@ -29,6 +30,7 @@ void bind_cluster(nb::module_& module, nb::class_<NativeGraph>& graph) {
            })
       .def("close", [](ClusterServer& self) { without_gil([&] { self.close(); }); });
 
+  module.def("names_cluster", names_cluster);
   module.def("stop", [](const std::string& address, double timeout,
                         const std::filesystem::path& tls) {
     return without_gil([&] {

@@ -65,9 +65,9 @@ nb::object keys_of(const nb::list& ids) {
 }  // namespace
 
 void bind_reads(nb::module_& module, nb::class_<NativeGraph>& graph) {
-  
   module.def("keys_of", keys_of);
-  graph.def("neighbors", neighbors).def("walks", walks)
+  graph.def("neighbors", neighbors)
+      .def("walks", walks)
       .def("features", features, nb::arg(), nb::arg(), nb::arg(), nb::arg().none())
       .def("nodes", nodes)
       .def("random_nodes", random_nodes)

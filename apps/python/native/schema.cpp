@@ -26,7 +26,8 @@ nb::list node_types(const Schema& schema) {
 nb::list edge_types(const Schema& schema) {
   nb::list types;
   for (const EdgeType& type : schema.edge_types) {
-    types.append(nb::make_tuple(to_tuple(type.name), type.weighted, type.timed, dtypes_of(type.features)));
+    types.append(
+        nb::make_tuple(to_tuple(type.name), type.weighted, type.timed, dtypes_of(type.features)));
   }
   return types;
 }
@@ -39,7 +40,7 @@ void bind_schema(nb::module_& module) {
       .def("edge_types", edge_types)
       .def("node_type", &Schema::node_type)
       .def("edge_type", &Schema::edge_type)
-.def("reverse_of", &Schema::reverse_of)
+      .def("reverse_of", &Schema::reverse_of)
       .def("node_type_to_write", &Schema::node_type_to_write)
       .def("edge_type_to_write", [](const Schema& schema, std::string_view name) {
         return to_tuple(schema.edge_type_to_write(name));

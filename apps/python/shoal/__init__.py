@@ -4,7 +4,7 @@ import importlib
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from shoal._batch import Batch, Neighbors
+from shoal._batch import Batch, Edges, Neighbors, Walks
 from shoal._cluster import Server, serve, stop
 from shoal._core import version as __version__
 from shoal._errors import Error
@@ -17,6 +17,7 @@ from shoal._worker import Task, Worker, attach
 
 __all__ = [
     "Batch",
+    "Edges",
     "Error",
     "Graph",
     "Job",
@@ -30,6 +31,7 @@ __all__ = [
     "Server",
     "Snapshot",
     "Task",
+    "Walks",
     "Worker",
     "__version__",
     "attach",

@@ -38,6 +38,19 @@ def seconds(value: Any, what: str = "timeout") -> float:
     return float(value)
 
 
+def one_of(value: Any, choices: Sequence[str], what: str) -> str:
+    if not isinstance(value, str) or value not in choices:
+        *others, last = map(repr, choices)
+        raise Error(f"{what} is {', '.join(others)} or {last}, not {value!r}.")
+    return value
+
+
+def real_number(value: Any, what: str) -> float:
+    if not isinstance(value, numbers.Real):
+        raise Error(f"{what} must be a number, not {value!r}.")
+    return float(value)
+
+
 def seed_or_fresh(seed: int | None) -> int:
     if seed is None:
         return secrets.randbits(64)

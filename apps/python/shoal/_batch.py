@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,8 +17,8 @@ from shoal._schema import EdgeType, NodeType, Schema
 class Batch:
     """A sampled subgraph. Its arrays are yours, and stay valid while you refer to them.
 
-    If the graph has several node or edge types, each field but `version` and `input_id` is a dict
-    by type: `n_id["user"]`, `edge_index["user", "rates", "movie"]`, `features["user"]["x"]`.
+    If the graph has several node or edge types, the fields that describe them are dicts by type:
+    `n_id["user"]`, `edge_index["user", "rates", "movie"]`, `features["user"]["x"]`.
     """
 
     version: int
@@ -30,13 +30,20 @@ class Batch:
     edge_index: Any
     """(2, E) positions in `n_id`: row 0 the neighbour, row 1 the node it was sampled for."""
     num_sampled_edges: Any
+    """The number of edges in each hop; None unless the subgraph is directional."""
     e_id: Any
     """With `edge_ids=True`; otherwise None."""
     edge_weight: Any
     """With `edge_weights=True`; otherwise None."""
+    edge_time: Any
+    """With `edge_times=True`, for edges that have times; otherwise None."""
     edge_features: Any
+    batch: Any
+    """In a disjoint or temporal sample, the seed that each node was reached from; else None."""
     input_id: Array | None = None
     """From a loader: the positions of this batch's seeds among the loader's."""
+    is_padding: bool = False
+    """From a loader: this repeats other seeds, so that all trainers take as many steps."""
 
     def __repr__(self) -> str:
         return (
@@ -55,20 +62,48 @@ class Neighbors:
     e_id: Array
 
 
+@dataclass(eq=False)
+class Walks:
+    """Row i of `ids` is start i and the nodes after it. At a dead end it repeats its last node."""
+
+    ids: Array
+    steps: Array
+    """How many steps each walk really took."""
+
+
+@dataclass(eq=False)
+class Edges:
+    """The edges of one type, in the order of their ids. `time` is None if they have none."""
+
+    src: Array
+    dst: Array
+    e_id: Array
+    weight: Array
+    time: Array | None
+    features: dict[str, Array]
+
+
 def _arrays(features: dict[str, Rows]) -> dict[str, Array]:
     return {name: from_native(rows) for name, rows in features.items()}
 
 
-def _no_edges(hops: int) -> _core._BatchEdges:
-    ids, weights = np.empty(0, np.int64), np.empty(0, np.float32)
-    return np.empty((2, 0), np.int64), ids, weights, [0] * hops, {}
+def no_edges(raw: _core._Batch) -> _core._BatchEdges:
+    """What stands for the edges of a graph that has no edge type yet."""
+    ids, hops = np.empty(0, np.int64), len(raw[1][0][2]) - 1
+    return np.empty((2, 0), np.int64), ids, np.empty(0, np.float32), None, [0] * hops, {}
 
 
-def to_batch(raw: _core._Batch, schema: Schema, inputs: Array | None = None) -> Batch:
-    version, nodes, edges = raw
-    typed = len(nodes) > 1 or len(edges) > 1
+def has_several_types(raw: _core._Batch) -> bool:
+    return len(raw[1]) > 1 or len(raw[2]) > 1
+
+
+def to_batch(
+    raw: _core._Batch, schema: Schema, inputs: Array | None = None, is_padding: bool = False
+) -> Batch:
+    version, nodes, edges, *_ = raw
+    typed = has_several_types(raw)
     if not typed and not edges:
-        edges = [_no_edges(hops=len(nodes[0][1]) - 1)]
+        edges = [no_edges(raw)]
 
     def by_type(types: Sequence[NodeType | EdgeType], values: list[Any]) -> Any:
         if not typed:
@@ -77,17 +112,44 @@ def to_batch(raw: _core._Batch, schema: Schema, inputs: Array | None = None) -> 
 
     ids = [
         from_native(keys) if isinstance(keys, list) else keys.view(type.id_kind)
-        for type, (keys, _, _) in zip(schema.nodes, nodes, strict=False)
+        for type, (keys, *_) in zip(schema.nodes, nodes, strict=False)
     ]
+    has_hops = len(nodes[0][2]) > 1
     return Batch(
         version=version,
         n_id=by_type(schema.nodes, ids),
-        num_sampled_nodes=by_type(schema.nodes, [counts for _, counts, _ in nodes]),
+        batch=by_type(schema.nodes, [trees for _, trees, *_ in nodes]),
+        num_sampled_nodes=by_type(schema.nodes, [counts for *_, counts, _ in nodes]),
         features=by_type(schema.nodes, [_arrays(features) for *_, features in nodes]),
         edge_index=by_type(schema.edges, [index for index, *_ in edges]),
         e_id=by_type(schema.edges, [e_id for _, e_id, *_ in edges]),
         edge_weight=by_type(schema.edges, [weights for _, _, weights, *_ in edges]),
-        num_sampled_edges=by_type(schema.edges, [counts for *_, counts, _ in edges]),
+        edge_time=by_type(schema.edges, [times for *_, times, _, _ in edges]),
+        num_sampled_edges=by_type(
+            schema.edges, [None if has_hops and not counts else counts for *_, counts, _ in edges]
+        ),
         edge_features=by_type(schema.edges, [_arrays(features) for *_, features in edges]),
         input_id=inputs,
+        is_padding=is_padding,
     )
+
+
+def to_walks(
+    keys: Array,
+    steps: Array,
+    first: NodeType,
+    reached: list[NodeType],
+    ids_of: Callable[[Array, NodeType], Array],
+) -> Walks:
+    """The walks start at nodes of the `first` type, and then go through those `reached` in turn."""
+    types = [first, *reached]
+    kinds = {nodes.id_kind for nodes in types}
+    if len(kinds) == 1 and "string" not in kinds:
+        return Walks(keys.view(first.id_kind), steps)
+    taken = np.minimum(np.arange(keys.shape[1]), steps[:, None])
+    type_at = np.where(taken == 0, 0, (taken - 1) % len(reached) + 1)
+    ids = np.empty(keys.shape, object)
+    for number, nodes in enumerate(types):
+        distinct, places = np.unique(keys[type_at == number], return_inverse=True)
+        ids[type_at == number] = ids_of(distinct, nodes)[places]
+    return Walks(ids, steps)

@@ -1,6 +1,7 @@
 """Types of the private native module. Keys go in as uint64 and come out as int64."""
 
 from collections.abc import Callable, Sequence
+from enum import Enum
 from typing import Any, TypeAlias, TypeVar, overload
 
 from numpy.typing import NDArray
@@ -13,15 +14,21 @@ _Features: TypeAlias = Sequence[tuple[str, Values]]
 _Ids: TypeAlias = tuple[str, str, Values]
 _NodeRows: TypeAlias = tuple[_Ids, _Features]
 _EdgeRows: TypeAlias = tuple[_Ids, str, _Ids, _Array | None, _Array | None, _Features]
-_BatchNodes: TypeAlias = tuple[_Rows, list[int], dict[str, _Rows]]
-_BatchEdges: TypeAlias = tuple[_Array, _Array | None, _Array | None, list[int], dict[str, _Rows]]
-_Batch: TypeAlias = tuple[int, list[_BatchNodes], list[_BatchEdges]]
+_Inputs: TypeAlias = tuple[_Array, _Array, _Array]
+_Filled: TypeAlias = _Array | None
+# Keys or ids, trees, counts by hop, features.
+_BatchNodes: TypeAlias = tuple[_Rows, _Filled, list[int], dict[str, _Rows]]
+# Index, ids, weights, times, counts by hop, features.
+_BatchEdges: TypeAlias = tuple[_Array, _Filled, _Filled, _Filled, list[int], dict[str, _Rows]]
+# Version, nodes, edges, and the places of the links' sources and destinations.
+_Batch: TypeAlias = tuple[int, list[_BatchNodes], list[_BatchEdges], _Filled, _Filled]
 _Result: TypeAlias = tuple[int, _Array | None, list[str]]
 _T = TypeVar("_T")
 
 version: str
 
 def stop(address: str, timeout: float, tls: str, /) -> int: ...
+def names_cluster(target: str, /) -> bool: ...
 def rows_for_ids(keys: _Array, id_kind: str, /) -> int: ...
 def keys_of(ids: list[str], /) -> _Array: ...
 def parse_text(text: str, dtype: str, shape: Sequence[int], /) -> _Rows: ...
@@ -37,9 +44,10 @@ class Values:
 
 class Schema:
     def node_types(self) -> list[tuple[str, str, dict[str, str]]]: ...
-    def edge_types(self) -> list[tuple[_EdgeType, bool, dict[str, str]]]: ...
+    def edge_types(self) -> list[tuple[_EdgeType, bool, bool, dict[str, str]]]: ...
     def node_type(self, name: str, /) -> int: ...
     def edge_type(self, name: str, /) -> int: ...
+    def reverse_of(self, edge_type: int, /) -> int | None: ...
     def node_type_to_write(self, name: str, /) -> str: ...
     def edge_type_to_write(self, name: str, /) -> _EdgeType: ...
 
@@ -64,22 +72,53 @@ class LoadOptions:
 class TypeFanout:
     def __init__(self, edge_type: str, fanout: list[int], /) -> None: ...
 
-class SampleOptions:
+class Subgraph(Enum):
+    directional = 0
+    bidirectional = 1
+    induced = 2
+
+class Negatives(Enum):
+    none = 0
+    binary = 1
+    triplet = 2
+
+class TimeOptions:
+    def __init__(self, of_edges: bool, feature: str, last: bool, /) -> None: ...
+
+class LinkOptions:
     def __init__(
         self,
-        *,
-        seed_type: str,
-        fanout: list[int],
-        fanout_by_type: list[TypeFanout],
-        weighted: bool,
-        replace: bool,
-        features: list[str],
-        edge_features: list[str],
-        fill: _Fill,
-        edge_ids: bool,
-        edge_weights: bool,
-        string_ids: bool,
+        edge_type: str,
+        negatives: Negatives,
+        amount: float,
+        strict: bool,
+        exclude: bool,
+        reverse_type: str,
+        /,
     ) -> None: ...
+
+class KeyWeights:
+    def __init__(self, weights: _Array, /) -> None: ...
+
+class Recipe:
+    seed_type: str
+    fanout: list[int]
+    fanout_by_type: list[TypeFanout]
+    weighted: bool
+    replace: bool
+    features: list[str]
+    edge_features: list[str]
+    fill: _Fill
+    edge_ids: bool
+    edge_weights: bool
+    edge_times: bool
+    string_ids: bool
+    subgraph: Subgraph
+    disjoint: bool
+    time: TimeOptions | None
+    links: LinkOptions | None
+    source_weights: KeyWeights
+    destination_weights: KeyWeights
 
 class Stats:
     calls: int
@@ -166,11 +205,13 @@ class Lease:
     def release(self) -> None: ...
 
 class Epoch:
-    def next(self, convert: Callable[[_Batch, _Array], _T], /) -> _T | None: ...
+    def next(self, convert: Callable[[_Batch, _Array, bool], _T], /) -> _T | None: ...
+    def version(self) -> int: ...
 
 class Loader:
     def batches(self) -> int: ...
-    def epoch(self, number: int, /) -> Epoch: ...
+    def fingerprint(self) -> int: ...
+    def epoch(self, number: int, seed: int, step: int, version: int | None, /) -> Epoch: ...
     def report(self) -> Report: ...
 
 class ServerOptions:
@@ -223,19 +264,33 @@ class Graph:
         options: LoadOptions,
         /,
     ) -> tuple[int, list[str]]: ...
-    def sample(self, options: SampleOptions, seeds: _Array, seed: int, /) -> _Batch: ...
+    def sample(self, recipe: Recipe, inputs: _Inputs, seed: int, /) -> _Batch: ...
     def loader(
         self,
-        options: SampleOptions,
-        seeds: _Array,
+        recipe: Recipe,
+        inputs: _Inputs,
         batch_size: int,
         shuffle: bool,
         drop_last: bool,
-        seed: int,
         prefetch: int,
         stats: bool,
+        rank: int,
+        world_size: int,
         /,
     ) -> Loader: ...
+    def adopt(self, loader: Loader, /) -> Loader: ...
+    def walks(
+        self,
+        types: list[str],
+        starts: _Array,
+        length: int,
+        outgoing: bool,
+        weighted: bool,
+        p: float,
+        q: float,
+        seed: int,
+        /,
+    ) -> dict[str, _Array]: ...
     def neighbors(
         self,
         type: str,

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import atexit
 import logging
+import os
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 from shoal import _core
@@ -50,9 +52,19 @@ class Graph(GraphReader):
     The `flags` of a load are those of `shoal load`, such as `undirected=True` or `weight=3`.
     """
 
-    def __init__(self, native: _core.Graph, tls: Path | None = None) -> None:
+    def __init__(
+        self,
+        native: _core.Graph,
+        tls: Path | None = None,
+        reopen: Callable[[], Graph] | None = None,
+    ) -> None:
         super().__init__(native, tls)
+        self._reopen = reopen
         _open_graphs.add(self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Unpickling connects to the same cluster, or opens the same directory read-only."""
+        return (self._reopen, ()) if self._reopen else super().__reduce__()
 
     def __enter__(self) -> Graph:
         return self
@@ -205,18 +217,30 @@ def open(
     On a cluster, `tls` is the directory of the client's certificates, by default SHOAL_TLS, and
     `forward` has one server gather each answer from the others.
     """
-    return Graph(
-        _core.Graph(
-            None if target is None else path_text(target),
-            bool(readonly),
-            0 if threads is None else whole_number(threads, "threads", low=1),
-            seconds(timeout),
-            path_text(tls or ""),
-            bool(forward),
-            path_text(config or ""),
-        ),
-        tls,
+    place = None if target is None else path_text(target)
+    native = _core.Graph(
+        place,
+        bool(readonly),
+        0 if threads is None else whole_number(threads, "threads", low=1),
+        seconds(timeout),
+        path_text(tls or ""),
+        bool(forward),
+        path_text(config or ""),
     )
+    if place is None:
+        return Graph(native)
+    is_cluster = _core.names_cluster(place)
+    reopen = partial(
+        open,
+        place if is_cluster else os.path.abspath(place),
+        threads=threads,
+        readonly=readonly or not is_cluster,
+        timeout=timeout,
+        tls=tls and os.path.abspath(tls),
+        forward=forward,
+        config=config and os.path.abspath(config),
+    )
+    return Graph(native, tls, reopen)
 
 
 def _paths(path: Path | Sequence[Path]) -> list[str]:

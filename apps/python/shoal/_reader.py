@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import json
 import weakref
-from collections.abc import Mapping
-from typing import Any, Literal
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -13,10 +13,16 @@ from shoal import _arguments as arguments
 from shoal import _core, _job
 from shoal._arguments import Fanout, Fill, Names, Path, TypeName, whole_number
 from shoal._arrays import Array, ArrayLike, as_ids, cast, from_native, ids_of_kind
-from shoal._batch import Batch, Neighbors, to_batch
+from shoal._batch import Batch, Edges, Neighbors, Walks, to_batch, to_walks
 from shoal._errors import Error
-from shoal._loader import Loader
+from shoal._listing import all_edges
+from shoal._loader import Batching, Loader
+from shoal._recipe import Inputs, SampleOptions, make_recipe, seed_times
 from shoal._schema import NodeType, Schema
+from shoal._trainers import this_trainer
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 
 class GraphReader:
@@ -27,6 +33,13 @@ class GraphReader:
         self._tls = tls
         self._claims: weakref.WeakSet[_job.Job | _job.Lease] = weakref.WeakSet()
         self._known_schema: Schema | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        raise Error(
+            "A snapshot, or a graph in memory, stays in its process and cannot be pickled. Pass a "
+            "graph that was opened from a directory or a cluster.",
+            "unsupported",
+        )
 
     def info(self) -> dict[str, Any]:
         """The version, counts, types and features, as `shoal info --json` gives them."""
@@ -72,6 +85,20 @@ class GraphReader:
         kind = "uint64" if getattr(rows, "dtype", None) == np.uint64 else "int64"
         return self._ids(cast(rows, kind, "keys"), self._schema().node_type(type))
 
+    def keys(self, ids: ArrayLike, *, type: str | None = None) -> Array:
+        """The int64 keys for ids: the reverse of `ids`. An integer id is its own key."""
+        return self._keys(ids, self._schema().node_type(type), "ids").view(np.int64)
+
+    def edges(self, *, features: Names = (), fill: Fill = None, type: TypeName = None) -> Edges:
+        """Every edge of a type, in the order of their ids, which is that of their writing."""
+        pinned = GraphReader(self._native.snapshot())
+        schema = pinned._schema()
+        edges = schema.edge_type(type)
+        found = all_edges(pinned._native, schema, edges, features, fill)
+        found.src = pinned._ids(found.src, schema.node_type(edges.name[0]))
+        found.dst = pinned._ids(found.dst, schema.node_type(edges.name[2]))
+        return found
+
     def get_features(
         self, ids: ArrayLike, names: Names, *, fill: Fill = None, type: str | None = None
     ) -> dict[str, Array]:
@@ -94,16 +121,14 @@ class GraphReader:
         type: TypeName = None,
     ) -> Neighbors:
         """Up to `k` neighbours of each id, or all for -1. An unknown id has none."""
-        if direction not in ("in", "out"):
-            raise Error(f"direction is 'in' or 'out', not {direction!r}.")
-        schema = self._schema()
+        schema, outgoing = self._schema(), _is_outgoing(direction)
         name = schema.edge_type(type).name
-        near, far = (name[0], name[2]) if direction == "out" else (name[2], name[0])
+        near, far = (name[0], name[2]) if outgoing else (name[2], name[0])
         keys, offsets, weights, e_id = self._native.neighbors(
             ":".join(name),
             self._keys(ids, schema.node_type(near), "ids", must_exist=False),
             arguments.fanout_of(k, "k"),
-            direction == "out",
+            outgoing,
             bool(weighted),
             bool(replace),
             arguments.seed_or_fresh(seed),
@@ -115,35 +140,22 @@ class GraphReader:
         seeds: ArrayLike,
         fanout: Fanout,
         *,
-        features: Names = (),
-        weighted: bool = False,
-        replace: bool = False,
         seed: int | None = None,
-        edge_ids: bool = False,
-        edge_weights: bool = False,
-        edge_features: Names = (),
-        fill: Fill = None,
+        time: ArrayLike | None = None,
         type: str | None = None,
+        **options: Unpack[SampleOptions],
     ) -> Batch:
         """Follows incoming edges from the seeds, and expands each node once, as PyG does.
 
         `fanout` has a count for each hop: -1 takes all neighbours and 0 none. It may also be a
-        dict of such lists by edge type. `type` is that of the seeds.
+        dict of such lists by edge type. `type` is that of the seeds. With a `time` for each seed,
+        or one for all, each seed grows a tree of its own from edges that are no later.
+
+        The options are `features`, `edge_features`, `fill`, `weighted`, `replace`, `edge_ids`,
+        `edge_weights`, `edge_times`, `subgraph`, `disjoint`, `time_feature` and `latest`.
         """
-        nodes = self._schema().seed_type(type)
-        options = sample_options(
-            nodes,
-            fanout,
-            features=features,
-            weighted=weighted,
-            replace=replace,
-            edge_ids=edge_ids,
-            edge_weights=edge_weights,
-            edge_features=edge_features,
-            fill=fill,
-        )
-        keys = self._keys(seeds, nodes, "seeds")
-        raw = self._native.sample(options, keys, arguments.seed_or_fresh(seed))
+        recipe, inputs = self._seeded(seeds, fanout, time, type, options)
+        raw = self._native.sample(recipe, inputs, arguments.seed_or_fresh(seed))
         return to_batch(raw, self._schema(raw[0]))
 
     def loader(
@@ -152,44 +164,63 @@ class GraphReader:
         fanout: Fanout,
         *,
         batch_size: int = 1024,
-        features: Names = (),
-        weighted: bool = False,
         shuffle: bool = False,
-        seed: int | None = None,
-        replace: bool = False,
         drop_last: bool = False,
+        rank: int | None = None,
+        world_size: int | None = None,
         prefetch: int | None = None,
         stats: bool = True,
-        edge_ids: bool = False,
-        edge_weights: bool = False,
-        edge_features: Names = (),
-        fill: Fill = None,
+        seed: int | None = None,
+        time: ArrayLike | None = None,
         type: str | None = None,
+        **options: Unpack[SampleOptions],
     ) -> Loader[Batch]:
-        """Streams `sample` over the seeds in batches. At most `prefetch` are made ahead."""
-        nodes = self._schema().seed_type(type)
-        options = sample_options(
-            nodes,
-            fanout,
-            features=features,
-            weighted=weighted,
-            replace=replace,
-            edge_ids=edge_ids,
-            edge_weights=edge_weights,
-            edge_features=edge_features,
-            fill=fill,
+        """Streams `sample` over the seeds in batches. At most `prefetch` are made ahead.
+
+        Each of `world_size` trainers passes all the seeds, and gets its share of the batches.
+        """
+        trainer = this_trainer(rank, world_size)
+        return Loader(
+            self._native,
+            *self._seeded(seeds, fanout, time, type, options),
+            Batching(batch_size, shuffle, drop_last, trainer, seed, prefetch, stats),
+            lambda raw, *place: to_batch(raw, self._schema(raw[0]), *place),
         )
-        native = self._native_loader(
-            options,
-            self._keys(seeds, nodes, "seeds"),
-            batch_size=batch_size,
-            shuffle=shuffle,
-            drop_last=drop_last,
-            seed=seed,
-            prefetch=prefetch,
-            stats=stats,
+
+    def random_walks(
+        self,
+        starts: ArrayLike,
+        length: int,
+        *,
+        weighted: bool = False,
+        p: float = 1,
+        q: float = 1,
+        metapath: Sequence[TypeName] | None = None,
+        direction: Literal["in", "out"] = "out",
+        seed: int | None = None,
+        type: TypeName = None,
+    ) -> Walks:
+        """A walk of `length` steps from each start, along edges of one `type`.
+
+        `p` and `q` are node2vec's. `metapath` is the edge type of each step, and is repeated.
+        """
+        if metapath is not None and (type is not None or isinstance(metapath, str) or not metapath):
+            raise Error("metapath is a list of edge types, and takes the place of type.")
+        schema, outgoing = self._schema(), _is_outgoing(direction)
+        path = [schema.edge_type(name).name for name in metapath or [type]]
+        first = schema.node_type(path[0][0 if outgoing else 2])
+        found = self._native.walks(
+            [":".join(name) for name in path],
+            self._keys(starts, first, "starts"),
+            whole_number(length, "length", high=2**31),
+            outgoing,
+            bool(weighted),
+            arguments.real_number(p, "p"),
+            arguments.real_number(q, "q"),
+            arguments.seed_or_fresh(seed),
         )
-        return Loader(native, lambda raw, inputs: to_batch(raw, self._schema(raw[0]), inputs))
+        reached = [schema.node_type(name[2 if outgoing else 0]) for name in path]
+        return to_walks(found["keys"], found["steps"], first, reached, self._ids)
 
     def propagate(
         self,
@@ -290,28 +321,18 @@ class GraphReader:
         name, schema = arguments.type_text(type), self._schema()
         return name, schema.node_type(schema.edge_type(name).name[0] if ":" in name else name)
 
-    def _native_loader(
+    def _seeded(
         self,
-        options: _core.SampleOptions,
-        keys: Array,
-        *,
-        batch_size: int,
-        shuffle: bool,
-        drop_last: bool,
-        seed: int | None,
-        prefetch: int | None,
-        stats: bool = True,
-    ) -> _core.Loader:
-        return self._native.loader(
-            options,
-            keys,
-            whole_number(batch_size, "batch_size", low=1),
-            bool(shuffle),
-            bool(drop_last),
-            arguments.seed_or_fresh(seed),
-            0 if prefetch is None else whole_number(prefetch, "prefetch", low=1),
-            bool(stats),
-        )
+        seeds: ArrayLike,
+        fanout: Fanout,
+        time: ArrayLike | None,
+        type: str | None,
+        options: SampleOptions,
+    ) -> tuple[_core.Recipe, Inputs]:
+        nodes = self._schema().seed_type(type)
+        recipe = make_recipe(fanout, options, seed_type=nodes.name, has_times=time is not None)
+        keys = self._keys(seeds, nodes, "seeds")
+        return recipe, Inputs(keys, times=seed_times(time, len(keys), "time"))
 
     def _schema(self, of_version: int | None = None) -> Schema:
         """The newest; or any that describes `of_version`, which spares asking a cluster."""
@@ -348,33 +369,5 @@ def _rank(server: int | None) -> int | None:
     return None if server is None else whole_number(server, "server", high=2**31 - 1)
 
 
-def sample_options(
-    seeds: NodeType,
-    fanout: Fanout,
-    *,
-    features: Names,
-    weighted: bool,
-    replace: bool,
-    edge_ids: bool,
-    edge_weights: bool,
-    edge_features: Names,
-    fill: Fill,
-    string_ids: bool = True,
-) -> _core.SampleOptions:
-    by_type = fanout.items() if isinstance(fanout, Mapping) else ()
-    return _core.SampleOptions(
-        seed_type=seeds.name,
-        fanout=[] if isinstance(fanout, Mapping) else arguments.hops(fanout),
-        fanout_by_type=[
-            _core.TypeFanout(arguments.type_text(name), arguments.hops(counts))
-            for name, counts in by_type
-        ],
-        weighted=bool(weighted),
-        replace=bool(replace),
-        features=arguments.names(features),
-        edge_features=arguments.names(edge_features),
-        fill=arguments.fill_value(fill),
-        edge_ids=bool(edge_ids),
-        edge_weights=bool(edge_weights),
-        string_ids=string_ids,
-    )
+def _is_outgoing(direction: str) -> bool:
+    return arguments.one_of(direction, ("in", "out"), "direction") == "out"

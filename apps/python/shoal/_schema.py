@@ -15,6 +15,7 @@ class NodeType(NamedTuple):
 class EdgeType(NamedTuple):
     name: EdgeTypeName
     weighted: bool
+    timed: bool
     dtypes: dict[str, str]
 
 

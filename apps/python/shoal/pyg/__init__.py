@@ -2,6 +2,18 @@
 
 from shoal.pyg._from_data import from_data
 from shoal.pyg._infer import infer, join
+from shoal.pyg._link_neighbor_loader import LinkNeighborLoader
 from shoal.pyg._neighbor_loader import NeighborLoader
+from shoal.pyg._sampler import Sampler
+from shoal.pyg._stores import FeatureStore, GraphStore
 
-__all__ = ["NeighborLoader", "from_data", "infer", "join"]
+__all__ = [
+    "FeatureStore",
+    "GraphStore",
+    "LinkNeighborLoader",
+    "NeighborLoader",
+    "Sampler",
+    "from_data",
+    "infer",
+    "join",
+]

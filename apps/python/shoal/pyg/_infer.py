@@ -21,7 +21,9 @@ from shoal._arrays import Array
 from shoal._errors import Error
 from shoal._graph import Snapshot
 from shoal._job import Job, result_target
-from shoal._reader import GraphReader, sample_options
+from shoal._listing import all_keys
+from shoal._reader import GraphReader
+from shoal._recipe import Inputs, make_recipe
 from shoal._worker import Task, Worker, attach
 from shoal.pyg._layers import DEGREES, INPUT, Layers, degrees_of, needs_degrees
 
@@ -34,7 +36,7 @@ class _Inference:
         if len(schema.nodes) != 1 or len(schema.edges) != 1:
             raise Error("infer takes a graph with one node type and one edge type.", "unsupported")
         self.nodes, self.feature = schema.nodes[0], feature
-        self.keys = np.sort(graph._native.nodes("", 0, 2**64 - 1, 1, None).view(np.uint64))
+        self.keys = np.sort(all_keys(graph._native, self.nodes))
         rows = graph._native.features("", self.keys[:1], [feature], None)[feature]
         if isinstance(rows, list) or not len(self.keys):
             raise Error(f"Feature {feature!r} must hold numbers for some nodes.", "type_mismatch")
@@ -46,23 +48,12 @@ class _Inference:
         self, stage: int, task: Task, workers: dict[int, Worker], graph: GraphReader, size: int
     ) -> None:
         needs = [] if stage == DEGREES else self.layers.needs[stage]
-        options = sample_options(
-            self.nodes,
-            [-1],
-            features=[self.feature] if INPUT in needs else [],
-            weighted=False,
-            replace=False,
-            edge_ids=False,
-            edge_weights=False,
-            edge_features=(),
-            fill=None,
-            string_ids=False,
-        )
+        recipe = make_recipe([-1], {"features": [self.feature] if INPUT in needs else []})
+        recipe.string_ids = False
         for first in task.range[::size]:
             rows = np.arange(first, min(first + size, task.range.stop))
-            _, [(keys, _, features)], [(index, *_)] = graph._native.sample(
-                options, self.keys[rows], 0
-            )
+            raw = graph._native.sample(recipe, Inputs(self.keys[rows]), 0)
+            _, [(keys, *_, features)], [(index, *_)], *_ = raw
             edges = torch.from_numpy(index)
             reached = np.searchsorted(self.keys, np.asarray(keys).view(np.uint64))
             inputs = {

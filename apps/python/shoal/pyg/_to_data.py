@@ -2,46 +2,74 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, TypeAlias
 
-import numpy as np
 import torch
 from torch_geometric.data import Data, HeteroData
 
 from shoal import _core
-from shoal._arrays import Array, Rows
+from shoal._arrays import Rows
+from shoal._batch import no_edges
 from shoal._schema import Schema
 
+Shared: TypeAlias = dict[Any, dict[str, Any]]
+"""Attributes by node or edge type, and those of the whole graph under None."""
 
-def _tensor(rows: Rows) -> Any:
-    return rows if isinstance(rows, list) else torch.from_numpy(rows)
+
+def tensor(rows: Rows | None) -> Any:
+    return rows if rows is None or isinstance(rows, list) else torch.from_numpy(rows)
+
+
+def store_of(data: Data | HeteroData, type_name: Any) -> Any:
+    return data[type_name] if isinstance(data, HeteroData) and type_name else data.stores[0]
+
+
+def set_fields(store: Any, fields: dict[str, Any]) -> None:
+    """As in PyG, a field that is None is left out."""
+    for name, value in fields.items():
+        if value is not None:
+            store[name] = value
+
+
+def shared_attributes(data: Data | HeteroData) -> Shared:
+    """What has no row for each node or edge, such as `num_classes`. Every batch shares it."""
+    shared: Shared = {}
+    for store in data.stores:
+        sampled = {"num_nodes", "edge_index"}
+        for rows in ("node_attrs", "edge_attrs"):
+            sampled.update(getattr(store, rows, list)())
+        shared[store._key] = {name: store[name] for name in store.keys() - sampled}
+    return {key: attributes for key, attributes in shared.items() if attributes}
 
 
 def to_data(
-    raw: _core._Batch, schema: Schema, seed_type: str, input_id: Array, typed: bool
+    raw: _core._Batch, schema: Schema, typed: bool, time_name: str, shared: Shared
 ) -> Data | HeteroData:
-    _, nodes, edges = raw
+    _, nodes, edges, *_ = raw
     data = HeteroData() if typed else Data()
-    for node_type, (keys, counts, features) in zip(schema.nodes, nodes, strict=False):
-        store = data[node_type.name] if typed else data.stores[0]
-        store.n_id = _tensor(keys)  # As in PyG, an attribute of this name wins.
-        store.update({name: _tensor(rows) for name, rows in features.items()})
-        store.update({"num_nodes": len(keys), "num_sampled_nodes": counts})
-        if node_type.name == seed_type:
-            store.update({"input_id": _tensor(input_id), "batch_size": len(input_id)})
+    for type_name, attributes in shared.items():
+        store_of(data, type_name).update(attributes)
+    for node_type, (keys, trees, counts, features) in zip(schema.nodes, nodes, strict=False):
+        store = store_of(data, node_type.name)
+        store["n_id"] = tensor(keys)  # As in PyG, an attribute of this name wins.
+        set_fields(store, {name: tensor(rows) for name, rows in features.items()})
+        set_fields(
+            store, {"num_nodes": len(keys), "num_sampled_nodes": counts, "batch": tensor(trees)}
+        )
     if not edges and not typed:
-        data.edge_index = _tensor(np.empty((2, 0), np.int64))
-        data.num_sampled_edges = [0] * (len(data.num_sampled_nodes) - 1)
-    for edge_type, (index, e_id, weights, counts, features) in zip(
-        schema.edges, edges, strict=False
-    ):
-        store = data[edge_type.name] if typed else data.stores[0]
+        index, *_, counts, _ = no_edges(raw)
+        set_fields(data.stores[0], {"edge_index": tensor(index), "num_sampled_edges": counts})
+    for edge_type, found in zip(schema.edges, edges, strict=False):
+        index, e_id, weights, times, counts, features = found
+        store = store_of(data, edge_type.name)
+        fields = {time_name: tensor(times)} | {n: tensor(rows) for n, rows in features.items()}
         # In a Data, nodes and edges share one namespace.
-        named = {f"edge_{name}" if name in store else name: rows for name, rows in features.items()}
-        store.update({"edge_index": _tensor(index), "num_sampled_edges": counts})
-        if e_id is not None:
-            store.e_id = _tensor(e_id)
-        if weights is not None and edge_type.weighted:
-            store.edge_weight = _tensor(weights)
-        store.update({name: _tensor(rows) for name, rows in named.items()})
+        named = {f"edge_{name}" if name in store else name: rows for name, rows in fields.items()}
+        own = {
+            "edge_index": tensor(index),
+            "num_sampled_edges": counts or None,
+            "e_id": tensor(e_id),
+            "edge_weight": tensor(weights) if edge_type.weighted else None,
+        }
+        set_fields(store, own | named)
     return data

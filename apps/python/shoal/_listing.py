@@ -1,0 +1,52 @@
+"""All the nodes or all the edges of a type, as keys."""
+
+from typing import Any
+
+import numpy as np
+
+from shoal import _core
+from shoal._arguments import UINT64_MAX, Fill, Names
+from shoal._arrays import Array, from_native
+from shoal._batch import Edges
+from shoal._errors import Error
+from shoal._recipe import Inputs, SampleOptions, make_recipe
+from shoal._schema import EdgeType, NodeType, Schema
+
+NODES_AT_ONCE = 2**14
+
+
+def all_keys(graph: _core.Graph, nodes: NodeType) -> Array:
+    """In the order of the ids, if those are integers."""
+    keys = graph.nodes(nodes.name, 0, UINT64_MAX, 1, None)
+    return np.sort(keys.view("int64" if nodes.id_kind == "int64" else "uint64")).view(np.uint64)
+
+
+def all_edges(
+    snapshot: _core.Graph, schema: Schema, edges: EdgeType, features: Names = (), fill: Fill = None
+) -> Edges:
+    source, destination = (schema.node_type(edges.name[end]) for end in (0, 2))
+    options = SampleOptions(
+        edge_ids=True, edge_weights=True, edge_times=True, edge_features=features, fill=fill
+    )
+    fanout = {other.name: [-1 if other is edges else 0] for other in schema.edges}
+    recipe = make_recipe(fanout, options, seed_type=destination.name)
+    recipe.string_ids = False
+    for name in set(recipe.edge_features) - edges.dtypes.keys():
+        message = f"Edges of type {':'.join(edges.name)!r} have no feature {name!r}."
+        raise Error(message, "unknown_feature")
+
+    keys = all_keys(snapshot, destination)
+    parts: list[list[Any]] = []
+    for seeds in np.array_split(keys, len(keys) // NODES_AT_ONCE + 1):
+        _, nodes, found, *_ = snapshot.sample(recipe, Inputs(seeds), 0)
+        index, *own, _, values = found[schema.edges.index(edges)]
+        src = np.asarray(nodes[schema.nodes.index(source)][0])[index[0]]
+        dst = seeds.view(np.int64)[index[1]]
+        parts.append([src, dst, *own, *map(from_native, values.values())])
+    order = np.argsort(np.concatenate([part[2] for part in parts]))
+    columns: list[Any] = [
+        None if column[0] is None else np.concatenate(column)[order]
+        for column in zip(*parts, strict=True)
+    ]
+    src, dst, e_id, weight, time, *rows = columns
+    return Edges(src, dst, e_id, weight, time, dict(zip(values, rows, strict=True)))

@@ -1,0 +1,85 @@
+"""How to sample and from where, in the engine's terms."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Literal, NamedTuple, TypedDict
+
+import numpy as np
+
+from shoal import _arguments as arguments
+from shoal import _core
+from shoal._arguments import Fanout, Fill, Names
+from shoal._arrays import Array, ArrayLike, as_rows, cast
+from shoal._errors import Error
+
+SUBGRAPHS = ("directional", "bidirectional", "induced")
+
+
+class SampleOptions(TypedDict, total=False):
+    features: Names
+    edge_features: Names
+    fill: Fill
+    weighted: bool
+    replace: bool
+    edge_ids: bool
+    edge_weights: bool
+    edge_times: bool
+    subgraph: Literal["directional", "bidirectional", "induced"]
+    disjoint: bool
+    time_feature: str | None
+    latest: bool
+
+
+class Inputs(NamedTuple):
+    """Keys, and what goes with each. With destinations, the seeds are the sources of links."""
+
+    seeds: Array
+    destinations: Array = np.empty(0, np.uint64)
+    times: Array = np.empty(0, np.int64)
+
+
+def make_recipe(
+    fanout: Fanout, options: SampleOptions, *, seed_type: str = "", has_times: bool = False
+) -> _core.Recipe:
+    for name in options.keys() - SampleOptions.__annotations__.keys():
+        known = ", ".join(SampleOptions.__annotations__)
+        raise Error(f"A sample has no option {name!r}. It has {known}.")
+    recipe = _core.Recipe()
+    recipe.seed_type = seed_type
+    if isinstance(fanout, Mapping):
+        recipe.fanout_by_type = [
+            _core.TypeFanout(arguments.type_text(name), arguments.hops(counts))
+            for name, counts in fanout.items()
+        ]
+    else:
+        recipe.fanout = arguments.hops(fanout)
+    recipe.features = arguments.names(options.get("features", ()))
+    recipe.edge_features = arguments.names(options.get("edge_features", ()))
+    recipe.fill = arguments.fill_value(options.get("fill"))
+    for flag in ("weighted", "replace", "edge_ids", "edge_weights", "edge_times", "disjoint"):
+        setattr(recipe, flag, bool(options.get(flag)))
+    subgraph = arguments.one_of(options.get("subgraph", SUBGRAPHS[0]), SUBGRAPHS, "subgraph")
+    recipe.subgraph = getattr(_core.Subgraph, subgraph)
+
+    feature, latest = options.get("time_feature"), bool(options.get("latest"))
+    if feature is not None:
+        recipe.time = _core.TimeOptions(False, arguments.names([feature])[0], latest)
+    elif has_times:
+        recipe.time = _core.TimeOptions(True, "", latest)
+    elif latest:
+        raise Error("The latest edges are those before a time. Pass time= as well.")
+    return recipe
+
+
+def seed_times(time: ArrayLike | None, seeds: int, what: str) -> Array:
+    """From one time for all the seeds, or one for each."""
+    if time is None:
+        return np.empty(0, np.int64)
+    is_one = not hasattr(time, "__len__") or getattr(time, "ndim", 1) == 0
+    times = cast(as_rows([time] if is_one else time, what), "int64", what)
+    if is_one:
+        return np.repeat(times, seeds)
+    if times.shape != (seeds,):
+        raise Error(f"{what} has shape {times.shape}, but {seeds} times are needed.")
+    return times
