@@ -1,4 +1,4 @@
-"""The GraphSAGE example beside the same model on PyG's own loader."""
+"""An example beside the same model on PyG's own loader."""
 
 import os
 import subprocess
@@ -8,16 +8,20 @@ from pathlib import Path
 from workspace import HERE, note, peer_python, print_table
 
 EXAMPLES = HERE.parent / "examples"
-RUNS, EPOCHS = "5", "30"
+RUNS = "5"
 
 
 def run(folder: Path) -> None:
-    example = [EXAMPLES / "train_sage.py", folder, "--runs", RUNS, "--epochs", EPOCHS]
+    has_ratings = any(folder.glob("ratings.csv*"))
+    example, epochs, score = (
+        ("train_recommender", "2", "AUC") if has_ratings else ("train_sage", "30", "accuracy")
+    )
+    ours = [EXAMPLES / f"{example}.py", folder, "--runs", RUNS, "--epochs", epochs]
     commands = {
-        "Shoal": [sys.executable, *example],
-        "PyG": [peer_python("pyg"), HERE / "pyg_baseline.py", folder, RUNS, EPOCHS],
+        "Shoal": [sys.executable, *ours],
+        "PyG": [peer_python("pyg"), HERE / "pyg_baseline.py", example, folder, RUNS, epochs],
     }
-    rows = [["Loader", f"Mean test accuracy over {RUNS} seeds"]]
+    rows = [["Loader", f"Mean test {score} over {RUNS} seeds"]]
     for name, command in commands.items():
         note(f"Training on {name}'s loader")
         environment = os.environ | {"PYTHONPATH": str(EXAMPLES)}

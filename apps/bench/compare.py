@@ -32,6 +32,7 @@ def main() -> None:
         "--only",
         choices=(
             "sampling",
+            "loaders",
             "loading",
             "writing",
             "cluster",
@@ -47,7 +48,7 @@ def main() -> None:
     add("--peers", nargs="*", choices=PEER_PACKAGES, default=list(PEER_PACKAGES))
     add("--cores", nargs="+", type=int, default=[1, 2][: len(os.sched_getaffinity(0))])
     add("--rounds", type=int, default=5, help="timed passes for each contender")
-    add("--accuracy", type=Path, metavar="DIR", help="instead, train on a folder shaped like Cora")
+    add("--accuracy", type=Path, metavar="DIR", help="instead, train on a Cora or MovieLens folder")
     args = parser.parse_args()
     if args.rounds < 1 or not all(1 <= n <= len(os.sched_getaffinity(0)) for n in args.cores):
         parser.error("--rounds must be positive, and --cores within what this process may use")
@@ -59,6 +60,8 @@ def main() -> None:
     folder = graph_folder(args.scale)
     if args.only in (None, "sampling"):
         sampling.run(folder, args.peers, args.cores, args.rounds)
+    if args.only in (None, "loaders") and "pyg" in args.peers:
+        sampling.run_loaders(folder, args.rounds)
     if args.only in (None, "loading"):
         loading.run(folder, args.rounds)
     if args.only in (None, "writing"):

@@ -11,6 +11,10 @@ from job import Job, Pipeline, one_pass
 
 
 def build(job: Job) -> Pipeline:
+    if job.loader:
+        import pyg_loaders
+
+        return pyg_loaders.pipeline(job)
     if job.contender.startswith("shoal"):
         import shoal_pipeline
 

@@ -23,6 +23,8 @@ class Job:
     cores: int
     weighted: bool = False
     features: bool = False
+    loader: str | None = None
+    """In place of the standard job, one of those in pyg_loaders.py."""
 
     def array(self, name: str) -> NDArray[Any]:
         return np.asarray(np.load(Path(self.graph) / f"{name}.npy", mmap_mode="r"))

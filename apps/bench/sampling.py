@@ -1,5 +1,6 @@
 """Shoal beside DGL and PyG on the standard job, in interleaved passes."""
 
+import itertools
 import json
 import os
 import statistics
@@ -18,6 +19,7 @@ PEER_MALLOC = (
     "glibc.malloc.hugetlb=1:glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold=4000000000"
 )
 MODES = ("uniform", "weighted", "features")
+LOADERS = ("heterogeneous", "temporal", "links")
 Rates = dict[str, float]
 
 
@@ -80,4 +82,23 @@ def run(graph: Path, peers: list[str], core_counts: list[int], rounds: int) -> N
                 ]
             )
     print(f"Medians and ranges of {rounds} interleaved passes. Scattered is against dense ids.\n")
+    print_table(rows)
+
+
+def run_loaders(graph: Path, rounds: int) -> None:
+    rows = [["Loader", "Features", "Edges a batch", "In PyG's", "Batches/s", "Over PyG"]]
+    for loader, features in itertools.product(LOADERS, (False, True)):
+        note(f"{loader}, {'with' if features else 'without'} features")
+        jobs = [Job(c, str(graph), 1, features=features, loader=loader) for c in ("shoal", "pyg")]
+        ours, theirs = interleave(jobs, rounds).values()
+        rows.append(
+            [
+                loader,
+                "yes" if features else "no",
+                *(f"{rates[-1]['edges'] / rates[-1]['batches']:,.0f}" for rates in (ours, theirs)),
+                f"{statistics.median(r['batches'] for r in ours):.0f}",
+                ratio(ours, theirs, "batches"),
+            ]
+        )
+    print(f"Medians and ranges of {rounds} interleaved passes on one core.\n")
     print_table(rows)

@@ -7,6 +7,7 @@ the features as x.npy, x.npy.gz or x.mtx. Without DIR, a graph with learnable la
 import argparse
 import statistics
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -36,8 +37,8 @@ def generate(graph: shoal.Graph, nodes: int = 3000, classes: int = 5, width: int
     graph.set_features(range(nodes), {"x": x.astype(np.float32), "label": label, "split": split})
 
 
-def train(graph: shoal.Graph, seed: int, epochs: int) -> float:
-    torch.manual_seed(seed)
+def prepare(graph: shoal.Graph, batch_size: int) -> tuple[Any, dict[str, NeighborLoader]]:
+    """A new model, and a loader for each split."""
     ids = np.sort(graph.nodes())
     table = graph.get_features(ids, ["label", "split"])
     loaders = {
@@ -45,13 +46,20 @@ def train(graph: shoal.Graph, seed: int, epochs: int) -> float:
             graph,
             num_neighbors=FANOUT if split == "train" else [-1, -1],
             input_nodes=ids[table["split"] == split],
-            batch_size=BATCH_SIZE if split == "train" else 1024,
+            batch_size=batch_size if split == "train" else 1024,
             shuffle=split == "train",
+            world_size=None if split == "train" else 1,  # Each trainer scores all the nodes.
         )
         for split in ("train", "val", "test")
     }
     width = graph.get_features(ids[:1], ["x"])["x"].shape[1]
-    score = fit(make_model(width, int(table["label"].max()) + 1), loaders, epochs)
+    return make_model(width, int(table["label"].max()) + 1), loaders
+
+
+def train(graph: shoal.Graph, seed: int, epochs: int) -> float:
+    torch.manual_seed(seed)
+    model, loaders = prepare(graph, BATCH_SIZE)
+    score = fit(model, loaders, epochs)
     print(f"Seed {seed}: test accuracy {score:.1%}. The training loader's report:")
     print(loaders["train"].stats(), end="\n\n")
     return score

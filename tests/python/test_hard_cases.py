@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 
 import shoal
+from shoal.pyg import LinkNeighborLoader
 from support import edges_of, pairs_of, refused
 
-CLUSTER = 4, 2
+CLUSTER = 3, 2
 
 
 def test_biased_draw(g):
@@ -65,6 +66,15 @@ def test_isolated_seeds(g):
     assert batch.num_sampled_edges == [0, 0]
 
 
+@pytest.mark.parametrize("options", [{}, {"weighted": True}, {"p": 0.5, "q": 2}])
+def test_dead_end_walk(g, options):
+    g.add_nodes(range(4))
+    g.add_edges([1, 2], [2, 1], weight=[1, 2])
+    walks = g.random_walks([0, 1], 3, **options)
+    assert walks.ids.tolist() == [[0, 0, 0, 0], [1, 2, 1, 2]]
+    assert walks.steps.tolist() == [0, 3]
+
+
 def test_parallel_edges(g):
     g.add_edges([1, 1, 2], [0, 0, 0], features={"f": [10, 20, 30]})
     batch = g.sample([0], [-1], edge_ids=True, edge_features=["f"])
@@ -89,18 +99,56 @@ def test_far_apart_ids(tmp_path, far):
     assert sum(path.stat().st_size for path in tmp_path.glob("*.segment")) < 10_000
 
 
-def test_empty_type(g):
-    buys, likes = ("user", "buys", "item"), ("user", "likes", "item")
-    g.add_edges([0], [0], type=buys)
-    g.add_edges([], [], type=likes)
-    (batch,) = g.loader([0], [2, 2], type="item")
-    assert batch.edge_index[buys].shape == (2, 1)
-    assert batch.edge_index[likes].shape == (2, 0)
+@pytest.mark.parametrize("servers", [0, 4])
+def test_empty_type_or_shard(start, servers):
+    with shoal.open(start(servers).address if servers else None) as g:
+        buys, likes = ("user", "buys", "item"), ("user", "likes", "item")
+        g.add_edges([0], [0], type=buys)
+        g.add_edges([], [], type=likes)
+        (batch,) = g.loader([0], [2, 2], type="item")
+        assert batch.edge_index[buys].shape == (2, 1)
+        assert batch.edge_index[likes].shape == (2, 0)
 
 
-def test_threads_do_not_change_the_sample():
-    def epochs(threads):
-        with shoal.open(threads=threads) as graph:
+@pytest.mark.parametrize("latest", [False, True])
+@pytest.mark.parametrize("fanout", [-1, 5])
+def test_future_edge(g, fanout, latest):
+    g.add_edges([1, 2, 3, 4], [0, 0, 0, 1], time=[5, 10, 15, 12])
+    batch = g.sample([0], [fanout, fanout], time=[10], latest=latest)
+    assert sorted(pairs_of(batch)) == [(1, 0), (2, 0)]
+
+
+def test_one_node_two_times(g):
+    g.add_edges([1, 2, 3, 4], [0, 0, 0, 1], time=[5, 10, 15, 12])
+    batch = g.sample([0, 0], [-1], time=[6, 20])
+    assert [batch.n_id[batch.batch == tree].tolist() for tree in (0, 1)] == [[0, 1], [0, 1, 2, 3]]
+    assert np.array_equal(*batch.batch[batch.edge_index])
+
+
+@pytest.mark.parametrize("fanout", [-1, 1, 2])
+def test_leaked_target(g, fanout):
+    g.add_edges([0, 1, 0, 2], [1, 0, 2, 0])
+    loader = LinkNeighborLoader(g, [fanout] * 3, [[0], [1]], exclude_links=True)
+    for _ in range(20):
+        (batch,) = loader
+        assert pairs_of(batch) == [(2, 0), (0, 2)]
+
+
+def test_uneven_ranks(g):
+    g.add_nodes(range(13))
+    shares = [
+        list(g.loader(range(13), [1], batch_size=3, shuffle=True, rank=rank, world_size=4))
+        for rank in range(4)
+    ]
+    assert [len(share) for share in shares] == [2] * 4
+    real = [batch.n_id for share in shares for batch in share if not batch.is_padding]
+    assert sorted(np.concatenate(real)) == list(range(13))
+    assert all(len(batch.n_id) for share in shares for batch in share)
+
+
+def test_threads_do_not_change_the_sample(start):
+    def epochs(target=None, threads=None):
+        with shoal.open(target, threads=threads) as graph:
             for relation in "abc":
                 graph.add_edges(range(1, 21), [0] * 20, type=("node", relation, "node"))
             loader = graph.loader([0] * 40, [3], batch_size=1, seed=7, edge_ids=True)
@@ -108,8 +156,9 @@ def test_threads_do_not_change_the_sample():
         parts = ([*b.n_id.values(), *b.edge_index.values(), *b.e_id.values()] for b in batches)
         return [[array.tobytes() for array in arrays] for arrays in parts]
 
-    alone = epochs(1)
-    assert alone == epochs(8)
+    alone = epochs(threads=1)
+    assert alone == epochs(threads=8)
+    assert all(alone == epochs(start(servers).address) for servers in (2, 5))
     assert len({tuple(batch) for batch in alone}) > 70
     assert len(set(alone[0][-3:])) == 3
 

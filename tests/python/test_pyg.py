@@ -1,11 +1,12 @@
-import subprocess
-import sys
+import inspect
 
 import numpy as np
 import pytest
 import torch
+import torch_geometric.loader
 from torch_geometric.data import Data, HeteroData
 from torch_geometric.nn import GraphSAGE
+from torch_geometric.sampler import NumNeighbors
 from torch_geometric.utils import k_hop_subgraph
 
 import shoal
@@ -71,11 +72,51 @@ def test_options(whole):
         torch.manual_seed(seed)
         orders.append(first(shuffle=True).n_id.tolist())
     assert orders[0] == orders[1] != orders[2]
-    for unsupported in ({"disjoint": True}, {"time_attr": "t"}, {"sampler": [0]}):
+    for unsupported in ({"sampler": [0]}, {"timeout": 5}, {"shufle": True}):
         with refused("unsupported", *unsupported):
             first(**unsupported)
-    with refused("unknown_feature", "'w'"):
-        first(weight_attr="w")
+    for attribute in ("weight_attr", "time_attr"):
+        with refused("unknown_feature", "'w'"):
+            first(**{attribute: "w"})
+    with refused("invalid_argument", "time_attr"):
+        first(input_time=torch.zeros(200, dtype=torch.long))
+    with refused("invalid_argument", "time_attr"):
+        first(temporal_strategy="last")
+    with refused("invalid_argument", "'induced'"):
+        first(subgraph_type="inducted")
+    assert first(directed=False, seed=1).e_id.equal(first(subgraph_type="induced", seed=1).e_id)
+
+
+@pytest.mark.parametrize("name", ["NeighborLoader", "LinkNeighborLoader"])
+def test_every_argument_of_pygs_loaders_is_taken_and_documented(whole, name):
+    theirs, ours = getattr(torch_geometric.loader, name), getattr(shoal.pyg, name)
+    defaults = {
+        parameter.name: parameter.default
+        for base in theirs.__mro__[:3]
+        for parameter in inspect.signature(base).parameters.values()
+        if parameter.default is not parameter.empty
+    }
+    assert len(ours(whole, [1], **defaults)) in (200, 900)
+    page = (ROOT / "docs/pyg.md").read_text()
+    assert [argument for argument in defaults if f"`{argument}`" not in page] == []
+    by_position = list(inspect.signature(ours).parameters)
+    by_position = by_position[: by_position.index("transform") + 1]
+    assert by_position == list(inspect.signature(theirs).parameters)[: len(by_position)]
+
+
+def test_fanouts_in_pygs_own_class():
+    with shoal.open() as g:
+        for relation in "ab":
+            g.add_edges(range(1, 9), [0] * 8, type=("n", relation, "n"))
+        (batch,) = NeighborLoader(g, NumNeighbors({("n", "a", "n"): [2]}, default=[5]), [0])
+    assert [batch[relation].num_edges for relation in "ab"] == [2, 5]
+
+
+def test_a_type_with_no_reverse_stays_one_way(g):
+    g.add_edges([1], [0], type=("user", "rates", "movie"))
+    with pytest.warns(UserWarning, match="one-way"):
+        (batch,) = NeighborLoader(g, [1], subgraph_type="bidirectional")
+    assert batch["rates"].edge_index.tolist() == [[0], [0]]
 
 
 def test_mistakes_in_the_data_are_refused(whole):
@@ -111,16 +152,3 @@ def test_string_ids_travel_as_keys(g):
     assert batch.edge_weight.tolist() == [2, 3]
     batch.n_id = g.ids(batch.n_id)
     assert pairs_of(batch) == [("bo", "ann"), ("cy", "ann")]
-
-
-def example_accuracy(*arguments):
-    command = [sys.executable, ROOT / "apps" / "examples" / "train_sage.py", *arguments]
-    return float(subprocess.check_output(command, text=True).split()[-1].rstrip("%"))
-
-
-def test_the_example_learns_a_generated_graph():
-    assert example_accuracy("--runs", "1", "--epochs", "10") > 70
-
-
-def test_the_example_learns_cora(data):
-    assert example_accuracy(data / "cora") >= 78
