@@ -1,7 +1,7 @@
 """Train GraphSAGE in several processes that share one cluster.
 
-    shoal up --data cluster --servers 3 --port 7700 &
-    torchrun --nproc-per-node 2 train_distributed.py shoal://127.0.0.1:7700 [DIR]
+    shoal up --data cluster --servers 3 &
+    torchrun --nproc-per-node 2 train_distributed.py shoal://127.0.0.1:7600 [DIR]
 
 If the cluster is empty, the first trainer fills it as train_sage.py does.
 """

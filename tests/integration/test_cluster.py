@@ -127,11 +127,13 @@ def test_a_handle_connects_again_after_a_fork(start):
         snapshot = g.snapshot()
         def sample():
             return g.sample([0], [-1]).n_id.tolist() == [0, 1, 100]
-        children = []
+        def loader():
+            return g.loader([0, 1], [1], batch_size=1)
+        early, children = loader(), []
         for _ in range(2):
             children.append(os.fork())
             if children[-1] == 0:
-                sys.exit(not (sample() and len(list(g.loader([0, 1], [1], batch_size=1))) == 2))
+                sys.exit(not (sample() and len([*early, *loader()]) == 4))
         print(sample(), snapshot.info()["edges"], *(os.waitpid(pid, 0)[1] for pid in children))
     """
     with python(script, start(2).address) as process:
