@@ -73,23 +73,40 @@ class NegativeJob {
     return keys;
   }
 
-  void delay_to_nodes(std::size_t node_type, std::span<const Key> keys,
-                      std::vector<std::int64_t>& times) const {
+  [[nodiscard]] std::int64_t limit_of(std::size_t negative) const {
+    return plan_.is_temporal ? query_.times[negative % links_] : earliest;
+  }
+
+  /// Delays `times` to those of the nodes. Each negative's tries that are early enough move to its
+  /// front, in the order drawn, so that a good source meets a good destination.
+  void order_by_time(std::size_t node_type, std::span<const std::uint64_t> negatives,
+                     std::vector<Key>& keys, std::vector<std::int64_t>& times) const {
     const auto& table = plan_.times.of_nodes[node_type];
     if (!table) return;
-    std::ranges::transform(times, times_at(source_, *table, keys), times.begin(), std::ranges::max);
+    const auto own_times = times_at(source_, *table, keys);
+    std::vector<std::pair<std::int64_t, Key>> tries(keys.size() / negatives.size());
+    for (std::size_t n = 0; n < negatives.size(); ++n) {
+      const std::size_t first = n * tries.size();
+      for (std::size_t i = 0; i < tries.size(); ++i)
+        tries[i] = {std::max(own_times[first + i], limit_of(negatives[n])), keys[first + i]};
+      std::ranges::stable_sort(tries, {}, [](const auto& one) { return one.first; });
+      for (std::size_t i = 0; i < tries.size(); ++i) {
+        times[first + i] = std::max(times[first + i], tries[i].first);
+        keys[first + i] = tries[i].second;
+      }
+    }
   }
 
   void try_for(std::span<const std::uint64_t> negatives, std::size_t tries, Draws draws,
                std::vector<std::uint64_t>& still_open) {
-    const auto destinations =
+    auto destinations =
         draw(type_.destination, query_.destination_pool, negatives, tries, draws.with(0));
     std::vector<std::int64_t> times(destinations.size(), earliest);
-    delay_to_nodes(type_.destination, destinations, times);
+    order_by_time(type_.destination, negatives, destinations, times);
     std::vector<Key> sources;
     if (is_binary()) {
       sources = draw(type_.source, query_.source_pool, negatives, tries, draws.with(1));
-      delay_to_nodes(type_.source, sources, times);
+      order_by_time(type_.source, negatives, sources, times);
     } else {
       for (const std::size_t negative : negatives)
         sources.insert(sources.end(), tries, query_.seeds[negative % links_]);
@@ -104,7 +121,7 @@ class NegativeJob {
     };
 
     for (std::size_t n = 0; n < negatives.size(); ++n) {
-      const std::int64_t limit = plan_.is_temporal ? query_.times[negatives[n] % links_] : earliest;
+      const std::int64_t limit = limit_of(negatives[n]);
       std::optional<Candidate>& best = best_[negatives[n]];
       const auto will_do = [&] { return best && best->time <= limit; };
       for (std::size_t i = n * tries; i < (n + 1) * tries && !will_do(); ++i) {

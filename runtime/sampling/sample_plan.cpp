@@ -38,7 +38,8 @@ std::optional<std::size_t> find_reverse(const Schema& schema, std::size_t type,
     fail(Errc::invalid_argument, "Edges of type {} cannot be the reverses of {}.", quote(name),
          quote(forward.name.to_string()));
   }
-  if (!reverse && std::ranges::any_of(schema.edge_types, leads_back)) {
+  const bool is_guess = name.empty() && (!reverse || reverse == type);
+  if (is_guess && std::ranges::count_if(schema.edge_types, leads_back) > 1) {
     fail(Errc::invalid_argument,
          "Several edge types could hold the reverses of {}. Name one as reverse_type.",
          quote(forward.name.to_string()));

@@ -147,14 +147,20 @@ class Sieve::Job {
       }
       if (hop_.rule.last) keep_latest(passed, times);
       const std::uint64_t input = hop_.inputs.empty() ? 0 : hop_.inputs[keys[i]];
+      make_room(replace_ && !passed.empty() ? count_ : std::min(count_, passed.size()));
       choose(passed, picks, wider.rule.replace, wider.draws.with(input).with(key).with(0));
-      require_edge_room(neighbors_.size() + passed.size(), hop_.edges_max);
       kept_of_[keys[i]] = {neighbors_.size(), neighbors_.size() + passed.size()};
       for (const std::size_t edge : passed) {
         neighbors_.push_back(picks.neighbors[edge]);
         values_.append(wanted, edge);
       }
     }
+  }
+
+  void make_room(std::size_t edges) const {
+    require_edge_room(neighbors_.size() + edges, hop_.edges_max);
+    source_.control().spend(edges * picked_edge_bytes);
+    source_.control().checkpoint();
   }
 
   void keep_latest(Places& edges, const std::vector<std::int64_t>& times) const {

@@ -102,7 +102,7 @@ std::uint64_t invert(const ListWeights& weights, double target) {
 
 [[gnu::flatten]] EdgeRef* pick_weighted(const WeightedList& list, std::uint64_t count, bool replace,
                                         Draws draws, EdgeRef* out) {
-  if (list.max_weight == 0) return out;
+  if (list.max_weight == 0 || list.weights.size() == 0) return out;
   if (!replace && count >= list.weights.size()) {
     for (std::uint64_t i = 0; i < list.weights.size(); ++i) {
       if (list.weights[i] > 0) *out++ = list.first + i;

@@ -202,3 +202,20 @@ def test_mistakes_are_refused(ratings):
         only_batch(ratings, (RATES, [[0], [99]]))
     with refused("limit_exceeded"):
         only_batch(ratings, RATES, neg_sampling_ratio=1e12)
+
+
+def test_both_ends_of_a_negative_are_early_when_few_nodes_are(g):
+    g.set_features(range(20_000), {"born": range(20_000)})
+    g.add_edges([0], [1])
+    links = [[0] * 50, [1] * 50]
+    batch = only_batch(g, links, edge_label_time=39, time_attr="born", neg_sampling="binary")
+    ends = batch.n_id[batch.edge_label_index[:, 50:]]
+    assert ends.max() <= 39 and all(len(end.unique()) > 15 for end in ends)
+
+
+def test_a_reverse_within_one_node_type_is_not_guessed(g):
+    g.add_edges([0], [1], type="paper:cites:paper")
+    g.add_edges([1], [0], type="paper:cited_by:paper")
+    with refused("invalid_argument", "reverse_type"):
+        only_batch(g, "cites", exclude_links=True)
+    assert only_batch(g, "cites", exclude_links=True, reverse_type="cited_by").num_edges == 0

@@ -65,7 +65,7 @@ def test_negatives(g):
     assert drawn.shape == (200, 3) and not np.isin(drawn, edges.src * 40 + edges.dst).any()
     batch = next(iter(LinkLoader(stores, sampler, RATES, neg_sampling="binary", batch_size=2)))
     assert batch[RATES].edge_label.tolist() == [1, 1, 0, 0]
-    with refused("invalid_argument"):
+    with refused("unknown_type", "name one"):
         next(iter(NodeLoader(stores, sampler, torch.tensor([0]))))
 
 
@@ -108,3 +108,13 @@ def test_reading_and_writing_through_the_stores(g):
         graph.put_edge_index(rows, RATES, "csr")
     graph.remove_edge_index(RATES, "coo")
     assert g.info()["edges"] == 0
+
+
+def test_shoals_loaders_honour_a_pair_of_stores(g):
+    g.add_edges([1], [0])
+    g.set_features([0], {"x": [5], "y": [6]})
+    stores = FeatureStore(g, features=["x"], fill=-1), GraphStore(g)
+    (batch,) = NeighborLoader(stores, [1], [0])
+    assert batch.x.tolist() == [5, -1] and "y" not in batch
+    with shoal.open() as other, refused("unsupported", "one graph"):
+        NeighborLoader((FeatureStore(other), stores[1]), [1], [0])

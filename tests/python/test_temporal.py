@@ -128,14 +128,14 @@ def test_every_edge_in_the_order_written(g):
     assert [column.tolist() for column in columns] == expected
     assert g.ids(g.keys(shops, type="shop"), type="shop").tolist() == shops
     g.clear("item")
-    assert len(g.edges(type="buys").src) == 0 and g.edges(type="buys").time is None
+    assert len(g.edges(type="user:buys:item").src) == 0 and g.edges(type="buys").time is None
 
 
 def test_mistakes_are_refused(g):
     g.add_edges([1], [0], features={"f": [0.5], "t": [1]})
     with refused("unknown_feature", "has a time"):
         g.sample([0], [1], time=1)
-    with refused("type_mismatch", "'f'"):
+    with refused("type_mismatch", '"f"'):
         g.sample([0], [1], time=1, time_feature="f")
     with refused("type_mismatch", "1.5"):
         g.sample([0], [1], time=1.5, time_feature="t")
@@ -149,3 +149,18 @@ def test_mistakes_are_refused(g):
         g.sample([0], [1], disjoint=True, subgraph="induced")
     with refused("invalid_argument", "'wieghted'"):
         g.sample([0], [1], wieghted=True)
+
+
+@pytest.mark.parametrize("time_feature", KINDS)
+def test_weighted_draws_from_before_every_edge(g, time_feature):
+    for _ in range(2):
+        star(g, [10, 11], weights=[1, 2])
+        options = {"time": 5, "time_feature": time_feature, "weighted": True, "replace": True}
+        assert pairs_of(g.sample([-1], [2], **options)) == []
+
+
+@pytest.mark.parametrize("time_feature", KINDS)
+def test_an_absurd_fanout_is_refused_before_it_is_drawn(g, time_feature):
+    star(g, [1])
+    with refused("limit_exceeded"):
+        g.sample([-1], [2**31 - 1], replace=True, time=5, time_feature=time_feature)

@@ -149,3 +149,9 @@ def test_handles_pickle(start, tmp_path, monkeypatch):
                 pickle.dumps(snapshot)
     with shoal.open() as graph, refused("unsupported", "in memory"):
         pickle.dumps(graph)
+
+
+def test_trainers_cannot_each_draw_a_seed(g):
+    g.add_edges([1], [0])
+    with refused("invalid_argument", "one seed"):
+        NeighborLoader(g, [1], rank=0, world_size=2, generator=torch.Generator())

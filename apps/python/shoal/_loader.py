@@ -92,7 +92,7 @@ class Loader(Generic[BatchT]):
         self._go_to(self._upcoming if number == self._upcoming.epoch else _Position(number))
 
     def state_dict(self) -> dict[str, Any]:
-        """Plain numbers that say which batch is next. They are the same for every trainer."""
+        """Plain numbers that say which batch is next."""
         identity = {"seed": self._seed, "fingerprint": self._native.fingerprint()}
         return {"format": STATE_FORMAT, **identity, **asdict(self._current)}
 

@@ -20,7 +20,7 @@ from shoal._recipe import Inputs, SampleOptions
 from shoal._trainers import this_trainer
 from shoal.pyg._from_data import from_data
 from shoal.pyg._neighborhood import TIME_NAMES, Neighborhood, feature_names
-from shoal.pyg._stores import GraphStore
+from shoal.pyg._stores import FeatureStore, GraphStore
 from shoal.pyg._to_data import shared_attributes, to_data
 
 # These tune PyG's worker processes and sorting. No batch depends on them.
@@ -78,11 +78,24 @@ class _Options:
 
     def batching(self) -> Batching:
         trainer, seed = this_trainer(self.rank, self.world_size), self.seed
-        if seed is None and (trainer.world_size == 1 or self.generator is not None):
+        if trainer.world_size > 1 and seed is None and self.generator is not None:
+            raise Error("Trainers must agree on the shuffle. Give all one seed, not a generator.")
+        if seed is None and trainer.world_size == 1:
             seed = int(torch.randint(2**63 - 1, (), generator=self.generator))
         return Batching(
             self.batch_size, self.shuffle, self.drop_last, trainer, seed, self.prefetch, self.stats
         )
+
+
+def _feature_store(stores: tuple[Any, ...]) -> FeatureStore:
+    match stores:
+        case (FeatureStore() as features, GraphStore() as edges) if features.graph is edges.graph:
+            return features
+    raise Error(
+        "A pair of stores must be Shoal's FeatureStore and GraphStore, of one graph. For a store "
+        "of your own, use PyG's NodeLoader or LinkLoader on shoal.pyg.Sampler.",
+        "unsupported",
+    )
 
 
 class DataLoader(Loader[Any]):
@@ -93,10 +106,13 @@ class DataLoader(Loader[Any]):
     ) -> GraphReader:
         if not arguments.pop("directed", True):
             around = replace(around, subgraph_type="induced")
-        self.data, self._options = data, _Options.of(arguments)
+        self.data = data
+        if isinstance(data, tuple):
+            store = _feature_store(data)
+            data = store.graph
+            arguments = {"features": store.features, "fill": store.fill} | arguments
+        self._options = _Options.of(arguments)
         self.batch_size = self._options.batch_size
-        if isinstance(data, tuple) and len(data) == 2 and isinstance(data[1], GraphStore):
-            data = data[1].graph
         is_copy = not isinstance(data, GraphReader)
         weight_attr = around.weight_attr or "edge_weight"
         self._source: GraphReader = (

@@ -11,7 +11,7 @@ from torch import Tensor
 from torch_geometric.sampler import NegativeSampling
 
 from shoal import _core
-from shoal._arguments import TypeName, type_text
+from shoal._arguments import TypeName
 from shoal._arrays import as_rows, cast
 from shoal._errors import Error
 from shoal._reader import GraphReader
@@ -19,12 +19,10 @@ from shoal._schema import EdgeType, Schema
 
 
 def edge_type_of(schema: Schema, name: Any) -> EdgeType:
-    """PyG also names an edge type by its two node types alone."""
-    if isinstance(name, tuple | list) and len(name) == 2:
-        fitting = [edges for edges in schema.edges if edges.name[::2] == tuple(name)]
-        if len(fitting) == 1:
-            return fitting[0]
-    return schema.edge_type(name)
+    """PyG also names an edge type by its relation alone, or by its two node types."""
+    short = tuple(name) if isinstance(name, list) else name
+    fitting = [edges for edges in schema.edges if short in (edges.name[1], edges.name[::2])]
+    return fitting[0] if len(fitting) == 1 else schema.edge_type(name)
 
 
 def negative_sampling(given: Any) -> Any:
@@ -51,13 +49,14 @@ class Links:
             raise Error("reverse_type is for exclude_links=True.")
         if self.strict_negatives and self.negatives is None:
             raise Error("strict_negatives=True needs a neg_sampling.")
+        reverse = edge_type_of(graph._schema(), self.reverse_type) if self.reverse_type else None
         recipe.links = _core.LinkOptions(
             ":".join(edges.name),
             getattr(_core.Negatives, self.mode),
             float(getattr(self.negatives, "amount", 1)),
             bool(self.strict_negatives),
             bool(self.exclude_links),
-            type_text(self.reverse_type),
+            ":".join(reverse.name) if reverse else "",
         )
         if getattr(self.negatives, "src_weight", None) is not None:
             recipe.source_weights = self._weights("src_weight", graph, edges.name[0])

@@ -40,18 +40,18 @@ class FeatureStore(pyg.FeatureStore):  # type: ignore[misc]
         self, graph: GraphReader, *, features: Names | None = None, fill: Fill = None
     ) -> None:
         super().__init__()
-        self.graph, self._fill = graph, arguments.fill_value(fill)
-        self._features = None if features is None else arguments.names(features)
+        self.graph, self.fill = graph, fill
+        self.features = None if features is None else arguments.names(features)
         known = feature_names(graph._schema().nodes, with_strings=True)
-        for name in set(self._features or ()).difference(known):
+        for name in set(self.features or ()).difference(known):
             raise Error(f"The graph has no node feature {name!r}.", "unknown_feature")
 
     def get_all_tensor_attrs(self) -> list[TensorAttr]:
         return [
             TensorAttr(nodes.name, name)
             for nodes in self.graph._schema().nodes
-            for name in feature_names([nodes], with_strings=self._features is not None)
-            if self._features is None or name in self._features
+            for name in feature_names([nodes], with_strings=self.features is not None)
+            if self.features is None or name in self.features
         ]
 
     def update_tensor(self, tensor: Any, *args: Any, **kwargs: Any) -> bool:
@@ -82,7 +82,7 @@ class FeatureStore(pyg.FeatureStore):  # type: ignore[misc]
             nodes, index = schema.node_type(group[0].group_name), group[0].index
             names = arguments.names(attr.attr_name for attr in group)
             values = self.graph._native.features(
-                nodes.name, self._keys(nodes, index), names, self._fill
+                nodes.name, self._keys(nodes, index), names, arguments.fill_value(self.fill)
             )
             for attr in group:
                 rows = tensor(values[attr.attr_name])

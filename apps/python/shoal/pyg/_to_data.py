@@ -38,7 +38,7 @@ def shared_attributes(data: Data | HeteroData) -> Shared:
         sampled = {"num_nodes", "edge_index"}
         for rows in ("node_attrs", "edge_attrs"):
             sampled.update(getattr(store, rows, list)())
-        shared[store._key] = {name: store[name] for name in store.keys() - sampled}
+        shared[store._key] = {name: store[name] for name in store if name not in sampled}
     return {key: attributes for key, attributes in shared.items() if attributes}
 
 
