@@ -68,8 +68,8 @@ def run(graph: Path, peers: list[str], core_counts: list[int], rounds: int) -> N
         unit = "rows" if mode == "features" else "edges"
         for cores in core_counts:
             note(f"{mode}, {cores} of the cores")
-            flags = {"weighted": mode == "weighted", "features": mode == "features"}
-            rates = interleave([Job(c, str(graph), cores, **flags) for c in contenders], rounds)
+            flags = mode == "weighted", mode == "features"
+            rates = interleave([Job(c, str(graph), cores, *flags) for c in contenders], rounds)
             ours = rates["shoal"]
             rows.append(
                 [

@@ -20,10 +20,24 @@ void stream(char* to, const char* from, std::size_t bytes) {
   }
 }
 void finish_streaming() { _mm_sfence(); }
+
+/// One core of a Skylake server, or of its two revisions, streams slower than it stores.
+bool streaming_pays() {
+  return !__builtin_cpu_is("skylake-avx512") && !__builtin_cpu_is("cascadelake") &&
+         !__builtin_cpu_is("cooperlake");
+}
 #else
 void stream(char* to, const char* from, std::size_t bytes) { std::memcpy(to, from, bytes); }
 void finish_streaming() {}
+bool streaming_pays() { return false; }
 #endif
+
+void store(char* to, const char* from, std::size_t bytes) {
+  constexpr std::size_t bytes_ahead = 2048;
+  for (std::size_t line = 0; line < std::min(bytes, bytes_ahead); line += cache_line_bytes)
+    prefetch_line(to + bytes_ahead + line);
+  std::memcpy(to, from, bytes);
+}
 
 char* copy_rows(std::span<const char* const> rows, std::size_t row_bytes, char* to, auto copy) {
   constexpr std::size_t bytes_ahead = 4096;
@@ -51,7 +65,8 @@ char* copy_scalars(std::span<const char* const> rows, char* to) {
 RowCopier::RowCopier(const Buffer& target, std::size_t row_bytes)
     : next_(target.as<char>().data()),
       row_bytes_(row_bytes),
-      streaming_(target.size() >= streaming_bytes_min && row_bytes % vector_bytes == 0) {}
+      streaming_(target.size() >= streaming_bytes_min && row_bytes % vector_bytes == 0 &&
+                 streaming_pays()) {}
 
 void RowCopier::append(std::span<const char* const> rows) {
   switch (row_bytes_) {
@@ -65,7 +80,7 @@ void RowCopier::append(std::span<const char* const> rows) {
             if (streaming_) {
               stream(to, from, bytes);
             } else {
-              std::memcpy(to, from, bytes);
+              store(to, from, bytes);
             }
           });
   }

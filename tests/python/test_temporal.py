@@ -128,7 +128,9 @@ def test_every_edge_in_the_order_written(g):
     assert [column.tolist() for column in columns] == expected
     assert g.ids(g.keys(shops, type="shop"), type="shop").tolist() == shops
     g.clear("item")
-    assert len(g.edges(type="user:buys:item").src) == 0 and g.edges(type="buys").time is None
+    assert (
+        len(g.edges(type="user:buys:item").src) == 0 and g.edges(type="user:buys:item").time is None
+    )
 
 
 def test_mistakes_are_refused(g):
