@@ -16,7 +16,7 @@ MetricsActor::behavior_type metrics_actor(
           meters->at(event.meter).record(event);
         }
       },
-      [meters](const Envelope<wire::ReadRequest>& request) {
+      [meters](const Envelope<wire::ReadMeters>& request) {
         const auto stamps =
             request.message.read([](auto in) { return read_each(in.getStamps(), read_stamp); });
         return guarded([&] {
@@ -45,7 +45,7 @@ CallMeter::CallMeter(caf::actor_system& system, std::size_t count, Clock clock)
 std::vector<IteratorStats> CallMeter::read() const {
   const std::scoped_lock lock(reading_);
   const std::vector<Stamp> stamps = meters_->stamp_reads();
-  const Envelope<wire::ReadRequest> request{Message<wire::ReadRequest>::build(
+  const Envelope<wire::ReadMeters> request{Message<wire::ReadMeters>::build(
       [&](auto out) { write_each(stamps, out.initStamps(list_size(stamps)), write_stamp); })};
   return ask<Envelope<wire::Readings>>(actor_, request).get().message.read([](auto in) {
     return read_each(in.getMeters(), read_stats);

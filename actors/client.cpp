@@ -11,6 +11,8 @@
 #include "runtime/cluster/address.hpp"
 #include "runtime/cluster/info.hpp"
 #include "runtime/formats/numbers.hpp"
+#include "runtime/loading/additions.hpp"
+#include "runtime/loading/load.hpp"
 #include "runtime/sampling/sample_plan.hpp"
 
 namespace shoal {
@@ -28,13 +30,39 @@ std::uint64_t run_write(const Session& session, const WriteJob& job) {
   return session.engine->write(session, job);
 }
 
-GraphInfo info_of(const Session& session) {
+GraphInfo info_of(const Session& session, CensusDepth depth) {
   return session.with_view([&](const ViewPtr& view) {
     GraphInfo info{view->version(), view->schema(), view->layout()};
-    info.totals = session.on_this_thread([&](Control& control) { return view->census(control); });
+    info.totals =
+        session.on_this_thread([&](Control& control) { return view->census(depth, control); });
+    info.has_degrees = depth == CensusDepth::degrees;
     info.servers = session.engine->servers(session);
     return info;
   });
+}
+
+CensusDepth depth_for(bool with_degrees) {
+  return with_degrees ? CensusDepth::degrees : CensusDepth::features;
+}
+
+GraphInfo totals_of(const Session& session) {
+  return session.with_view([&](const ViewPtr& view) {
+    GraphInfo info{view->version(), view->schema(), view->layout()};
+    info.totals = session.on_this_thread([&](Control& control) { return view->totals(control); });
+    return info;
+  });
+}
+
+/// The load has been committed, so a failure to count is not its failure.
+std::string describe_load(const Session& session, const GraphInfo& before, std::uint64_t version) {
+  try {
+    const GraphInfo after = totals_of(session);
+    if (before.version + 1 == version && after.version == version)
+      return describe_additions(after.schema, before.totals, after.totals, version);
+  } catch (const Error& error) {
+    return fmt::format("Made version {}, but cannot count it. {}", version, error.what());
+  }
+  return fmt::format("Made version {}, among other writes.", version);
 }
 
 }  // namespace
@@ -43,7 +71,7 @@ Client::Client(const Server& server, const ClientOptions& options)
     : session_(std::make_shared<Session>(Session{server.engine_, checked(options)})) {}
 
 Client Client::open(const OpenOptions& graph, const ClientOptions& options) {
-  const bool is_cluster = graph.graph && names_cluster(*graph.graph);
+  const bool is_cluster = graph.target && names_cluster(*graph.target);
   if (!is_cluster && (graph.forward || !graph.tls.empty())) {
     fail(Errc::invalid_argument, "TLS and forwarding are for a cluster's shoal:// address.");
   }
@@ -52,7 +80,7 @@ Client Client::open(const OpenOptions& graph, const ClientOptions& options) {
          "A cluster's servers each read their own settings. Give the file to `shoal serve`.");
   checked(options);
   auto engine = is_cluster ? make_cluster_engine(graph, options)
-                           : make_embedded_engine({graph.graph, graph.read_only, graph.threads,
+                           : make_embedded_engine({graph.target, graph.read_only, graph.threads,
                                                    default_partitions, graph.config});
   return Client(std::make_shared<Session>(Session{std::move(engine), options}));
 }
@@ -88,8 +116,14 @@ Head Client::head() const {
 
 std::uint64_t Client::version() const { return head().version; }
 Schema Client::schema() const { return *head().schema; }
-std::string Client::info_json() const { return to_json(info_of(*session())); }
-std::string Client::info_text() const { return to_text(info_of(*session())); }
+
+std::string Client::info_json(bool with_degrees) const {
+  return to_json(info_of(*session(), depth_for(with_degrees)));
+}
+
+std::string Client::info_text(bool with_degrees) const {
+  return to_text(info_of(*session(), depth_for(with_degrees)));
+}
 
 std::vector<ServerStatus> Client::servers() const {
   const auto own = session();
@@ -108,7 +142,7 @@ std::uint64_t Client::refresh() const {
   return own->pin ? version() : own->engine->refresh(*own);
 }
 
-Client Client::pinned() const {
+Client Client::snapshot() const {
   const auto own = session();
   auto pin = std::make_shared<Pin>(own->view(true));
   return Client(std::make_shared<Session>(Session{own->engine, own->options, std::move(pin)}));
@@ -124,17 +158,30 @@ std::uint64_t Client::write(const std::function<void(WriteBuilder&)>& fill,
 }
 
 LoadResult Client::load(const LoadRequest& request) const {
-  const std::string& memory = request.options.memory;
+  const auto own = session();
+  const ListNodes list_nodes = [&](const std::string& type) { return nodes({type}); };
   LoadResult result;
+  GraphInfo before;
   try {
-    WriteJob job{
-        [&](WriteBuilder& builder) { result.summaries = load_files(request, builder); }, {}, true};
-    if (!memory.empty()) job.memory_bytes = parse_byte_size(memory);
-    result.version = run_write(*session(), job);
+    WriteJob job{.fill =
+                     [&](WriteBuilder& builder) {
+                       before = totals_of(*own);
+                       result = read_sources(request, builder, list_nodes);
+                     },
+                 .is_load = true};
+    if (!request.options.memory.empty()) job.memory_bytes = parse_byte_size(request.options.memory);
+    if (request.options.dry_run) {
+      before = totals_of(*own);
+      result = rehearse_load(request, before.schema, before.totals, list_nodes, own->observer());
+      result.version = before.version;
+      return result;
+    }
+    result.version = run_write(*own, job);
   } catch (const Error& error) {
     if (error.code() == Errc::outcome_unknown) throw;
     fail(error.code(), "{} Nothing was loaded.", error.what());
   }
+  result.summaries.push_back(describe_load(*own, before, result.version));
   return result;
 }
 
@@ -203,10 +250,10 @@ std::uint64_t Client::check() const {
   return own->engine->check(*own);
 }
 
-std::uint64_t Client::back_up(const std::filesystem::path& target) const {
+std::uint64_t Client::backup(const std::filesystem::path& target) const {
   const auto own = session();
   const ViewPtr view = own->view(true);
-  own->back_up(*view, target);
+  own->backup(*view, target);
   return view->version();
 }
 

@@ -8,7 +8,8 @@
 #include "actors/server.hpp"
 #include "runtime/cluster/info.hpp"
 #include "runtime/core/error.hpp"
-#include "runtime/formats/load.hpp"
+#include "runtime/graph/write_builder.hpp"
+#include "runtime/loading/load_request.hpp"
 
 namespace shoal {
 
@@ -20,7 +21,7 @@ struct ClientOptions {
 
 struct OpenOptions {
   /// A directory, or a cluster's shoal:// address. None is a new graph in memory.
-  std::optional<std::string> graph = {};
+  std::optional<std::string> target = {};
   bool read_only = false;
   std::size_t threads =
       0;  ///< See ServerOptions. On a cluster, the batches to work on at once, less one.
@@ -28,11 +29,6 @@ struct OpenOptions {
       {};                ///< The client's certificates; by default those that SHOAL_TLS names.
   bool forward = false;  ///< Have one server gather each answer from the owners.
   std::filesystem::path config = {};  ///< See ServerOptions. A cluster's servers have their own.
-};
-
-struct LoadResult {
-  std::uint64_t version = 0;
-  std::vector<std::string> summaries;  ///< How each file was read.
 };
 
 /// Reads and writes a graph. Every failure is an Error. Thread-safe, and cheap to copy.
@@ -61,21 +57,23 @@ class Client {
 
   [[nodiscard]] std::uint64_t version() const;
   [[nodiscard]] Schema schema() const;
-  [[nodiscard]] std::string info_json() const;
-  [[nodiscard]] std::string info_text() const;
+  /// Counting degrees takes a pass over every node.
+  [[nodiscard]] std::string info_json(bool with_degrees = false) const;
+  [[nodiscard]] std::string info_text(bool with_degrees = false) const;
 
   /// Moves a read-only server to its directory's newest version, and returns that.
   std::uint64_t refresh() const;
 
   /// A client that reads the present version whatever is written later, and takes no writes.
   /// That version's data is kept until release(), or until all its copies and loaders are gone.
-  [[nodiscard]] Client pinned() const;
+  [[nodiscard]] Client snapshot() const;
   void release() const;
 
   /// Commits what `fill` puts in the builder, and returns the new version. Staged rows beyond
   /// `memory_bytes` go to disk; by default beyond 1 GiB, or never for a graph in memory.
   std::uint64_t write(const std::function<void(WriteBuilder&)>& fill,
                       std::optional<std::uint64_t> memory_bytes = {}) const;
+  /// A dry run reads everything and writes nothing, so a read-only client can make one.
   LoadResult load(const LoadRequest& request) const;
 
   [[nodiscard]] Batch sample(const SampleQuery& query) const;
@@ -108,7 +106,7 @@ class Client {
   std::uint64_t check() const;
 
   /// These write one version into a new directory, whole or not at all, and return that version.
-  std::uint64_t back_up(const std::filesystem::path& target) const;
+  std::uint64_t backup(const std::filesystem::path& target) const;
   std::uint64_t export_files(const std::filesystem::path& target) const;
 
   /// For the library's own layers: Session is not a public type.

@@ -13,6 +13,7 @@
 #include "runtime/cluster/upload.hpp"
 #include "runtime/formats/export.hpp"
 #include "runtime/storage/maintenance.hpp"
+#include "runtime/storage/replacement.hpp"
 #include "runtime/storage/store.hpp"
 
 namespace shoal {
@@ -101,14 +102,14 @@ class ClusterEngine final : public Engine {
     // Edges go out in order of id, which takes several passes, so they are read from a local copy.
     create_directory_atomically(target, [&](const std::filesystem::path& directory) {
       const auto copy = directory / ".graph";
-      session.back_up(view, copy);
+      session.backup(view, copy);
       write_export(*open_directory_read_only(copy)->latest(), directory, session.observer());
       std::filesystem::remove_all(copy);
     });
   }
 
   std::vector<ServerStatus> servers(const Session& session) override {
-    return session.on_this_thread([&](Control& control) { return link_->survey(control); });
+    return session.on_this_thread([&](Control& control) { return link_->statuses(control); });
   }
 
   [[nodiscard]] std::vector<std::string> peers() const override { return link_->map().peers; }
@@ -118,13 +119,13 @@ class ClusterEngine final : public Engine {
     return link_;
   }
   [[nodiscard]] bool is_embedded() const override { return false; }
-  [[nodiscard]] std::string address() const override { return settings_.graph.graph.value_or(""); }
+  [[nodiscard]] std::string address() const override { return settings_.graph.target.value_or(""); }
 
  private:
   [[nodiscard]] Head head_to_write(Control& control) const try {
     return link_->head_to_write(control);
   } catch (const Error& error) {
-    if (!Outcome{.error = error}.may_pass()) throw;
+    if (!may_pass(error)) throw;
     fail(error.code(), "{} Writes need rank 0, so nothing was written.", error.what());
   }
 
@@ -164,7 +165,7 @@ std::shared_ptr<Engine> connect(const std::vector<std::string>& addresses,
 
 std::shared_ptr<Engine> make_cluster_engine(const OpenOptions& graph,
                                             const ClientOptions& options) {
-  return connect(parse_addresses(graph.graph.value_or("")),
+  return connect(parse_addresses(graph.target.value_or("")),
                  {graph, options.timeout, network_for(graph, options.timeout)}, false,
                  options.observer);
 }
@@ -178,7 +179,7 @@ std::shared_ptr<Engine> make_worker_engine(const std::string& address, std::size
 }
 
 std::size_t stop_cluster(const OpenOptions& graph, const ClientOptions& options) {
-  const auto addresses = parse_addresses(graph.graph.value_or(""));
+  const auto addresses = parse_addresses(graph.target.value_or(""));
   const auto network = make_network(network_for(graph, options.timeout));
   Control control(nullptr, options.observer.on_poll);
   const auto map = discover(*network, addresses, options.timeout, true, control);

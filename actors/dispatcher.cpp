@@ -28,15 +28,9 @@ Respond at_most_once(Respond respond) {
 
 /// None for those that only watch or wait, which would make an idle server look busy.
 std::optional<std::size_t> duty_of(wire::Request::Reader request) {
+  if (is_whole_read(request)) return duty::reads;
   switch (request.which()) {
-    case wire::Request::PART:
-    case wire::Request::SAMPLE:
-    case wire::Request::NEIGHBORS:
-    case wire::Request::WALKS:
-    case wire::Request::FEATURES:
-    case wire::Request::STRING_IDS:
-    case wire::Request::NODES:
-    case wire::Request::RANDOM_NODES: return duty::reads;
+    case wire::Request::PART: return duty::reads;
     case wire::Request::WRITE:
     case wire::Request::PIECE:
     case wire::Request::PREPARE: return duty::writes;
@@ -153,6 +147,7 @@ void Dispatcher::route(wire::Request::Reader request, Call call) {
     return respond(make_reply([&](auto out) { out.setProgress(progress(true)); }));
   if (closed_) fail(Errc::closed, "The server has stopped.");
   check_origin(request, holdings_->membership().cluster);
+  if (is_whole_read(request)) return gatherers_.hand(std::move(call));
   switch (request.which()) {
     case wire::Request::STATUS:
       return respond(encode_status(holdings_->status(request.getStatus().getKnownVersion())));
@@ -169,13 +164,6 @@ void Dispatcher::route(wire::Request::Reader request, Call call) {
       return respond(done_reply());
     case wire::Request::PART:
     case wire::Request::PIECE: return actors_.readers().hand(std::move(call));
-    case wire::Request::SAMPLE:
-    case wire::Request::NEIGHBORS:
-    case wire::Request::WALKS:
-    case wire::Request::FEATURES:
-    case wire::Request::STRING_IDS:
-    case wire::Request::NODES:
-    case wire::Request::RANDOM_NODES:
     case wire::Request::CHECK: return gatherers_.hand(std::move(call));
     case wire::Request::JOB:
       return jobs_->handle({call.message, call.cargo.columns}, respond,

@@ -11,6 +11,7 @@
 #include "runtime/formats/export.hpp"
 #include "runtime/sampling/snapshot_view.hpp"
 #include "runtime/storage/maintenance.hpp"
+#include "runtime/storage/replacement.hpp"
 
 namespace shoal {
 namespace {

@@ -83,7 +83,7 @@ using SequencerActor =
                      Answers<Envelope<wire::WriteRequest, WriteContext>, Answer<>>,
                      Answers<Controlled<wire::FlushRequest>, Answer<>>,
                      Answers<Controlled<wire::CompactRequest>, Answer<>>,
-                     Accepts<Envelope<wire::CompactionEnded>>,
+                     Accepts<Envelope<wire::WorkEnded>>,
                      Answers<Envelope<wire::CloseRequest>, Answer<>>>;
 
 using PollEnded = Envelope<wire::Reply, std::pair<std::uint32_t, Outcome>>;
@@ -93,7 +93,7 @@ using Proposal = Envelope<wire::Version, Entry>;
 /// In a server of a cluster: owns the store and the log, and keeps them in step with its peers'.
 using ReplicaActor =
     caf::typed_actor<Answers<Envelope<wire::OpenRequest>, Answer<>>, Accepts<Tick>, Accepts<Call>,
-                     Accepts<PollEnded>, Accepts<Envelope<wire::CompactionEnded>>,
+                     Accepts<PollEnded>, Accepts<Envelope<wire::WorkEnded>>,
                      Answers<Envelope<wire::AdmitRequest>, Answer<bool>>,
                      Answers<Proposal, Answer<>>, Accepts<Envelope<wire::AbandonRequest>>,
                      Answers<Envelope<wire::CloseRequest>, Answer<>>>;
@@ -107,7 +107,7 @@ using LoaderActor = caf::typed_actor<Answers<Envelope<wire::NextBatchRequest>, A
 /// Owns the counters of one loader's stages, or of one server's duties.
 using MetricsActor =
     caf::typed_actor<Accepts<Envelope<wire::CallEvents>>,
-                     Answers<Envelope<wire::ReadRequest>, Envelope<wire::Readings>>>;
+                     Answers<Envelope<wire::ReadMeters>, Envelope<wire::Readings>>>;
 
 template <class Result = std::monostate>
 [[nodiscard]] Answer<Result> answer(std::uint64_t version, Result result = {}) {

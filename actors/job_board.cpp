@@ -28,7 +28,7 @@ JobActor::behavior_type job_actor(const std::shared_ptr<Job>& job,
 
 }  // namespace
 
-void JobBoard::create(wire::NamedCall::Reader call, LeaseDesk::Time now) {
+void JobBoard::create(wire::NamedCall::Reader call, Seconds now) {
   const std::string name = read_name(call.getName());
   const JobSpec spec = read_spec(call.getCreate());
   const auto job = std::make_shared<Job>(name, spec, merge_settings(actors_, {0, directory_}));
@@ -66,7 +66,7 @@ void JobBoard::hand(wire::NamedCall::Reader call, JobCall whole) {
   whole.cargo.respond(done_reply());
 }
 
-void JobBoard::expire(LeaseDesk::Time now) {
+void JobBoard::expire(Seconds now) {
   const std::scoped_lock lock(mutex_);
   std::erase_if(jobs_, [&](const auto& job) { return now - job.second.kept_at > job_lifetime; });
 }

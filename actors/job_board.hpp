@@ -23,13 +23,13 @@ class JobBoard {
       : actors_(actors), directory_(std::move(directory)) {}
 
   /// Creates a job, or does nothing if it has been. This may wait for the disk.
-  void create(wire::NamedCall::Reader call, LeaseDesk::Time now);
+  void create(wire::NamedCall::Reader call, Seconds now);
 
   /// Any other call. It never blocks.
   void hand(wire::NamedCall::Reader call, JobCall whole);
 
   /// Drops the jobs whose owners have fallen silent.
-  void expire(LeaseDesk::Time now);
+  void expire(Seconds now);
   [[nodiscard]] std::vector<JobProgress> progress() const;
   void clear();
 
@@ -43,7 +43,7 @@ class JobBoard {
     std::uint64_t id;
     JobActor actor;  // It ends with this reference, once it has answered what it was sent.
     std::shared_ptr<Shown> shown;
-    LeaseDesk::Time kept_at;
+    Seconds kept_at;
   };
 
   ActorHost& actors_;

@@ -47,7 +47,7 @@ using WorkerActor = caf::typed_actor<Accepts<WorkOrder>>;
 struct JobCargo {
   Columns columns;
   Respond respond;
-  LeaseDesk::Time arrived_at;
+  Seconds arrived_at;
 };
 using JobCall = Envelope<wire::Request, JobCargo>;
 
@@ -56,14 +56,14 @@ using JobActor = caf::typed_actor<Accepts<JobCall>>;
 
 struct LeaseCargo {
   Lease lease = {};
-  std::optional<LeaseDesk::Time> lifetime = {};
+  std::optional<Seconds> lifetime = {};
   LeaseDesk::Answer answer = {};
   std::optional<bool> pins = {};  ///< Makes a renewal LeaseDesk::pin.
 };
 using LeaseOrder = Envelope<wire::LeaseRequest, LeaseCargo>;
 using DeviceNews = Envelope<wire::Survey>;
 using SurveyOrder = Envelope<wire::JobRequest, std::shared_ptr<std::promise<Survey>>>;
-using TimePassed = Envelope<wire::Tick, LeaseDesk::Time>;
+using TimePassed = Envelope<wire::Tick, Seconds>;
 
 /// Owns a server's resource vector. Grants, queues and reclaims leases.
 using SchedulerActor = caf::typed_actor<Accepts<LeaseOrder>, Accepts<DeviceNews>,

@@ -26,7 +26,7 @@ std::uint64_t rows_for_ids(std::span<const Key> sorted_keys, IdKind kind) {
 
 JobResult propagate(const Client& graph, const PropagateOptions& options,
                     const ResultTarget& target) {
-  const Client pinned = graph.pinned();
+  const Client pinned = graph.snapshot();
   const auto session = pinned.session();
   const ViewPtr view = session->view(true);
   const auto link = session->engine->job_link(*session, view.get());

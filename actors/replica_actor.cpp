@@ -19,7 +19,7 @@ struct ReplicaState {
     const Holdings& holdings = *setup.holdings;
     setup.shards = std::make_shared<ShardGroup>(
         self->system(), holdings.link->layout().held_by(holdings.rank), setup.cores);
-    setup.on_work_ended = teller<wire::CompactionEnded>(ReplicaActor(self));
+    setup.on_work_ended = teller<wire::WorkEnded>(ReplicaActor(self));
     setup.on_poll_ended = [address = self->address()](std::uint32_t peer, Outcome outcome) {
       if (const auto alive = caf::actor_cast<ReplicaActor>(address)) {
         tell(alive, PollEnded{outcome.reply.message, {peer, outcome}});
@@ -52,7 +52,7 @@ ReplicaActor::behavior_type replica_actor(ReplicaActor::pointer self,
           [=](const PollEnded& ended) {
             if (state->member) state->member->on_poll_ended(ended.cargo.first, ended.cargo.second);
           },
-          [=](const Envelope<wire::CompactionEnded>&) {
+          [=](const Envelope<wire::WorkEnded>&) {
             if (state->member) state->member->on_work_ended();
           },
           [=](const Envelope<wire::AdmitRequest>& request) {

@@ -100,7 +100,7 @@ Survey ResourceHost::survey() {
   return future.get();
 }
 
-Lease ResourceHost::acquire(Lease lease, std::optional<Time> lifetime, Control& control) {
+Lease ResourceHost::acquire(Lease lease, std::optional<Seconds> lifetime, Control& control) {
   const auto result = std::make_shared<std::promise<Scheduler::Decision>>();
   auto future = result->get_future();
   const std::uint64_t id = lease.id;
@@ -126,7 +126,7 @@ void ResourceHost::pin(std::uint64_t lease, bool is_pinned) {
 }
 
 void ResourceHost::start_device(const DevicePlugin& plugin, const DeviceFacts& facts) {
-  const Time quarantine = catalog_->settings().seconds(facts.state.kind, "quarantine", 30);
+  const Seconds quarantine = catalog_->settings().seconds(facts.state.kind, "quarantine", 30);
   const auto is_faulty = std::make_shared<std::atomic<bool>>();
   // The catalog comes along because it owns the plugin.
   const auto report = [scheduler = scheduler_, catalog = catalog_,
@@ -183,18 +183,18 @@ void ResourceHost::with_core(const std::function<void()>& work) {
   measure(actors_.duties().meters(), duty::workers, work);
 }
 
-void ResourceHost::pass_time(Time now) {
+void ResourceHost::pass_time(Seconds now) {
   tell(scheduler_, TimePassed{empty_message<wire::Tick>(), now});
   const std::scoped_lock lock(mutex_);
   for (Found& device : found_) {
     const bool is_checking =
-        device.check.valid() && device.check.wait_for(Time(0)) != std::future_status::ready;
+        device.check.valid() && device.check.wait_for(Seconds(0)) != std::future_status::ready;
     device.due_at = !*device.is_faulty || is_checking
-                        ? Time::max()
+                        ? Seconds::max()
                         : std::min(device.due_at, now + device.quarantine);
     if (now < device.due_at) continue;
     device.check = send(device.actor, true, {{}, {}, &checks_, nullptr});
-    device.due_at = Time::max();
+    device.due_at = Seconds::max();
   }
 }
 

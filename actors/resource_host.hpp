@@ -28,7 +28,7 @@ class ResourceHost final : public Facilities {
   DeviceCatalog& catalog() override { return *catalog_; }
   Survey survey() override;
   std::vector<DeviceFacts> devices(const std::string& kind, Control& control) override;
-  Lease acquire(Lease lease, std::optional<Time> lifetime, Control& control) override;
+  Lease acquire(Lease lease, std::optional<Seconds> lifetime, Control& control) override;
   void release(std::uint64_t lease) override;
   void pin(std::uint64_t lease, bool is_pinned) override;
   void work_on(const std::string& alias, const KernelImage& image,
@@ -38,7 +38,7 @@ class ResourceHost final : public Facilities {
   void renew(std::uint64_t lease, LeaseDesk::Answer answer) const;
 
   /// Lets leases expire, and has the devices in quarantine checked when they are due.
-  void pass_time(Time now);
+  void pass_time(Seconds now);
 
   /// Ends the actors. No other call may be under way, or follow.
   void close();
@@ -47,9 +47,9 @@ class ResourceHost final : public Facilities {
   struct Found {
     DeviceFacts facts;
     DeviceActor actor;
-    Time quarantine;
+    Seconds quarantine;
     std::shared_ptr<std::atomic<bool>> is_faulty;
-    Time due_at = Time::max();
+    Seconds due_at = Seconds::max();
     std::future<bool> check = {};
   };
 

@@ -28,7 +28,7 @@ struct Sequencer {
           board->post(snapshot);
           log(LogLevel::debug, fmt::format("Published version {}", snapshot->version()));
         },
-        teller<wire::CompactionEnded>(SequencerActor(self))});
+        teller<wire::WorkEnded>(SequencerActor(self))});
   }
 
   Keeper& open_keeper() {
@@ -62,7 +62,7 @@ SequencerActor::behavior_type sequencer_actor(SequencerActor::pointer self,
       [=](const Controlled<wire::CompactRequest>& request) {
         return state->run([&] { state->open_keeper().compact_now(*request.cargo); });
       },
-      [=](const Envelope<wire::CompactionEnded>&) {
+      [=](const Envelope<wire::WorkEnded>&) {
         if (state->keeper) state->keeper->collect_compaction();
       },
       [=](const Envelope<wire::CloseRequest>&) {

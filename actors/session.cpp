@@ -64,11 +64,11 @@ void Session::wait(const std::function<bool(std::chrono::milliseconds)>& is_read
   }
 }
 
-void Session::back_up(const View& version, const std::filesystem::path& target) const {
+void Session::backup(const View& version, const std::filesystem::path& target) const {
   on_this_thread([&](Control& control) {
     const auto partition = [&](std::uint32_t number) { return version.partition(number, control); };
-    shoal::back_up({version.version(), version.schema(), version.layout().partitions, partition},
-                   target, observer());
+    shoal::backup({version.version(), version.schema(), version.layout().partitions, partition},
+                  target, observer());
   });
 }
 

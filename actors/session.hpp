@@ -103,7 +103,7 @@ struct Session {
     });
   }
 
-  void back_up(const View& version, const std::filesystem::path& target) const;
+  void backup(const View& version, const std::filesystem::path& target) const;
 };
 
 [[noreturn]] void fail_read_only();

@@ -1,8 +1,3 @@
-find_package(absl REQUIRED)
-find_package(CLI11 REQUIRED)
-find_package(nlohmann_json REQUIRED)
-find_package(OpenCL REQUIRED)
-
 add_library(shoal_progress STATIC progress/progress_bar.cpp)
 target_link_libraries(shoal_progress PUBLIC shoal_runtime)
 
@@ -22,6 +17,10 @@ else()
   install(TARGETS shoal shoal-opencl DESTINATION bin)
 endif()
 
+# The benchmarks compile it for their own processor. This target is for clang-tidy.
+add_library(bare_loops MODULE EXCLUDE_FROM_ALL bench/bare_loops.cpp)
+
+add_subdirectory(cpp)
 if(SHOAL_PYTHON)
   add_subdirectory(python)
 endif()

@@ -5,8 +5,9 @@ file(MAKE_DIRECTORY ${CAPNPC_OUTPUT_DIR})
 capnp_generate_cpp(sources headers ${schemas})
 
 add_library(shoal_messages STATIC ${sources})
-target_include_directories(shoal_messages PUBLIC ${PROJECT_SOURCE_DIR})
-target_include_directories(shoal_messages SYSTEM PUBLIC ${CAPNPC_OUTPUT_DIR})
+target_include_directories(shoal_messages PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
+target_include_directories(shoal_messages SYSTEM PUBLIC $<BUILD_INTERFACE:${CAPNPC_OUTPUT_DIR}>)
 target_compile_options(shoal_messages PUBLIC
-  "SHELL:-include ${CMAKE_CURRENT_SOURCE_DIR}/kj_compat.hpp")
+  "$<BUILD_INTERFACE:SHELL:-include ${CMAKE_CURRENT_SOURCE_DIR}/kj_compat.hpp>"
+  "$<INSTALL_INTERFACE:SHELL:-include messages/kj_compat.hpp>")
 target_link_libraries(shoal_messages PUBLIC CapnProto::capnp)

@@ -71,7 +71,7 @@ struct Readings {
   meters @0 :List(Stats);
 }
 
-struct ReadRequest {
+struct ReadMeters {
   # Reads all of one actor's meters, each at a stamp of its own.
 
   stamps @0 :List(Stamp);

@@ -180,6 +180,9 @@ struct PartRequest {
     census @1 :Bool;
     # The keys are partition numbers. True also counts each feature's values.
 
+    censusWithDegrees @24 :Void;
+    # As a census that counts features, and the nodes by their incoming edges too.
+
     exist @2 :UInt32;
     # Fails unless every key is a node of this type.
 
@@ -257,6 +260,9 @@ struct Census {
     maxKey @3 :UInt64;
     weightSum @4 :Float64;
     hasNegativeWeight @5 :Bool;
+
+    inDegrees @6 :List(UInt64);
+    # Entry i counts the nodes that have from 2^i to 2^(i + 1) - 1 incoming edges.
   }
 }
 

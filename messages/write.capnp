@@ -41,6 +41,7 @@ struct CompactRequest {
   # Answered by the Version, which is unchanged.
 }
 
-struct CompactionEnded {
-  # From a background compaction, or a copy of partitions, to the actor that started it. Has no answer.
+struct WorkEnded {
+  # From a background compaction, or a copy of partitions, to the actor that started it.
+  # Has no answer.
 }

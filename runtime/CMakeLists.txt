@@ -1,14 +1,3 @@
-find_package(absl REQUIRED)
-find_package(FastFloat REQUIRED)
-find_package(LibArchive REQUIRED)
-find_package(nlohmann_json REQUIRED)
-find_package(OpenSSL 3 REQUIRED)
-find_package(pugixml REQUIRED)
-find_package(SQLite3 REQUIRED)
-find_package(tomlplusplus REQUIRED)
-find_package(ZLIB REQUIRED)
-pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
-
 # Each file in devices/plugins/ is a plugin, and needs no mention elsewhere.
 file(GLOB plugins CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/devices/plugins
      devices/plugins/*.cpp)
@@ -20,6 +9,6 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(shoal_runtime STATIC ${sources})
 target_link_libraries(shoal_runtime
   PUBLIC shoal_messages absl::flat_hash_set fmt::fmt Threads::Threads
-  PRIVATE absl::flat_hash_map absl::strings FastFloat::fast_float
+  PRIVATE absl::flat_hash_map absl::strings absl::time FastFloat::fast_float
           LibArchive::LibArchive nlohmann_json::nlohmann_json OpenSSL::Crypto PkgConfig::xxhash
           pugixml::pugixml spdlog::spdlog SQLite::SQLite3 tomlplusplus::tomlplusplus ZLIB::ZLIB)

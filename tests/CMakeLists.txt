@@ -1,4 +1,3 @@
-find_package(Catch2 2 REQUIRED)
 include(Catch)
 
 add_library(test_main STATIC unit/main.cpp)
@@ -29,7 +28,9 @@ endif()
 # Its test compiles it. This target only puts it in the compilation database, for clang-tidy.
 add_library(failing_disk MODULE EXCLUDE_FROM_ALL integration/failing_disk.cpp)
 
-# Only the fuzz preset can link it.
-add_executable(matrix_fuzzer EXCLUDE_FROM_ALL fuzz/matrix_fuzzer.cpp)
-target_link_libraries(matrix_fuzzer PRIVATE shoal_runtime)
-target_link_options(matrix_fuzzer PRIVATE -fsanitize=fuzzer)
+# Only the fuzz preset can link them.
+foreach(fuzzer matrix_fuzzer table_fuzzer)
+  add_executable(${fuzzer} EXCLUDE_FROM_ALL fuzz/${fuzzer}.cpp)
+  target_link_libraries(${fuzzer} PRIVATE shoal_runtime)
+  target_link_options(${fuzzer} PRIVATE -fsanitize=fuzzer)
+endforeach()

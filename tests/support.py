@@ -1,8 +1,10 @@
+import os
 import subprocess
 import sys
 import textwrap
 from contextlib import contextmanager
 from dataclasses import is_dataclass
+from functools import wraps
 from hashlib import sha256
 from pathlib import Path
 
@@ -12,6 +14,7 @@ import pytest
 import shoal
 
 ROOT = Path(__file__).parents[1]
+EXAMPLES = ROOT / "apps" / "examples"
 SHOAL = Path(sys.executable).parent / "shoal"
 # Ends a test that would hang. Nothing is expected to take nearly this long.
 PATIENCE_S = 120
@@ -29,6 +32,32 @@ def refused(code, *mentions):
     assert raised.value.code == code, raised.value
     for text in mentions:
         assert text in str(raised.value)
+
+
+def isolated(test):
+    """Runs a test in a new pytest, in a network namespace that has loopback alone.
+
+    Its fixtures are also made outside, so they must start nothing until the test asks.
+    """
+
+    @wraps(test)
+    def run(*arguments, **fixtures):
+        if "SHOAL_IN_NAMESPACE" in os.environ:
+            ip("link set lo up")
+            return test(*arguments, **fixtures)
+        unshare = ["unshare", "--map-root-user", "--net", "--mount"]
+        if subprocess.run([*unshare, "true"]).returncode != 0:
+            pytest.skip("This user cannot make a network namespace")
+        name = os.environ["PYTEST_CURRENT_TEST"].removesuffix(" (call)")
+        inside = os.environ | {"SHOAL_IN_NAMESPACE": "1", "GLOO_SOCKET_IFNAME": "lo"}
+        command = [*unshare, sys.executable, "-m", "pytest", "-qs", name]
+        assert subprocess.run(command, env=inside, cwd=ROOT).returncode == 0
+
+    return run
+
+
+def ip(command):
+    subprocess.run(["ip", *command.split()], check=True)
 
 
 def edges_of(graph, type=None):

@@ -31,9 +31,7 @@ constexpr std::size_t request_words_max = 16 * mebibyte / sizeof(capnp::word);
 
 /// Whether its reply may be large. The others must not wait behind those, nor hold them up.
 bool is_bulky(wire::Request::Reader request) {
-  return request.isPart() || request.isPoll() || request.isSample() || request.isNeighbors() ||
-         request.isFeatures() || request.isStringIds() || request.isNodes() ||
-         request.isRandomNodes() || request.isWalks() ||
+  return request.isPart() || request.isPoll() || is_whole_read(request) ||
          (request.isJob() && request.getJob().isNamed() &&
           (request.getJob().getNamed().isTiles() || request.getJob().getNamed().isRows()));
 }

@@ -5,9 +5,9 @@
 
 #include "apps/cli/connection.hpp"
 #include "apps/cli/ids.hpp"
-#include "runtime/formats/edge_sink.hpp"
 #include "runtime/formats/feature_text.hpp"
 #include "runtime/formats/numbers.hpp"
+#include "runtime/loading/edge_sink.hpp"
 
 namespace shoal::cli {
 namespace {
@@ -15,8 +15,8 @@ namespace {
 using Ids = std::vector<std::string>;
 
 void commit(const GraphArguments& arguments, const std::function<void(WriteBuilder&)>& fill) {
-  const Connection graph(arguments, Access::change);
-  fmt::print("Version {}\n", graph.client.write(fill));
+  Connection graph(arguments, Access::change);
+  fmt::print("Version {}\n", graph.done(graph.client.write(fill)));
 }
 
 /// A new type has int64 ids if all of `ids` are such, and otherwise strings.

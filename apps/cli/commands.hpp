@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "actors/cluster_server.hpp"
-#include "runtime/formats/load.hpp"
+#include "runtime/loading/load_request.hpp"
 
 namespace shoal::cli {
 
@@ -28,6 +28,10 @@ struct LoadArguments : GraphArguments {
 struct TypedArguments : GraphArguments {
   std::string type;
   bool json = false;
+};
+
+struct InfoArguments : TypedArguments {
+  std::optional<bool> degrees;
 };
 
 struct DrawArguments : TypedArguments {
@@ -79,11 +83,12 @@ struct UpArguments {
   std::uint32_t servers = 3;
   std::uint16_t port = 7600;
   std::uint16_t metrics_port = 0;
+  std::vector<std::string> server_flags;  ///< Only those given, which override a --config file.
 };
 
 void demo();
 void load(const LoadArguments& arguments);
-void info(const TypedArguments& arguments);
+void info(const InfoArguments& arguments);
 
 void sample(const SampleArguments& arguments);
 void neighbors(const NeighborsArguments& arguments);

@@ -57,6 +57,8 @@ inline void add_header_flag(CLI::App& verb, std::optional<bool>& header) {
       "Whether the first row names the columns");
 }
 
+void add_graph_verbs(CLI::App& app);
 void add_job_verbs(CLI::App& app);
+void add_cluster_verbs(CLI::App& app);
 
 }  // namespace shoal::cli

@@ -30,6 +30,8 @@ using Json = nlohmann::ordered_json;
 /// A value for a terminal. A string is in quotes.
 [[nodiscard]] inline std::string show(const Json& value) { return printable(value.dump()); }
 
+inline void print_json(const Json& json) { fmt::print("{}\n", json.dump(-1, ' ', true)); }
+
 /// The seed that was given, or one that is short enough to retype and exact in any JSON reader.
 [[nodiscard]] std::uint64_t seed_or_fresh(const std::optional<std::uint64_t>& seed);
 

@@ -104,7 +104,8 @@ void add_job_verbs(CLI::App& app) {
       ->type_name("ID");
   verb->add_option("--for", arguments->duration, "Give them back after this long")
       ->type_name("SECONDS");
-  verb->add_option("--expiry", arguments->terms.seconds, "How long they stay held if this dies (5)")
+  verb->add_option("--expiry", arguments->terms.expiry_seconds,
+                   "How long they stay held if this dies (5)")
       ->type_name("SECONDS");
   add_verb(app, "top", "Watch a cluster's servers, jobs and devices", top);
 }

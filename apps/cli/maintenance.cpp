@@ -6,29 +6,26 @@
 namespace shoal::cli {
 
 void compact(const GraphArguments& arguments) {
-  const Connection graph(arguments, Access::change);
-  fmt::print("Compacted version {}.\n", graph.client.compact());
+  Connection graph(arguments, Access::change);
+  fmt::print("Compacted version {}.\n", graph.done(graph.client.compact()));
 }
 
 void check(const GraphArguments& arguments) {
   Connection graph(arguments, Access::read);
-  const std::uint64_t bytes = graph.client.check();
-  graph.bar.clear();
+  const std::uint64_t bytes = graph.done(graph.client.check());
   fmt::print("Version {} is intact: verified the manifest and {} of columns.\n",
              graph.client.version(), format_bytes(bytes));
 }
 
 void backup(const CopyArguments& arguments) {
   Connection graph(arguments, Access::read);
-  const std::uint64_t version = graph.client.back_up(arguments.target);
-  graph.bar.clear();
+  const std::uint64_t version = graph.done(graph.client.backup(arguments.target));
   fmt::print("Copied version {} to {}.\n", version, printable(arguments.target));
 }
 
 void export_files(const CopyArguments& arguments) {
   Connection graph(arguments, Access::read);
-  const std::uint64_t version = graph.client.export_files(arguments.target);
-  graph.bar.clear();
+  const std::uint64_t version = graph.done(graph.client.export_files(arguments.target));
   fmt::print("Exported version {} to {}. Its load.sh loads the files again.\n", version,
              printable(arguments.target));
 }

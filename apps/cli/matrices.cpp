@@ -20,11 +20,9 @@ std::string describe(const MergeSummary& matrix) {
 
 void merge(const MergeRequest& request) {
   ProgressBar bar;
-  std::unique_ptr<ProgressBar, void (*)(ProgressBar*)> eraser(
-      &bar, [](ProgressBar* shown) { shown->clear(); });
   const auto merged =
       merge_files(request, {.on_progress = std::bind_front(&ProgressBar::update, &bar)});
-  eraser.reset();
+  bar.clear();
   if (!merged)
     return fmt::print("No worker has a copy, so the result is {} itself. Nothing was written.\n",
                       printable(request.original.string()));
@@ -37,8 +35,7 @@ void merge(const MergeRequest& request) {
 void propagate(const PropagateArguments& arguments) {
   const ResultTarget& target = arguments.target;
   Connection graph(arguments, target.feature.empty() ? Access::scan : Access::change);
-  const JobResult result = shoal::propagate(graph.client, arguments.options, target);
-  graph.bar.clear();
+  const JobResult result = graph.done(shoal::propagate(graph.client, arguments.options, target));
   for (const std::string& warning : result.warnings)
     log(LogLevel::warning, warning + " Its tasks ran elsewhere.");
   const std::string ran_on =

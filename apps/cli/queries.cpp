@@ -12,8 +12,6 @@
 namespace shoal::cli {
 namespace {
 
-void print_json(const Json& json) { fmt::print("{}\n", json.dump(-1, ' ', true)); }
-
 Fill parse_fill(const std::optional<std::string>& text) {
   if (!text) return {};
   if (const auto integer = parse_integer<std::int64_t>(*text)) return *integer;
@@ -24,9 +22,7 @@ Fill parse_fill(const std::optional<std::string>& text) {
 }  // namespace
 
 void neighbors(const NeighborsArguments& arguments) {
-  const Connection graph(arguments, Access::read);
-  const Client client = graph.client.pinned();
-  const Schema schema = client.schema();
+  const auto [graph, client, schema] = Reading(arguments);
   const EdgeType& type = schema.edge_types[schema.edge_type(arguments.type)];
   const bool outgoing = arguments.direction == "out";
   const NodeType& near = schema.node_types[outgoing ? type.source : type.destination];
@@ -58,9 +54,7 @@ void neighbors(const NeighborsArguments& arguments) {
 }
 
 void nodes(const NodesArguments& arguments) {
-  const Connection graph(arguments, Access::read);
-  const Client client = graph.client.pinned();
-  const Schema schema = client.schema();
+  const auto [graph, client, schema] = Reading(arguments);
   const std::string& name = arguments.type;
   const NodeType& type = schema.node_types[EdgeTypeName::is_spelled(name)
                                                ? schema.edge_types[schema.edge_type(name)].source
@@ -82,9 +76,7 @@ void nodes(const NodesArguments& arguments) {
 }
 
 void get_features(const RowsArguments& arguments) {
-  const Connection graph(arguments, Access::read);
-  const Client client = graph.client.pinned();
-  const Schema schema = client.schema();
+  const auto [graph, client, schema] = Reading(arguments);
   const NodeType& type = schema.node_types[schema.node_type(arguments.type)];
   const auto keys = arguments.fill ? parse_ids(arguments.ids, type)
                                    : parse_known_ids(client, arguments.ids, type);

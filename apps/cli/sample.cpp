@@ -67,9 +67,7 @@ void print_text(const Batch& batch, const Schema& schema, std::uint64_t seed) {
 }  // namespace
 
 void sample(const SampleArguments& arguments) {
-  const Connection graph(arguments, Access::read);
-  const Client client = graph.client.pinned();
-  const Schema schema = client.schema();
+  const auto [graph, client, schema] = Reading(arguments);
   const NodeType& type = schema.node_types[schema.node_type(arguments.type)];
   const std::uint64_t seed = seed_or_fresh(arguments.seed);
   // Not inside the braces below: g++ 12 destroys a nested aggregate twice if a later part throws.
@@ -82,7 +80,7 @@ void sample(const SampleArguments& arguments) {
                                      seeds,
                                      {seed}});
   if (arguments.json) {
-    fmt::print("{}\n", to_json(batch, schema, seed).dump(-1, ' ', true));
+    print_json(to_json(batch, schema, seed));
   } else {
     print_text(batch, schema, seed);
   }

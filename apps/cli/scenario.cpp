@@ -14,8 +14,7 @@
 
 #include <thread>
 #include "apps/cli/commands.hpp"
-#include "apps/cli/expectations.hpp"
-#include "apps/cli/local_cluster.hpp"
+#include "apps/cli/scenario_servers.hpp"
 #include "runtime/cluster/address.hpp"
 #include "runtime/formats/numbers.hpp"
 #include "runtime/storage/file.hpp"
@@ -25,18 +24,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using namespace std::chrono_literals;
-
-// Ends a scenario that would hang. A command has its own, shorter timeout.
-constexpr auto patience = 120s;
-
-/// Polls `is_done` for as long as a scenario waits for anything.
-bool eventually(const auto& is_done) {
-  for (const auto deadline = std::chrono::steady_clock::now() + patience; !is_done();) {
-    if (was_signalled()) fail(Errc::cancelled, "The scenario was interrupted.");
-    if (std::chrono::steady_clock::now() > deadline) return false;
-  }
-  return true;
-}
 
 class Scenario {
  public:
@@ -49,7 +36,7 @@ class Scenario {
   Scenario& operator=(const Scenario&) = delete;
   ~Scenario() {
     background_.clear();
-    cluster_.reset();
+    servers_.stop();
     std::error_code ignored;
     fs::remove_all(room_, ignored);
   }
@@ -72,13 +59,13 @@ class Scenario {
     if (verb == "until") return repeat(step);
     if (verb == "finish" && step.words.size() == 2) return finish_command(step, step.words[1]);
     if (!is_own) return run_command(step, step.words);
-    if (verb == "start") return start(step.words);
+    if (verb == "start") return servers_.start(room_ / ".servers", expand_all(step.words));
     if (verb == "background") return start_in_background(step.words);
     if (step.words.size() != (verb == "await" ? 1 : 2)) {
       fail(Errc::bad_format, "`{}` takes {}.", verb,
            verb == "await" ? "no argument" : "one argument");
     }
-    if (verb == "await") return await_servers();
+    if (verb == "await") return servers_.await();
     const std::string& argument = step.words[1];
     if (verb == "file") return write_file(argument, step.marked('|'));
     if (verb == "save" || verb == "same") return remember_or_compare(verb == "save", argument);
@@ -86,45 +73,20 @@ class Scenario {
       return fs::resize_file(file_named(argument), file_size(file_named(argument)) / 2);
     if (background_.contains(argument) && signals.contains(verb))
       return background_.at(argument)->signal(signals.at(verb));
-    control_server(verb, rank_of(argument), signals.contains(verb) ? signals.at(verb) : 0);
+    servers_.control(verb, argument, signals.contains(verb) ? signals.at(verb) : 0);
   }
 
-  /// The end of each server's log.
-  [[nodiscard]] std::string logs() const {
-    constexpr std::size_t lines_max = 8;
-    std::string text;
-    for (std::size_t rank = 0; cluster_ && rank < cluster_->peers().size(); ++rank) {
-      if (!exists(cluster_->log_of(rank))) continue;
-      Lines lines = read_lines(cluster_->log_of(rank));
-      lines.erase(lines.begin(),
-                  lines.end() - static_cast<std::ptrdiff_t>(std::min(lines.size(), lines_max)));
-      text += fmt::format("  log of server {}:\n{}", rank, indented(lines));
-    }
-    return text;
-  }
+  [[nodiscard]] std::string logs() const { return servers_.logs(); }
 
  private:
-  [[nodiscard]] LocalCluster& cluster() const {
-    if (!cluster_) fail(Errc::bad_format, "There are no servers yet. Write `start 3` first.");
-    return *cluster_;
-  }
-
-  [[nodiscard]] std::size_t rank_of(const std::string& text) const {
-    const auto rank = parse_integer<std::uint32_t>(text);
-    if (!rank || *rank >= cluster().peers().size())
-      fail(Errc::bad_format, "There is no server {}.", quote(text));
-    return *rank;
-  }
-
   [[nodiscard]] std::string expand(const std::string& text) const {
+    const Lines peers = servers_.peers();
     std::vector<std::pair<std::string, std::string>> values{
-        {"$GRAPH", cluster_ ? cluster_address(cluster_->peers()) : "graph"},
+        {"$GRAPH", peers.empty() ? "graph" : cluster_address(peers)},
         {"$HERE", home_},
         {"$ROOM", room_}};
-    for (std::size_t rank = 0; cluster_ && rank < cluster_->peers().size(); ++rank) {
-      values.emplace_back(fmt::format("$SERVER{}", rank),
-                          cluster_address({cluster_->peers()[rank]}));
-    }
+    for (std::size_t rank = 0; rank < peers.size(); ++rank)
+      values.emplace_back(fmt::format("$SERVER{}", rank), cluster_address({peers[rank]}));
     return absl::StrReplaceAll(text, values);
   }
 
@@ -151,68 +113,6 @@ class Scenario {
     if (remembers) saved_[name] = output_;
     if (!saved_.contains(name)) fail(Errc::bad_format, "Nothing was saved as {}.", quote(name));
     if (saved_[name] != output_) mismatch(saved_[name], output_);
-  }
-
-  void start(const Lines& words) {
-    constexpr std::uint32_t servers_max = 64;
-    const std::uint32_t servers =
-        words.size() < 2 ? 0 : parse_integer<std::uint32_t>(words[1]).value_or(0);
-    if (cluster_ || servers == 0 || servers > servers_max) {
-      fail(Errc::bad_format,
-           "`start` comes once, with 1 to {} servers and then any flags of `shoal serve`.",
-           servers_max);
-    }
-    fs::create_directory(room_ / ".servers");
-    cluster_ = std::make_unique<LocalCluster>(room_ / ".servers", free_ports(servers),
-                                              expand_all(std::span(words).subspan(2)), true);
-    for (std::size_t rank = 0; rank < servers; ++rank) cluster_->start(rank);
-    await_servers();
-  }
-
-  void await_servers() const {
-    std::vector<std::size_t> ranks;
-    for (std::size_t rank = 0; rank < cluster().peers().size(); ++rank) {
-      if (cluster_->process(rank) && !paused_.contains(rank)) ranks.push_back(rank);
-    }
-    std::string lag;
-    const bool is_ready = eventually([&] {
-      for (const std::size_t rank : ranks) {
-        if (const auto status = cluster_->process(rank)->wait(4ms)) {
-          mismatch({fmt::format("server {} to serve", rank)},
-                   {fmt::format("it ended with status {}", *status)});
-        }
-      }
-      return (lag = cluster_->lag_of(ranks)).empty();
-    });
-    if (!is_ready) mismatch({"every running server to serve one version"}, lines_of(lag));
-  }
-
-  void control_server(const std::string& verb, std::size_t rank, int signal) {
-    auto& process = cluster_->process(rank);
-    const bool needs_it_down = verb == "restart" || verb == "wipe";
-    if (needs_it_down == (process != nullptr)) {
-      fail(Errc::bad_format, "Server {} is {}.", rank,
-           process ? "running. Kill or terminate it first" : "not running");
-    }
-    if (verb == "restart") return cluster_->start(rank);
-    if (verb == "wipe") return void(fs::remove_all(cluster_->directory_of(rank)));
-    process->signal(signal);
-    if (signal == SIGSTOP) return void(paused_.insert(rank));
-    paused_.erase(rank);
-    process->signal(SIGCONT);
-    if (signal == SIGCONT) return;
-    const int status = finish(*process);
-    process.reset();
-    if (signal != SIGKILL && status != 0)
-      mismatch({"a clean exit"}, {fmt::format("status {}", status)});
-  }
-
-  static int finish(Process& process) {
-    std::optional<int> status;
-    if (!eventually([&] { return (status = process.wait(50ms)).has_value(); })) {
-      mismatch({"it to end"}, {fmt::format("it still runs after {} s", patience.count())});
-    }
-    return status.value_or(0);
   }
 
   /// The command in the foreground has an empty name.
@@ -265,8 +165,7 @@ class Scenario {
 
   fs::path home_;
   fs::path room_;
-  std::unique_ptr<LocalCluster> cluster_;
-  std::set<std::size_t> paused_;
+  ScenarioServers servers_;
   std::map<std::string, std::unique_ptr<Process>> background_;
   Lines output_;
   std::map<std::string, Lines> saved_;
@@ -281,7 +180,8 @@ bool passes(const fs::path& path, const std::vector<Step>& steps) {
       continue;
     } catch (const Mismatch& failure) {
       report = failure.report;
-    } catch (const Error& error) {
+    } catch (const std::exception&) {
+      const Error error = current_error();
       if (error.code() == Errc::cancelled) throw;
       report = fmt::format("  {}\n", error.describe());
     }

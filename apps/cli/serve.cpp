@@ -64,12 +64,7 @@ void up(const UpArguments& arguments) {
   log_for_operators();
   std::vector<std::uint16_t> ports(arguments.servers);
   std::iota(ports.begin(), ports.end(), arguments.port);
-  std::vector<std::string> flags{"--replicas",   std::to_string(each.replicas),
-                                 "--partitions", std::to_string(each.partitions),
-                                 "--threads",    std::to_string(each.threads)};
-  if (!each.config.empty()) flags.insert(flags.end(), {"--config", each.config});
-  if (!each.job_capacity.empty()) flags.insert(flags.end(), {"--job-capacity", each.job_capacity});
-  LocalCluster cluster(each.directory, ports, std::move(flags), false);
+  LocalCluster cluster(each.directory, ports, arguments.server_flags, false);
   std::vector<std::size_t> ranks;
   for (std::size_t rank = 0; rank < ports.size(); ++rank) {
     std::vector<std::string> own_flags;

@@ -11,8 +11,8 @@
 #include <tuple>
 #include <utility>
 
-#include "apps/cli/columns.hpp"
 #include "runtime/core/text.hpp"
+#include "runtime/core/text_table.hpp"
 #include "runtime/metrics/meters.hpp"
 
 namespace shoal::cli {

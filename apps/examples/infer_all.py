@@ -1,16 +1,13 @@
 """Train GraphSAGE on samples, then score every node from all its neighbours.
 
-DIR is as for train_sage.py. The scores are stored in the graph as the feature "scores".
+The scores are stored in the graph as the feature "scores".
 """
-
-import argparse
-from pathlib import Path
 
 import numpy as np
 import torch
+from node_data import fill, make_parser
 from sage import BATCH_SIZE, FANOUT, fit, make_model
 from torch.nn.functional import normalize
-from train_sage import generate, load_folder
 
 import shoal
 from shoal.pyg import NeighborLoader, infer
@@ -27,7 +24,7 @@ class Scorer(torch.nn.Module):
         return torch.as_tensor(self.model(normalize(x, p=1), edge_index))
 
 
-def train_and_score(graph: shoal.Graph, epochs: int, workers: int) -> None:
+def train_and_score(graph: shoal.Graph, epochs: int, workers: "int | shoal.ray.Actors") -> None:
     torch.manual_seed(0)
     ids = np.sort(graph.nodes())
     table = graph.get_features(ids, ["label", "split"])
@@ -49,18 +46,13 @@ def train_and_score(graph: shoal.Graph, epochs: int, workers: int) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", metavar="DIR", type=Path, nargs="?")
-    parser.add_argument("--epochs", type=int, default=30)
+    parser = make_parser(__doc__)
     parser.add_argument("--workers", type=int, default=2, help="processes for the inference")
-    parser.add_argument("--graph", help="a new directory or an empty cluster (default: in memory)")
+    parser.add_argument("--graph", help="a directory or a cluster (default: in memory)")
     args = parser.parse_args()
     try:
         with shoal.open(args.graph) as graph:
-            if args.folder is None:
-                generate(graph)
-            else:
-                load_folder(graph, args.folder)
+            fill(graph, args.folder)
             train_and_score(graph, args.epochs, args.workers)
     except shoal.Error as error:
         raise SystemExit(error) from None

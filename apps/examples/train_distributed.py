@@ -3,18 +3,17 @@
     shoal up --data cluster --servers 3 &
     torchrun --nproc-per-node 2 train_distributed.py shoal://127.0.0.1:7600 [DIR]
 
-If the cluster is empty, the first trainer fills it as train_sage.py does.
+The first trainer fills the cluster.
 """
 
-import argparse
 import statistics
-from pathlib import Path
 
 import torch
+from node_data import fill, make_parser
 from sage import BATCH_SIZE, fit
 from torch import distributed
 from torch.nn.parallel import DistributedDataParallel
-from train_sage import generate, load_folder, prepare
+from train_sage import prepare
 
 import shoal
 
@@ -32,20 +31,15 @@ def train(graph: shoal.Graph, seed: int, epochs: int) -> float:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("graph", metavar="GRAPH", help="a cluster's shoal:// address")
-    parser.add_argument("folder", metavar="DIR", type=Path, nargs="?")
-    parser.add_argument("--epochs", type=int, default=30)
+    parser = make_parser(__doc__, ("graph", "a cluster's shoal:// address"))
     parser.add_argument("--runs", type=int, default=1, help="one run for each seed from 0")
     args = parser.parse_args()
     distributed.init_process_group("gloo")
     is_first = distributed.get_rank() == 0
     try:
         with shoal.open(args.graph) as graph:
-            if is_first and not graph.info()["nodes"]:
-                load_folder(graph, args.folder) if args.folder else generate(graph)
+            if is_first:
+                fill(graph, args.folder)
             distributed.barrier()
             scores = [train(graph, seed, args.epochs) for seed in range(args.runs)]
     except shoal.Error as error:

@@ -11,6 +11,8 @@ namespace shoal {
 /// within half a second shows nothing. Thread-safe.
 class ProgressBar {
  public:
+  ~ProgressBar() { clear(); }
+
   /// `total` is 0 when unknown.
   void update(std::string_view stage, std::uint64_t done, std::uint64_t total);
 

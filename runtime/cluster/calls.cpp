@@ -34,9 +34,17 @@ Outcome Outcome::of(Reply reply) {
   return {std::move(reply), std::move(error)};
 }
 
-bool Outcome::may_pass() const {
+void expect_of_request(bool holds, std::string_view part) {
+  if (!holds) fail(Errc::bad_format, "The request is malformed: see its {}.", part);
+}
+
+void expect_of_reply(bool holds) {
+  if (!holds) fail(Errc::bad_format, "A server's answer does not fit its request.");
+}
+
+bool may_pass(const Error& error) {
   constexpr std::array passing{Errc::unavailable, Errc::not_ready, Errc::refused};
-  return error && std::ranges::find(passing, error->code()) != passing.end();
+  return std::ranges::find(passing, error.code()) != passing.end();
 }
 
 }  // namespace shoal

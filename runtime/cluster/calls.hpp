@@ -15,7 +15,6 @@ namespace shoal {
 
 inline constexpr std::uint32_t protocol_version = 1;
 
-inline constexpr std::size_t mebibyte = std::size_t{1} << 20;
 inline constexpr std::size_t request_bytes_max = 64 * mebibyte;
 /// The most that a server builds for a step of a read that the client could split.
 inline constexpr std::size_t part_bytes_max = 32 * mebibyte;
@@ -38,6 +37,19 @@ using Reply = Parcel<wire::Reply>;
   return error_reply(current_error());
 }
 
+/// These throw Errc::bad_format unless it holds.
+void expect_of_request(bool holds, std::string_view part);
+void expect_of_reply(bool holds);
+
+/// Whether a server answers the request by gathering from the others.
+[[nodiscard]] inline bool is_whole_read(wire::Request::Reader request) {
+  return request.isSample() || request.isNeighbors() || request.isWalks() || request.isFeatures() ||
+         request.isStringIds() || request.isNodes() || request.isRandomNodes();
+}
+
+/// Whether another try, or another replica, may do better.
+[[nodiscard]] bool may_pass(const Error& error);
+
 /// How a request ended.
 struct Outcome {
   Reply reply = {};
@@ -48,8 +60,7 @@ struct Outcome {
   /// Takes the error out of a reply that holds one.
   [[nodiscard]] static Outcome of(Reply reply);
 
-  /// Whether another try, or another replica, may do better.
-  [[nodiscard]] bool may_pass() const;
+  [[nodiscard]] bool may_pass() const { return error && shoal::may_pass(*error); }
 
   /// Throws the error, if there is one.
   [[nodiscard]] const Reply& get() const {

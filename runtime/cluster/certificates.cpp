@@ -11,7 +11,7 @@
 #include "runtime/core/error.hpp"
 #include "runtime/sampling/random.hpp"
 #include "runtime/storage/file.hpp"
-#include "runtime/storage/maintenance.hpp"
+#include "runtime/storage/replacement.hpp"
 
 namespace shoal {
 namespace {

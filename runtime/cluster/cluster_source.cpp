@@ -11,10 +11,6 @@
 namespace shoal {
 namespace {
 
-void expect(bool holds) {
-  if (!holds) fail(Errc::bad_format, "A server's answer does not fit its request.");
-}
-
 /// One server's picks, as they are read.
 struct PickedPart {
   const std::uint32_t* next_end;
@@ -23,24 +19,23 @@ struct PickedPart {
   bool wide;
 
   PickedPart(const Hop& hop, const Columns& of, std::size_t keys) : begin(0), columns(&of) {
-    expect(of.size() == 5 && of[0].size() == keys * sizeof(std::uint32_t));
+    expect_of_reply(of.size() == 5 && of[0].size() == keys * sizeof(std::uint32_t));
     const auto ends = of[0].as<std::uint32_t>();
     const std::size_t edges = ends.back();
     next_end = ends.data();
     wide = of[1].size() != edges * sizeof(std::uint32_t);
-    expect(std::ranges::is_sorted(ends) && (!wide || of[1].size() == edges * sizeof(Key)) &&
-           (!hop.edge_ids || of[2].as<Key>().size() == edges) &&
-           (!hop.weights || of[3].as<float>().size() == edges) &&
-           (!hop.times || of[4].as<std::int64_t>().size() == edges));
+    expect_of_reply(std::ranges::is_sorted(ends) &&
+                    (!wide || of[1].size() == edges * sizeof(Key)) &&
+                    (!hop.edge_ids || of[2].as<Key>().size() == edges) &&
+                    (!hop.weights || of[3].as<float>().size() == edges) &&
+                    (!hop.times || of[4].as<std::int64_t>().size() == edges));
   }
 };
 
 }  // namespace
 
 void ClusterSource::require_nodes(std::size_t type, std::span<const Key> keys) {
-  Scatter scatter(link_,
-                  {version(), [&](auto out) { out.setExist(static_cast<std::uint32_t>(type)); },
-                   sizeof(Key), control().meters()},
+  Scatter scatter(link_, step([&](auto out) { out.setExist(static_cast<std::uint32_t>(type)); }),
                   keys);
   while (scatter.next(control())) {
   }
@@ -56,8 +51,7 @@ Scatter ClusterSource::start(const Hop& hop) const {
   const std::span limits(reinterpret_cast<const std::uint64_t*>(hop.limits.data()),
                          hop.limits.size());
   return {link_,
-          {version(), [&](auto out) { write_hop(hop, out); }, 4 + edges * edge_bytes,
-           control().meters()},
+          step([&](auto out) { write_hop(hop, out); }, 4 + edges * edge_bytes),
           hop.keys,
           {hop.inputs, limits}};
 }
@@ -96,8 +90,7 @@ Buffer ClusterSource::connected(const Pairs& pairs) {
   };
   // Each key costs its server a whole list, so blocks are as small as if the lists came back.
   constexpr std::size_t usual_list_bytes = 128;
-  Scatter scatter(link_, {version(), describe, usual_list_bytes, control().meters()}, pairs.keys,
-                  {pairs.others});
+  Scatter scatter(link_, step(describe, usual_list_bytes), pairs.keys, {pairs.others});
   return join_rows(scatter, pairs.keys.size(), sizeof(bool));
 }
 
@@ -148,9 +141,7 @@ Array ClusterSource::rows(const ValueTable& table, std::span<const Key> keys, co
     write_fill(fill, out.initFill());
   };
   control().spend(keys.size() * type.row_bytes());
-  Scatter scatter(link_,
-                  {version(), describe, type.is_string() ? usual_string_bytes : type.row_bytes(),
-                   control().meters()},
+  Scatter scatter(link_, step(describe, type.is_string() ? usual_string_bytes : type.row_bytes()),
                   keys);
   if (type.is_string()) return join_strings(scatter);
   Buffer bytes = join_rows(scatter, keys.size(), type.row_bytes());
@@ -161,7 +152,7 @@ std::vector<const char*> rows_in_order(const Scatter::Block& block, std::size_t 
   std::vector<const char*> next_rows(block.replies.size());
   for (std::size_t i = 0; i < next_rows.size(); ++i) {
     const Columns& columns = block.replies[i].columns;
-    expect(!columns.empty() && columns[0].size() == block.sizes[i] * row_bytes);
+    expect_of_reply(!columns.empty() && columns[0].size() == block.sizes[i] * row_bytes);
     next_rows[i] = columns[0].chars().data();
   }
   std::vector<const char*> rows(block.part_of.size());
@@ -187,10 +178,10 @@ Array ClusterSource::join_strings(Scatter& scatter) const {
     std::vector<ArrayView> parts;
     for (std::size_t i = 0; i < block->replies.size(); ++i) {
       const Columns& columns = block->replies[i].columns;
-      expect(columns.size() == 2);
+      expect_of_reply(columns.size() == 2);
       const auto offsets = columns[1].as<std::uint64_t>();
-      expect(offsets.size() == block->sizes[i] + 1 && std::ranges::is_sorted(offsets) &&
-             offsets.back() <= columns[0].size());
+      expect_of_reply(offsets.size() == block->sizes[i] + 1 && std::ranges::is_sorted(offsets) &&
+                      offsets.back() <= columns[0].size());
       control().spend(columns[0].size() + columns[1].size());
       parts.emplace_back(type, block->sizes[i], columns[0].data(), offsets.data());
     }
@@ -207,7 +198,7 @@ Buffer ClusterSource::list(const Listed& listed, bool count, std::span<const Key
     out.setType(static_cast<std::uint32_t>(listed.type));
     out.setCount(count);
   };
-  Scatter scatter(link_, {version(), describe}, keys);
+  Scatter scatter(link_, step(describe), keys);
   return join_rows(scatter, keys.size(), sizeof(Key));
 }
 

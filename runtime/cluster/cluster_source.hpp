@@ -28,6 +28,10 @@ class ClusterSource final : public Source {
   }
 
  private:
+  [[nodiscard]] Scatter::Step step(const auto& describe,
+                                   std::size_t reply_bytes = sizeof(Key)) const {
+    return {version(), describe, reply_bytes, control().meters()};
+  }
   [[nodiscard]] Scatter start(const Hop& hop) const;
   void join_picks(const Hop& hop, const Scatter::Block& block) const;
   [[nodiscard]] Buffer list(const Listed& listed, bool count, std::span<const Key> keys) const;

@@ -34,14 +34,17 @@ const Totals& ClusterView::totals(Control& control) const {
   auto& totals = fetched_->totals;
   if (totals) return *totals;
   lock.unlock();  // Waiting for another thread's fetch could not be cancelled.
-  Totals counted = count(false, control);
+  Totals counted = census(CensusDepth::totals, control);
   lock.lock();
   return totals ? *totals : totals.emplace(std::move(counted));
 }
 
-Totals ClusterView::count(bool with_features, Control& control) const {
-  Scatter scatter(*link_, {version(), [&](auto out) { out.setCensus(with_features); }},
-                  first_keys(layout().partitions));
+Totals ClusterView::census(CensusDepth depth, Control& control) const {
+  const auto ask = [&](auto out) {
+    if (depth == CensusDepth::degrees) return out.setCensusWithDegrees();
+    out.setCensus(depth == CensusDepth::features);
+  };
+  Scatter scatter(*link_, {version(), ask}, first_keys(layout().partitions));
   Totals totals(schema());
   while (const auto block = scatter.next(control)) {
     for (const Reply& reply : block->replies) totals.add(decode_census(reply));

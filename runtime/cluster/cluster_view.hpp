@@ -29,7 +29,7 @@ class ClusterView final : public View {
   [[nodiscard]] const ClusterLayout& layout() const override { return link_->layout(); }
   [[nodiscard]] std::unique_ptr<Source> open(Workspace& work, Control& control) const override;
   [[nodiscard]] const Totals& totals(Control& control) const override;
-  [[nodiscard]] Totals census(Control& control) const override { return count(true, control); }
+  [[nodiscard]] Totals census(CensusDepth depth, Control& control) const override;
   [[nodiscard]] Partition partition(std::uint32_t number, Control& control) const override;
 
  private:
@@ -37,8 +37,6 @@ class ClusterView final : public View {
     std::mutex mutex;
     std::optional<Totals> totals;
   };
-
-  [[nodiscard]] Totals count(bool with_features, Control& control) const;
 
   std::shared_ptr<Link> link_;
   Head head_;

@@ -1,5 +1,7 @@
 #include "runtime/cluster/info.hpp"
 
+#include <numeric>
+
 #include <fmt/core.h>
 
 #include <nlohmann/json.hpp>
@@ -18,6 +20,17 @@ Json features_json(const FeatureList& features, const std::vector<std::uint64_t>
                          {"count", counts.at(i)}};
   }
   return all;
+}
+
+/// Rows for degree 0, 1, 2 to 3, 4 to 7 and so on, up to the last that has a node.
+Json degrees_json(const std::vector<std::uint64_t>& counts, std::uint64_t nodes) {
+  const auto row = [](std::uint64_t min, std::uint64_t max, std::uint64_t count) {
+    return Json{{"min", min}, {"max", max}, {"nodes", count}};
+  };
+  Json rows = Json::array({row(0, 0, nodes - std::reduce(counts.begin(), counts.end()))});
+  for (std::size_t i = 0; i < counts.size(); ++i)
+    rows.push_back(row(std::uint64_t{1} << i, (std::uint64_t{2} << i) - 1, counts[i]));
+  return rows;
 }
 
 Json server_json(const ServerStatus& server) {
@@ -58,6 +71,10 @@ Json describe(const GraphInfo& graph) {
         {"weighted", type.weighted},
         {"timed", type.timed},
         {"features", features_json(type.features, totals.features)}};
+    if (graph.has_degrees) {
+      edge_types[type.name.to_string()]["in_degrees"] =
+          degrees_json(totals.in_degrees, graph.totals.nodes[type.destination].count);
+    }
   }
   Json json{{"version", graph.version},
             {"nodes", nodes},
@@ -77,6 +94,24 @@ std::string features_text(const Json& features, std::uint64_t owners) {
     const ValueType type{dtype_named(feature["dtype"].get<std::string>()), feature["shape"]};
     text += fmt::format("    {}: {}", name, type.to_string());
     if (feature["count"] != owners) text += ", set for " + with_commas(feature["count"]);
+    text += '\n';
+  }
+  return text;
+}
+
+std::string degrees_text(const Json& rows) {
+  constexpr std::uint64_t bar_max = 40;
+  std::uint64_t most = 1;
+  for (const Json& row : rows) most = std::max(most, row["nodes"].get<std::uint64_t>());
+  const std::size_t width = std::max<std::size_t>(with_commas(most).size(), 5);
+  std::string text = fmt::format("    {:>17}  {:>{}}\n", "incoming edges", "nodes", width);
+  for (const Json& row : rows) {
+    const std::uint64_t nodes = row["nodes"];
+    std::string range = with_commas(row["min"]);
+    if (row["max"] != row["min"]) range += "-" + with_commas(row["max"]);
+    text += fmt::format("    {:>17}  {:>{}}{}", range, with_commas(nodes), width,
+                        nodes > 0 ? "  " : "");
+    for (std::uint64_t i = 0; i < divide_up(nodes * bar_max, most); ++i) text += "█";
     text += '\n';
   }
   return text;
@@ -119,6 +154,7 @@ std::string to_text(const GraphInfo& graph) {
     }
     text += type["timed"] ? ", with times\n" : "\n";
     text += features_text(type["features"], type["edges"]);
+    if (graph.has_degrees && type["edges"] != 0) text += degrees_text(type["in_degrees"]);
   }
   return text + to_text(graph.servers);
 }

@@ -14,12 +14,13 @@ struct GraphInfo {
   ClusterLayout layout;
   Totals totals = {};                      ///< With the counts of features.
   std::vector<ServerStatus> servers = {};  ///< None for an embedded graph.
+  bool has_degrees = false;
 };
 
 /// The graph's version, counts, types, features and servers, as one JSON object.
 [[nodiscard]] std::string to_json(const GraphInfo& info);
 
-/// The same for people, in a few lines.
+/// The same for people, in a few lines, with any degrees drawn as bars.
 [[nodiscard]] std::string to_text(const GraphInfo& info);
 [[nodiscard]] std::string to_text(const std::vector<ServerStatus>& servers);
 

@@ -52,7 +52,7 @@ std::optional<ClusterMap> discover(Transport& transport, const std::vector<std::
     }
     if (is_absent) return std::nullopt;
     if (!failure) fail(Errc::invalid_argument, "The address names no server.");
-    if (!retry.pause(*failure, control)) throw Error(*failure);
+    retry.pause_or_throw(*failure, control);
   }
 }
 
@@ -124,7 +124,8 @@ std::vector<Outcome> Link::call(std::span<const std::uint32_t> ranks, const Requ
       outcomes[i] = std::move(outcome);
       awaited.erase(i);
     }
-    if (std::exchange(progress, transport_->progress()) == progress) continue;
+    const std::uint64_t now = transport_->progress();
+    if (std::exchange(progress, now) == now) continue;
     stall.reset();
     control.checkpoint();
   }
@@ -199,11 +200,11 @@ Head Link::find_head(bool needs_sequencer, Control& control) {
     const Error error = failure.value_or(
         Error(Errc::not_ready,
               fmt::format("No server has reached version {}, which this handle has seen.", least)));
-    if (!Outcome{.error = error}.may_pass() || !retry.pause(error, control)) throw Error(error);
+    retry.pause_or_throw(error, control);
   }
 }
 
-std::vector<ServerStatus> Link::survey(Control& control) const {
+std::vector<ServerStatus> Link::statuses(Control& control) const {
   std::vector<ServerStatus> all;
   for (const Outcome& outcome : call_all(request([](auto out) { out.initStatus(); }), control)) {
     if (!outcome.error) {
@@ -230,7 +231,7 @@ std::size_t Link::stop_servers(Control& control) const {
       const Error error = is_stopping || !outcome.error
                               ? Error(Errc::not_ready, name(rank) + " has not stopped.")
                               : *outcome.error;
-      if (!Outcome{.error = error}.may_pass() || !retry.pause(error, control)) throw Error(error);
+      retry.pause_or_throw(error, control);
     }
   }
   return static_cast<std::size_t>(std::ranges::count(first, false, &Outcome::nobody_listens));

@@ -74,7 +74,7 @@ class Link {
   [[nodiscard]] std::uint64_t seen() const { return seen_; }
 
   /// By rank, including those that are down.
-  [[nodiscard]] std::vector<ServerStatus> survey(Control& control) const;
+  [[nodiscard]] std::vector<ServerStatus> statuses(Control& control) const;
 
   /// Asks every server to stop, and waits until none listens. Returns how many it stopped.
   std::size_t stop_servers(Control& control) const;

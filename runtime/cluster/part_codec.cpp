@@ -44,6 +44,7 @@ Reply encode_census(const Totals& totals) {
                  out.setWeightSum(edges.weight_sum);
                  out.setHasNegativeWeight(edges.has_negative_weight);
                  out.setFeatures(to_list(edges.features));
+                 out.setInDegrees(to_list(edges.in_degrees));
                });
   });
 }
@@ -56,7 +57,7 @@ Totals decode_census(const Reply& reply) {
     });
     totals.edges = read_each(whole.getCensus().getEdges(), [](auto in) {
       return EdgeTotals{in.getCount(), in.getWeightSum(), in.getHasNegativeWeight(),
-                        to_vector(in.getFeatures())};
+                        to_vector(in.getFeatures()), to_vector(in.getInDegrees())};
     });
     return totals;
   });

@@ -12,19 +12,16 @@
 namespace shoal {
 namespace {
 
-void expect(bool holds, std::string_view what) {
-  if (!holds) fail(Errc::bad_format, "The request is malformed: see its {}.", what);
-}
-
 Reply serve_hop(Source& source, Hop hop, const Columns& columns) {
   hop.keys = columns[0].as<Key>();
   if (columns.size() > 1) hop.inputs = columns[1].as<std::uint64_t>();
-  expect(hop.edge_type < source.schema().edge_types.size(), "edge type");
-  expect(columns.size() == 1 || hop.inputs.size() == hop.keys.size(), "inputs");
+  expect_of_request(hop.edge_type < source.schema().edge_types.size(), "edge type");
+  expect_of_request(columns.size() == 1 || hop.inputs.size() == hop.keys.size(), "inputs");
   if (columns.size() > 2) hop.limits = columns[2].as<std::int64_t>();
-  expect(columns.size() <= 2 || hop.limits.size() == hop.keys.size(), "limits");
-  expect(source.schema().edge_types[hop.edge_type].timed || (hop.limits.empty() && !hop.times),
-         "times");
+  expect_of_request(columns.size() <= 2 || hop.limits.size() == hop.keys.size(), "limits");
+  expect_of_request(
+      source.schema().edge_types[hop.edge_type].timed || (hop.limits.empty() && !hop.times),
+      "times");
   check_rule(hop.rule, source.view(), hop.edge_type, source.control());
   const Picks picks = source.pick(hop);
   BufferPool& pool = source.pool();
@@ -41,15 +38,15 @@ Reply serve_hop(Source& source, Hop hop, const Columns& columns) {
 }
 
 Reply serve_pairs(Source& source, wire::PartRequest::Connected::Reader in, const Columns& columns) {
-  expect(in.getEdgeType() < source.schema().edge_types.size(), "edge type");
-  expect(columns.size() == 2 && columns[1].size() == columns[0].size(), "pairs");
+  expect_of_request(in.getEdgeType() < source.schema().edge_types.size(), "edge type");
+  expect_of_request(columns.size() == 2 && columns[1].size() == columns[0].size(), "pairs");
   const Direction direction = in.getOutgoing() ? Direction::out : Direction::in;
   return done_reply({source.connected(
       {in.getEdgeType(), direction, columns[0].as<Key>(), columns[1].as<Key>()})});
 }
 
 Reply serve_rows(Source& source, wire::PartRequest::Rows::Reader in, std::span<const Key> keys) {
-  expect(in.getTable() <= wire::PartRequest::Table::STRING_IDS, "table");
+  expect_of_request(in.getTable() <= wire::PartRequest::Table::STRING_IDS, "table");
   const ValueTable table{static_cast<ValueTable::Kind>(in.getTable()), in.getType(),
                          in.getFeature()};
   const bool is_string = table.value_type(source.schema()).is_string();
@@ -73,7 +70,7 @@ void require_held(const HeldShare& share, std::span<const Key> keys) {
 
 Reply serve_part(const HeldShare& share, wire::PartRequest::Reader request, const Columns& columns,
                  Workspace& work, Control& control) {
-  expect(!columns.empty() && columns[0].size() >= sizeof(Key), "keys");
+  expect_of_request(!columns.empty() && columns[0].size() >= sizeof(Key), "keys");
   const auto keys = columns[0].as<const Key>();
   if (keys.size() > sweep_keys) {
     fail(Errc::limit_exceeded, "One step of a read has at most {} keys.", with_commas(sweep_keys));
@@ -84,10 +81,15 @@ Reply serve_part(const HeldShare& share, wire::PartRequest::Reader request, cons
   const auto source = view.open(work, control);
   switch (request.which()) {
     case wire::PartRequest::CENSUS:
-      expect(keys.size() <= share.layout.partitions, "partitions");
-      return encode_census(take_census(*share.snapshot, keys, request.getCensus()));
+    case wire::PartRequest::CENSUS_WITH_DEGREES: {
+      expect_of_request(keys.size() <= share.layout.partitions, "partitions");
+      const CensusDepth depth = !request.isCensus()   ? CensusDepth::degrees
+                                : request.getCensus() ? CensusDepth::features
+                                                      : CensusDepth::totals;
+      return encode_census(take_census(*share.snapshot, keys, depth));
+    }
     case wire::PartRequest::EXIST:
-      expect(request.getExist() < view.schema().node_types.size(), "node type");
+      expect_of_request(request.getExist() < view.schema().node_types.size(), "node type");
       source->require_nodes(request.getExist(), keys);
       return done_reply();
     case wire::PartRequest::HOP: return serve_hop(*source, read_hop(request.getHop()), columns);

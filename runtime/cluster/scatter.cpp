@@ -120,7 +120,7 @@ void Scatter::receive(const std::shared_ptr<Part>& part, Outcome outcome) {
   }
   // A replica that will be ready is the best hope, and then one that may come back.
   const auto hope = [](const Error& error) {
-    return error.code() == Errc::not_ready ? 2 : Outcome{.error = error}.may_pass() ? 1 : 0;
+    return error.code() == Errc::not_ready ? 2 : may_pass(error) ? 1 : 0;
   };
   Error best = part->failure.value_or(*outcome.error);
   if (hope(*outcome.error) > hope(best)) best = *outcome.error;
@@ -189,7 +189,7 @@ std::optional<Scatter::Block> Scatter::next(Control& control) {
       fill_window();
       continue;
     }
-    Block block{flight.first, std::move(flight.part_of), {}, {}};
+    Block block{std::move(flight.part_of), {}, {}};
     for (const auto& part : flight.parts) {
       block.sizes.push_back(part->columns[0].as<Key>().size());
       block.replies.push_back(part->outcome.value_or(Outcome{}).get());

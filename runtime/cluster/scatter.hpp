@@ -35,7 +35,6 @@ class Scatter {
   };
 
   struct Block {
-    std::size_t first = 0;               ///< Where its keys begin.
     std::vector<std::uint16_t> part_of;  ///< For each key. A part's reply has its keys in order.
     std::vector<std::size_t> sizes;      ///< For each part, as are the replies.
     std::vector<Reply> replies;

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "runtime/replication/write_share.hpp"
-#include "runtime/storage/compaction.hpp"
 #include "runtime/storage/write_codec.hpp"
 
 namespace shoal {
@@ -24,7 +23,7 @@ void Upload::start() {
   if (is_streaming_) return;
   // A moment's patience covers a server that has just come back.
   for (Retry retry(Seconds(1));;) {
-    const auto servers = link_.survey(control_);
+    const auto servers = link_.statuses(control_);
     const auto bad = std::ranges::find_if_not(servers, &ServerStatus::is_serving);
     if (bad == servers.end()) break;
     const Error error(
@@ -32,7 +31,7 @@ void Upload::start() {
         (bad->problem.empty() ? fmt::format("{} is {}.", link_.name(bad->rank), bad->state)
                               : bad->problem) +
             " A load or a large write needs every server.");
-    if (!retry.pause(error, control_)) throw Error(error);
+    retry.pause_or_throw(error, control_);
   }
   lease_ = link_.hold(piece_request(false), piece_request(true));
   is_streaming_ = true;
@@ -71,8 +70,7 @@ void Upload::await_pieces(std::size_t unanswered_max) {
 
 std::uint64_t Upload::commit(const Write& rest, std::uint64_t after) {
   Columns whole;
-  const bool is_small = rest.removes() ? rest.bytes <= removing_write_bytes_max
-                                       : !rest.is_load && rest.bytes <= logged_write_bytes_max;
+  const bool is_small = rest.removes() ? rest.bytes <= removing_write_bytes_max : rest.fits_log();
   if (is_small && !is_streaming_) {
     whole.push_back(Buffer::copy_of(encode_write(rest)));
   } else {
@@ -113,10 +111,10 @@ std::uint64_t Upload::send_until_settled(const Request& request, bool& is_in_dou
     const bool is_unknown =
         was_answered ? error.code() == Errc::outcome_unknown : outcome.may_have_arrived;
     is_in_doubt = was_in_doubt || is_unknown;
-    const bool may_pass = outcome.may_pass() || error.code() == Errc::outcome_unknown;
+    const bool may_settle = outcome.may_pass() || error.code() == Errc::outcome_unknown;
     // Doubt is worth the whole timeout, and a server that a load has lost is worth none.
     const bool is_lost = was_answered && is_streaming_ && error.code() == Errc::unavailable;
-    if (may_pass && !is_lost &&
+    if (may_settle && !is_lost &&
         retry.pause(is_in_doubt ? Error(Errc::not_ready, "") : error, control_))
       continue;
     throw Error(error);

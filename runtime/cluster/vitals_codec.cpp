@@ -1,11 +1,8 @@
 #include "runtime/cluster/vitals_codec.hpp"
 
-#include <algorithm>
-
 #include "runtime/core/wire.hpp"
 #include "runtime/metrics/meters.hpp"
 #include "runtime/metrics/metrics_codec.hpp"
-#include "runtime/parfor/job_link.hpp"
 
 namespace shoal {
 
@@ -19,27 +16,13 @@ Reply encode_vitals(const Vitals& vitals) {
   });
 }
 
-std::vector<Vitals> fetch_vitals(Link& link, Control& control) {
-  const auto statuses = link.survey(control);
-  std::vector<Vitals> all;
-  all.reserve(statuses.size());
-  for (const ServerStatus& status : statuses) all.push_back({status});
-  if (std::ranges::all_of(statuses,
-                          [](const ServerStatus& status) { return !status.problem.empty(); }))
-    return all;
-  const auto outcomes = link.call_all(link.request([](auto out) { out.setVitals(); }), control);
-  const auto surveys = survey_servers(link, false, control);
-  for (std::size_t rank = 0; rank < all.size(); ++rank) {
-    all[rank].survey = surveys[rank];
-    if (outcomes[rank].error) continue;
-    outcomes[rank].reply.message.read([&](wire::Reply::Reader in) {
-      all[rank].uptime_us = in.getVitals().getUptimeUs();
-      all[rank].resident_bytes = in.getVitals().getResidentBytes();
-      all[rank].duties = read_each(in.getVitals().getMeters(), read_stats);
-    });
-    all[rank].duties.resize(duty::names.size());
-  }
-  return all;
+void decode_vitals(const Reply& reply, Vitals& vitals) {
+  reply.message.read([&](wire::Reply::Reader in) {
+    vitals.uptime_us = in.getVitals().getUptimeUs();
+    vitals.resident_bytes = in.getVitals().getResidentBytes();
+    vitals.duties = read_each(in.getVitals().getMeters(), read_stats);
+  });
+  vitals.duties.resize(duty::names.size());
 }
 
 }  // namespace shoal

@@ -1,16 +1,12 @@
 #pragma once
 
-#include <vector>
-
-#include "runtime/cluster/link.hpp"
+#include "runtime/cluster/calls.hpp"
 #include "runtime/metrics/vitals.hpp"
 
 namespace shoal {
 
 /// The reply leaves out the status and the survey, which have requests of their own.
 [[nodiscard]] Reply encode_vitals(const Vitals& vitals);
-
-/// By rank, including the servers that do not answer.
-[[nodiscard]] std::vector<Vitals> fetch_vitals(Link& link, Control& control);
+void decode_vitals(const Reply& reply, Vitals& vitals);
 
 }  // namespace shoal

@@ -10,11 +10,9 @@
 
 #include "runtime/cluster/calls.hpp"
 #include "runtime/core/control.hpp"
+#include "runtime/core/time.hpp"
 
 namespace shoal {
-
-using SteadyClock = std::chrono::steady_clock;
-using Seconds = std::chrono::duration<double>;
 
 /// Where outcomes gather for the thread that sent their requests.
 class Inbox {
@@ -66,6 +64,11 @@ class Retry {
 
   /// Sleeps for that pause. False if it is time to give up.
   [[nodiscard]] bool pause(const Error& error, Control& control);
+
+  /// Sleeps for that pause. Throws the error if it is time to give up, or if it will not pass.
+  void pause_or_throw(const Error& error, Control& control) {
+    if (!may_pass(error) || !pause(error, control)) throw Error(error);
+  }
 
  private:
   Seconds timeout_;

@@ -19,8 +19,8 @@ Reply ask(const ClusterView& view, const Message<Schema>& query, Setter set, Con
     // A server that has restarted lacks the version, but the others may have it.
     const bool has_expired = outcome.error && outcome.error->code() == Errc::version_expired;
     if (has_expired && ++expiries < link.layout().servers) continue;
-    if (!outcome.error || !outcome.may_pass()) return outcome.get();
-    if (!retry.pause(*outcome.error, control)) throw Error(*outcome.error);
+    if (!outcome.error) return outcome.reply;
+    retry.pause_or_throw(*outcome.error, control);
   }
 }
 

@@ -86,6 +86,29 @@ bool store_number(std::int64_t value, DType dtype, std::byte* element) {
   }
 }
 
+bool convert_value(std::string_view from, DType from_type, DType to_type, std::string& to) {
+  const std::size_t count = from.size() / size_of(from_type);
+  to.resize(count * size_of(to_type));
+  const auto convert = [&]<class Stored, class Wide>(Stored value, Wide /*type*/) {
+    for (std::size_t i = 0; i < count; ++i) {
+      std::memcpy(&value, &from[i * sizeof value], sizeof value);
+      auto* element = reinterpret_cast<std::byte*>(&to[i * size_of(to_type)]);
+      if (!store_number(Wide{+value}, to_type, element)) return false;
+    }
+    return true;
+  };
+  switch (from_type) {
+    case DType::float16: return convert(_Float16{}, double{});
+    case DType::float32: return convert(float{}, double{});
+    case DType::float64: return convert(double{}, double{});
+    case DType::int8: return convert(std::int8_t{}, std::int64_t{});
+    case DType::int16: return convert(std::int16_t{}, std::int64_t{});
+    case DType::int32: return convert(std::int32_t{}, std::int64_t{});
+    case DType::int64: return convert(std::int64_t{}, std::int64_t{});
+    default: return convert(std::uint8_t{}, std::int64_t{});
+  }
+}
+
 std::size_t ValueType::row_bytes() const {
   std::size_t bytes = size_of(dtype);
   for (const std::uint64_t extent : shape) {

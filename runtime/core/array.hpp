@@ -11,7 +11,7 @@
 
 namespace shoal {
 
-/// Element types. The numbers are stored in manifests: append only.
+/// Element types. Manifests store their names, so a name never changes.
 enum class DType : std::uint8_t {
   float16,
   float32,
@@ -36,6 +36,10 @@ enum class DType : std::uint8_t {
 /// not overflow; any other type must hold it exactly.
 [[nodiscard]] bool store_number(double value, DType dtype, std::byte* element);
 [[nodiscard]] bool store_number(std::int64_t value, DType dtype, std::byte* element);
+
+/// Replaces `to` with the numbers of `from` in another type. False if store_number refuses one.
+[[nodiscard]] bool convert_value(std::string_view from, DType from_type, DType to_type,
+                                 std::string& to);
 
 /// What one node or edge holds for a feature. A string is a scalar of any length.
 struct ValueType {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <cstring>
 #include <memory>
 #include <span>
@@ -9,11 +10,21 @@
 
 namespace shoal {
 
-inline constexpr std::size_t huge_page_bytes = std::size_t{2} << 20;
+inline constexpr std::size_t mebibyte = std::size_t{1} << 20;
+inline constexpr std::size_t huge_page_bytes = 2 * mebibyte;
 inline constexpr std::size_t cache_line_bytes = 64;
 
 constexpr std::size_t round_up(std::size_t value, std::size_t unit) {
   return (value + unit - 1) / unit * unit;
+}
+
+[[nodiscard]] constexpr std::uint64_t divide_up(std::uint64_t value, std::uint64_t unit) {
+  return value / unit + (value % unit == 0 ? 0 : 1);
+}
+
+template <class T>
+[[nodiscard]] std::string_view chars_of(std::span<T> values) {
+  return {reinterpret_cast<const char*>(values.data()), values.size_bytes()};
 }
 
 /// Asks for a cache line. g++ deletes a loop or a call that holds nothing but the built-in.
@@ -41,6 +52,11 @@ class Buffer {
     Buffer buffer = allocate(bytes.size());
     bytes.copy(buffer.as<char>().data(), bytes.size());
     return buffer;
+  }
+
+  template <class T>
+  [[nodiscard]] static Buffer copy_of(std::span<T> values) {
+    return copy_of(chars_of(values));
   }
 
   [[nodiscard]] std::byte* data() const { return memory_.get(); }

@@ -53,9 +53,8 @@ std::string_view name_of(Errc code) {
 }
 
 Errc errc_named(std::string_view name) {
-  for (auto code = Errc::internal; code <= Errc::device_failed;
-       code = static_cast<Errc>(static_cast<int>(code) + 1)) {
-    if (name_of(code) == name) return code;
+  for (int code = 0; code <= UINT8_MAX; ++code) {
+    if (name_of(static_cast<Errc>(code)) == name) return static_cast<Errc>(code);
   }
   return Errc::internal;
 }

@@ -29,6 +29,9 @@ namespace shoal {
 /// 1234567 as "1,234,567".
 [[nodiscard]] std::string with_commas(std::uint64_t number);
 
+/// Such as "1 edge" or "1,234 edges".
+[[nodiscard]] std::string counted(std::uint64_t count, std::string_view noun);
+
 /// 1536 as "1.5 KiB".
 [[nodiscard]] std::string format_bytes(std::uint64_t bytes);
 

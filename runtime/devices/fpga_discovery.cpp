@@ -85,7 +85,7 @@ std::string alias_in(std::string line) {
   return "";
 }
 
-std::vector<DeviceState> run_script(const Settings& settings, Tool::Time limit, Control& control) {
+std::vector<DeviceState> run_script(const Settings& settings, Seconds limit, Control& control) {
   const std::string name = "device-discovery-script";
   const std::filesystem::path script = settings.path(section, name);
   Tool::Result result{1, ""};
@@ -107,7 +107,7 @@ std::vector<DeviceState> run_script(const Settings& settings, Tool::Time limit, 
 }
 
 std::vector<DeviceState> find_boards(const Settings& settings, Control& control) {
-  const Tool::Time limit = settings.seconds(section, "discovery-timeout", 10);
+  const Seconds limit = settings.seconds(section, "discovery-timeout", 10);
   const auto list = settings.text(section, "available-devices");
   const bool has_script = settings.text(section, "device-discovery-script").has_value();
   const std::string tool = aocl_path(settings);

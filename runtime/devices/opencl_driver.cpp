@@ -38,7 +38,7 @@ OpenClDriver::Limits OpenClDriver::Limits::read(const Settings& settings,
   return limits;
 }
 
-Parcel<wire::DeviceReply> OpenClDriver::exchange(const Fill& fill, Columns columns,
+Parcel<wire::DeviceReply> OpenClDriver::exchange(const Describe& fill, Columns columns,
                                                  Control& control) {
   if (!helper_) helper_ = std::make_unique<Tool>(std::vector<std::string>{helper_path()});
   helper_->allow(limits_.call);
@@ -52,7 +52,7 @@ Parcel<wire::DeviceReply> OpenClDriver::exchange(const Fill& fill, Columns colum
   return reply;
 }
 
-Columns OpenClDriver::call(const Fill& fill, Columns columns, Control& control) {
+Columns OpenClDriver::call(const Describe& fill, Columns columns, Control& control) {
   const Found& device = own(control);
   const auto addressed = [&](wire::DeviceRequest::Builder out) {
     out.setPlatform(device.platform);

@@ -27,7 +27,7 @@ class OpenClDriver final : public DeviceDriver {
   };
 
   struct Limits {
-    Tool::Time call{120};
+    Seconds call{120};
     std::uint64_t memory_bytes = ~std::uint64_t{0};
 
     /// From `call-timeout` and `memory` in a section.
@@ -50,11 +50,11 @@ class OpenClDriver final : public DeviceDriver {
   [[nodiscard]] Buffer binary(Control& control);
 
  private:
-  using Fill = std::function<void(wire::DeviceRequest::Builder)>;
+  using Describe = std::function<void(wire::DeviceRequest::Builder)>;
 
   [[nodiscard]] const Found& own(Control& control);
-  Parcel<wire::DeviceReply> exchange(const Fill& fill, Columns columns, Control& control);
-  Columns call(const Fill& fill, Columns columns, Control& control);
+  Parcel<wire::DeviceReply> exchange(const Describe& fill, Columns columns, Control& control);
+  Columns call(const Describe& fill, Columns columns, Control& control);
 
   std::string platform_;
   std::size_t place_;

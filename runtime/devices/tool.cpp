@@ -53,7 +53,7 @@ Tool::Tool(std::vector<std::string> command)
   fcntl(input_.ends[1], F_SETFL, O_NONBLOCK);
 }
 
-void Tool::allow(Time limit) {
+void Tool::allow(Seconds limit) {
   limit_ = limit;
   started_ = std::chrono::steady_clock::now();
 }
@@ -110,7 +110,7 @@ void Tool::receive(std::span<char> into, Control& control) {
   }
 }
 
-Tool::Result Tool::run(std::vector<std::string> command, Time limit, Control& control) {
+Tool::Result Tool::run(std::vector<std::string> command, Seconds limit, Control& control) {
   constexpr std::size_t output_bytes_max = std::size_t{1} << 20;
   Tool tool(std::move(command));
   tool.allow(limit);

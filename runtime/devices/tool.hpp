@@ -11,6 +11,7 @@
 
 #include "runtime/core/control.hpp"
 #include "runtime/core/process.hpp"
+#include "runtime/core/time.hpp"
 
 namespace shoal {
 
@@ -18,13 +19,11 @@ namespace shoal {
 /// past which it throws Errc::device_failed.
 class Tool {
  public:
-  using Time = std::chrono::duration<double>;
-
   /// A program with no slash in its name is looked for on the PATH.
   explicit Tool(std::vector<std::string> command);
 
   /// Starts the time limit anew.
-  void allow(Time limit);
+  void allow(Seconds limit);
 
   /// These two throw if the process has ended.
   void send(std::string_view bytes, Control& control);
@@ -36,7 +35,8 @@ class Tool {
   };
 
   /// Runs a command to its end, with no input. The output is at most 1 MiB.
-  [[nodiscard]] static Result run(std::vector<std::string> command, Time limit, Control& control);
+  [[nodiscard]] static Result run(std::vector<std::string> command, Seconds limit,
+                                  Control& control);
 
   /// Empty if there is none.
   [[nodiscard]] static std::filesystem::path find_on_path(const std::string& name);
@@ -60,7 +60,7 @@ class Tool {
   [[noreturn]] void fail_ended();
 
   std::string name_;
-  Time limit_{0};
+  Seconds limit_{0};
   std::chrono::steady_clock::time_point started_;
   Pipe input_;
   Pipe output_;

@@ -15,13 +15,6 @@
 namespace shoal {
 namespace {
 
-/// Such as 1.200, which with semicolons between the cells may be twelve hundred.
-bool may_mark_thousands(std::string_view field) {
-  field.remove_prefix(field.starts_with('-') ? 1 : 0);
-  return field.size() >= 5 && field.size() <= 7 && field[0] != '0' &&
-         field[field.size() - 4] == '.';
-}
-
 class CsvValues {
  public:
   CsvValues(const MatrixFile& matrix, const CsvRows& rows)

@@ -4,7 +4,7 @@
 #include <filesystem>
 
 #include "runtime/core/text.hpp"
-#include "runtime/formats/layout.hpp"
+#include "runtime/formats/heading.hpp"
 #include "runtime/formats/numbers.hpp"
 
 namespace shoal {
@@ -40,14 +40,6 @@ bool is_comment(Fields fields, bool is_above_values) {
   if (!first.starts_with('#') && !first.starts_with('%')) return false;
   const bool stands_apart = first.size() == 1 || first[1] == ' ';
   return stands_apart || (is_above_values && std::ranges::none_of(fields, is_meant_as_value));
-}
-
-/// As pandas names the columns of an array.
-bool counts_from_zero(Fields fields) {
-  for (std::size_t i = 0; i < fields.size(); ++i) {
-    if (fields[i] != std::to_string(i)) return false;
-  }
-  return !fields.empty();
 }
 
 /// One that comes after any title.

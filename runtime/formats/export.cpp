@@ -122,7 +122,7 @@ class Exporter {
   /// These two return the flags that load what they wrote.
   std::string write_nodes(std::size_t type) const {
     const NodeType& nodes = schema_.node_types[type];
-    const NodeTotals& totals = snapshot_.node_totals(type);
+    const NodeTotals& totals = snapshot_.totals().nodes[type];
     const std::string stem = "nodes-" + file_stem(type, nodes.name);
     std::string flags = fmt::format(" --type={} --ids {} --id 1 --nodes \"$here\"/{}.csv",
                                     shell_word(nodes.name), name_of(nodes.id_kind), stem);

@@ -1,6 +1,5 @@
 #include "runtime/formats/gunzip_reader.hpp"
 
-#include <fcntl.h>
 #include <poll.h>
 
 #include "runtime/core/error.hpp"
@@ -19,15 +18,15 @@ void fail_unpacking(std::string_view file, const char* cause) {
 }
 
 GunzipReader::GunzipReader(const std::filesystem::path& path, const Observer& observer)
-    : file_(path, O_RDONLY | O_NONBLOCK),
+    : file_(File::stream(path)),
       observer_(observer),
-      stage_("Reading " + printable(path.string())),
+      stage_("Reading " + name()),
       raw_(block_bytes) {
-  if (is_directory(path)) {
-    fail(Errc::invalid_argument, "{} is a directory. Name the files in it.",
-         printable(path.string()));
-  }
+  if (is_directory(file_.path()))
+    fail(Errc::invalid_argument, "{} is a directory. Name the files in it.", name());
 }
+
+std::string GunzipReader::name() const { return printable(file_.path().string()); }
 
 std::size_t GunzipReader::read_raw() {
   constexpr int wait_ms = 20;

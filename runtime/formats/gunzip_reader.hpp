@@ -19,6 +19,8 @@ class GunzipReader {
   GunzipReader& operator=(const GunzipReader&) = delete;
   ~GunzipReader() { inflateEnd(&stream_); }
 
+  [[nodiscard]] std::string name() const;
+
   /// The next bytes, valid until the next call. Empty at the end.
   [[nodiscard]] std::string_view next();
 

@@ -56,9 +56,19 @@ void MatrixMarket::read_banner() {
   };
   choose(1, {"matrix"});
   coordinate_ = choose(2, {"coordinate", "array"}) == 0;
-  field_ = static_cast<Field>(coordinate_ ? choose(3, {"real", "integer", "pattern"})
-                                          : choose(3, {"real", "integer"}));
-  symmetry_ = static_cast<Symmetry>(choose(4, {"general", "symmetric", "skew-symmetric"}));
+  if (words.cells().size() > 3 && words.cells()[3] == "complex") {
+    fail(Errc::unsupported,
+         "{}: the matrix is complex, and weights and features are real. Save its real part or its "
+         "magnitudes.",
+         place());
+  }
+  std::vector<std::string> fields{"real", "double", "integer", "unsigned-integer"};
+  if (coordinate_) fields.emplace_back("pattern");
+  field_ = static_cast<Field>(choose(3, fields) / 2);
+  // With no imaginary parts, Hermitian is symmetric.
+  constexpr std::array symmetries{Symmetry::general, Symmetry::symmetric, Symmetry::symmetric,
+                                  Symmetry::skew};
+  symmetry_ = symmetries.at(choose(4, {"general", "symmetric", "hermitian", "skew-symmetric"}));
 }
 
 bool MatrixMarket::next_row(std::size_t cells) {
@@ -86,7 +96,9 @@ std::uint64_t MatrixMarket::whole_number(std::size_t cell, std::uint64_t min,
 void MatrixMarket::read_value(Entry& entry) const {
   if (field_ == Field::pattern) return;
   const std::string_view cell = reader_.cells().back();
-  const auto real = parse_real(cell);
+  auto real = parse_real(cell);
+  if (const std::size_t mark = real ? cell.size() : cell.find_first_of("dD"); mark < cell.size())
+    real = parse_real(std::string(cell).replace(mark, 1, "e"));  // Fortran's exponent.
   const auto integer = field_ == Field::integer ? parse_integer<std::int64_t>(cell) : 0;
   if (!real || !integer || *integer == std::numeric_limits<std::int64_t>::min()) {
     fail(Errc::bad_number, "{}, column {}: {} is not {}, as the banner says it is.", place(),
@@ -121,6 +133,7 @@ void MatrixMarket::for_each(const std::function<void(const Entry&)>& visit) {
     }
     if (!coordinate_ && ++entry.row == rows_) entry.row = top_of(++entry.column);
   }
+  for (std::uint64_t i = 0; skew && !coordinate_ && i < rows_; ++i) visit({i, i, 0, 0});
   // SystemDS gives a matrix of zeros one line of them.
   const auto is_placeholder = [&] {
     return entries_ == 0 && cells == 3 && parse_real(reader_.cells()[2]) == 0.0;

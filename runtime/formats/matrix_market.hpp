@@ -31,7 +31,8 @@ class MatrixMarket {
   [[nodiscard]] bool is_symmetric() const { return symmetry_ != Symmetry::general; }
   [[nodiscard]] std::string place() const { return reader_.place(); }
 
-  /// Visits each entry, and then its mirror image if the matrix is symmetric.
+  /// Visits each entry, and then its mirror image if the matrix is symmetric. Of an array, it
+  /// visits every cell.
   /// Throws unless there are exactly as many as the file declares.
   void for_each(const std::function<void(const Entry&)>& visit);
 

@@ -55,19 +55,20 @@ NpyReader::NpyReader(Input& input) : input_(input) {
 
 void NpyReader::parse_header(std::string_view header) {
   static const std::map<std::string_view, DType> dtypes{
-      {"f2", DType::float16}, {"f4", DType::float32}, {"f8", DType::float64},
-      {"i1", DType::int8},    {"i2", DType::int16},   {"i4", DType::int32},
-      {"i8", DType::int64},   {"u1", DType::uint8},   {"b1", DType::boolean}};
+      {"f2", DType::float16}, {"f4", DType::float32}, {"f8", DType::float64}, {"i1", DType::int8},
+      {"i2", DType::int16},   {"i4", DType::int32},   {"i8", DType::int64},   {"u1", DType::uint8},
+      {"b1", DType::boolean}, {"u2", DType::int32},   {"u4", DType::int64},   {"u8", DType::int64}};
   std::string_view descr = value_of(header, "descr");
   descr = descr.substr(0, descr.find(','));
   const auto dtype = descr.size() == 5 ? dtypes.find(descr.substr(2, 2)) : dtypes.end();
   if (dtype == dtypes.end()) {
-    fail(Errc::unsupported,
-         "{} holds the NumPy type {}. Save it as a float, a signed integer, uint8 or bool.",
+    fail(Errc::unsupported, "{} holds the NumPy type {}. Save it as floats, integers or bools.",
          input_.name(), quote(descr));
   }
   type_.dtype = dtype->second;
   big_endian_ = descr[1] == '>';
+  stored_size_ = static_cast<std::size_t>(descr[3] - '0');
+  is_widened_ = descr[2] == 'u' && stored_size_ > 1;
 
   const std::string_view order = value_of(header, "fortran_order");
   std::string_view shape = value_of(header, "shape");
@@ -104,9 +105,9 @@ std::string_view NpyReader::take(std::uint64_t bytes) {
 }
 
 std::string NpyReader::to_c_order(std::string_view bytes) const {
-  const std::size_t size = size_of(type_.dtype);
+  const std::size_t size = stored_size_;
   std::string sorted(bytes.size(), '\0');
-  for (std::size_t element = 0; element < type_.row_bytes() / size; ++element) {
+  for (std::size_t element = 0; element < stored_row_bytes() / size; ++element) {
     std::size_t reversed = 0;  // The element's place in a row with its indices reversed.
     std::size_t rest = element;
     for (auto extent = type_.shape.rbegin(); extent != type_.shape.rend(); ++extent) {
@@ -114,15 +115,28 @@ std::string NpyReader::to_c_order(std::string_view bytes) const {
       rest /= *extent;
     }
     for (std::size_t row = 0; row < rows_; ++row) {
-      bytes.copy(&sorted[row * type_.row_bytes() + element * size], size,
+      bytes.copy(&sorted[row * stored_row_bytes() + element * size], size,
                  (reversed * rows_ + row) * size);
     }
   }
   return sorted;
 }
 
+std::string NpyReader::widened(std::string_view bytes) const {
+  const std::size_t size = size_of(type_.dtype);
+  std::string wide(bytes.size() / stored_size_ * size, '\0');
+  for (std::size_t i = 0; i < wide.size() / size; ++i) {
+    bytes.copy(&wide[i * size], stored_size_, i * stored_size_);
+    if ((wide[(i + 1) * size - 1] & 0x80) != 0) {
+      fail(Errc::bad_number, "{} has a value of 2^63 or more, which no feature holds.",
+           input_.name());
+    }
+  }
+  return wide;
+}
+
 void NpyReader::for_each_chunk(const std::function<void(std::uint64_t, const ArrayView&)>& visit) {
-  const std::size_t row_bytes = type_.row_bytes();
+  const std::size_t row_bytes = stored_row_bytes();
   // In Fortran order, no row is complete before the end.
   const std::uint64_t chunk_rows =
       fortran_order_ ? std::min(rows_, ~std::uint64_t{0} / row_bytes)
@@ -134,12 +148,12 @@ void NpyReader::for_each_chunk(const std::function<void(std::uint64_t, const Arr
     std::string converted;
     if (fortran_order_ || big_endian_) {
       converted = fortran_order_ ? to_c_order(bytes) : std::string(bytes);
-      const std::size_t size = size_of(type_.dtype);
-      for (std::size_t i = 0; big_endian_ && i < converted.size(); i += size) {
-        std::reverse(&converted[i], &converted[i + size]);
+      for (std::size_t i = 0; big_endian_ && i < converted.size(); i += stored_size_) {
+        std::reverse(&converted[i], &converted[i + stored_size_]);
       }
       bytes = converted;
     }
+    if (is_widened_) bytes = converted = widened(bytes);
     visit(first, {type_, rows, bytes.data()});
     first += rows;
   } while (first < rows_);

@@ -12,7 +12,8 @@ namespace shoal {
 /// What comes before the rows in a .npy file. `type` is not a string.
 [[nodiscard]] std::string npy_header(const ValueType& type, std::uint64_t rows);
 
-/// Reads NumPy's .npy format, versions 1 to 3, in either order and either endianness.
+/// Reads NumPy's .npy format, versions 1 to 3, in either order and either endianness. Unsigned
+/// integers of more than a byte become signed ones that hold them.
 class NpyReader {
  public:
   /// Reads the header.
@@ -30,11 +31,17 @@ class NpyReader {
   void parse_header(std::string_view header);
   [[nodiscard]] std::string_view take(std::uint64_t bytes);
   [[nodiscard]] std::string to_c_order(std::string_view bytes) const;
+  [[nodiscard]] std::string widened(std::string_view bytes) const;
+  [[nodiscard]] std::size_t stored_row_bytes() const {
+    return type_.row_bytes() / size_of(type_.dtype) * stored_size_;
+  }
 
   Input& input_;
   ValueType type_;
   std::uint64_t rows_ = 0;
   std::uint64_t header_bytes_ = 0;
+  std::size_t stored_size_ = 0;  // Of an element.
+  bool is_widened_ = false;
   bool big_endian_ = false;
   bool fortran_order_ = false;
 };

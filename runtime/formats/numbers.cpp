@@ -36,6 +36,12 @@ bool looks_numeric(std::string_view text) {
          (parse_real(text) || parse_real(text, true));
 }
 
+bool may_mark_thousands(std::string_view field) {
+  field.remove_prefix(field.starts_with('-') ? 1 : 0);
+  return field.size() >= 5 && field.size() <= 7 && field[0] != '0' &&
+         field[field.size() - 4] == '.';
+}
+
 bool means_missing(std::string_view text) {
   static constexpr std::array<std::string_view, 11> words{
       "", "NA", "N/A", "n/a", "#N/A", "<NA>", "null", "NULL", "None", "\\N", "-"};

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <string_view>
+#include <utility>
 
 namespace shoal {
 
@@ -23,8 +24,9 @@ template <class Integer>
   if (error != std::errc()) return std::nullopt;
   const std::string_view rest(end, text.data() + text.size());
   if (rest.empty() || rest == ".0" || rest == ".00") return value;
-  if (const auto saved = parse_saved_integer(text)) return static_cast<Integer>(*saved);
-  return std::nullopt;
+  const auto saved = parse_saved_integer(text);
+  if (!saved || !std::in_range<Integer>(*saved)) return std::nullopt;
+  return static_cast<Integer>(*saved);
 }
 
 /// True for "007", which as a number would be merged with "7".
@@ -34,6 +36,9 @@ template <class Integer>
 
 /// True for a number with either decimal mark.
 [[nodiscard]] bool looks_numeric(std::string_view text);
+
+/// Such as 1.200, which with semicolons between the cells may be twelve hundred.
+[[nodiscard]] bool may_mark_thousands(std::string_view field);
 
 /// True for the ways that tools write "no value" in a column of numbers, such as "NA".
 [[nodiscard]] bool means_missing(std::string_view text);

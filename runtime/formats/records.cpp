@@ -37,7 +37,15 @@ const char* RecordSplitter::plain_cell(const char* at, const char* end) {
 /// Returns null if the quote is not closed.
 const char* RecordSplitter::quoted_cell(const char* at, const char* end) {
   std::string& cell = unescaped_.emplace_back();
+  bool has_backslashes = false;
   for (++at; at != end; ++at) {
+    // Spark writes a quote as \". That is taken so where the quote could not end the cell.
+    if (*at == '\\' && end - at > 2 && at[1] == '"' &&
+        (has_backslashes || (at[2] != '"' && !ends_cell_[static_cast<unsigned char>(at[2])]))) {
+      has_backslashes = true;
+      cell += *++at;
+      continue;
+    }
     const bool is_quote = *at == '"';
     if (is_quote) ++at;
     if (is_quote && (at == end || *at != '"')) {
@@ -64,9 +72,16 @@ RecordSplitter::Outcome RecordSplitter::split(std::string_view& text, bool is_la
   }
   while (!is_comment) {
     if (cells_.size() == dialect_.cells_max) return Outcome::too_many_cells;
-    const char* const cell_end =
-        at != end && *at == '"' ? quoted_cell(at, end) : plain_cell(at, end);
+    const std::uint64_t lines_before = lines_;
+    const char* cell_end = at != end && *at == '"' ? quoted_cell(at, end) : plain_cell(at, end);
     if (cell_end == nullptr) return is_last ? Outcome::bad_quote : Outcome::incomplete;
+    // Between tabs, most programs write text as it is, also if it starts with a quote.
+    const char* const next = skip_blanks(cell_end, end);
+    if (next != end && class_of(*next) == plain && dialect_.separator == '\t') [[unlikely]] {
+      cells_.pop_back();
+      lines_ = lines_before;
+      cell_end = plain_cell(at, end);
+    }
     at = skip_blanks(cell_end, end);
     if (at == end || class_of(*at) == line_end) break;
     if (class_of(*at) == separator) {
@@ -130,11 +145,17 @@ void expect_text(Input& input) {
   const std::string_view head = input.peek(4096).substr(0, 4096);
   if (head.empty()) fail(Errc::bad_format, "{} is empty.", input.name());
   if (head.starts_with("\xFF\xFE") || head.starts_with("\xFE\xFF")) {
-    fail(Errc::bad_format, "{} is UTF-16. Save it as UTF-8.", input.name());
+    fail(Errc::bad_format, "{} is UTF-16. Save it as UTF-8, or load it with --encoding utf-16.",
+         input.name());
+  }
+  if (head.starts_with("PAR1\x15")) {
+    fail(Errc::bad_format, "{} is Parquet. Load it from Python, as in g.load_edges(path).",
+         input.name());
   }
   if (head.find('\0') != std::string_view::npos) {
     fail(Errc::bad_format,
-         "{} is not UTF-8 text. Save it as CSV, or pass its arrays to Shoal from Python.",
+         "{} is not UTF-8 text. Name its --encoding, save it as CSV, or pass its arrays to Shoal "
+         "from Python.",
          input.name());
   }
 }

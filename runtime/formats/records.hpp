@@ -15,6 +15,9 @@ namespace shoal {
 inline constexpr std::size_t line_bytes_max = std::size_t{16} << 20;
 inline constexpr std::size_t columns_max = 4096;
 
+inline constexpr std::string_view not_utf8_advice =
+    "is not UTF-8. Name the file's encoding, as in --encoding cp1252.";
+
 struct Dialect {
   char separator = ',';  ///< A space stands for any run of spaces and tabs.
   std::string comments = "#%";

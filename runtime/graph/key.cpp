@@ -18,15 +18,15 @@ constexpr std::array<std::string_view, 3> id_kinds{"int64", "uint64", "string"};
 std::string_view name_of(IdKind kind) { return id_kinds.at(static_cast<std::size_t>(kind)); }
 
 IdKind id_kind_named(std::string_view name) {
-  const auto* const found = std::ranges::find(id_kinds, name);
-  if (found == id_kinds.end()) {
-    fail(Errc::invalid_argument, "{} is not a kind of id. Use int64, uint64 or string.",
-         quote(name));
-  }
-  return static_cast<IdKind>(found - id_kinds.begin());
+  return static_cast<IdKind>(choose("The kind of id", name, id_kinds));
 }
 
 Key key_of(std::string_view id) { return XXH3_64bits(id.data(), id.size()); }
+
+void fail_id_collision(std::string_view first, std::string_view second) {
+  fail(Errc::id_collision, "The ids {} and {} have the same 64-bit hash. Rename one of them.",
+       quote(first), quote(second));
+}
 
 std::string format_key(Key key, IdKind kind) {
   return kind == IdKind::uint64 ? std::to_string(key)

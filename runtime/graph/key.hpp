@@ -13,7 +13,7 @@ namespace shoal {
 /// Edge features are keyed by edge id.
 using Key = std::uint64_t;
 
-/// The numbers are stored in manifests: append only.
+/// Manifests store their names, so a name never changes.
 enum class IdKind : std::uint8_t { int64, uint64, string };
 
 [[nodiscard]] std::string_view name_of(IdKind kind);
@@ -21,6 +21,9 @@ enum class IdKind : std::uint8_t { int64, uint64, string };
 
 /// XXH3 with no seed: a constant of the storage format.
 [[nodiscard]] Key key_of(std::string_view id);
+
+/// Refuses two different string ids with one key.
+[[noreturn]] void fail_id_collision(std::string_view first, std::string_view second);
 
 /// An integer id as the user wrote it.
 [[nodiscard]] std::string format_key(Key key, IdKind kind);

@@ -1,7 +1,6 @@
 #include "runtime/graph/new_layer.hpp"
 
 #include "runtime/graph/adjacency_builder.hpp"
-#include "runtime/graph/write_builder.hpp"
 
 namespace shoal {
 namespace {

@@ -138,7 +138,7 @@ std::optional<std::size_t> Schema::reverse_of(std::size_t edge_type) const {
   std::vector<std::size_t> back;
   for (std::size_t type = 0; type < edge_types.size(); ++type) {
     const EdgeType& other = edge_types[type];
-    if (other.source != forward.destination || other.destination != forward.source) continue;
+    if (!other.leads_back(forward)) continue;
     const std::string& relation = other.name.relation;
     if (relation == "rev_" + forward.name.relation || forward.name.relation == "rev_" + relation)
       return type;

@@ -74,6 +74,10 @@ struct EdgeType {
 
   /// Accounts for `count` new edges and returns the id of the first.
   std::uint64_t admit(std::uint64_t count, bool with_weights, bool with_times);
+
+  [[nodiscard]] bool leads_back(const EdgeType& forward) const {
+    return source == forward.destination && destination == forward.source;
+  }
 };
 
 /// A graph's types. They are only ever appended, so an index holds in every later version.

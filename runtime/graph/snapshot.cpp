@@ -1,5 +1,7 @@
 #include "runtime/graph/snapshot.hpp"
 
+#include <bit>
+
 #include "runtime/graph/listed_keys.hpp"
 
 namespace shoal {
@@ -20,6 +22,7 @@ void add_nodes(NodeTotals& sum, const NodeTotals& more) {
 
 void add_edges(EdgeTotals& sum, const EdgeTotals& more) {
   add_counts(sum.features, more.features);
+  add_counts(sum.in_degrees, more.in_degrees);
   sum.count += more.count;
   sum.weight_sum += more.weight_sum;
   sum.has_negative_weight = sum.has_negative_weight || more.has_negative_weight;
@@ -36,6 +39,25 @@ void count_features(const Partition& partition, const Partitioner& partitioner, 
                      return (layer.*tables)[type].features[i].index;
                    }).count;
     }
+  }
+}
+
+void count_degrees(const Partition& partition, const Partitioner& partitioner, std::size_t type,
+                   std::vector<std::uint64_t>& counts) {
+  const auto index_of = [&](const Layer& layer) -> auto& { return layer.edges[type].in.index; };
+  const auto keys = united_index(partition, partitioner, index_of).sorted_keys(partitioner);
+  std::vector<std::uint64_t> degrees(keys.size());
+  for (const Layer* layer : partition.layers()) {
+    const auto offsets = layer->edges[type].in.offsets.all<std::uint64_t>();
+    const auto rows = KeyIndexer(partitioner).rows_of(index_of(*layer), keys);
+    for (std::size_t i = 0; i < keys.size(); ++i) {
+      if (rows[i] != no_row) degrees[i] += offsets[rows[i] + 1] - offsets[rows[i]];
+    }
+  }
+  for (const std::uint64_t degree : degrees) {
+    const std::size_t bits = std::bit_width(degree);
+    counts.resize(std::max(counts.size(), bits));
+    if (bits > 0) ++counts[bits - 1];
   }
 }
 
@@ -61,14 +83,16 @@ void Totals::add(const Totals& other) {
     add_edges(edges[type], other.edges.at(type));
 }
 
-Totals take_census(const Snapshot& snapshot, std::span<const Key> partitions, bool with_features) {
+Totals take_census(const Snapshot& snapshot, std::span<const Key> partitions, CensusDepth depth) {
   Totals totals(snapshot.schema());
   for (const Key number : partitions) {
     const Partition& partition = *snapshot.partitions().at(number);
     totals.add(partition);
-    if (!with_features) continue;
+    if (depth == CensusDepth::totals) continue;
     count_features(partition, snapshot.partitioner(), &Layer::nodes, totals.nodes);
     count_features(partition, snapshot.partitioner(), &Layer::edges, totals.edges);
+    for (std::size_t type = 0; depth == CensusDepth::degrees && type < totals.edges.size(); ++type)
+      count_degrees(partition, snapshot.partitioner(), type, totals.edges[type].in_degrees);
   }
   return totals;
 }

@@ -14,6 +14,8 @@ struct NodeTotals {
   Key min_key = std::numeric_limits<Key>::max();
   Key max_key = 0;
   std::vector<std::uint64_t> features = {};  ///< How many values each has, if they were counted.
+
+  [[nodiscard]] bool is_consecutive() const { return count == 0 || max_key - min_key == count - 1; }
 };
 
 struct EdgeTotals {
@@ -21,7 +23,12 @@ struct EdgeTotals {
   double weight_sum = 0;
   bool has_negative_weight = false;
   std::vector<std::uint64_t> features = {};
+  /// If they were counted: entry i is how many nodes have from 2^i to 2^(i + 1) - 1 incoming edges.
+  std::vector<std::uint64_t> in_degrees = {};
 };
+
+/// How much a census counts. Each step includes those before it, and takes longer.
+enum class CensusDepth : std::uint8_t { totals, features, degrees };
 
 /// Counts over some partitions, laid out like a Schema.
 struct Totals {
@@ -59,12 +66,6 @@ class Snapshot {
   [[nodiscard]] const Schema& schema() const { return schema_; }
   [[nodiscard]] const Partitioner& partitioner() const { return partitioner_; }
   [[nodiscard]] const Partitions& partitions() const { return partitions_; }
-  [[nodiscard]] const NodeTotals& node_totals(std::size_t type) const {
-    return totals_.nodes[type];
-  }
-  [[nodiscard]] const EdgeTotals& edge_totals(std::size_t type) const {
-    return totals_.edges[type];
-  }
   [[nodiscard]] const Totals& totals() const { return totals_; }
   [[nodiscard]] Listings& listings() const { return *listings_; }
 
@@ -80,7 +81,7 @@ class Snapshot {
 using SnapshotPtr = std::shared_ptr<const Snapshot>;
 
 [[nodiscard]] Totals take_census(const Snapshot& snapshot, std::span<const Key> partitions,
-                                 bool with_features);
+                                 CensusDepth depth);
 
 /// The keys that any layer of the partition has in the index that `index_of` picks out.
 template <class IndexOf>

@@ -25,8 +25,7 @@ Buffer StagingArea::keep(std::span<const std::byte> bytes) {
   Buffer kept = slab_.slice(used_, bytes.size());
   if (file_) {
     // Through the mapping, a full disk would be a signal and not an error.
-    file_->write_at(slab_offset_ + used_,
-                    {reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+    file_->write_at(slab_offset_ + used_, chars_of(bytes));
   } else {
     std::ranges::copy(bytes, kept.data());
   }

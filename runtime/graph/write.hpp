@@ -67,6 +67,9 @@ struct Write {
   /// server cannot find them itself, because it holds only one end of most.
   std::vector<std::vector<EdgeEnds>> doomed = {};
 
+  /// Whether it goes to the log. Any other goes straight to a segment.
+  [[nodiscard]] bool fits_log() const { return !is_load && bytes <= 4 * mebibyte; }
+
   [[nodiscard]] bool removes() const {
     const auto any = [](const auto& changes) {
       return changes.cleared || !changes.removed.empty();

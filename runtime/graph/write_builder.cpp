@@ -1,11 +1,10 @@
 #include "runtime/graph/write_builder.hpp"
 
-#include <absl/container/flat_hash_map.h>
-
 #include <cmath>
 #include <future>
 
 #include "runtime/core/error.hpp"
+#include "runtime/graph/string_ids.hpp"
 
 namespace shoal {
 namespace {
@@ -41,12 +40,6 @@ void check_edges(const EdgeArrays& edges) {
 
 }  // namespace
 
-struct WriteBuilder::StringIds {
-  absl::flat_hash_map<Key, std::size_t> positions;
-  std::vector<Key> keys;
-  StringList ids;
-};
-
 /// A chunk of edges that another thread groups while the caller reads on.
 struct WriteBuilder::Errand {
   std::size_t edge_type = 0;
@@ -57,11 +50,6 @@ struct WriteBuilder::Errand {
   std::vector<std::int64_t> times;
   std::shared_future<std::pair<EdgeRun, EdgeRun>> result;
 };
-
-void fail_id_collision(std::string_view first, std::string_view second) {
-  fail(Errc::id_collision, "The ids {} and {} have the same 64-bit hash. Rename one of them.",
-       quote(first), quote(second));
-}
 
 WriteBuilder::WriteBuilder(Schema base, Partitioner partitioner, WriteSettings settings)
     : router_(partitioner, half_of(settings.spill)),
@@ -93,19 +81,7 @@ std::size_t WriteBuilder::edge_type(const EdgeTypeName& name) {
 }
 
 Key WriteBuilder::intern(std::size_t node_type, std::string_view id) {
-  StringIds& known = string_ids_.at(node_type);
-  const Key key = key_of(id);
-  if (const auto found = known.positions.find(key); found != known.positions.end()) {
-    if (known.ids[found->second] != id) fail_id_collision(known.ids[found->second], id);
-    return key;
-  }
-  if (id.empty() || !is_utf8(id)) {
-    fail(Errc::bad_id, "{} cannot be an id: a string id is UTF-8, and not empty.", quote(id));
-  }
-  known.positions.emplace(key, known.keys.size());
-  known.keys.push_back(key);
-  known.ids.push_back(id);
-  return key;
+  return string_ids_.at(node_type).add(id);
 }
 
 void WriteBuilder::note_staged(std::uint64_t bytes) {
@@ -259,8 +235,9 @@ void WriteBuilder::clear(const std::string& type) {
 Write WriteBuilder::finish() && {
   while (!errands_.empty()) finish_errand();
   for (std::size_t type = 0; type < string_ids_.size(); ++type) {
-    const ArrayView ids(string_ids_[type].ids);
-    route_rows(string_ids_[type].keys, &ids, write_.nodes[type].string_ids);
+    string_ids_[type].finish();
+    const ArrayView ids(string_ids_[type].ids());
+    route_rows(string_ids_[type].keys(), &ids, write_.nodes[type].string_ids);
   }
   string_ids_.clear();
   write_.bytes = router_.staged_bytes() + helper_router_.staged_bytes();

@@ -9,6 +9,8 @@
 
 namespace shoal {
 
+class StringIds;
+
 struct WriteSettings {
   Observer observer = {};
   std::size_t threads = 1;
@@ -35,7 +37,8 @@ class WriteBuilder {
   std::size_t edge_type(const EdgeTypeName& name);
 
   /// Creates the node with a string id, and returns its key. Every key that is passed for a type
-  /// with string ids must come from here.
+  /// with string ids must come from here. An id that is not valid may fail a later call, or
+  /// finish().
   Key intern(std::size_t node_type, std::string_view id);
 
   void add_nodes(std::size_t node_type, std::span<const Key> keys);
@@ -67,7 +70,6 @@ class WriteBuilder {
   [[nodiscard]] Write finish() &&;
 
  private:
-  struct StringIds;
   struct Errand;
 
   void route_edges(std::size_t edge_type, const EdgeArrays& chunk);
@@ -86,8 +88,5 @@ class WriteBuilder {
   std::list<Errand> errands_;
   std::uint64_t undrained_bytes_ = 0;
 };
-
-/// Refuses two different string ids with one key.
-[[noreturn]] void fail_id_collision(std::string_view first, std::string_view second);
 
 }  // namespace shoal

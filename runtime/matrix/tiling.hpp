@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "runtime/core/buffer.hpp"
 #include "runtime/core/error.hpp"
 
 namespace shoal {
@@ -19,10 +20,6 @@ struct Area {
 };
 
 inline constexpr std::uint64_t matrix_side_max = std::uint64_t{1} << 40;
-
-[[nodiscard]] constexpr std::uint64_t divide_up(std::uint64_t value, std::uint64_t unit) {
-  return value / unit + (value % unit == 0 ? 0 : 1);
-}
 
 /// Cuts a matrix into tiles, numbered row by row. Those at the edges are cut to size.
 class Tiling {
@@ -52,8 +49,6 @@ class Tiling {
 
   [[nodiscard]] std::uint64_t rows() const { return rows_; }
   [[nodiscard]] std::uint64_t columns() const { return columns_; }
-  [[nodiscard]] std::uint64_t tile_rows() const { return tile_rows_; }
-  [[nodiscard]] std::uint64_t tile_columns() const { return tile_columns_; }
   [[nodiscard]] std::uint64_t count() const { return count_; }
 
   [[nodiscard]] std::uint64_t tile_of(std::uint64_t row, std::uint64_t column) const {

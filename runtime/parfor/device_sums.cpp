@@ -12,23 +12,18 @@ namespace {
 constexpr std::size_t group_columns = 16;
 
 /// Consecutive sums, of which the first and the last may have only some of their terms here.
-struct Batch {
+struct SumBatch {
   std::size_t first_sum;
   std::vector<std::uint32_t> ends;
   std::size_t first_term;
 };
 
-template <class T>
-Buffer copy_of(std::span<const T> values) {
-  return Buffer::copy_of(to_bytes(to_data(values)));
-}
-
-std::vector<Batch> batches_of(std::span<const std::uint32_t> ends, std::size_t sums_max,
-                              std::size_t terms_max) {
-  std::vector<Batch> batches;
+std::vector<SumBatch> batches_of(std::span<const std::uint32_t> ends, std::size_t sums_max,
+                                 std::size_t terms_max) {
+  std::vector<SumBatch> batches;
   for (std::size_t sum = 0, term = 0; !ends.empty() && term < ends.back();) {
     while (ends[sum] <= term) ++sum;
-    Batch& batch = batches.emplace_back(Batch{sum, {}, term});
+    SumBatch& batch = batches.emplace_back(SumBatch{sum, {}, term});
     for (std::size_t i = sum;
          i < ends.size() && batch.ends.size() < sums_max && term < batch.first_term + terms_max;
          ++i) {
@@ -75,7 +70,7 @@ void sum_on_device(const DeviceSums& sums, DeviceDriver& device, Control& contro
          "One row has {} bytes, and a buffer on the device at most {}. Lower --memory, so that "
          "fewer columns go at a time, or use the CPU.",
          row_bytes, bytes_max);
-  const std::vector<Batch> batches = batches_of(sums.ends, tile_rows, bytes_max / sizeof(float));
+  const std::vector<SumBatch> batches = batches_of(sums.ends, tile_rows, bytes_max / sizeof(float));
   std::fill_n(sums.out, sums.ends.size() * sums.width, 0.0F);
 
   for (std::size_t first = 0, rows = sums.table.size() / row_bytes; first < rows;
@@ -85,10 +80,10 @@ void sum_on_device(const DeviceSums& sums, DeviceDriver& device, Control& contro
                   mix(sums.table_id) + first};
     run.scalars = {static_cast<std::uint32_t>(sums.width), static_cast<std::uint32_t>(first),
                    static_cast<std::uint32_t>(count)};
-    for (const Batch& batch : batches) {
-      run.inputs = {copy_of(std::span(batch.ends)),
-                    copy_of(sums.rows.subspan(batch.first_term, batch.ends.back())),
-                    copy_of(sums.scales.subspan(batch.first_term, batch.ends.back()))};
+    for (const SumBatch& batch : batches) {
+      run.inputs = {Buffer::copy_of(std::span(batch.ends)),
+                    Buffer::copy_of(sums.rows.subspan(batch.first_term, batch.ends.back())),
+                    Buffer::copy_of(sums.scales.subspan(batch.first_term, batch.ends.back()))};
       run.output_bytes = batch.ends.size() * row_bytes;
       run.work_items = {round_up(sums.width, group_columns), batch.ends.size()};
       const Buffer partial = device.run(run, control);

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "runtime/core/time.hpp"
 #include "runtime/devices/device_catalog.hpp"
 
 namespace shoal {
@@ -14,8 +15,6 @@ namespace shoal {
 /// A server's scheduler and devices, as its workers reach them. Calls block, and are thread-safe.
 class Facilities {
  public:
-  using Time = std::chrono::duration<double>;
-
   virtual ~Facilities() = default;
 
   [[nodiscard]] virtual DeviceCatalog& catalog() = 0;
@@ -25,7 +24,7 @@ class Facilities {
   virtual std::vector<DeviceFacts> devices(const std::string& kind, Control& control) = 0;
 
   /// See LeaseDesk::acquire. A refusal is thrown.
-  virtual Lease acquire(Lease lease, std::optional<Time> lifetime, Control& control) = 0;
+  virtual Lease acquire(Lease lease, std::optional<Seconds> lifetime, Control& control) = 0;
   virtual void release(std::uint64_t lease) = 0;
   virtual void pin(std::uint64_t lease, bool is_pinned) = 0;
 
@@ -34,7 +33,9 @@ class Facilities {
                        const std::function<void(DeviceDriver&)>& use, Control& control) = 0;
 
   /// The clock by which a device and the CPU are compared.
-  [[nodiscard]] virtual Time now() { return std::chrono::steady_clock::now().time_since_epoch(); }
+  [[nodiscard]] virtual Seconds now() {
+    return std::chrono::steady_clock::now().time_since_epoch();
+  }
 
   /// Runs heavy work within the server's budget of cores.
   virtual void with_core(const std::function<void()>& work) = 0;

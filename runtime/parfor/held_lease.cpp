@@ -12,7 +12,7 @@ namespace shoal {
 
 using Action = wire::LeaseRequest::Action;
 
-JobLink::Fill HeldLease::asking(Action action) const {
+JobLink::Describe HeldLease::asking(Action action) const {
   return [this, action](wire::JobRequest::Builder request) {
     auto out = request.initLease();
     out.setId(id_);
@@ -22,7 +22,7 @@ JobLink::Fill HeldLease::asking(Action action) const {
     out.setHolder(own_process_name());
     write_amounts(terms_.need, out.initNeed(list_size(terms_.need.amounts())));
     out.setBitstream(terms_.bitstream);
-    out.setSeconds(terms_.seconds);
+    out.setSeconds(terms_.expiry_seconds);
   };
 }
 
@@ -47,7 +47,7 @@ HeldLease::HeldLease(JobLink server, const LeaseTerms& terms, Control& control)
 void HeldLease::await_grant(Control& control) {
   id_ = fresh_id();
   renewals_ = server_.keep_sending(
-      asking(Action::RENEW), Seconds(checked_lease_seconds(terms_.seconds)),
+      asking(Action::RENEW), Seconds(checked_lease_seconds(terms_.expiry_seconds)),
       [renewed_at = renewed_at_](const Outcome& outcome, SteadyClock::time_point sent_at) {
         if (!outcome.may_pass()) *renewed_at = outcome.error ? SteadyClock::time_point() : sent_at;
       });
@@ -67,7 +67,7 @@ HeldLease::~HeldLease() {
 }
 
 bool HeldLease::is_held() const {
-  return renewals_ && SteadyClock::now() - renewed_at_->load() < Seconds(terms_.seconds);
+  return renewals_ && SteadyClock::now() - renewed_at_->load() < Seconds(terms_.expiry_seconds);
 }
 
 void HeldLease::release(Control& control) {

@@ -28,7 +28,7 @@ class HeldLease {
   void release(Control& control);
 
  private:
-  [[nodiscard]] JobLink::Fill asking(wire::LeaseRequest::Action action) const;
+  [[nodiscard]] JobLink::Describe asking(wire::LeaseRequest::Action action) const;
   void await_grant(Control& control);
 
   JobLink server_;

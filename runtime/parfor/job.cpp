@@ -13,7 +13,7 @@ namespace shoal {
 Job::Job(std::string name, const JobSpec& spec, MergeSettings settings)
     : name_(std::move(name)),
       spec_(spec),
-      queue_(TaskPlan(spec.loop().size(), spec.partitioning), TaskQueue::Time(spec.lease_seconds),
+      queue_(TaskPlan(spec.loop().size(), spec.partitioning), Seconds(spec.expiry_seconds),
              spec.tries),
       result_(spec.rows, spec.columns, spec.dtype, settings.staging.directory) {
   settings.staging.memory_bytes = spec.memory_bytes;
@@ -67,13 +67,13 @@ void Job::or_fail(const std::function<void()>& step) try { step(); } catch (...)
   throw Error(*failure_);
 }
 
-Reply Job::answer(wire::NamedCall::Reader call, const Columns& columns, TaskQueue::Time now) {
+Reply Job::answer(wire::NamedCall::Reader call, const Columns& columns, Seconds now) {
   if (failure_) throw Error(*failure_);
   or_fail([&] { queue_.expire(now); });
   return carry_out(call, columns, now);
 }
 
-Reply Job::carry_out(wire::NamedCall::Reader call, const Columns& columns, TaskQueue::Time now) {
+Reply Job::carry_out(wire::NamedCall::Reader call, const Columns& columns, Seconds now) {
   constexpr std::size_t cause_bytes_max = 2000;
   const std::uint64_t attempt = call.getAttempt();
   switch (call.which()) {

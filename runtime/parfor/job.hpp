@@ -25,15 +25,13 @@ class Job {
   Job(std::string name, const JobSpec& spec, MergeSettings settings);
 
   /// Answers the owner or a worker. `now` is when the call arrived.
-  [[nodiscard]] Reply answer(wire::NamedCall::Reader call, const Columns& columns,
-                             TaskQueue::Time now);
+  [[nodiscard]] Reply answer(wire::NamedCall::Reader call, const Columns& columns, Seconds now);
 
   [[nodiscard]] JobProgress progress() const;
 
  private:
   [[nodiscard]] MergeRules rules() const;
-  [[nodiscard]] Reply carry_out(wire::NamedCall::Reader call, const Columns& columns,
-                                TaskQueue::Time now);
+  [[nodiscard]] Reply carry_out(wire::NamedCall::Reader call, const Columns& columns, Seconds now);
   [[nodiscard]] Reply state(bool holds_task = false, const Task& task = {}) const;
   void write(std::uint64_t attempt, wire::NamedCall::Write::Reader in, const Columns& columns);
   void advance();

@@ -14,17 +14,13 @@ namespace {
 
 constexpr std::size_t chunk_bytes = 4 * mebibyte;
 
-Buffer copy_of(std::span<const std::uint64_t> numbers) {
-  return Buffer::copy_of(to_bytes(to_data(numbers)));
-}
-
 auto with_state(const Reply& reply, const auto& use) {
   return reply.message.read([&](wire::Reply::Reader in) { return use(in.getJob().getState()); });
 }
 
 }  // namespace
 
-JobLink::Fill RemoteJob::addressed(Fill fill, std::uint64_t attempt) const {
+JobLink::Describe RemoteJob::addressed(Describe fill, std::uint64_t attempt) const {
   return [this, fill = std::move(fill), attempt](wire::JobRequest::Builder request) {
     auto out = request.initNamed();
     out.setName(name_);
@@ -59,9 +55,8 @@ Buffer RemoteJob::rows(std::span<const std::uint64_t> rows, Control& control) co
   for (std::size_t first = 0; first < rows.size(); first += rows_at_once) {
     const auto chunk = rows.subspan(first, std::min(rows_at_once, rows.size() - first));
     const Buffer part =
-        call([](auto out) { out.setRows(); }, control, 0, {copy_of(chunk)}).columns.at(0);
-    if (part.size() != chunk.size() * row_bytes)
-      fail(Errc::bad_format, "A server's answer does not fit its request.");
+        call([](auto out) { out.setRows(); }, control, 0, {Buffer::copy_of(chunk)}).columns.at(0);
+    expect_of_reply(part.size() == chunk.size() * row_bytes);
     std::memcpy(values.data() + first * row_bytes, part.data(), part.size());
   }
   return values;
@@ -98,12 +93,12 @@ std::optional<Task> TaskRunner::next(Control& control) try {
   }
   writes_ = 0;
   renewals_ = job_.server().keep_sending(job_.addressed([](auto out) { out.setRenew(); }, attempt_),
-                                         Seconds(spec.lease_seconds));
+                                         Seconds(spec.expiry_seconds));
   if (spec.need.empty()) return task;
   try {
     lease_ = std::make_unique<HeldLease>(
         job_.server().to_nearest(),
-        LeaseTerms{spec.need, job_.name(), spec.bitstream, spec.lease_seconds}, control);
+        LeaseTerms{spec.need, job_.name(), spec.bitstream, spec.expiry_seconds}, control);
   } catch (const Error& error) {
     abandon(error.describe());
     throw;
@@ -135,9 +130,10 @@ void TaskRunner::write(const Block& block, Control& control) {
   const std::size_t rows_at_once = divide_up(chunk_bytes, row_bytes + 2 * sizeof(std::uint64_t));
   for (std::size_t first = 0; first < block.rows.size(); first += rows_at_once, ++writes_) {
     const std::size_t count = std::min(rows_at_once, block.rows.size() - first);
-    Columns columns{copy_of(block.rows.subspan(first, count))};
+    Columns columns{Buffer::copy_of(block.rows.subspan(first, count))};
     columns.push_back(Buffer::copy_of(block.values.substr(first * row_bytes, count * row_bytes)));
-    if (block.columns == 0) columns.push_back(copy_of(block.cell_columns.subspan(first, count)));
+    if (block.columns == 0)
+      columns.push_back(Buffer::copy_of(block.cell_columns.subspan(first, count)));
     const auto fill = [&](wire::NamedCall::Builder call) {
       auto out = call.initWrite();
       out.setNumber(writes_);
@@ -148,7 +144,7 @@ void TaskRunner::write(const Block& block, Control& control) {
   }
 }
 
-bool TaskRunner::end_attempt(const RemoteJob::Fill& fill, Control& control) try {
+bool TaskRunner::end_attempt(const RemoteJob::Describe& fill, Control& control) try {
   if (attempt_ == 0) return false;
   const std::shared_ptr<void> renewals = std::move(renewals_);
   const std::uint64_t attempt = std::exchange(attempt_, 0);

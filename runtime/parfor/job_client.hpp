@@ -21,7 +21,7 @@ inline constexpr Seconds job_lifetime{30};
 /// A named job, as its owner and its workers reach it.
 class RemoteJob {
  public:
-  using Fill = std::function<void(wire::NamedCall::Builder)>;
+  using Describe = std::function<void(wire::NamedCall::Builder)>;
 
   RemoteJob(JobLink server, std::string name, JobSpec spec)
       : server_(std::move(server)), name_(std::move(name)), spec_(std::move(spec)) {}
@@ -33,8 +33,9 @@ class RemoteJob {
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] const JobSpec& spec() const { return spec_; }
 
-  [[nodiscard]] JobLink::Fill addressed(Fill fill, std::uint64_t attempt = 0) const;
-  Reply call(Fill fill, Control& control, std::uint64_t attempt = 0, Columns columns = {}) const {
+  [[nodiscard]] JobLink::Describe addressed(Describe fill, std::uint64_t attempt = 0) const;
+  Reply call(Describe fill, Control& control, std::uint64_t attempt = 0,
+             Columns columns = {}) const {
     return server_.call(addressed(std::move(fill), attempt), std::move(columns), control);
   }
 
@@ -89,7 +90,7 @@ class TaskRunner {
   void abandon(const std::string& cause);
 
   /// Whether the reply says that the attempt holds its task.
-  bool end_attempt(const RemoteJob::Fill& fill, Control& control);
+  bool end_attempt(const RemoteJob::Describe& fill, Control& control);
 
   RemoteJob job_;
   std::uint64_t attempt_ = 0;

@@ -30,7 +30,7 @@ void write_spec(const JobSpec& spec, wire::JobSpec::Builder out) {
   out.setMemoryBytes(spec.memory_bytes);
   write_amounts(spec.need, out.initNeed(list_size(spec.need.amounts())));
   out.setBitstream(spec.bitstream);
-  out.setLeaseSeconds(spec.lease_seconds);
+  out.setLeaseSeconds(spec.expiry_seconds);
   out.setTries(spec.tries);
 }
 
@@ -49,7 +49,7 @@ JobSpec read_spec(wire::JobSpec::Reader in) {
   spec.memory_bytes = std::min(in.getMemoryBytes(), physical_memory_bytes() / 4);
   spec.need = read_amounts(in.getNeed());
   spec.bitstream = read_name(in.getBitstream());
-  spec.lease_seconds = checked_lease_seconds(in.getLeaseSeconds());
+  spec.expiry_seconds = checked_lease_seconds(in.getLeaseSeconds());
   spec.tries = in.getTries();
   spec.id = in.getId();
   spec.version = in.getVersion();
@@ -73,10 +73,6 @@ double checked_lease_seconds(double seconds) {
   if (!(seconds >= 0.5 && seconds <= 3600))
     fail(Errc::invalid_argument, "A lease lasts from 0.5 to 3600 seconds, not {}.", seconds);
   return seconds;
-}
-
-void expect_of_request(bool holds, std::string_view part) {
-  if (!holds) fail(Errc::bad_format, "The request is malformed: see its {}.", part);
 }
 
 }  // namespace shoal

@@ -22,7 +22,4 @@ void write_spec(const JobSpec& spec, wire::JobSpec::Builder out);
   return make_reply([&](wire::Reply::Builder out) { fill(out.initJob()); }, std::move(columns));
 }
 
-/// Throws Errc::bad_format unless it holds.
-void expect_of_request(bool holds, std::string_view part);
-
 }  // namespace shoal

@@ -7,24 +7,25 @@
 #include <mutex>
 #include <thread>
 
+#include "runtime/cluster/vitals_codec.hpp"
 #include "runtime/core/fork.hpp"
 #include "runtime/resources/survey_codec.hpp"
 
 namespace shoal {
 
-Reply JobLink::call(const Fill& fill, Columns columns, Control& control) const {
+Reply JobLink::call(const Describe& fill, Columns columns, Control& control) const {
   const Request whole = request(fill, std::move(columns));
   for (Retry retry(link_->timeout());;) {
     Outcome outcome = link_->call(rank_, whole, control);
     if (!outcome.error) return std::move(outcome.reply);
     if (serves_one_job_ && outcome.nobody_listens)
       fail(Errc::unknown_job, "The job's owner has closed it, or has ended.");
-    if (!outcome.may_pass() || !retry.pause(*outcome.error, control)) throw Error(*outcome.error);
+    retry.pause_or_throw(*outcome.error, control);
   }
 }
 
 std::shared_ptr<void> JobLink::keep_sending(
-    const Fill& fill, Seconds lifetime,
+    const Describe& fill, Seconds lifetime,
     std::function<void(const Outcome&, SteadyClock::time_point)> on_outcome) const {
   const auto beat = [link = link_, rank = rank_, whole = request(fill),
                      period = std::min(lifetime / 4, Seconds(1)),
@@ -60,6 +61,23 @@ std::string own_process_name() {
   std::array<char, 128> host{};
   gethostname(host.data(), host.size() - 1);
   return fmt::format("process {} on {}", getpid(), host.data());
+}
+
+std::vector<Vitals> fetch_vitals(Link& link, Control& control) {
+  const auto statuses = link.statuses(control);
+  std::vector<Vitals> all;
+  all.reserve(statuses.size());
+  for (const ServerStatus& status : statuses) all.push_back({status});
+  if (std::ranges::all_of(statuses,
+                          [](const ServerStatus& status) { return !status.problem.empty(); }))
+    return all;
+  const auto outcomes = link.call_all(link.request([](auto out) { out.setVitals(); }), control);
+  const auto surveys = survey_servers(link, false, control);
+  for (std::size_t rank = 0; rank < all.size(); ++rank) {
+    all[rank].survey = surveys[rank];
+    if (!outcomes[rank].error) decode_vitals(outcomes[rank].reply, all[rank]);
+  }
+  return all;
 }
 
 }  // namespace shoal

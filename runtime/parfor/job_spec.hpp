@@ -25,7 +25,7 @@ struct JobSpec {
 
   ResourceVector need = {};
   std::string bitstream = {};
-  double lease_seconds = 5;
+  double expiry_seconds = 5;
   std::uint32_t tries = 3;
 
   std::uint64_t id = 0;  ///< These two are set when the job starts.

@@ -22,8 +22,8 @@ Reply acquire_for_client(wire::LeaseRequest::Reader request, Facilities& facilit
     image = facilities.catalog().bitstream(kind, bitstream);
   }
   wanted.image = image.sha256;
-  Lease lease = facilities.acquire(
-      std::move(wanted), Facilities::Time(checked_lease_seconds(request.getSeconds())), control);
+  Lease lease = facilities.acquire(std::move(wanted),
+                                   Seconds(checked_lease_seconds(request.getSeconds())), control);
   if (image.sha256.empty() || !lease.is_granted) return grant_reply({std::move(lease)});
   // Its holder may die or give up meanwhile, and nobody else may have a board that is half
   // programmed.

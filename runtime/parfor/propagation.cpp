@@ -71,7 +71,7 @@ Propagation::Propagation(const View& view, Link& link, bool is_embedded,
 
 Buffer Propagation::list_keys(std::size_t type) {
   const NodeTotals& totals = view_.totals(control_).nodes[type];
-  if (totals.count == 0 || totals.max_key - totals.min_key == totals.count - 1) {
+  if (totals.is_consecutive()) {
     Buffer keys = Buffer::of<Key>(totals.count);
     std::iota(keys.as<Key>().begin(), keys.as<Key>().end(), totals.min_key);
     return keys;

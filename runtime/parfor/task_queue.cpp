@@ -2,7 +2,7 @@
 
 namespace shoal {
 
-std::optional<Task> TaskQueue::take(std::uint64_t attempt, const std::string& worker, Time now) {
+std::optional<Task> TaskQueue::take(std::uint64_t attempt, const std::string& worker, Seconds now) {
   if (renew(attempt, now)) return running_.at(attempt).task;
   if (ended_.contains(attempt)) return std::nullopt;
   if (again_.empty()) {
@@ -16,7 +16,7 @@ std::optional<Task> TaskQueue::take(std::uint64_t attempt, const std::string& wo
   return taken.task;
 }
 
-bool TaskQueue::renew(std::uint64_t attempt, Time now) {
+bool TaskQueue::renew(std::uint64_t attempt, Seconds now) {
   const auto found = running_.find(attempt);
   if (found != running_.end()) found->second.heard_at = now;
   return found != running_.end();
@@ -45,7 +45,7 @@ void TaskQueue::give_up(std::uint64_t attempt, const std::string& cause) {
   ++retries_;
 }
 
-void TaskQueue::expire(Time now) {
+void TaskQueue::expire(Seconds now) {
   for (auto next = running_.begin(); next != running_.end();) {
     const auto& [attempt, state] = *next++;
     if (now - state.heard_at <= silence_max_) continue;

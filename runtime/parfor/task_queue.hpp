@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "runtime/core/error.hpp"
+#include "runtime/core/time.hpp"
 #include "runtime/parfor/task_plan.hpp"
 
 namespace shoal {
@@ -18,16 +19,14 @@ namespace shoal {
 /// fails or falls silent runs again, and only the attempt that finishes it counts. It has no clock.
 class TaskQueue {
  public:
-  using Time = std::chrono::duration<double>;
-
-  TaskQueue(TaskPlan plan, Time silence_max, std::uint32_t tries)
+  TaskQueue(TaskPlan plan, Seconds silence_max, std::uint32_t tries)
       : plan_(std::move(plan)), silence_max_(silence_max), tries_(tries) {}
 
   /// A task for a new attempt, if one is free; or the one that the attempt has.
-  std::optional<Task> take(std::uint64_t attempt, const std::string& worker, Time now);
+  std::optional<Task> take(std::uint64_t attempt, const std::string& worker, Seconds now);
 
   /// False if the attempt is not running.
-  bool renew(std::uint64_t attempt, Time now);
+  bool renew(std::uint64_t attempt, Seconds now);
 
   /// Whether it counts, now or from an earlier call.
   bool finish(std::uint64_t attempt);
@@ -35,7 +34,7 @@ class TaskQueue {
   /// With no cause, it does not use up a try. These two throw Errc::task_failed once a task has
   /// none left.
   void give_up(std::uint64_t attempt, const std::string& cause);
-  void expire(Time now);
+  void expire(Seconds now);
 
   /// The task that an attempt finished.
   [[nodiscard]] std::optional<std::uint64_t> task_of(std::uint64_t attempt) const;
@@ -52,11 +51,11 @@ class TaskQueue {
     Task task;
     std::uint32_t failures = 0;  // Of the task, before this.
     std::string worker = {};
-    Time heard_at = {};
+    Seconds heard_at = {};
   };
 
   TaskPlan plan_;
-  Time silence_max_;
+  Seconds silence_max_;
   std::uint32_t tries_;
   std::deque<Attempt> again_;
   std::map<std::uint64_t, Attempt> running_;

@@ -60,10 +60,11 @@ void await_commit(std::uint64_t version, const Holdings& holdings, Control& cont
   std::uint64_t progress = holdings.work->ticks();
   for (WaitClock stall; !holdings.shelf.await(version, std::chrono::milliseconds(20));
        control.idle()) {
-    if (std::exchange(progress, holdings.work->ticks()) != progress) stall.reset();
+    const std::uint64_t now = holdings.work->ticks();
+    if (std::exchange(progress, now) != now) stall.reset();
     if (stall.waited() < patience) continue;
     std::string problems;
-    for (const ServerStatus& server : holdings.link->survey(control)) {
+    for (const ServerStatus& server : holdings.link->statuses(control)) {
       if (!server.problem.empty()) problems += " " + server.problem;
     }
     fail(Errc::outcome_unknown, "It has logged version {}, but too few other servers have.{}",

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <span>
 
-#include "runtime/graph/write_builder.hpp"
 #include "runtime/graph/write_plan.hpp"
 
 namespace shoal {

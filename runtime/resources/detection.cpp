@@ -1,5 +1,7 @@
 #include "runtime/resources/detection.hpp"
 
+#include <sys/resource.h>
+
 #include <algorithm>
 #include <cmath>
 #include <fstream>
@@ -51,6 +53,17 @@ CgroupLimits CgroupLimits::read(const std::filesystem::path& membership,
       read_group(group /= step, limits);
   }
   return limits;
+}
+
+std::uint64_t memory_limit_bytes() {
+  std::uint64_t bytes = physical_memory_bytes();
+  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
+    rlimit limit{};
+    if (getrlimit(resource, &limit) == 0) bytes = std::min<std::uint64_t>(bytes, limit.rlim_cur);
+  }
+  const auto allowed = static_cast<double>(bytes);
+  return static_cast<std::uint64_t>(
+      std::min(allowed, CgroupLimits::read().memory_bytes.value_or(allowed)));
 }
 
 ResourceVector total_resources(const Settings& settings, std::size_t threads) {

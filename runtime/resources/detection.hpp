@@ -23,4 +23,7 @@ struct CgroupLimits {
 /// `threads`.
 [[nodiscard]] ResourceVector total_resources(const Settings& settings, std::size_t threads);
 
+/// The least of the machine's memory, its cgroup's and the process's own limits.
+[[nodiscard]] std::uint64_t memory_limit_bytes();
+
 }  // namespace shoal

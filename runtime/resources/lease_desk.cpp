@@ -39,8 +39,8 @@ void LeaseDesk::read_book() try {
     lease.is_granted = true;
     lease.devices = entry.at("devices");
     // Its holder has to find the server again first.
-    constexpr Time grace(2);
-    callers_[lease.id] = {Time(entry.at("seconds").get<double>()), grace};
+    constexpr Seconds grace(2);
+    callers_[lease.id] = {Seconds(entry.at("seconds").get<double>()), grace};
     scheduler_.add(std::move(lease));
   }
 } catch (const nlohmann::json::exception&) {
@@ -68,7 +68,7 @@ void LeaseDesk::write_book() const {
   file.commit();
 }
 
-void LeaseDesk::acquire(Lease lease, std::optional<Time> lifetime, Answer answer) {
+void LeaseDesk::acquire(Lease lease, std::optional<Seconds> lifetime, Answer answer) {
   const std::uint64_t id = lease.id;
   if (const Lease* known = scheduler_.find(id)) {
     if (known->is_granted) return renew(id, answer);
@@ -136,8 +136,8 @@ void LeaseDesk::settle() {
   for (const std::uint64_t id : refused) release(id);
 }
 
-void LeaseDesk::pass_time(Time now) {
-  constexpr Time patience(0.5);
+void LeaseDesk::pass_time(Seconds now) {
+  constexpr Seconds patience(0.5);
   now_ = now;
   std::vector<std::uint64_t> expired;
   for (auto& [id, caller] : callers_) {

@@ -7,6 +7,7 @@
 #include <map>
 #include <optional>
 
+#include "runtime/core/time.hpp"
 #include "runtime/resources/scheduler.hpp"
 
 namespace shoal {
@@ -16,14 +17,12 @@ namespace shoal {
 class LeaseDesk {
  public:
   using Answer = std::function<void(Scheduler::Decision)>;
-  using Time = std::chrono::duration<double>;
-
   /// Takes back the leases in `book`. With no path, it keeps none.
   LeaseDesk(Scheduler scheduler, std::filesystem::path book);
 
   /// With no `lifetime` the holder is in this process, and is answered once it is granted or
   /// refused. Another is also answered after half a second of waiting, and may then ask again.
-  void acquire(Lease lease, std::optional<Time> lifetime, Answer answer);
+  void acquire(Lease lease, std::optional<Seconds> lifetime, Answer answer);
 
   /// Answers at once, with Errc::lease_lost if the lease has ended.
   void renew(std::uint64_t id, const Answer& answer);
@@ -34,15 +33,15 @@ class LeaseDesk {
   void update(const DeviceState& device);
 
   /// `now` counts from when the server could first be reached.
-  void pass_time(Time now);
+  void pass_time(Seconds now);
 
   [[nodiscard]] Survey survey() const { return scheduler_.survey(); }
 
  private:
   struct Caller {
-    std::optional<Time> lifetime;
-    Time heard_at;
-    Time asked_at = {};
+    std::optional<Seconds> lifetime;
+    Seconds heard_at;
+    Seconds asked_at = {};
     Answer answer = {};
     int pins = 0;
     bool is_released = false;
@@ -55,7 +54,7 @@ class LeaseDesk {
   Scheduler scheduler_;
   std::filesystem::path book_;
   std::map<std::uint64_t, Caller> callers_;
-  Time now_{0};
+  Seconds now_{0};
 };
 
 }  // namespace shoal

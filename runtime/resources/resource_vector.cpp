@@ -87,12 +87,6 @@ double parse_amount(const std::string& resource, std::string_view text) {
   return is_memory ? std::floor(amount) : amount;
 }
 
-ResourceVector ResourceVector::uniform(const std::vector<std::string>& names, double value) {
-  ResourceVector vector;
-  for (const std::string& name : names) vector.set(name, value);
-  return vector;
-}
-
 ResourceVector ResourceVector::parse(std::string_view text) {
   ResourceVector vector;
   if (text.empty()) return vector;

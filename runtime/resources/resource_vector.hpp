@@ -25,8 +25,6 @@ class ResourceVector {
   ResourceVector() = default;
   explicit ResourceVector(Amounts amounts) : amounts_(std::move(amounts)) {}
 
-  [[nodiscard]] static ResourceVector uniform(const std::vector<std::string>& names, double value);
-
   /// From "vcores=2,memory=4Gi".
   [[nodiscard]] static ResourceVector parse(std::string_view text);
 

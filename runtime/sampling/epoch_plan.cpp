@@ -4,12 +4,13 @@
 #include <cmath>
 
 #include "runtime/core/error.hpp"
+#include "runtime/core/buffer.hpp"
 
 namespace shoal {
 namespace {
 
 std::size_t groups_of(std::size_t size, std::size_t items, bool whole_only) {
-  return items / size + (whole_only || items % size == 0 ? 0 : 1);
+  return whole_only ? items / size : divide_up(items, size);
 }
 
 std::size_t all_batches(const LoaderOptions& options) {
@@ -18,7 +19,7 @@ std::size_t all_batches(const LoaderOptions& options) {
 
 template <class T>
 std::uint64_t hash_of(const std::vector<T>& values) {
-  return key_of({reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T)});
+  return key_of(chars_of(std::span(values)));
 }
 
 }  // namespace

@@ -71,8 +71,7 @@ Buffer uniform_nodes(Source& source, std::size_t type, std::uint64_t count, Draw
   const std::string& name = source.schema().node_types[type].name;
   if (totals.count == 0) fail(Errc::unknown_node, "There is no node of type {}.", quote(name));
   const auto position_of = [&](std::uint64_t i) { return draws.below(totals.count, i); };
-  if (totals.max_key - totals.min_key != totals.count - 1)
-    return NodeOrder(source, name, {}).keys(count, position_of);
+  if (!totals.is_consecutive()) return NodeOrder(source, name, {}).keys(count, position_of);
   source.control().spend(count * sizeof(Key));
   Buffer keys = Buffer::of<Key>(count);
   for (std::uint64_t i = 0; i < count; ++i) keys.as<Key>()[i] = totals.min_key + position_of(i);

@@ -30,9 +30,7 @@ std::vector<std::vector<std::size_t>> find_features(const std::vector<Type>& typ
 std::optional<std::size_t> find_reverse(const Schema& schema, std::size_t type,
                                         const std::string& name) {
   const EdgeType& forward = schema.edge_types[type];
-  const auto leads_back = [&](const EdgeType& other) {
-    return other.source == forward.destination && other.destination == forward.source;
-  };
+  const auto leads_back = [&](const EdgeType& other) { return other.leads_back(forward); };
   const auto reverse = name.empty() ? schema.reverse_of(type) : schema.edge_type(name);
   if (reverse && !leads_back(schema.edge_types[*reverse])) {
     fail(Errc::invalid_argument, "Edges of type {} cannot be the reverses of {}.", quote(name),

@@ -21,8 +21,8 @@ class SnapshotView final : public View {
   [[nodiscard]] const Totals& totals(Control& /*control*/) const override {
     return snapshot_->totals();
   }
-  [[nodiscard]] Totals census(Control& /*control*/) const override {
-    return take_census(*snapshot_, first_keys(layout_.partitions), true);
+  [[nodiscard]] Totals census(CensusDepth depth, Control& /*control*/) const override {
+    return take_census(*snapshot_, first_keys(layout_.partitions), depth);
   }
   [[nodiscard]] Partition partition(std::uint32_t number, Control& control) const override;
 

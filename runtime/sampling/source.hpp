@@ -128,8 +128,7 @@ class View {
   [[nodiscard]] virtual std::unique_ptr<Source> open(Workspace& work, Control& control) const = 0;
 
   [[nodiscard]] virtual const Totals& totals(Control& control) const = 0;
-  /// The totals with the counts of features too, which takes longer.
-  [[nodiscard]] virtual Totals census(Control& control) const = 0;
+  [[nodiscard]] virtual Totals census(CensusDepth depth, Control& control) const = 0;
   /// The data of one partition, with no overlays.
   [[nodiscard]] virtual Partition partition(std::uint32_t number, Control& control) const = 0;
 };

@@ -6,7 +6,6 @@ namespace shoal {
 
 double Backlog::pressure(const Snapshot& current) const {
   constexpr double writes_max = 1000;
-  constexpr std::uint64_t mebibyte = std::uint64_t{1} << 20;
   std::uint64_t logged_bytes = 0;
   for (const auto& [version, bytes] : bytes_by_version_) logged_bytes += bytes;
   std::uint64_t in_memory = 0;

@@ -7,9 +7,6 @@
 
 namespace shoal {
 
-/// A write with more staged bytes than this goes straight to a segment, and not to the log.
-inline constexpr std::uint64_t logged_write_bytes_max = std::uint64_t{4} << 20;
-
 /// What has been written since the last version that is wholly in segments.
 class Backlog {
  public:

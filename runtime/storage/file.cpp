@@ -30,6 +30,15 @@ File::File(std::filesystem::path path, int flags)
   if (descriptor_ < 0) fail_with_errno("open", path_);
 }
 
+File::File(StandardInput /*tag*/)
+    : path_("standard input"), descriptor_(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)) {
+  if (descriptor_ < 0) fail_with_errno("open", path_);
+}
+
+File File::stream(const std::filesystem::path& path) {
+  return path == "-" ? File(StandardInput{}) : File(path, O_RDONLY | O_NONBLOCK);
+}
+
 File::~File() { ::close(descriptor_); }
 
 std::shared_ptr<File> File::temporary(const std::filesystem::path& directory) {

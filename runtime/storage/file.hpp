@@ -21,6 +21,9 @@ class File {
   /// A file in `directory` that has no name, and is gone once closed and unmapped.
   [[nodiscard]] static std::shared_ptr<File> temporary(const std::filesystem::path& directory);
 
+  /// To read once. "-" is standard input. Opening a pipe does not wait for its writer.
+  [[nodiscard]] static File stream(const std::filesystem::path& path);
+
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   [[nodiscard]] int descriptor() const { return descriptor_; }
   [[nodiscard]] std::uint64_t size() const;
@@ -44,6 +47,9 @@ class File {
                                                      std::uint64_t bytes) const;
 
  private:
+  struct StandardInput {};
+  explicit File(StandardInput /*tag*/);
+
   std::filesystem::path path_;
   int descriptor_;
 };

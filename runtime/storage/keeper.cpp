@@ -8,7 +8,7 @@ namespace shoal {
 Keeper::Keeper(KeeperSetup setup) : setup_(std::move(setup)) { reload(); }
 
 void Keeper::write(const Write& write, Control& control) {
-  if (write.bytes <= logged_write_bytes_max && !write.is_load) {
+  if (write.fits_log()) {
     log(write, true, control);
     return;
   }

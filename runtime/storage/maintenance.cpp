@@ -7,6 +7,7 @@
 
 #include "runtime/storage/file.hpp"
 #include "runtime/storage/placement.hpp"
+#include "runtime/storage/replacement.hpp"
 #include "runtime/storage/store.hpp"
 
 namespace shoal {
@@ -39,7 +40,7 @@ std::uint64_t check_snapshot(const Snapshot& snapshot, const Observer& observer)
   fail(Errc::damaged, "{}", fmt::join(messages, "\n"));
 }
 
-void back_up(const BackupSource& source, const fs::path& target, const Observer& observer) {
+void backup(const BackupSource& source, const fs::path& target, const Observer& observer) {
   create_directory_atomically(target, [&](const fs::path& directory) {
     const auto store = open_directory(directory, source.partitions);
     const auto writer = store->begin_segment();
@@ -53,30 +54,6 @@ void back_up(const BackupSource& source, const fs::path& target, const Observer&
     writer->finish();
     store->commit(std::make_shared<Snapshot>(source.version, source.schema, copies));
   });
-}
-
-void create_directory_atomically(const fs::path& target,
-                                 const std::function<void(const fs::path&)>& fill) {
-  if (target.empty() ||
-      (fs::exists(target) && !(fs::is_directory(target) && fs::is_empty(target)))) {
-    fail(Errc::invalid_argument, "{} exists already. Name a new or empty directory.",
-         quote(target.string()));
-  }
-  const fs::path whole = (fs::weakly_canonical(fs::absolute(target)) / "").parent_path();
-  const fs::path parent = whole.parent_path();
-  const fs::path partial =
-      parent / fmt::format(".{}.partial-{}", whole.filename().string(), gettid());
-  try {
-    fs::create_directories(partial);
-    fill(partial);
-    sync_directory(partial);
-    fs::rename(partial, whole);
-  } catch (...) {
-    std::error_code ignored;
-    fs::remove_all(partial, ignored);
-    throw;
-  }
-  sync_directory(parent);
 }
 
 }  // namespace shoal

@@ -19,12 +19,7 @@ struct BackupSource {
 };
 
 /// Copies a version, verifying it, into a new graph directory.
-void back_up(const BackupSource& source, const std::filesystem::path& target,
-             const Observer& observer);
-
-/// Calls `fill` with a hidden directory that becomes `target` only if it returns. Refuses a target
-/// that exists, unless it is an empty directory.
-void create_directory_atomically(const std::filesystem::path& target,
-                                 const std::function<void(const std::filesystem::path&)>& fill);
+void backup(const BackupSource& source, const std::filesystem::path& target,
+            const Observer& observer);
 
 }  // namespace shoal

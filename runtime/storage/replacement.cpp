@@ -10,10 +10,18 @@
 
 namespace shoal {
 
+namespace {
+
 namespace fs = std::filesystem;
 
-Replacement::Replacement(const fs::path& target)
-    : target_((fs::weakly_canonical(fs::absolute(target)) / "").parent_path()) {
+/// Absolute, through links, and with no slash at the end.
+fs::path resolved(const fs::path& path) {
+  return (fs::weakly_canonical(fs::absolute(path)) / "").parent_path();
+}
+
+}  // namespace
+
+Replacement::Replacement(const fs::path& target) : target_(resolved(target)) {
   if (target.empty() || (exists(target_) && !is_regular_file(target_) && !is_directory(target_))) {
     fail(Errc::invalid_argument, "{} is not a file that can be replaced. Name another.",
          quote(target.string()));
@@ -73,6 +81,30 @@ void Replacement::commit() {
   if (renameat2(AT_FDCWD, partial_.c_str(), AT_FDCWD, target_.c_str(), how) != 0)
     fail_with_errno("replace", target_);
   sync_directory(directory());
+}
+
+void create_directory_atomically(const fs::path& target,
+                                 const std::function<void(const fs::path&)>& fill) {
+  if (target.empty() ||
+      (fs::exists(target) && !(fs::is_directory(target) && fs::is_empty(target)))) {
+    fail(Errc::invalid_argument, "{} exists already. Name a new or empty directory.",
+         quote(target.string()));
+  }
+  const fs::path whole = resolved(target);
+  const fs::path parent = whole.parent_path();
+  const fs::path partial =
+      parent / fmt::format(".{}.partial-{}", whole.filename().string(), gettid());
+  try {
+    fs::create_directories(partial);
+    fill(partial);
+    sync_directory(partial);
+    fs::rename(partial, whole);
+  } catch (...) {
+    std::error_code ignored;
+    fs::remove_all(partial, ignored);
+    throw;
+  }
+  sync_directory(parent);
 }
 
 }  // namespace shoal

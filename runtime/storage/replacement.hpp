@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -39,5 +40,10 @@ class Replacement {
   std::string buffered_;
   std::uint64_t unsynced_bytes_ = 0;
 };
+
+/// Calls `fill` with a hidden directory that becomes `target` only if it returns. Refuses a target
+/// that exists, unless it is an empty directory.
+void create_directory_atomically(const std::filesystem::path& target,
+                                 const std::function<void(const std::filesystem::path&)>& fill);
 
 }  // namespace shoal

@@ -67,7 +67,7 @@ class FileWriter final : public SegmentWriter {
       checksums.push_back(block_checksum(block, segment_->id, offset + start));
       put(block);
     }
-    put({reinterpret_cast<const char*>(checksums.data()), checksums.size() * sizeof checksums[0]});
+    put(chars_of(std::span(checksums)));
     Column column(std::make_shared<Extent>(segment_, offset, bytes.size()));
     if (segment_->size - synced_bytes_ >= 8 * piece_bytes) {
       synced_bytes_ = segment_->size;

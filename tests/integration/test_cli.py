@@ -18,7 +18,7 @@ def graph(tmp_path, file):
     feature = f"x={tmp_path / 'x.npy'}"
     done = cli("load", tmp_path / "g", "--edges", edges, "--nodes", nodes, "--feature", feature)
     assert (done.returncode, done.stderr) == (0, "")
-    assert '"column3" as the weight' in done.stdout
+    assert ["3", "weight"] in map(str.split, done.stdout.splitlines())
     return tmp_path / "g"
 
 

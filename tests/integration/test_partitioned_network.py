@@ -3,25 +3,19 @@
 import os
 import random
 import subprocess
-import sys
 
 import pytest
 
-from support import cli
+from support import cli, ip, isolated
 from workload import Workload
 
 CUTS = int(os.environ.get("SHOAL_CUTS", "0"))
 HOSTS = [f"10.77.0.{10 + rank}" for rank in range(3)]
 
 
-def ip(command):
-    subprocess.run(["ip", *command.split()], check=True)
-
-
 def build_network():
     """A bridge here, and a namespace on it for each server. Nothing leads anywhere else."""
     subprocess.run(["mount", "-t", "tmpfs", "tmpfs", "/run"], check=True)
-    ip("link set lo up")
     ip("link add hub up type bridge")
     ip("address add 10.77.0.1/24 dev hub")
     for rank, host in enumerate(HOSTS):
@@ -32,22 +26,8 @@ def build_network():
 
 
 @pytest.mark.skipif(not CUTS, reason="SHOAL_CUTS does not ask for any")
-def test_cut_links_under_writers_and_readers(request, start, tmp_path):
-    if "SHOAL_IN_NAMESPACE" not in os.environ:
-        isolated = [
-            "unshare",
-            "--map-root-user",
-            "--net",
-            "--mount",
-            sys.executable,
-            "-m",
-            "pytest",
-        ]
-        environment = os.environ | {"SHOAL_IN_NAMESPACE": "1"}
-        assert (
-            subprocess.run([*isolated, "-qs", request.node.nodeid], env=environment).returncode == 0
-        )
-        return
+@isolated
+def test_cut_links_under_writers_and_readers(start, tmp_path):
     build_network()
     tls, rng = tmp_path / "tls", random.Random(0)
     cli("certs", tls)

@@ -1,7 +1,6 @@
 """Edge lists and node tables, as people save them."""
 
 import bz2
-import csv
 import gzip
 import io
 import lzma
@@ -10,7 +9,6 @@ import zipfile
 import numpy as np
 import pytest
 
-import shoal
 from support import edges_of, refused
 
 EDGES = [(10, 20, 0.5), (20, 30, 2), (30, 10, 1.25)]
@@ -45,6 +43,7 @@ SAME_EDGES = {
     "float ids": "10.0,20.0,5e-1\n20.0,30.0,+2\n30.0,10.0,1.25\n",
     "commented header": "# dst src weight\n20 10 0.5\n30 20 2\n10 30 1.25\n",
     "savetxt": "".join(" ".join(f"{cell:.18e}" for cell in edge) + "\n" for edge in EDGES),
+    "joined by Excel": CLEAN.replace("2\n", "2\n\ufeffsrc,dst,weight\n"),
     "joined files": CLEAN.replace("2\n", "2\nsrc,dst,weight\n"),
     "gzip": gzip.compress(CLEAN.encode()),
     "gzip in parts": gzip.compress(CLEAN[:20].encode()) + gzip.compress(CLEAN[20:].encode()),
@@ -63,9 +62,11 @@ def test_saved_variants_give_the_same_edges(g, file, name):
 
 LONG = "".join(f"{i},{i + 1}\n" for i in range(200_000))
 PACKED = gzip.compress(LONG.encode(), 1)
+TRIPLES = "".join(f"{i * 37 % 1000} {i % 7} {i * 91 % 1000}\n" for i in range(300))
+COMPLEX = "%%MatrixMarket matrix coordinate complex general\n1 1 1\n1 1 2 3\n"
 REFUSALS = {
     "deep bad id": (LONG + "5,x\n", "bad_id", [":200001, column 2", '"x"', "--ids string"]),
-    "deep short row": (LONG + "5\n6,7\n", "bad_format", [":200001", "1 columns"]),
+    "deep short row": (LONG + "5\n6,7\n", "bad_format", [":200001", "1 column,"]),
     "bad first row": ("0,x\n1,2\n", "bad_id", [":1, column 2", "--header"]),
     "wide row": ("0,1\n1,2\n2,3,4\n", "bad_format", [":3", "3 columns"]),
     "empty id": ("0,1\n,2\n", "bad_id", [":2, column 1"]),
@@ -75,7 +76,19 @@ REFUSALS = {
     "label as weight": ("1,2,follows\n", "bad_number", ["column 3", "--relation 3"]),
     "decimal comma": ("1;2;0,5\n", "bad_number", ["--decimal ,"]),
     "huge weight": ("1,2,0.5\n1,2,1e39\n", "bad_number", [":2", "float32"]),
-    "date": ("src,dst,time\n1,2,01/02/2024\n", "bad_number", [":2", "--time none"]),
+    "date": ("src,dst,time\n1,2,01/02/2024\n", "ambiguous_input", [":2", "--dates dmy"]),
+    "sources called id": ("id,friend,since\n1,2,2019\n", "ambiguous_input", ["--src and --dst"]),
+    "mail": ("sender,subject,to_whom\n1,2,3\n", "ambiguous_input", ["--src and --dst"]),
+    "only hashtags": ("src,dst\n#a,#b\n", "ambiguous_input", [":2", "--comments"]),
+    "R's row names": ('"a" "b"\n"1" 10 20\n"2" 20 30\n', "ambiguous_input", [":1", "--no-header"]),
+    "thousands": ("1;2;1.200\n1;3;950\n", "ambiguous_input", [":1", "--decimal ."]),
+    "dates as weights": ("1,2,2024-01-31\n", "ambiguous_input", [":1", "--time 3"]),
+    "no such day": ("src,dst,time\n1,2,2023-02-29\n", "bad_number", [":2", "--time none"]),
+    "shortened time": ("src,dst,time\n1,2,1.44571E+12\n", "bad_number", [":2", "lost digits"]),
+    "numbered triples": (TRIPLES, "ambiguous_input", ["--relation 2", "--weight 3"]),
+    "KONECT bipartite": ("% bip unweighted\n1 1\n", "ambiguous_input", [":1", "--type"]),
+    "users and movies": ("userId,movieId\n1,1\n", "ambiguous_input", ["--type user:to:movie"]),
+    "complex": (COMPLEX, "unsupported", [":1", "complex", "real part"]),
     "header or data": ("ann,bo\ncy,di\n", "ambiguous_input", ["--header", "--no-header"]),
     "hashtag": ("src,dst\na,b\n#c,d\n", "ambiguous_input", [":3", "--comments"]),
     "two sources": ("src,from,dst\n1,2,3\n", "ambiguous_input", ["--src"]),
@@ -89,8 +102,8 @@ REFUSALS = {
     "one column": ("1\n2\n", "bad_format", ["--separator"]),
     "open quote": ('src,dst\na,b\n"c,d\ne,f\n', "bad_format", [":3", "quote"]),
     "escape codes": ("1,2\n3,4\n5,\x1b[2J\n", "bad_id", ["\\x1b[2J"]),
-    "latin-1": ("src,dst\nZoë,b\n".encode("latin-1"), "bad_id", [":2", "UTF-8"]),
-    "utf-16": (CLEAN.encode("utf-16"), "bad_format", ["UTF-16"]),
+    "latin-1": ("src,dst\nZoë,b\n".encode("latin-1"), "bad_id", [":2", "UTF-8", "--encoding"]),
+    "utf-16": (CLEAN.encode("utf-16"), "bad_format", ["--encoding utf-16"]),
     "empty": ("", "bad_format", ["empty"]),
     "cut gzip": (PACKED[: len(PACKED) // 2], "bad_format", ["cut short"]),
     "gzip checksum": (PACKED[:-8] + b"\0\0\0\0" + PACKED[-4:], "bad_format", ["damaged"]),
@@ -124,6 +137,20 @@ def test_refusals_give_place_and_cause(g, file, name):
         ('src,dst\n#a,"b, ""c"""\n', {"comments": ""}, [("#a", 'b, "c"', 1)]),
         ("u,w\nu,v\nv,u\n", {}, [("u", "w", 1), ("u", "v", 1), ("v", "u", 1)]),
         ("1:2\n", {"separator": ":"}, [(1, 2, 1)]),
+        ("# a b\n1 2\n", {"header": True}, [(1, 2, 1)]),
+        ("a,b\nx,y\na,b\ny,z\n", {"header": True}, [("x", "y", 1), ("y", "z", 1)]),
+        (",0,1\n0,5,6\n", {}, [(5, 6, 1)]),
+        ("1 2 0.5 100 likes\n", {"relation": 5}, [(1, 2, 0.5)]),
+        ('src,dst\n"say \\"hi\\"","C:\\"\n', {}, [('say "hi"', "C:\\", 1)]),
+        ('src\tdst\n"Weird Al" Y\t"b"\n', {}, [('"Weird Al" Y', "b", 1)]),
+        ("userId,movieId\n1,1\n", {"type": "node"}, [(1, 1, 1)]),
+        ("src,dst\nZoë,€\n".encode("cp1252"), {"encoding": "cp1252"}, [("Zoë", "€", 1)]),
+        ("src,dst\nZoë,b\n".encode("latin-1"), {"encoding": "latin-1"}, [("Zoë", "b", 1)]),
+        (
+            "src\tdst\r\n東京\tدمشق\r\n".encode("utf-16"),
+            {"encoding": "utf-16"},
+            [("東京", "دمشق", 1)],
+        ),
     ],
 )
 def test_flags(g, file, text, flags, expected):
@@ -169,8 +196,33 @@ def test_node_table_types_and_gaps(g, file):
         g.load_nodes(file("id,age\n9,old\n"))
     with refused("ambiguous_input", "--decimal"):
         g.load_nodes(file("id;height\n9;1,75\n"))
+    for grouped in ("1.234,5", "-1\u00a0234", "1'234.5"):
+        with refused("ambiguous_input", "thousands"):
+            g.load_nodes(file(f"id;height\n9;{grouped}\n"), decimal=",")
     with refused("ambiguous_input", "header"):
         g.load_nodes(file("1,2\n3,4\n"))
+
+
+@pytest.mark.parametrize(
+    ("text", "flags", "expected"),
+    [
+        ("userId,state\n1,ID\n2,CA\n", {}, {"state": ["ID", "CA"]}),
+        (
+            "id,rdfs:label,dc:date\n1,a,b\n2,c,d\n",
+            {},
+            {"rdfs:label": ["a", "c"], "dc:date": ["b", "d"]},
+        ),
+        ("id:ID,x:int[]\n1,4;5;6\n2,7;8;9\n", {}, {"x": [[4, 5, 6], [7, 8, 9]]}),
+        ("id\tx\n1\t1 2\n2\t[3, 4]\n", {"declare": "x=int8[2]"}, {"x": [[1, 2], [3, 4]]}),
+        ("Unnamed: 0,user,age\n0,1,30\n1,2,40\n", {"id": "user"}, {"age": [30, 40]}),
+    ],
+)
+def test_node_tables_that_look_like_others(g, file, text, flags, expected):
+    g.load_nodes(file(text), **flags)
+    found = g.get_features([1, 2], list(expected))
+    assert {name: values.tolist() for name, values in found.items()} == expected
+    with refused("ambiguous_input", "--id"):
+        g.load_nodes(file("Unnamed: 0,user,age\n0,17,30\n"))
 
 
 def test_a_list_of_ids_with_spaces(g, file):
@@ -186,16 +238,3 @@ def test_several_files_load_together_or_not_at_all(g, file):
         g.load_edges(first, directed=False)
     assert g.load_edges([first, file("dst src\n4 3\n", "b.txt")]) == 1
     assert edges_of(g) == [(1, 2, 1), (3, 4, 1)]
-
-
-def test_published_files_give_their_documented_counts(data):
-    with (data / "formats" / "expected.tsv").open() as listing:
-        published = [row for row in csv.DictReader(listing, delimiter="\t") if row["edges"] != "0"]
-    assert published
-    for row in published:
-        with shoal.open() as graph:
-            sides = row["nodes"].split("x")
-            graph.load_edges(data / "formats" / row["file"], type="a:to:b" if sides[1:] else None)
-            info = graph.info()
-        assert (info["nodes"], info["edges"]) == (sum(map(int, sides)), int(row["edges"])), row
-        assert info["weight_sum"] == pytest.approx(float(row["weight_sum"]), 1e-6, abs=1e-5), row

@@ -79,23 +79,25 @@ nb::dict to_python(const std::vector<NamedArray>& arrays) {
   return named;
 }
 
-nb::tuple to_python(const Batch& batch) {
+nb::object to_python(const Batch& batch) {
+  const nb::object raw = nb::module_::import_("shoal._raw");
   nb::list nodes;
   for (const BatchNodes& type : batch.nodes) {
     const bool has_ids = type.string_ids.type.is_string();
-    nodes.append(
-        nb::make_tuple(has_ids ? to_python(type.string_ids) : to_numpy(type.keys, DType::int64),
-                       to_numpy(type.trees, DType::int64), type.per_hop, to_python(type.features)));
+    nodes.append(raw.attr("RawNodes")(
+        has_ids ? to_python(type.string_ids) : to_numpy(type.keys, DType::int64),
+        to_numpy(type.trees, DType::int64), type.per_hop, to_python(type.features)));
   }
   nb::list edges;
   for (const BatchEdges& type : batch.edges) {
-    edges.append(
-        nb::make_tuple(share(type.index, DType::int64, {2, type.count}),
-                       to_numpy(type.ids, DType::int64), to_numpy(type.weights, DType::float32),
-                       to_numpy(type.times, DType::int64), type.per_hop, to_python(type.features)));
+    edges.append(raw.attr("RawEdges")(
+        share(type.index, DType::int64, {2, type.count}), to_numpy(type.ids, DType::int64),
+        to_numpy(type.weights, DType::float32), to_numpy(type.times, DType::int64), type.per_hop,
+        to_python(type.features)));
   }
-  return nb::make_tuple(batch.version, nodes, edges, to_numpy(batch.link_sources, DType::int64),
-                        to_numpy(batch.link_destinations, DType::int64));
+  return raw.attr("RawBatch")(batch.version, nodes, edges,
+                              to_numpy(batch.link_sources, DType::int64),
+                              to_numpy(batch.link_destinations, DType::int64));
 }
 
 }  // namespace shoal::python

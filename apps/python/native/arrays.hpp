@@ -55,6 +55,6 @@ class Values {
 /// Strings become a list.
 [[nodiscard]] nb::object to_python(const Array& array);
 [[nodiscard]] nb::dict to_python(const std::vector<NamedArray>& arrays);
-[[nodiscard]] nb::tuple to_python(const Batch& batch);
+[[nodiscard]] nb::object to_python(const Batch& batch);
 
 }  // namespace shoal::python

@@ -42,6 +42,7 @@ void bind_metrics(nb::module_& module);
 void bind_jobs(nb::module_& module, nb::class_<NativeGraph>& graph);
 void bind_reads(nb::module_& module, nb::class_<NativeGraph>& graph);
 void bind_samples(nb::module_& module, nb::class_<NativeGraph>& graph);
+void bind_loading(nb::module_& module, nb::class_<NativeGraph>& graph);
 void bind_writes(nb::module_& module, nb::class_<NativeGraph>& graph);
 
 }  // namespace shoal::python

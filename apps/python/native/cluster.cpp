@@ -4,11 +4,13 @@
 
 #include "apps/python/native/bindings.hpp"
 #include "runtime/cluster/address.hpp"
+#include "runtime/cluster/certificates.hpp"
+#include "runtime/cluster/launcher.hpp"
 
 namespace shoal::python {
 
 void bind_cluster(nb::module_& module, nb::class_<NativeGraph>& graph) {
-  nb::class_<ClusterServerOptions>(module, "ServerOptions")
+  nb::class_<ClusterServerOptions>(module, "ClusterServerOptions")
       .def(nb::init<std::filesystem::path, std::string, std::uint32_t, std::uint32_t, std::uint32_t,
                     std::size_t, std::string, std::filesystem::path, bool>(),
            nb::kw_only(), nb::arg("directory"), nb::arg("peers"), nb::arg("rank"),
@@ -18,7 +20,7 @@ void bind_cluster(nb::module_& module, nb::class_<NativeGraph>& graph) {
       .def_rw("job_capacity", &ClusterServerOptions::job_capacity)
       .def_rw("metrics", &ClusterServerOptions::metrics);
 
-  nb::class_<ClusterServer>(module, "Server")
+  nb::class_<ClusterServer>(module, "ClusterServer")
       .def("__init__",
            [](ClusterServer* self, const ClusterServerOptions& options) {
              without_gil([&] { new (self) ClusterServer(options); });
@@ -31,6 +33,9 @@ void bind_cluster(nb::module_& module, nb::class_<NativeGraph>& graph) {
       .def("close", [](ClusterServer& self) { without_gil([&] { self.close(); }); });
 
   module.def("names_cluster", names_cluster);
+  module.def("find_rank", find_rank);
+  module.def("with_rank", with_rank);
+  module.def("make_certificates", make_certificates);
   module.def("stop", [](const std::string& address, double timeout,
                         const std::filesystem::path& tls) {
     return without_gil([&] {

@@ -50,7 +50,7 @@ void bind_spec(nb::module_& module) {
       .def_rw("accumulate", &JobSpec::accumulate)
       .def_rw("on_conflict", &JobSpec::on_conflict)
       .def_rw("bitstream", &JobSpec::bitstream)
-      .def_rw("lease_seconds", &JobSpec::lease_seconds)
+      .def_rw("expiry_seconds", &JobSpec::expiry_seconds)
       .def_rw("tries", &JobSpec::tries)
       .def("set_memory",
            [](JobSpec& spec, std::string_view size) { spec.memory_bytes = parse_byte_size(size); })

@@ -50,7 +50,7 @@ NB_MODULE(_core, module) {
       .def("release", [](const NativeGraph& self) { self.client.release(); })
       .def("snapshot",
            [](const NativeGraph& self) {
-             Client pinned = without_gil([&] { return self.client.pinned(); });
+             Client pinned = without_gil([&] { return self.client.snapshot(); });
              return NativeGraph{self.progress, std::move(pinned)};
            })
       .def("set_sample_cache",
@@ -63,7 +63,7 @@ NB_MODULE(_core, module) {
            })
       .def("backup",
            [](const NativeGraph& self, const std::filesystem::path& target) {
-             return self.with_progress([&] { return self.client.back_up(target); });
+             return self.with_progress([&] { return self.client.backup(target); });
            })
       .def("export",
            [](const NativeGraph& self, const std::filesystem::path& target) {
@@ -78,8 +78,8 @@ NB_MODULE(_core, module) {
           },
           nb::arg().none())
       .def("info",
-           [](const NativeGraph& self) {
-             return without_gil([&] { return self.client.info_json(); });
+           [](const NativeGraph& self, bool with_degrees) {
+             return without_gil([&] { return self.client.info_json(with_degrees); });
            })
       .def("refresh", [](const NativeGraph& self) {
         return without_gil([&] { return self.client.refresh(); });
@@ -92,4 +92,5 @@ NB_MODULE(_core, module) {
   bind_reads(module, graph);
   bind_samples(module, graph);
   bind_writes(module, graph);
+  bind_loading(module, graph);
 }

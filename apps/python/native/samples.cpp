@@ -86,7 +86,7 @@ void copy_inputs(const Inputs& inputs, auto& to) {
   to.times = to_vector(times);
 }
 
-nb::tuple sample(const NativeGraph& graph, const Recipe& recipe, const Inputs& inputs,
+nb::object sample(const NativeGraph& graph, const Recipe& recipe, const Inputs& inputs,
                  std::uint64_t seed) {
   return to_python(without_gil([&] {
     SampleQuery query{static_cast<const SampleOptions&>(recipe), {}, {seed}};

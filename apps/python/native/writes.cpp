@@ -95,43 +95,13 @@ std::uint64_t write_rows(const NativeGraph& graph, const std::vector<NodeRows>& 
   });
 }
 
-using Paths = std::vector<std::filesystem::path>;
-
-auto load(const NativeGraph& graph, const Paths& edges, const Paths& nodes,
-          const std::vector<std::pair<std::string, std::filesystem::path>>& features,
-          const LoadOptions& options) {
-  LoadRequest request{edges, nodes, {}, options};
-  for (const auto& [name, path] : features) request.features.push_back({name, path});
-  const LoadResult result = graph.with_progress([&] { return graph.client.load(request); });
-  return std::pair(result.version, result.summaries);
-}
-
 }  // namespace
 
 void bind_writes(nb::module_& module, nb::class_<NativeGraph>& graph) {
   nb::class_<Values>(module, "Values")
       .def(nb::init<std::string_view, const std::vector<std::uint64_t>&, Vector<std::uint8_t>>())
       .def(nb::init<const nb::list&>());
-  nb::class_<LoadOptions>(module, "LoadOptions")
-      .def(nb::init<>())
-      .def_rw("type", &LoadOptions::type)
-      .def_rw("undirected", &LoadOptions::undirected)
-      .def_rw("reverse", &LoadOptions::reverse)
-      .def_rw("src", &LoadOptions::src)
-      .def_rw("dst", &LoadOptions::dst)
-      .def_rw("weight", &LoadOptions::weight)
-      .def_rw("time", &LoadOptions::time)
-      .def_rw("relation", &LoadOptions::relation)
-      .def_rw("id", &LoadOptions::id)
-      .def_rw("ids", &LoadOptions::ids)
-      .def_rw("declare", &LoadOptions::declare)
-      .def_rw("memory", &LoadOptions::memory)
-      .def_rw("separator", &LoadOptions::separator)
-      .def_rw("decimal", &LoadOptions::decimal)
-      .def_rw("header", &LoadOptions::header)
-      .def_rw("comments", &LoadOptions::comments);
   graph.def("write", write_rows)
-      .def("load", load)
       .def("remove_nodes", remove_nodes)
       .def("remove_edges", remove_edges)
       .def("clear", clear);

@@ -11,6 +11,7 @@ from shoal._errors import Error
 from shoal._graph import Graph, Snapshot, open
 from shoal._job import Job, Lease, Progress
 from shoal._loader import Loader
+from shoal._loading import Loaded
 from shoal._stats import LoaderStats, Measured, measure
 from shoal._values import Node, format_feature, parse_feature
 from shoal._worker import Task, Worker, attach
@@ -22,6 +23,7 @@ __all__ = [
     "Graph",
     "Job",
     "Lease",
+    "Loaded",
     "Loader",
     "LoaderStats",
     "Measured",
@@ -45,10 +47,11 @@ __all__ = [
 
 if TYPE_CHECKING:
     from shoal import pyg as pyg
+    from shoal import ray as ray
 else:
 
     def __getattr__(name: str) -> ModuleType:
-        # On first use only, because it imports torch.
-        if name == "pyg":
-            return importlib.import_module("shoal.pyg")
+        # On first use only, because these import torch and Ray.
+        if name in ("pyg", "ray"):
+            return importlib.import_module(f"shoal.{name}")
         raise AttributeError(f"module 'shoal' has no attribute {name!r}")

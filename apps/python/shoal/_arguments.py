@@ -33,9 +33,7 @@ def whole_number(value: Any, what: str, low: int = 0, high: int = UINT64_MAX) ->
 
 
 def seconds(value: Any, what: str = "timeout") -> float:
-    if not isinstance(value, int | float):
-        raise Error(f"{what} is a number of seconds, not {value!r}.")
-    return float(value)
+    return real_number(value, what)
 
 
 def one_of(value: Any, choices: Sequence[str], what: str) -> str:

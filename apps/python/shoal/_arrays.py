@@ -4,18 +4,24 @@ import numbers
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from shoal import _core
 from shoal._errors import Error
+from shoal._raw import Array as Array
+from shoal._raw import Rows as Rows
 
-Array: TypeAlias = NDArray[Any]
 ArrayLike: TypeAlias = Any  # A list, or a NumPy, torch or pandas array.
-Rows: TypeAlias = Array | list[str]
+
+
+def is_sparse(values: Any) -> bool:
+    """Whether it is one of SciPy's sparse matrices, without importing that."""
+    return hasattr(values, "tocoo")
 
 
 def as_rows(values: ArrayLike, what: str) -> Rows:
     """A NumPy array of numbers with at least one dimension, or a list of strings."""
+    if is_sparse(values):
+        values = values.toarray()
     if isinstance(values, range):
         return np.arange(values.start, values.stop, values.step)
     if isinstance(values, list | tuple) and values and isinstance(values[0], str):

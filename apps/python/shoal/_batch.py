@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from shoal import _core
 from shoal._arrays import Array, Rows, from_native
+from shoal._raw import RawBatch, RawEdges
 from shoal._schema import EdgeType, NodeType, Schema
 
 
@@ -87,20 +87,20 @@ def _arrays(features: dict[str, Rows]) -> dict[str, Array]:
     return {name: from_native(rows) for name, rows in features.items()}
 
 
-def no_edges(raw: _core._Batch) -> _core._BatchEdges:
+def no_edges(raw: RawBatch) -> RawEdges:
     """What stands for the edges of a graph that has no edge type yet."""
-    ids, hops = np.empty(0, np.int64), len(raw[1][0][2]) - 1
-    return np.empty((2, 0), np.int64), ids, np.empty(0, np.float32), None, [0] * hops, {}
+    ids, hops = np.empty(0, np.int64), len(raw.nodes[0].per_hop) - 1
+    return RawEdges(np.empty((2, 0), np.int64), ids, np.empty(0, np.float32), None, [0] * hops, {})
 
 
-def has_several_types(raw: _core._Batch) -> bool:
-    return len(raw[1]) > 1 or len(raw[2]) > 1
+def has_several_types(raw: RawBatch) -> bool:
+    return len(raw.nodes) > 1 or len(raw.edges) > 1
 
 
 def to_batch(
-    raw: _core._Batch, schema: Schema, inputs: Array | None = None, is_padding: bool = False
+    raw: RawBatch, schema: Schema, inputs: Array | None = None, is_padding: bool = False
 ) -> Batch:
-    version, nodes, edges, *_ = raw
+    nodes, edges = raw.nodes, raw.edges
     typed = has_several_types(raw)
     if not typed and not edges:
         edges = [no_edges(raw)]
@@ -111,24 +111,25 @@ def to_batch(
         return {type.name: value for type, value in zip(types, values, strict=False)}
 
     ids = [
-        from_native(keys) if isinstance(keys, list) else keys.view(type.id_kind)
-        for type, (keys, *_) in zip(schema.nodes, nodes, strict=False)
+        from_native(each.keys) if isinstance(each.keys, list) else each.keys.view(type.id_kind)
+        for type, each in zip(schema.nodes, nodes, strict=False)
     ]
-    has_hops = len(nodes[0][2]) > 1
+    has_hops = len(nodes[0].per_hop) > 1
     return Batch(
-        version=version,
+        version=raw.version,
         n_id=by_type(schema.nodes, ids),
-        batch=by_type(schema.nodes, [trees for _, trees, *_ in nodes]),
-        num_sampled_nodes=by_type(schema.nodes, [counts for *_, counts, _ in nodes]),
-        features=by_type(schema.nodes, [_arrays(features) for *_, features in nodes]),
-        edge_index=by_type(schema.edges, [index for index, *_ in edges]),
-        e_id=by_type(schema.edges, [e_id for _, e_id, *_ in edges]),
-        edge_weight=by_type(schema.edges, [weights for _, _, weights, *_ in edges]),
-        edge_time=by_type(schema.edges, [times for *_, times, _, _ in edges]),
+        batch=by_type(schema.nodes, [each.trees for each in nodes]),
+        num_sampled_nodes=by_type(schema.nodes, [each.per_hop for each in nodes]),
+        features=by_type(schema.nodes, [_arrays(each.features) for each in nodes]),
+        edge_index=by_type(schema.edges, [each.edge_index for each in edges]),
+        e_id=by_type(schema.edges, [each.ids for each in edges]),
+        edge_weight=by_type(schema.edges, [each.weights for each in edges]),
+        edge_time=by_type(schema.edges, [each.times for each in edges]),
         num_sampled_edges=by_type(
-            schema.edges, [None if has_hops and not counts else counts for *_, counts, _ in edges]
+            schema.edges,
+            [None if has_hops and not each.per_hop else each.per_hop for each in edges],
         ),
-        edge_features=by_type(schema.edges, [_arrays(features) for *_, features in edges]),
+        edge_features=by_type(schema.edges, [_arrays(each.features) for each in edges]),
         input_id=inputs,
         is_padding=is_padding,
     )

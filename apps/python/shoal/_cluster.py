@@ -15,7 +15,7 @@ _running: set[Server] = set()
 class Server:
     """One server of a cluster, from `shoal.serve`. It runs until it is closed or stopped."""
 
-    def __init__(self, native: _core.Server) -> None:
+    def __init__(self, native: _core.ClusterServer) -> None:
         self._native = native
         _running.add(self)
 
@@ -44,7 +44,7 @@ def serve(
     data: Path,
     *,
     peers: str | Sequence[str],
-    rank: int,
+    rank: int | None = None,
     replicas: int = 1,
     partitions: int = 127,
     threads: int | None = None,
@@ -57,25 +57,31 @@ def serve(
 ) -> Server:
     """Starts a server on this process's threads, as `shoal serve` does, and returns at once.
 
-    A graph that this process opens reaches the server with no socket.
+    A graph that this process opens reaches the server with no socket. With no `rank`, it takes that
+    of SHOAL_SERVER_RANK, `config`, torchrun or Slurm. "{rank}" in `data`, `listen` or `metrics`
+    stands for it.
     """
     addresses = [peers] if isinstance(peers, str) else peers
     if not isinstance(addresses, Sequence) or not all(isinstance(a, str) for a in addresses):
         raise Error(f"peers is a list of HOST:PORT strings, not {peers!r}.")
-    options = _core.ServerOptions(
-        directory=path_text(data),
-        peers=",".join(addresses),
-        rank=whole_number(rank, "rank", high=2**31),
+    listed, settings = ",".join(addresses), path_text(config or "")
+    if rank is None and (rank := _core.find_rank(listed, settings)) is None:
+        raise Error("The server needs its rank. Pass it, or start it with srun or torchrun.")
+    rank = whole_number(rank, "rank", high=2**31)
+    options = _core.ClusterServerOptions(
+        directory=_core.with_rank(path_text(data), rank),
+        peers=listed,
+        rank=rank,
         replicas=whole_number(replicas, "replicas", low=1, high=2**31),
         partitions=whole_number(partitions, "partitions", low=1, high=2**31),
         threads=0 if threads is None else whole_number(threads, "threads", low=1),
-        listen=str(listen or ""),
+        listen=_core.with_rank(str(listen or ""), rank),
         tls=path_text(tls or ""),
         insecure=bool(insecure),
     )
-    options.metrics, options.job_capacity = str(metrics or ""), str(job_capacity or "")
-    options.config = path_text(config or "")
-    return Server(_core.Server(options))
+    options.metrics = _core.with_rank(str(metrics or ""), rank)
+    options.config, options.job_capacity = settings, str(job_capacity or "")
+    return Server(_core.ClusterServer(options))
 
 
 def stop(address: str, *, timeout: float = 30.0, tls: Path | None = None) -> int:

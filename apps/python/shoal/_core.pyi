@@ -6,6 +6,8 @@ from typing import Any, TypeAlias, TypeVar, overload
 
 from numpy.typing import NDArray
 
+from shoal._raw import RawBatch
+
 _Array: TypeAlias = NDArray[Any]
 _Rows: TypeAlias = _Array | list[str]
 _Fill: TypeAlias = int | float | str | None
@@ -14,19 +16,18 @@ _Features: TypeAlias = Sequence[tuple[str, Values]]
 _Ids: TypeAlias = tuple[str, str, Values]
 _NodeRows: TypeAlias = tuple[_Ids, _Features]
 _EdgeRows: TypeAlias = tuple[_Ids, str, _Ids, _Array | None, _Array | None, _Features]
+# Name, values, a byte a row for those that are missing, whether unsigned, and a time's digits.
+_Column: TypeAlias = tuple[str, Values, _Array | None, bool, int | None]
+# A path; or a name, a type, and a function that gives each batch in turn and then no columns.
+_Source: TypeAlias = str | tuple[str, str, Callable[[], list[_Column]]]
 _Inputs: TypeAlias = tuple[_Array, _Array, _Array]
-_Filled: TypeAlias = _Array | None
-# Keys or ids, trees, counts by hop, features.
-_BatchNodes: TypeAlias = tuple[_Rows, _Filled, list[int], dict[str, _Rows]]
-# Index, ids, weights, times, counts by hop, features.
-_BatchEdges: TypeAlias = tuple[_Array, _Filled, _Filled, _Filled, list[int], dict[str, _Rows]]
-# Version, nodes, edges, and the places of the links' sources and destinations.
-_Batch: TypeAlias = tuple[int, list[_BatchNodes], list[_BatchEdges], _Filled, _Filled]
 _Result: TypeAlias = tuple[int, _Array | None, list[str]]
 _T = TypeVar("_T")
 
 version: str
 
+def require_memory(name: str, rows: int, row_bytes: int, /) -> None: ...
+def require_room_for_nodes(name: str, count: int, /) -> None: ...
 def stop(address: str, timeout: float, tls: str, /) -> int: ...
 def names_cluster(target: str, /) -> bool: ...
 def rows_for_ids(keys: _Array, id_kind: str, /) -> int: ...
@@ -55,17 +56,22 @@ class LoadOptions:
     type: str
     undirected: bool
     reverse: bool
+    dry_run: bool
     src: str
     dst: str
     weight: str
     time: str
     relation: str
     id: str
+    label: str
     ids: str
     declare: list[str]
     memory: str
     separator: str
     decimal: str
+    encoding: str
+    dates: str
+    time_scale: str
     header: bool | None
     comments: str | None
 
@@ -168,7 +174,7 @@ class JobSpec:
     accumulate: bool
     on_conflict: str
     bitstream: str
-    lease_seconds: float
+    expiry_seconds: float
     tries: int
     def set_memory(self, size: str, /) -> None: ...
     def set_need(self, need: str, /) -> None: ...
@@ -205,7 +211,7 @@ class Lease:
     def release(self) -> None: ...
 
 class Epoch:
-    def next(self, convert: Callable[[_Batch, _Array, bool], _T], /) -> _T | None: ...
+    def next(self, convert: Callable[[RawBatch, _Array, bool], _T], /) -> _T | None: ...
     def version(self) -> int: ...
 
 class Loader:
@@ -214,7 +220,11 @@ class Loader:
     def epoch(self, number: int, seed: int, step: int, version: int | None, /) -> Epoch: ...
     def report(self) -> Report: ...
 
-class ServerOptions:
+def find_rank(peers: str, config: str, /) -> int | None: ...
+def with_rank(text: str, rank: int, /) -> str: ...
+def make_certificates(directory: str, days: int, /) -> None: ...
+
+class ClusterServerOptions:
     config: str
     job_capacity: str
     metrics: str
@@ -232,8 +242,8 @@ class ServerOptions:
         insecure: bool,
     ) -> None: ...
 
-class Server:
-    def __init__(self, options: ServerOptions, /) -> None: ...
+class ClusterServer:
+    def __init__(self, options: ClusterServerOptions, /) -> None: ...
     def address(self) -> str: ...
     def wait(self) -> None: ...
     def close(self) -> None: ...
@@ -253,18 +263,18 @@ class Graph:
     def close(self) -> None: ...
     def head(self, known: int | None, /) -> tuple[int, Schema | None]: ...
     def traffic(self) -> tuple[int, int, int, int]: ...
-    def info(self) -> str: ...
+    def info(self, with_degrees: bool, /) -> str: ...
     def refresh(self) -> int: ...
     def write(self, nodes: Sequence[_NodeRows], edges: Sequence[_EdgeRows], /) -> int: ...
     def load(
         self,
-        edges: Sequence[str],
-        nodes: Sequence[str],
+        edges: Sequence[_Source],
+        nodes: Sequence[_Source],
         features: Sequence[tuple[str, str]],
         options: LoadOptions,
         /,
-    ) -> tuple[int, list[str]]: ...
-    def sample(self, recipe: Recipe, inputs: _Inputs, seed: int, /) -> _Batch: ...
+    ) -> tuple[int, list[str], list[str]]: ...
+    def sample(self, recipe: Recipe, inputs: _Inputs, seed: int, /) -> RawBatch: ...
     def loader(
         self,
         recipe: Recipe,

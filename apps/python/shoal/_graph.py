@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import atexit
-import logging
 import os
 import weakref
 from collections.abc import Callable, Sequence
@@ -15,7 +14,6 @@ from shoal._arguments import (
     Path,
     TypeName,
     dtype_name,
-    names,
     path_text,
     seconds,
     shape_of,
@@ -23,11 +21,10 @@ from shoal._arguments import (
     whole_number,
 )
 from shoal._arrays import ArrayLike
-from shoal._errors import Error
+from shoal._loading import Load, Loaded
 from shoal._reader import GraphReader
 from shoal._rows import Features, WriteRows
 
-_log = logging.getLogger("shoal")
 _open_graphs: weakref.WeakSet[Graph] = weakref.WeakSet()
 
 
@@ -106,17 +103,21 @@ class Graph(GraphReader):
         """
         self._native.set_sample_cache(whole_number(size, "size"), whole_number(reads, "reads"))
 
-    def load_edges(self, path: Path | Sequence[Path], **flags: Any) -> int:
-        """Loads one edge list, or several as one write."""
-        return self._load(flags, edges=_paths(path))
+    def load_edges(self, path: Any, **flags: Any) -> Loaded:
+        """Loads an edge list, or a list of them as one write.
 
-    def load_nodes(self, path: Path | Sequence[Path], **flags: Any) -> int:
+        Each is a file, a directory of parts, a set of OGB, Parquet, a pandas or Arrow table, a
+        dict of columns, or a SciPy sparse matrix.
+        """
+        return Load(flags).add_edges(path, self._schema()).run(self._native)
+
+    def load_nodes(self, path: Any, **flags: Any) -> Loaded:
         """Loads node tables: a column of ids, and a feature for each other column."""
-        return self._load(flags, nodes=_paths(path))
+        return Load(flags).add_nodes(path).run(self._native)
 
-    def load_feature(self, name: str, path: Path, **flags: Any) -> int:
-        """Loads a matrix in any format. Row i belongs to node i, and creates it."""
-        return self._load(flags, features=[(names([name])[0], path_text(path))])
+    def load_feature(self, name: str, path: Any, **flags: Any) -> Loaded:
+        """Loads a matrix, saved or in memory. Row i belongs to node i, and creates it."""
+        return Load(flags).add_feature(name, path, self._schema()).run(self._native)
 
     def declare_feature(
         self,
@@ -185,18 +186,6 @@ class Graph(GraphReader):
     def _write(self, rows: WriteRows) -> int:
         return self._native.write(rows.nodes, rows.edges)
 
-    def _load(
-        self,
-        flags: dict[str, Any],
-        edges: Sequence[str] = (),
-        nodes: Sequence[str] = (),
-        features: Sequence[tuple[str, str]] = (),
-    ) -> int:
-        version, summaries = self._native.load(edges, nodes, features, _load_options(flags))
-        for summary in summaries:
-            _log.info("%s", summary)
-        return version
-
 
 def open(
     target: Path | None = None,
@@ -241,28 +230,6 @@ def open(
         config=config and os.path.abspath(config),
     )
     return Graph(native, tls, reopen)
-
-
-def _paths(path: Path | Sequence[Path]) -> list[str]:
-    paths = path if isinstance(path, list | tuple) else [path]
-    if not paths:
-        raise Error("The list of files to load is empty.")
-    return [path_text(each) for each in paths]
-
-
-def _load_options(flags: dict[str, Any]) -> _core.LoadOptions:
-    options = _core.LoadOptions()
-    known = [name for name in dir(options) if not name.startswith("_")]
-    for name, value in flags.items():
-        if name not in known:
-            raise Error(f"A load has no flag {name!r}. It has {', '.join(known)}.")
-        if name in ("undirected", "reverse", "header") and value is not None:
-            setattr(options, name, bool(value))
-        elif name == "declare":
-            options.declare = names(value or [])
-        elif value is not None:
-            setattr(options, name, type_text(value) if name == "type" else str(value))
-    return options
 
 
 @atexit.register

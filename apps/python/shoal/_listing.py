@@ -38,15 +38,16 @@ def all_edges(
     keys = all_keys(snapshot, destination)
     parts: list[list[Any]] = []
     for seeds in np.array_split(keys, len(keys) // NODES_AT_ONCE + 1):
-        _, nodes, found, *_ = snapshot.sample(recipe, Inputs(seeds), 0)
-        index, *own, _, values = found[schema.edges.index(edges)]
-        src = np.asarray(nodes[schema.nodes.index(source)][0])[index[0]]
-        dst = seeds.view(np.int64)[index[1]]
-        parts.append([src, dst, *own, *map(from_native, values.values())])
+        raw = snapshot.sample(recipe, Inputs(seeds), 0)
+        found = raw.edges[schema.edges.index(edges)]
+        src = np.asarray(raw.nodes[schema.nodes.index(source)].keys)[found.edge_index[0]]
+        dst = seeds.view(np.int64)[found.edge_index[1]]
+        values = map(from_native, found.features.values())
+        parts.append([src, dst, found.ids, found.weights, found.times, *values])
     order = np.argsort(np.concatenate([part[2] for part in parts]))
     columns: list[Any] = [
         None if column[0] is None else np.concatenate(column)[order]
         for column in zip(*parts, strict=True)
     ]
     src, dst, e_id, weight, time, *rows = columns
-    return Edges(src, dst, e_id, weight, time, dict(zip(values, rows, strict=True)))
+    return Edges(src, dst, e_id, weight, time, dict(zip(found.features, rows, strict=True)))

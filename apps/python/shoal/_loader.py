@@ -11,6 +11,7 @@ from shoal import _core
 from shoal._arguments import seed_or_fresh, whole_number
 from shoal._arrays import Array
 from shoal._errors import Error
+from shoal._raw import RawBatch
 from shoal._recipe import Inputs
 from shoal._stats import LoaderStats, stats_of_loader
 from shoal._trainers import Trainer
@@ -52,7 +53,7 @@ class Loader(Generic[BatchT]):
         recipe: _core.Recipe,
         inputs: Inputs,
         batching: Batching,
-        convert: Callable[[_core._Batch, Array, bool], BatchT],
+        convert: Callable[[RawBatch, Array, bool], BatchT],
     ) -> None:
         self.rank, self.world_size = batching.trainer
         prefetch = batching.prefetch

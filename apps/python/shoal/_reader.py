@@ -41,9 +41,9 @@ class GraphReader:
             "unsupported",
         )
 
-    def info(self) -> dict[str, Any]:
+    def info(self, *, degrees: bool = False) -> dict[str, Any]:
         """The version, counts, types and features, as `shoal info --json` gives them."""
-        return dict(json.loads(self._native.info()))
+        return dict(json.loads(self._native.info(bool(degrees))))
 
     def nodes(
         self,
@@ -156,7 +156,7 @@ class GraphReader:
         """
         recipe, inputs = self._seeded(seeds, fanout, time, type, options)
         raw = self._native.sample(recipe, inputs, arguments.seed_or_fresh(seed))
-        return to_batch(raw, self._schema(raw[0]))
+        return to_batch(raw, self._schema(raw.version))
 
     def loader(
         self,
@@ -184,7 +184,7 @@ class GraphReader:
             self._native,
             *self._seeded(seeds, fanout, time, type, options),
             Batching(batch_size, shuffle, drop_last, trainer, seed, prefetch, stats),
-            lambda raw, *place: to_batch(raw, self._schema(raw[0]), *place),
+            lambda raw, *place: to_batch(raw, self._schema(raw.version), *place),
         )
 
     def random_walks(
@@ -284,7 +284,7 @@ class GraphReader:
         spec.set_memory(str(memory))
         spec.set_need(_job.resources_text(resources))
         spec.bitstream = str(bitstream or "")
-        spec.lease_seconds = arguments.seconds(expiry, "expiry")
+        spec.expiry_seconds = arguments.seconds(expiry, "expiry")
         spec.tries = whole_number(tries, "tries", low=1, high=2**31)
         job = _job.Job(self, str(name), spec)
         self._claims.add(job)
@@ -316,6 +316,15 @@ class GraphReader:
     def export(self, target: Path) -> int:
         """Writes one version as files, with a script that loads them, into a new directory."""
         return self._native.export(arguments.path_text(target))
+
+    def _count(self, node_type: str) -> int:
+        return int(self.info()["node_types"][node_type]["nodes"])
+
+    def _edge_keys(self, type: TypeName) -> Edges:
+        """As `edges`, with keys in place of ids."""
+        snapshot = GraphReader(self._native.snapshot())
+        schema = snapshot._schema()
+        return all_edges(snapshot._native, schema, schema.edge_type(type))
 
     def _listed_type(self, type: TypeName) -> tuple[str, NodeType]:
         name, schema = arguments.type_text(type), self._schema()

@@ -16,8 +16,8 @@ namespace {
 
 struct AoclSettings {
   std::string tool;
-  Tool::Time diagnose_limit;
-  Tool::Time program_limit;
+  Seconds diagnose_limit;
+  Seconds program_limit;
   std::string platform;
   OpenClDriver::Limits limits;
 };

@@ -27,15 +27,15 @@ class OneDevice final : public Facilities, public DeviceDriver {
   }
   void release(std::uint64_t /*lease*/) override {}
   void pin(std::uint64_t /*lease*/, bool /*is_pinned*/) override {}
-  Time now() override { return now_ += task_time_; }
+  Seconds now() override { return now_ += task_time_; }
 
-  Lease acquire(Lease lease, std::optional<Time> /*lifetime*/, Control& /*control*/) override {
+  Lease acquire(Lease lease, std::optional<Seconds> /*lifetime*/, Control& /*control*/) override {
     lease.devices = lease.among;
     return lease;
   }
 
   void with_core(const std::function<void()>& work) override {
-    task_time_ = Time(1);
+    task_time_ = Seconds(1);
     work();
   }
 
@@ -54,10 +54,10 @@ class OneDevice final : public Facilities, public DeviceDriver {
   }
 
  private:
-  Time device_time_;
+  Seconds device_time_;
   bool is_cpu_;
-  Time task_time_{0};
-  Time now_{0};
+  Seconds task_time_{0};
+  Seconds now_{0};
   int runs_ = 0;
   DeviceState state_{"opencl", "card"};
   ResourceVector capacity_ = ResourceVector::parse("vcores=2,opencl=1");

@@ -52,16 +52,15 @@ TEST_CASE("A loop includes both ends, and a falling one rises") {
 }
 
 TEST_CASE("Only the attempt that finishes a task counts") {
-  using Time = TaskQueue::Time;
-  TaskQueue queue(TaskPlan(1, {}), Time(5), 2);
-  REQUIRE(queue.take(11, "slow", Time(0)));
-  CHECK(queue.take(11, "slow", Time(1)));
-  CHECK_FALSE(queue.take(22, "fast", Time(6)));
-  queue.expire(Time(6));
+  TaskQueue queue(TaskPlan(1, {}), Seconds(5), 2);
+  REQUIRE(queue.take(11, "slow", Seconds(0)));
+  CHECK(queue.take(11, "slow", Seconds(1)));
+  CHECK_FALSE(queue.take(22, "fast", Seconds(6)));
+  queue.expire(Seconds(6));
   CHECK(queue.running() == 1);
-  queue.expire(Time(7));
-  CHECK_FALSE(queue.take(11, "slow", Time(7)));
-  REQUIRE(queue.take(22, "fast", Time(7)));
+  queue.expire(Seconds(7));
+  CHECK_FALSE(queue.take(11, "slow", Seconds(7)));
+  REQUIRE(queue.take(22, "fast", Seconds(7)));
   CHECK_FALSE(queue.finish(11));
   CHECK(queue.finish(22));
   CHECK(queue.finish(22));

@@ -22,7 +22,11 @@ namespace {
 using testing::error_of;
 
 ResourceVector uniform(double value) {
-  return ResourceVector::uniform({memory_resource, vcores_resource, "custom"}, value);
+  ResourceVector vector;
+  for (const std::string& name :
+       std::vector<std::string>{memory_resource, vcores_resource, "custom"})
+    vector.set(name, value);
+  return vector;
 }
 
 ResourceVector of(double memory, double vcores, double custom) {
@@ -173,7 +177,6 @@ TEST_CASE("Grants stay within capacity, no device has two holders, and no reques
 }
 
 TEST_CASE("A lease outlives a restart, and then expires unless it is renewed") {
-  using Time = LeaseDesk::Time;
   const testing::TempDirectory directory;
   const auto book = directory.path() / "leases.json";
   std::vector<std::string> answers;
@@ -183,7 +186,7 @@ TEST_CASE("A lease outlives a restart, and then expires unless it is renewed") {
                                                      : "waits");
   };
   const ResourceVector need = ResourceVector::parse("fpga=1");
-  LeaseDesk(scheduler_of("vcores=1", 1), book).acquire({~0ULL, "a", "", need}, Time(5), note);
+  LeaseDesk(scheduler_of("vcores=1", 1), book).acquire({~0ULL, "a", "", need}, Seconds(5), note);
 
   // This is version 1 of the file, as that release wrote it.
   CHECK(
@@ -191,11 +194,11 @@ TEST_CASE("A lease outlives a restart, and then expires unless it is renewed") {
       R"({"leases":[{"devices":["acl0"],"holder":"","id":18446744073709551615,"job":"a","need":{"fpga":1.0},"seconds":5.0}],"version":1})");
   LeaseDesk desk(scheduler_of("vcores=1", 1), book);
   desk.acquire({2, "b", "", need}, std::nullopt, note);
-  desk.pass_time(Time(6));
+  desk.pass_time(Seconds(6));
   desk.renew(~0ULL, note);
-  desk.pass_time(Time(11));
+  desk.pass_time(Seconds(11));
   CHECK(answers == std::vector<std::string>{"granted", "granted"});
-  desk.pass_time(Time(12));
+  desk.pass_time(Seconds(12));
   desk.renew(~0ULL, note);
   CHECK(answers == std::vector<std::string>{"granted", "granted", "granted", "lease_lost"});
   CHECK_FALSE(exists(book));

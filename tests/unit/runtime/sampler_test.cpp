@@ -151,7 +151,7 @@ TEST_CASE("Offsets past 2^31 and edge ids past 2^32 are exact") {
   const Neighbors found = neighbors(graph, {.keys = {1}});
   CHECK(values_of<Key>(found.keys) == Keys{0, 1, 0});
   CHECK(values_of<Key>(found.edge_ids) == Keys{first_id, first_id + 1, first_id + 2});
-  CHECK(graph.edge_totals(0).count == start + 3);
+  CHECK(graph.totals().edges[0].count == start + 3);
   CHECK(neighbors(graph, {.keys = {0}, .fanout = 5}).keys.as<Key>().size() == 5);
   CHECK(testing::error_of([&] { return neighbors(graph, {.keys = {0}}); }) == "limit_exceeded");
 }

@@ -9,12 +9,12 @@ from typing import Any
 import torch
 from torch_geometric.data import Data, HeteroData
 
-from shoal import _core
 from shoal._arguments import Fill, Names
 from shoal._arrays import Array
 from shoal._batch import has_several_types
 from shoal._errors import Error
 from shoal._loader import Batching, Loader
+from shoal._raw import RawBatch
 from shoal._reader import GraphReader
 from shoal._recipe import Inputs, SampleOptions
 from shoal._trainers import this_trainer
@@ -148,7 +148,7 @@ class DataLoader(Loader[Any]):
         self,
         inputs: Inputs,
         names_type: bool,
-        describe_seeds: Callable[[Data | HeteroData, _core._Batch, Array], None],
+        describe_seeds: Callable[[Data | HeteroData, RawBatch, Array], None],
     ) -> None:
         # Nothing here may refer to the loader, or its copy of a graph would outlive it.
         graph, options, time_name = self._source, self._options, self._time_name
@@ -157,8 +157,8 @@ class DataLoader(Loader[Any]):
         shared = shared_attributes(self.data) if isinstance(self.data, Data | HeteroData) else {}
         pins = options.pin_memory and torch.cuda.is_available()
 
-        def convert(raw: _core._Batch, places: Array, is_padding: bool) -> Any:
-            schema = graph._schema(raw[0])
+        def convert(raw: RawBatch, places: Array, is_padding: bool) -> Any:
+            schema = graph._schema(raw.version)
             batch = to_data(raw, schema, typed or has_several_types(raw), time_name, shared)
             describe_seeds(batch, raw, places)
             if batching.trainer.world_size > 1:

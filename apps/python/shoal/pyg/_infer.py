@@ -3,14 +3,9 @@
 from __future__ import annotations
 
 import math
-import multiprocessing
-import os
 import secrets
-import threading
-import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from multiprocessing.process import BaseProcess
+from contextlib import ExitStack
+from functools import partial
 
 import numpy as np
 import torch
@@ -20,11 +15,13 @@ from shoal._arguments import Path, whole_number
 from shoal._arrays import Array
 from shoal._errors import Error
 from shoal._graph import Snapshot
-from shoal._job import Job, result_target
+from shoal._job import result_target
 from shoal._listing import all_keys
+from shoal._pool import Connect, Endings, Pool
 from shoal._reader import GraphReader
 from shoal._recipe import Inputs, make_recipe
 from shoal._worker import Task, Worker, attach
+from shoal.pyg._forks import Forks
 from shoal.pyg._layers import DEGREES, INPUT, Layers, degrees_of, needs_degrees
 
 
@@ -69,12 +66,13 @@ class _Inference:
             row_is_key = workers[stage].shape[0] != len(self.keys)
             task.write(out, rows=self.keys[rows] if row_is_key else rows)
 
-    def serve(self, connect: Callable[[int], Worker], batch_size: int) -> None:
+    def serve(self, name: str, batch_size: int, connect: Connect) -> None:
         """Works on every stage in turn. An error fails the task, so that the owner hears of it."""
         with ExitStack() as stack:
             workers: dict[int, Worker] = {}
             for stage in self.stages:
-                worker = workers[stage] = stack.enter_context(_next_job(connect, stage, workers))
+                worker = stack.enter_context(_next_job(connect, name, stage, workers))
+                workers[stage] = worker
                 for task in worker:
                     try:
                         self.work(stage, task, workers, worker.graph, batch_size)
@@ -91,7 +89,7 @@ def infer(
     into: str | None = None,
     format: str | None = None,
     row_ids: Path | None = None,
-    workers: int = 0,
+    workers: int | Pool = 0,
     batch_size: int = 4096,
     name: str | None = None,
     memory: str = "256Mi",
@@ -99,22 +97,26 @@ def infer(
     """What `model(x, edge_index)` gives on the whole graph, computed one layer at a time.
 
     The result goes where that of `Graph.propagate` does. `workers` forked processes do the work,
-    or with 0 this one. Processes elsewhere can help through `join`, given the same `name`.
+    or with 0 this one; it may also be `shoal.ray.Actors`. Processes elsewhere can help through
+    `join`, given the same `name`.
     """
     target = result_target(out, into, format, row_ids)
     size = whole_number(batch_size, "batch_size", low=1)
-    count = whole_number(workers, "workers", high=1024)
+    pool = workers if isinstance(workers, Pool) else Forks(workers)
     name = f"infer-{secrets.token_hex(2)}" if name is None else name
     with ExitStack() as stack:
         snapshot = stack.enter_context(Snapshot(graph._native.snapshot()))
         run = _Inference(snapshot, model, feature)
-        if count and any(weight.device.type != "cpu" for weight in model.parameters()):
-            raise Error("Forked workers cannot use a GPU. Pass workers=0, or use join.")
+        main = partial(_join, model, feature, name, size)
+        if isinstance(pool, Forks):
+            main = partial(run.serve, name, size)  # They share this process's keys and stages.
+            if pool.count and any(weight.device.type != "cpu" for weight in model.parameters()):
+                raise Error("Forked workers cannot use a GPU. Pass workers=0, or use join.")
         rows = dict.fromkeys(run.stages, len(run.keys))
         if into is None and row_ids is None:
             rows[run.last] = _core.rows_for_ids(run.keys, run.nodes.id_kind)
 
-        processes: list[BaseProcess] = []
+        endings: Endings | None = None
         attached: dict[int, Worker] = {}
         for stage in run.stages:
             job = snapshot.job(
@@ -124,19 +126,19 @@ def infer(
                 dtype="float64"
                 if stage == DEGREES or run.layers.dtype.itemsize == 8
                 else "float32",
-                workers=max(count, 4),
+                workers=max(pool.count, 4),
                 task_size=(size, 16 * size),
                 memory=memory,
             )
             stack.enter_context(job)
-            if count == 0:
+            if pool.count == 0:
                 attached[stage] = stack.enter_context(attach(job.address, job.name, tls=graph._tls))
                 for task in attached[stage]:
                     run.work(stage, task, attached, snapshot, size)
-            elif not processes:
-                connect = _connector(job.address, name, 30, graph._tls)
-                processes = stack.enter_context(_forked(count, run, connect, size))
-            _wait(job, processes)
+                job.wait()
+            else:
+                endings = endings or stack.enter_context(pool._start(main, job.address, graph._tls))
+                pool._wait(job, endings)
         keys = run.keys if rows[run.last] == len(run.keys) else None
         return job._deliver(target, run.nodes.name, keys, graph)
 
@@ -152,76 +154,26 @@ def join(
     tls: Path | None = None,
 ) -> None:
     """Works for the `infer` call of this name until it is done. The model must be the same."""
-    connect = _connector(target, name, timeout, tls)
-    with connect(DEGREES if needs_degrees(model) else 0) as first:
+    size = whole_number(batch_size, "batch_size", low=1)
+    _join(model, feature, name, size, partial(attach, target, timeout=timeout, tls=tls))
+
+
+def _join(model: torch.nn.Module, feature: str, name: str, size: int, connect: Connect) -> None:
+    with connect(_job_name(name, DEGREES if needs_degrees(model) else 0)) as first:
         run = _Inference(first.graph, model, feature)
-    run.serve(connect, whole_number(batch_size, "batch_size", low=1))
+    run.serve(name, size, connect)
 
 
-def _next_job(connect: Callable[[int], Worker], stage: int, earlier: dict[int, Worker]) -> Worker:
+def _next_job(connect: Connect, name: str, stage: int, earlier: dict[int, Worker]) -> Worker:
     """Merging the last stage may take long, so it waits while the owner keeps the first."""
     while True:
         try:
-            return connect(stage)
+            return connect(_job_name(name, stage))
         except Error as error:
             if error.code != "unknown_job" or not earlier:
                 raise
-        connect(next(iter(earlier))).close()
+        connect(_job_name(name, next(iter(earlier)))).close()
 
 
 def _job_name(name: str, stage: int) -> str:
     return f"{name}/{'degrees' if stage == DEGREES else stage + 1}"
-
-
-def _connector(
-    target: Path, name: str, timeout: float, tls: Path | None
-) -> Callable[[int], Worker]:
-    return lambda stage: attach(target, _job_name(name, stage), timeout=timeout, tls=tls)
-
-
-@contextmanager
-def _forked(
-    count: int, run: _Inference, connect: Callable[[int], Worker], batch_size: int
-) -> Iterator[list[BaseProcess]]:
-    owner = os.getpid()
-
-    def end_with_owner() -> None:
-        while os.getppid() == owner:
-            time.sleep(0.2)
-        os._exit(1)
-
-    def serve() -> None:
-        torch.set_num_threads(1)  # OpenMP's threads do not survive a fork.
-        threading.Thread(target=end_with_owner, daemon=True).start()
-        try:
-            run.serve(connect, batch_size)
-        except KeyboardInterrupt:
-            pass
-        except Error as error:
-            if error.code not in ("task_failed", "unknown_job"):  # The owner reports those.
-                raise
-
-    fork = multiprocessing.get_context("fork")
-    processes: list[BaseProcess] = []
-    try:
-        for _ in range(count):
-            processes.append(fork.Process(target=serve, daemon=True))
-            processes[-1].start()
-        yield processes
-    finally:
-        for process in processes:
-            if process.pid is not None:
-                process.kill()
-                process.join()
-
-
-def _wait(job: Job, processes: list[BaseProcess]) -> None:
-    while processes:
-        is_attended = any(process.is_alive() for process in processes)
-        if job.progress().state != "running":
-            break
-        if not is_attended:
-            statuses = [process.exitcode for process in processes]
-            raise Error(f"Every worker has ended, with the statuses {statuses}.", "task_failed")
-        time.sleep(0.01)
-    job.wait()

@@ -10,11 +10,10 @@ import torch
 from torch import Tensor
 from torch_geometric.data import Data, HeteroData
 
-from shoal import _core
 from shoal._arguments import Fanout, TypeName
 from shoal._arrays import Array, ArrayLike, as_rows
 from shoal._errors import Error
-from shoal._listing import all_edges
+from shoal._raw import RawBatch
 from shoal._reader import GraphReader
 from shoal._recipe import Inputs, seed_times
 from shoal._schema import EdgeType
@@ -80,7 +79,7 @@ class LinkNeighborLoader(DataLoader):
         times = seed_times(edge_label_time, len(sources), "edge_label_time").copy()
         labels = None if edge_label is None else _labels(edge_label, len(sources), links)
 
-        def describe_seeds(batch: Data | HeteroData, raw: _core._Batch, places: Array) -> None:
+        def describe_seeds(batch: Data | HeteroData, raw: RawBatch, places: Array) -> None:
             input_id = tensor(places)
             own_labels = None if labels is None else labels[input_id]
             own_times = tensor(times[places]) if has_times else None
@@ -127,9 +126,7 @@ def _is_pair_of_lists(index: Any) -> bool:
 
 def _link_keys(graph: GraphReader, edges: EdgeType, index: Any) -> tuple[Array, Array]:
     if index is None:
-        pinned = GraphReader(graph._native.snapshot())
-        schema = pinned._schema()
-        found = all_edges(pinned._native, schema, schema.edge_type(edges.name))
+        found = graph._edge_keys(edges.name)
         return found.src.view(np.uint64), found.dst.view(np.uint64)
     if not _is_pair_of_lists(index) or len(index) != 2:
         raise Error("edge_label_index must have two rows: the sources, and the destinations.")

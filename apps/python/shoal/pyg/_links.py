@@ -14,6 +14,7 @@ from shoal import _core
 from shoal._arguments import TypeName
 from shoal._arrays import as_rows, cast
 from shoal._errors import Error
+from shoal._raw import RawBatch
 from shoal._reader import GraphReader
 from shoal._schema import EdgeType, Schema
 
@@ -64,10 +65,11 @@ class Links:
             recipe.destination_weights = self._weights("dst_weight", graph, edges.name[2])
 
     def fields(
-        self, raw: _core._Batch, links: int, labels: Tensor | None, times: Tensor | None
+        self, raw: RawBatch, links: int, labels: Tensor | None, times: Tensor | None
     ) -> dict[str, Tensor | None]:
         """In the order of a sampler's metadata. Negative j goes with link j modulo `links`."""
-        sources, destinations = (torch.from_numpy(np.asarray(places)) for places in raw[3:])
+        ends = raw.link_sources, raw.link_destinations
+        sources, destinations = (torch.from_numpy(np.asarray(places)) for places in ends)
         if self.mode == "triplet":
             return {
                 "src_index": sources,
@@ -87,7 +89,7 @@ class Links:
         if graph._schema().node_type(node_type).id_kind == "string":
             message = f"Place i of {name} stands for the id i, but these ids are strings."
             raise Error(message, "unsupported")
-        count = graph.info()["node_types"][node_type]["nodes"]
+        count = graph._count(node_type)
         if weights.ndim != 1 or len(weights) < count:
             raise Error(f"{name} has shape {weights.shape}, but there are {count} nodes.")
         return _core.KeyWeights(weights)

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from torch_geometric.data import Data, HeteroData
 
-from shoal import _core
 from shoal._arguments import Fanout
 from shoal._arrays import Array, ArrayLike, as_rows
 from shoal._errors import Error
 from shoal._listing import all_keys
+from shoal._raw import RawBatch
 from shoal._reader import GraphReader
 from shoal._recipe import Inputs, seed_times
 from shoal._schema import NodeType
@@ -64,7 +64,7 @@ class NeighborLoader(DataLoader):
         self._recipe.seed_type = nodes.name
         seeds = keys.view(np.int64) if masked else None
 
-        def describe_seeds(batch: Data | HeteroData, _: _core._Batch, places: Array) -> None:
+        def describe_seeds(batch: Data | HeteroData, _: RawBatch, places: Array) -> None:
             fields = {
                 "input_id": tensor(places if seeds is None else seeds[places]),
                 "batch_size": len(places),
@@ -92,6 +92,6 @@ def _seed_keys(graph: GraphReader, nodes: NodeType, input_nodes: Any) -> tuple[A
         return all_keys(graph._native, nodes), False
     rows = as_rows(input_nodes, "input_nodes")
     masked = not isinstance(rows, list) and rows.dtype == bool and rows.ndim == 1
-    if masked and len(rows) < (count := graph.info()["node_types"][nodes.name]["nodes"]):
+    if masked and len(rows) < (count := graph._count(nodes.name)):
         raise Error(f"The mask has {len(rows)} entries, but there are {count} nodes.")
     return graph._keys(np.flatnonzero(rows) if masked else rows, nodes, "input_nodes"), masked

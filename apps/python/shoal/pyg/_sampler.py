@@ -18,6 +18,7 @@ from shoal import _core
 from shoal._arguments import Fanout, TypeName
 from shoal._batch import has_several_types, no_edges
 from shoal._errors import Error
+from shoal._raw import RawBatch
 from shoal._reader import GraphReader
 from shoal._recipe import Inputs, seed_times
 from shoal.pyg._links import Links, edge_type_of, negative_sampling
@@ -81,14 +82,14 @@ class Sampler(BaseSampler):  # type: ignore[misc]
         # Made for each batch, so that the sampler can be pickled.
         return self._around.recipe(self.graph._schema(), {}, is_copy=False)
 
-    def _sample(self, recipe: _core.Recipe, inputs: Inputs) -> _core._Batch:
+    def _sample(self, recipe: _core.Recipe, inputs: Inputs) -> RawBatch:
         return self.graph._native.sample(recipe, inputs, int(torch.randint(2**63 - 1, ())))
 
     def _output(
-        self, raw: _core._Batch, input_type: Any, metadata: tuple[Tensor | None, ...]
+        self, raw: RawBatch, input_type: Any, metadata: tuple[Tensor | None, ...]
     ) -> SamplerOutput | HeteroSamplerOutput:
-        version, nodes, edges, *_ = raw
-        schema = self.graph._schema(version)
+        nodes, edges = raw.nodes, raw.edges
+        schema = self.graph._schema(raw.version)
         if input_type is None and has_several_types(raw):
             raise Error("The graph has several types. Give the loader a type with its inputs.")
         if input_type is None and not edges:
@@ -102,12 +103,12 @@ class Sampler(BaseSampler):  # type: ignore[misc]
 
         output = SamplerOutput if input_type is None else HeteroSamplerOutput
         return output(
-            node=by_type(schema.nodes, [tensor(keys) for keys, *_ in nodes]),
-            row=by_type(schema.edges, [tensor(index[0]) for index, *_ in edges]),
-            col=by_type(schema.edges, [tensor(index[1]) for index, *_ in edges]),
-            edge=by_type(schema.edges, [tensor(e_id) for _, e_id, *_ in edges]),
-            batch=by_type(schema.nodes, [tensor(trees) for _, trees, *_ in nodes]),
-            num_sampled_nodes=by_type(schema.nodes, [counts for *_, counts, _ in nodes]),
-            num_sampled_edges=by_type(schema.edges, [counts or None for *_, counts, _ in edges]),
+            node=by_type(schema.nodes, [tensor(each.keys) for each in nodes]),
+            row=by_type(schema.edges, [tensor(each.edge_index[0]) for each in edges]),
+            col=by_type(schema.edges, [tensor(each.edge_index[1]) for each in edges]),
+            edge=by_type(schema.edges, [tensor(each.ids) for each in edges]),
+            batch=by_type(schema.nodes, [tensor(each.trees) for each in nodes]),
+            num_sampled_nodes=by_type(schema.nodes, [each.per_hop for each in nodes]),
+            num_sampled_edges=by_type(schema.edges, [each.per_hop or None for each in edges]),
             metadata=metadata,
         )

@@ -15,7 +15,7 @@ from shoal._arguments import Fill, Names
 from shoal._arrays import Array, as_ids, cast
 from shoal._errors import Error
 from shoal._graph import Graph
-from shoal._listing import all_edges, all_keys
+from shoal._listing import all_keys
 from shoal._reader import GraphReader
 from shoal._rows import WriteRows
 from shoal._schema import NodeType
@@ -95,7 +95,7 @@ class FeatureStore(pyg.FeatureStore):  # type: ignore[misc]
             return None
         empty = self.graph.get_features([], [attr.attr_name], type=nodes.name)[attr.attr_name]
         if attr.index is None:
-            return self.graph.info()["node_types"][nodes.name]["nodes"], *empty.shape[1:]
+            return self.graph._count(nodes.name), *empty.shape[1:]
         return len(self._keys(nodes, attr.index)), *empty.shape[1:]
 
     def _remove_tensor(self, attr: TensorAttr) -> bool:
@@ -130,9 +130,7 @@ class GraphStore(pyg.GraphStore):  # type: ignore[misc]
     def _get_edge_index(self, edge_attr: EdgeAttr) -> tuple[Tensor, Tensor] | None:
         if edge_attr.layout != EdgeLayout.COO:
             return None
-        pinned = GraphReader(self.graph._native.snapshot())
-        schema = pinned._schema()
-        edges = all_edges(pinned._native, schema, schema.edge_type(edge_attr.edge_type))
+        edges = self.graph._edge_keys(edge_attr.edge_type)
         return tensor(edges.src), tensor(edges.dst)
 
     def _put_edge_index(self, edge_index: Any, edge_attr: EdgeAttr) -> bool:

@@ -7,9 +7,9 @@ from typing import Any, TypeAlias
 import torch
 from torch_geometric.data import Data, HeteroData
 
-from shoal import _core
 from shoal._arrays import Rows
 from shoal._batch import no_edges
+from shoal._raw import RawBatch
 from shoal._schema import Schema
 
 Shared: TypeAlias = dict[Any, dict[str, Any]]
@@ -43,9 +43,9 @@ def shared_attributes(data: Data | HeteroData) -> Shared:
 
 
 def to_data(
-    raw: _core._Batch, schema: Schema, typed: bool, time_name: str, shared: Shared
+    raw: RawBatch, schema: Schema, typed: bool, time_name: str, shared: Shared
 ) -> Data | HeteroData:
-    _, nodes, edges, *_ = raw
+    nodes, edges = raw.nodes, raw.edges
     data = HeteroData() if typed else Data()
     for type_name, attributes in shared.items():
         store_of(data, type_name).update(attributes)
@@ -57,8 +57,11 @@ def to_data(
             store, {"num_nodes": len(keys), "num_sampled_nodes": counts, "batch": tensor(trees)}
         )
     if not edges and not typed:
-        index, *_, counts, _ = no_edges(raw)
-        set_fields(data.stores[0], {"edge_index": tensor(index), "num_sampled_edges": counts})
+        none = no_edges(raw)
+        set_fields(
+            data.stores[0],
+            {"edge_index": tensor(none.edge_index), "num_sampled_edges": none.per_hop},
+        )
     for edge_type, found in zip(schema.edges, edges, strict=False):
         index, e_id, weights, times, counts, features = found
         store = store_of(data, edge_type.name)

@@ -1,0 +1,137 @@
+#include "apps/cli/flags.hpp"
+#include "runtime/cluster/launcher.hpp"
+#include "runtime/core/error.hpp"
+#include "runtime/resources/settings.hpp"
+
+namespace shoal::cli {
+namespace {
+
+/// Fills in the flags that were not given: from SHOAL_SERVER_*, and else from the --config file.
+void apply_settings(CLI::App& verb) {
+  const auto set = [](CLI::Option& option, const std::string& value) {
+    if (option.count() == 0) option.add_result(value)->run_callback();
+  };
+  for (CLI::Option* option : verb.get_options()) {
+    std::string variable = "SHOAL_SERVER_" + option->get_single_name();
+    std::ranges::transform(variable, variable.begin(), [](char c) {
+      return c == '-' ? '_' : static_cast<char>(std::toupper(c));
+    });
+    if (const char* value = std::getenv(variable.c_str())) set(*option, value);
+  }
+  const CLI::Option* config = verb.get_option("--config");
+  if (config->count() > 0) {
+    const auto file = config->as<std::string>();
+    for (const auto& [name, value] : Settings::read(file).section("")) {
+      CLI::Option* option = verb.get_option_no_throw("--" + name);
+      if (option == nullptr || name == "help" || name == "config") {
+        fail(Errc::invalid_argument, "{}: {} is not a setting. `shoal serve --help` lists them.",
+             printable(file), quote(name));
+      }
+      set(*option, value);
+    }
+  }
+  for (const std::string name : {"data", "peers"}) {
+    if (verb.count("--" + name) > 0) continue;
+    if (config->count() == 0) throw CLI::RequiredError("--" + name);
+    fail(Errc::invalid_argument,
+         "--{0} is required. Pass it, or set {0} in {1}, above any [section].", name,
+         printable(config->as<std::string>()));
+  }
+}
+
+/// Lets one command line serve for every rank.
+void apply_rank(const CLI::App& verb, ClusterServerOptions& options) {
+  if (verb.count("--rank") == 0) {
+    const auto rank = find_rank(options.peers, options.config);
+    if (!rank) {
+      fail(Errc::invalid_argument,
+           "--rank is required. Pass it, or start the servers with srun or torchrun.");
+    }
+    options.rank = *rank;
+  }
+  options.directory = with_rank(options.directory, options.rank);
+  options.listen = with_rank(options.listen, options.rank);
+  options.metrics = with_rank(options.metrics, options.rank);
+}
+
+void add_server_flags(CLI::App& verb, ClusterServerOptions& options) {
+  add_count(verb, "--replicas", options.replicas, "How many servers hold each partition (1)");
+  add_count(verb, "--partitions", options.partitions, "Fixed when the cluster is made (127)");
+  add_count(verb, "--threads", options.threads, "The most cores for a server to use (all)");
+  verb.add_option("--job-capacity", options.job_capacity,
+                  "What jobs may take, such as [memory=50%,vcores=2w,fpga=1] (100%)");
+  verb.add_option("--config", options.config, "TOML settings, or a yarn-site.xml")
+      ->type_name("FILE");
+}
+
+void add_serve(CLI::App& app) {
+  const auto options = std::make_shared<ClusterServerOptions>();
+  CLI::App* verb = app.add_subcommand("serve", "Run one server of a cluster");
+  verb->add_option("--data", options->directory, "Its directory, created if it is missing")
+      ->type_name("DIR");
+  verb->add_option("--peers", options->peers,
+                   "Every server's HOST:PORT by rank, with commas between");
+  add_count(*verb, "--rank", options->rank, "Its place among the peers, from 0");
+  add_server_flags(*verb, *options);
+  verb->add_option("--listen", options->listen, "Where to listen, if not at its place in --peers")
+      ->type_name("HOST:PORT");
+  verb->add_option("--tls", options->tls, "Certificates from `shoal certs`")->type_name("DIR");
+  verb->add_flag("--insecure", options->insecure, "Allow addresses beyond loopback without TLS");
+  add_count(*verb, "--connections-max", options->connections_max,
+            "The most connections at once (1024)");
+  verb->add_option("--metrics", options->metrics, "Where to serve Prometheus, over plain HTTP")
+      ->type_name("HOST:PORT");
+  verb->footer(
+      "A flag that is left out comes from its variable, such as SHOAL_SERVER_RANK, and else "
+      "from\nthe file. --data and --peers are needed. With no rank, it takes torchrun's or "
+      "Slurm's.\n"
+      "{rank} in --data, --listen or --metrics stands for the rank.");
+  verb->callback([options, verb] {
+    apply_settings(*verb);
+    apply_rank(*verb, *options);
+    serve(*options);
+  });
+}
+
+}  // namespace
+
+void add_cluster_verbs(CLI::App& app) {
+  add_serve(app);
+  const auto arguments = std::make_shared<UpArguments>();
+  CLI::App* verb =
+      app.add_subcommand("up", "Run a whole cluster on this machine, in the foreground");
+  verb->add_option("--data", arguments->server.directory, "Gets a directory for each server")
+      ->type_name("DIR")
+      ->required();
+  add_count(*verb, "--servers", arguments->servers, "How many (3)");
+  add_count(*verb, "--port", arguments->port, "The first of their loopback ports (7600)");
+  add_count(*verb, "--metrics-port", arguments->metrics_port,
+            "The first of their ports for Prometheus (none)");
+  add_server_flags(*verb, arguments->server);
+  verb->callback([arguments, verb] {
+    for (const char* flag :
+         {"--replicas", "--partitions", "--threads", "--job-capacity", "--config"}) {
+      if (verb->count(flag) == 0) continue;
+      arguments->server_flags.insert(arguments->server_flags.end(),
+                                     {flag, verb->get_option(flag)->as<std::string>()});
+    }
+    up(*arguments);
+  });
+
+  add_verb(app, "stop", "Stop every server of a cluster", stop);
+
+  const auto issue = std::make_shared<std::pair<std::filesystem::path, int>>("", 3650);
+  verb = app.add_subcommand("certs", "Make an authority, and certificates for servers and clients");
+  verb->add_option("DIR", issue->first, "A new directory")->required();
+  verb->add_option("--days", issue->second, "How long they last (3650)")
+      ->check(CLI::Range(1, 36500));
+  verb->callback([issue] { certs(issue->first, issue->second); });
+
+  const auto files = std::make_shared<std::vector<std::filesystem::path>>();
+  verb = app.add_subcommand("scenario",
+                            "Run scripts that start servers, break them and check the results");
+  verb->add_option("FILE", *files, "Scenarios")->required();
+  verb->callback([files] { scenario(*files); });
+}
+
+}  // namespace shoal::cli

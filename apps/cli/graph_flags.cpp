@@ -1,0 +1,210 @@
+#include <fmt/core.h>
+
+#include "apps/cli/flags.hpp"
+
+namespace shoal::cli {
+namespace {
+
+void add_files(CLI::App& verb, LoadRequest& request) {
+  auto* files = verb.add_option_group("Files", "All of them together make one new version");
+  files->require_option();
+  for (const auto& [flag, sources, help] :
+       {std::tuple("--edges", &request.edges, "Edge lists, Matrix Market graphs or OGB's folders"),
+        std::tuple("--nodes", &request.nodes, "Node tables: an id and features")}) {
+    const auto add = [list = sources](const std::vector<std::string>& paths) {
+      for (const std::string& path : paths) list->emplace_back(std::filesystem::path(path));
+    };
+    files->add_option_function<std::vector<std::string>>(flag, add, help)->type_name("FILE");
+  }
+  const auto add_features = [&request](const std::vector<std::string>& features) {
+    for (const std::string& feature : features) {
+      const std::size_t equals = feature.find('=');
+      if (equals == std::string::npos) {
+        throw CLI::ValidationError("--feature takes NAME=FILE, not " + feature);
+      }
+      request.features.push_back({feature.substr(0, equals), feature.substr(equals + 1)});
+    }
+  };
+  files
+      ->add_option_function<std::vector<std::string>>(
+          "--feature", add_features, "A matrix in any format; row i belongs to node i")
+      ->type_name("NAME=FILE");
+}
+
+void add_load(CLI::App& app) {
+  const auto [verb, arguments] =
+      add_verb(app, "load", "Add files to a graph, all or nothing", load);
+  add_files(*verb, arguments->request);
+  LoadOptions& options = arguments->request.options;
+  verb->add_option("--type", options.type, "Such as user, or user:rates:movie for edges");
+  verb->add_flag("--dry-run", options.dry_run,
+                 "Show how the files would be read, and change nothing");
+  verb->add_flag("--undirected", options.undirected, "Add the reverse of each edge too");
+  verb->add_flag("--reverse", options.reverse, "Swap the two ends of each edge");
+  for (const auto& [flag, column, holds] :
+       {std::tuple("--src", &options.src, "sources"),
+        std::tuple("--dst", &options.dst, "destinations"),
+        std::tuple("--weight", &options.weight, "weights, or none"),
+        std::tuple("--time", &options.time, "times, or none"),
+        std::tuple("--relation", &options.relation, "relations, or none"),
+        std::tuple("--id", &options.id, "a node table's ids"),
+        std::tuple("--label", &options.label, "a node table's types, or none")}) {
+    verb->add_option(flag, *column, fmt::format("The column of {}", holds))->type_name("COL");
+  }
+  verb->add_option("--ids", options.ids, "The kind of id of a new node type")
+      ->check(CLI::IsMember({"int64", "uint64", "string"}));
+  add_header_flag(*verb, options.header);
+  verb->add_option("--encoding", options.encoding, "Such as cp1252 or utf-16 (utf-8)");
+  verb->add_option("--dates", options.dates, "How to read a date such as 01/02/03")
+      ->check(CLI::IsMember({"dmy", "mdy", "ymd"}));
+  verb->add_option("--time-scale", options.time_scale,
+                   "Multiply times, as by 1000 to keep milliseconds")
+      ->type_name("N");
+  verb->add_option("--separator", options.separator, "One character, tab or space");
+  verb->add_option("--decimal", options.decimal, "The decimal mark")
+      ->check(CLI::IsMember({".", ","}));
+  verb->add_option_function<std::string>(
+      "--comments", [&options](const std::string& marks) { options.comments = marks; },
+      "The characters that start a comment line (#%)");
+  verb->add_option("--declare", options.declare, "A feature's type, such as x=float32[100]")
+      ->type_name("NAME=TYPE");
+  verb->add_option("--memory", options.memory, "Rows beyond this wait on disk (1Gi)")
+      ->type_name("SIZE");
+  add_count(*verb, "--threads", arguments->threads, "The most cores to use (all)");
+  verb->footer(
+      "FILE may be a directory of parts, or - for standard input.\nCOL is a name in the header, or "
+      "a position from 1.");
+}
+
+CLI::Option* add_list(CLI::App& verb, const std::string& flag, auto& values,
+                      const std::string& help) {
+  return verb.add_option(flag, values, help)->delimiter(',')->allow_extra_args(false);
+}
+
+void add_ids(CLI::App& verb, auto& arguments, const std::string& flag = "--id") {
+  add_list(verb, flag, arguments.ids, "Ids, such as 1,2,3")->required();
+}
+
+void add_type(CLI::App& verb, TypedArguments& arguments) {
+  verb.add_option("--type", arguments.type, "Such as user, or user:rates:movie, if several fit");
+}
+
+void add_json(CLI::App& verb, TypedArguments& arguments) {
+  verb.add_flag("--json", arguments.json, "Print JSON");
+}
+
+void add_draws(CLI::App& verb, DrawArguments& arguments) {
+  add_type(verb, arguments);
+  verb.add_flag("--weighted", arguments.weighted, "Draw edges in proportion to their weights");
+  verb.add_flag("--replace", arguments.replace, "Draw with replacement");
+  add_count(verb, "--seed", arguments.seed, "Makes the sample repeatable");
+  add_json(verb, arguments);
+}
+
+void add_reads(CLI::App& app) {
+  {
+    const auto [verb, arguments] =
+        add_verb(app, "info", "Show a graph's counts, types, features, degrees and servers", info);
+    add_json(*verb, *arguments);
+    verb->add_flag_function(
+        "--degrees,!--no-degrees",
+        [info = arguments](std::int64_t given) { info->degrees = given > 0; },
+        "Whether to count nodes by their incoming edges (not in JSON)");
+  }
+  {
+    const auto [verb, arguments] =
+        add_verb(app, "sample", "Sample the neighbourhood of some nodes", sample);
+    add_ids(*verb, *arguments, "--seeds");
+    add_list(*verb, "--fanout", arguments->fanout,
+             "Edges a node in each hop, such as 15,10; -1 is all")
+        ->required();
+    add_draws(*verb, *arguments);
+  }
+  {
+    const auto [verb, arguments] =
+        add_verb(app, "neighbors", "Sample one hop from each id", neighbors);
+    add_ids(*verb, *arguments);
+    verb->add_option("--fanout", arguments->fanout, "The most edges for each id (-1, all)");
+    verb->add_option("--direction", arguments->direction, "Which edges to follow (in)")
+        ->check(CLI::IsMember({"in", "out"}));
+    verb->add_flag("--show-weights", arguments->show_weights, "Print each edge's weight");
+    add_draws(*verb, *arguments);
+  }
+  {
+    const auto [verb, arguments] =
+        add_verb(app, "nodes", "List nodes, or draw some at random", nodes);
+    add_type(*verb, *arguments);
+    add_count(*verb, "--server", arguments->server, "Only those at home on this rank");
+    auto* random = add_count(*verb, "--random", arguments->random, "Draw this many, uniformly");
+    add_count(*verb, "--seed", arguments->seed, "Makes the draw repeatable")->needs(random);
+    verb->add_option("--start", arguments->start, "The first position (0)")->excludes(random);
+    verb->add_option("--size", arguments->size, "The most to print (all)")->excludes(random);
+    add_count(*verb, "--step", arguments->step, "The distance between positions (1)")
+        ->excludes(random);
+    add_json(*verb, *arguments);
+  }
+  const auto [verb, arguments] =
+      add_verb(app, "get-features", "Print the features of some nodes", get_features);
+  add_ids(*verb, *arguments);
+  add_list(*verb, "--feature", arguments->features, "Names, such as x,y (all)");
+  verb->add_option_function<std::string>(
+      "--fill", [fill = &arguments->fill](const std::string& text) { *fill = text; },
+      "What an unknown node or an unset value reads as");
+  add_type(*verb, *arguments);
+}
+
+void add_changes(CLI::App& app) {
+  const auto on_nodes = [&](const char* name, const char* help, void (*run)(const RowsArguments&)) {
+    const auto added = add_verb(app, name, help, run);
+    add_ids(*added.first, *added.second);
+    add_type(*added.first, *added.second);
+    return added;
+  };
+  const auto on_edges = [&](const char* name, const char* help,
+                            void (*run)(const EdgesArguments&)) {
+    const auto added = add_verb(app, name, help, run);
+    add_list(*added.first, "--src", added.second->sources, "Each edge's source, such as 1,2")
+        ->required();
+    add_list(*added.first, "--dst", added.second->destinations, "Each edge's destination")
+        ->required();
+    add_type(*added.first, *added.second);
+    return added;
+  };
+  on_nodes("add-nodes", "Add nodes with no edges", add_nodes);
+  const auto [set, rows] = on_nodes("set-features", "Set one feature of some nodes", set_features);
+  set->add_option("--feature", rows->features, "Its name; for a new one, as in x=float32[2]")
+      ->expected(1)
+      ->required();
+  set->add_option("--value", rows->values, "Once for each id, such as '0.5 2'")
+      ->allow_extra_args(false)
+      ->required();
+  const auto [add, edges] =
+      on_edges("add-edges", "Add edges, and any nodes that are new", add_edges);
+  add_list(*add, "--weight", edges->weights, "Each edge's weight");
+  add_list(*add, "--time", edges->times, "Each edge's time");
+  on_nodes("remove-nodes", "Remove nodes, with the edges at both their ends", remove_nodes);
+  on_edges("remove-edges", "Remove every edge between each pair", remove_edges);
+  const auto [verb, arguments] =
+      add_verb(app, "clear", "Remove every node or edge of a type", clear);
+  add_type(*verb, *arguments);
+}
+
+void add_copy(CLI::App& app, const std::string& name, const std::string& help,
+              void (*run)(const CopyArguments&)) {
+  const auto [verb, arguments] = add_verb(app, name, help, run);
+  verb->add_option("OUT", arguments->target, "A new directory")->required();
+}
+
+}  // namespace
+
+void add_graph_verbs(CLI::App& app) {
+  add_load(app);
+  add_reads(app);
+  add_changes(app);
+  add_verb(app, "compact", "Merge recent writes into the stored tables now", compact);
+  add_verb(app, "check", "Verify every checksum, and name any damaged file", check);
+  add_copy(app, "backup", "Copy one version of a graph, even while it is written", backup);
+  add_copy(app, "export", "Write a graph out as files that load reads", export_files);
+}
+
+}  // namespace shoal::cli

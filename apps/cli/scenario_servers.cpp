@@ -1,0 +1,101 @@
+#include "apps/cli/scenario_servers.hpp"
+
+#include <algorithm>
+#include <csignal>
+
+#include "runtime/formats/numbers.hpp"
+
+namespace shoal::cli {
+
+namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+
+int finish(Process& process) {
+  std::optional<int> status;
+  if (!eventually([&] { return (status = process.wait(50ms)).has_value(); })) {
+    mismatch({"it to end"}, {fmt::format("it still runs after {} s", patience.count())});
+  }
+  return status.value_or(0);
+}
+
+LocalCluster& ScenarioServers::cluster() const {
+  if (!cluster_) fail(Errc::bad_format, "There are no servers yet. Write `start 3` first.");
+  return *cluster_;
+}
+
+std::size_t ScenarioServers::rank_of(const std::string& text) const {
+  const auto rank = parse_integer<std::uint32_t>(text);
+  if (!rank || *rank >= cluster().peers().size())
+    fail(Errc::bad_format, "There is no server {}.", quote(text));
+  return *rank;
+}
+
+void ScenarioServers::start(const std::filesystem::path& directory, const Lines& words) {
+  constexpr std::uint32_t servers_max = 64;
+  const std::uint32_t servers =
+      words.size() < 2 ? 0 : parse_integer<std::uint32_t>(words[1]).value_or(0);
+  if (cluster_ || servers == 0 || servers > servers_max) {
+    fail(Errc::bad_format,
+         "`start` comes once, with 1 to {} servers and then any flags of `shoal serve`.",
+         servers_max);
+  }
+  fs::create_directory(directory);
+  cluster_ = std::make_unique<LocalCluster>(directory, free_ports(servers),
+                                            Lines(words.begin() + 2, words.end()), true);
+  for (std::size_t rank = 0; rank < servers; ++rank) cluster_->start(rank);
+  await();
+}
+
+void ScenarioServers::await() const {
+  std::vector<std::size_t> ranks;
+  for (std::size_t rank = 0; rank < cluster().peers().size(); ++rank) {
+    if (cluster_->process(rank) && !paused_.contains(rank)) ranks.push_back(rank);
+  }
+  std::string lag;
+  const bool is_ready = eventually([&] {
+    for (const std::size_t rank : ranks) {
+      if (const auto status = cluster_->process(rank)->wait(4ms)) {
+        mismatch({fmt::format("server {} to serve", rank)},
+                 {fmt::format("it ended with status {}", *status)});
+      }
+    }
+    return (lag = cluster_->lag_of(ranks)).empty();
+  });
+  if (!is_ready) mismatch({"every running server to serve one version"}, lines_of(lag));
+}
+
+void ScenarioServers::control(const std::string& verb, const std::string& server, int signal) {
+  const std::size_t rank = rank_of(server);
+  auto& process = cluster_->process(rank);
+  const bool needs_it_down = verb == "restart" || verb == "wipe";
+  if (needs_it_down == (process != nullptr)) {
+    fail(Errc::bad_format, "Server {} is {}.", rank,
+         process ? "running. Kill or terminate it first" : "not running");
+  }
+  if (verb == "restart") return cluster_->start(rank);
+  if (verb == "wipe") return void(fs::remove_all(cluster_->directory_of(rank)));
+  process->signal(signal);
+  if (signal == SIGSTOP) return void(paused_.insert(rank));
+  paused_.erase(rank);
+  process->signal(SIGCONT);
+  if (signal == SIGCONT) return;
+  const int status = finish(*process);
+  process.reset();
+  if (signal != SIGKILL && status != 0)
+    mismatch({"a clean exit"}, {fmt::format("status {}", status)});
+}
+
+std::string ScenarioServers::logs() const {
+  constexpr std::size_t lines_max = 8;
+  std::string text;
+  for (std::size_t rank = 0; cluster_ && rank < cluster_->peers().size(); ++rank) {
+    if (!exists(cluster_->log_of(rank))) continue;
+    Lines lines = read_lines(cluster_->log_of(rank));
+    lines.erase(lines.begin(),
+                lines.end() - static_cast<std::ptrdiff_t>(std::min(lines.size(), lines_max)));
+    text += fmt::format("  log of server {}:\n{}", rank, indented(lines));
+  }
+  return text;
+}
+
+}  // namespace shoal::cli

@@ -1,0 +1,49 @@
+#include "runtime/formats/dates.hpp"
+
+#include <absl/time/time.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace shoal {
+
+DateParser::DateParser(std::optional<DateOrder> order) {
+  std::vector<std::string> days{"%E4Y-%m-%d", "%E4Y/%m/%d",  "%E4Y.%m.%d", "%d %b %E4Y",
+                                "%d-%b-%E4Y", "%b %d, %E4Y", "%b %d %E4Y", "%a, %d %b %E4Y"};
+  for (const char mark : {'/', '.', '-'}) {
+    if (order == DateOrder::ymd) days.push_back(fmt::format("%y{0}%m{0}%d", mark));
+    for (const char* year : {"%E4Y", "%y"}) {
+      if (order == DateOrder::dmy) days.push_back(fmt::format("%d{0}%m{0}{1}", mark, year));
+      if (order == DateOrder::mdy) days.push_back(fmt::format("%m{0}%d{0}{1}", mark, year));
+    }
+  }
+  if (order == DateOrder::dmy) days.emplace_back("%d-%b-%y");
+  for (const std::string& day : days) {
+    formats_.push_back(day);
+    for (const char* time :
+         {"%ET%H:%M:%E*S", " %H:%M:%E*S", "%ET%H:%M", " %H:%M", " %I:%M:%E*S %p", " %I:%M %p"}) {
+      for (const char* zone : {"", " %Ez", " UTC", " GMT"}) formats_.push_back(day + time + zone);
+    }
+  }
+  for (const char* zone : {"", "%Ez"})
+    formats_.push_back(std::string("%E4Y%m%d%ET%H%M%E*S") + zone);
+}
+
+std::optional<Instant> DateParser::parse(std::string_view text) {
+  constexpr std::size_t bytes_max = 64;
+  // Abseil would also take "infinite-past", and stop reading at a null.
+  if (text.size() > bytes_max || text.find_first_of("0123456789") == std::string_view::npos ||
+      text.find('\0') != std::string_view::npos) {
+    return std::nullopt;
+  }
+  absl::Time time;
+  const auto format = std::ranges::find_if(formats_, [&](const std::string& each) {
+    return absl::ParseTime(each, {text.data(), text.size()}, &time, nullptr);
+  });
+  if (format == formats_.end()) return std::nullopt;
+  std::rotate(formats_.begin(), format, format + 1);
+  const std::int64_t seconds = absl::ToUnixSeconds(time);
+  return Instant{seconds, absl::ToInt64Nanoseconds(time - absl::FromUnixSeconds(seconds))};
+}
+
+}  // namespace shoal

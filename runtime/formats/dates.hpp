@@ -1,0 +1,33 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace shoal {
+
+/// How to read a date such as 01/02/03.
+enum class DateOrder : std::uint8_t { dmy, mdy, ymd };
+inline constexpr std::array<std::string_view, 3> date_order_names{"dmy", "mdy", "ymd"};
+
+struct Instant {
+  std::int64_t seconds = 0;  ///< Since 1970 in UTC, rounded down.
+  std::int64_t nanoseconds = 0;
+};
+
+/// Reads dates, with or without a time of day and an offset. With no offset they are in UTC.
+class DateParser {
+ public:
+  /// With no order, it reads only what needs none: the year first, or the month by name.
+  explicit DateParser(std::optional<DateOrder> order = {});
+
+  [[nodiscard]] std::optional<Instant> parse(std::string_view text);
+
+ private:
+  std::vector<std::string> formats_;  // The last to match comes first.
+};
+
+}  // namespace shoal

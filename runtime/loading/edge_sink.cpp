@@ -1,0 +1,50 @@
+#include "runtime/loading/edge_sink.hpp"
+
+#include <cmath>
+
+#include "runtime/core/error.hpp"
+
+namespace shoal {
+
+EdgeSink::Stream& EdgeSink::stream_of(const EdgeTypeName& type, Values values) {
+  const std::size_t index = write_.edge_type(type);
+  Stream& stream = streams_.try_emplace(index, Stream{index, values}).first->second;
+  if (stream.values != values) {
+    fail(Errc::type_mismatch, "Only some edges of type {} have a weight or a time.",
+         quote(type.to_string()));
+  }
+  return stream;
+}
+
+EdgeSink::Route EdgeSink::route(const EdgeTypeName& type, Values values) {
+  Stream& forward = stream_of(type, values);
+  if (!shape_.undirected || type.source == type.destination) return {&forward, &forward};
+  return {&forward, &stream_of({type.destination, "rev_" + type.relation, type.source}, values)};
+}
+
+void EdgeSink::flush(Stream& stream) {
+  std::uint64_t place = write_.add_edges(
+      stream.type, {stream.sources, stream.destinations, stream.weights, stream.times});
+  while (stream.places.size() < stream.rows.size()) stream.places.push_back(place++);
+  stream.sources.clear();
+  stream.destinations.clear();
+  stream.weights.clear();
+  stream.times.clear();
+}
+
+void EdgeSink::hand_over(const std::function<void(const Stream&)>& visit) {
+  for (auto& [type, stream] : streams_) {
+    flush(stream);
+    if (visit) visit(stream);
+    stream.places.clear();
+    stream.rows.clear();
+  }
+}
+
+std::optional<float> to_weight(double value) {
+  const auto weight = static_cast<float>(value);
+  if (!std::isfinite(weight) || (weight == 0 && value != 0)) return std::nullopt;
+  return weight;
+}
+
+}  // namespace shoal

@@ -1,0 +1,110 @@
+#include "runtime/loading/load.hpp"
+
+#include "runtime/formats/matrix_market.hpp"
+#include "runtime/loading/array_rows.hpp"
+#include "runtime/loading/edge_list.hpp"
+#include "runtime/loading/feature_matrix.hpp"
+#include "runtime/loading/matrix_edges.hpp"
+#include "runtime/loading/node_table.hpp"
+#include "runtime/loading/ogb.hpp"
+#include "runtime/loading/paddle_nodes.hpp"
+#include "runtime/loading/text_rows.hpp"
+
+namespace shoal {
+namespace {
+
+namespace fs = std::filesystem;
+
+void read_table(Table&& table, TableKind kind, Destination& to) {
+  (kind == TableKind::nodes ? read_node_table : read_edge_list)(table, to);
+}
+
+void read_files(std::span<const fs::path> paths, TableKind kind, const LoadOptions& options,
+                Destination& to) {
+  Parts parts(paths, options, to.write.observer());
+  while (Input* input = parts.front()) {
+    if (kind == TableKind::nodes && is_paddle_node_file(*input, options)) {
+      read_paddle_nodes(*input, options, to);
+      parts.pop();
+    } else if (is_matrix_market(*input)) {
+      if (kind == TableKind::nodes) {
+        fail(Errc::bad_format, "{} is a matrix. Load it with --feature NAME=FILE, or --edges.",
+             input->name());
+      }
+      read_matrix_edges(*input, options, to);
+      parts.pop();
+    } else {
+      read_table(TextRows(parts, kind, options), kind, to);
+    }
+  }
+}
+
+void read_each(const std::vector<LoadSource>& sources, TableKind kind, const LoadOptions& options,
+               Destination& to) {
+  std::vector<fs::path> files;
+  for (const LoadSource& source : sources) {
+    if (const auto* path = std::get_if<fs::path>(&source)) {
+      files.push_back(*path);
+      continue;
+    }
+    read_files(std::exchange(files, {}), kind, options, to);
+    const auto& arrays = std::get<ArraySource>(source);
+    LoadOptions own = options;
+    if (!arrays.type.empty()) own.type = arrays.type;
+    read_table(ArrayRows(arrays, own), kind, to);
+  }
+  read_files(files, kind, options, to);
+  to.types = to.write.schema();
+}
+
+void refuse_second_stream(const LoadRequest& request) {
+  const auto is_stream = [](const LoadSource& source) {
+    const auto* path = std::get_if<fs::path>(&source);
+    return path != nullptr && *path == "-";
+  };
+  if (std::ranges::count_if(request.nodes, is_stream) +
+          std::ranges::count_if(request.edges, is_stream) +
+          std::ranges::count(request.features, "-", &FeatureFile::path) >
+      1) {
+    fail(Errc::invalid_argument, "Standard input, \"-\", can be read only once.");
+  }
+}
+
+}  // namespace
+
+LoadResult read_sources(const LoadRequest& request, WriteBuilder& write, ListNodes list_nodes) {
+  refuse_second_stream(request);
+  write.mark_as_load();
+  Destination to{write, NodeDirectory(write, std::move(list_nodes)), write.schema()};
+  std::vector<LoadSource> nodes = request.nodes;
+  std::vector<LoadSource> edges;
+  for (const LoadSource& source : request.edges) {
+    const auto* path = std::get_if<fs::path>(&source);
+    auto set = path != nullptr ? OgbSet::open(*path, write.observer()) : std::nullopt;
+    if (!set) {
+      edges.push_back(source);
+      continue;
+    }
+    to.report.summaries.push_back(set->summary);
+    for (ArraySource& table : set->edges) {
+      if (!request.options.reverse || table.type.empty()) continue;
+      EdgeTypeName type = EdgeTypeName::parse(table.type);
+      std::swap(type.source, type.destination);
+      table.type = type.to_string();
+    }
+    nodes.insert(nodes.begin(), set->nodes.begin(), set->nodes.end());
+    edges.insert(edges.end(), set->edges.begin(), set->edges.end());
+  }
+  read_each(nodes, TableKind::nodes, request.options, to);
+  read_each(edges, TableKind::edges, request.options, to);
+  // Beside tables, --header is about those: a matrix would lose its first row to it.
+  LoadOptions for_matrices = request.options;
+  if (!nodes.empty() || !edges.empty()) for_matrices.header.reset();
+  for (const FeatureFile& file : request.features) {
+    to.report.summaries.push_back(read_feature_matrix(
+        file, node_type_for(request.options.type, to.types), for_matrices, write));
+  }
+  return std::move(to.report);
+}
+
+}  // namespace shoal

@@ -1,0 +1,69 @@
+#include "runtime/loading/table_features.hpp"
+
+#include "runtime/graph/router.hpp"
+
+namespace shoal {
+
+TableFeatures::TableFeatures(Table& table, const FeatureList* existing)
+    : table_(table), is_for_one_type_(existing != nullptr) {
+  const FeatureList none;
+  const FeatureList declared = declared_features(table.options());
+  for (const std::size_t column : table.free_columns()) {
+    columns_.emplace_back(
+        table, column,
+        known_type(table.name_of(column), existing != nullptr ? *existing : none, declared));
+    if (!columns_.back().is_inferred()) continue;
+    can_stream_ = false;
+    table.refuse_thousands(column);
+  }
+}
+
+bool TableFeatures::has_numbers() const {
+  return std::ranges::any_of(columns_, [](const FeatureColumn& column) {
+    const auto& type = column.type();
+    return type && type->dtype < DType::boolean && type->shape.empty();
+  });
+}
+
+std::uint64_t TableFeatures::add() {
+  bytes_ = 0;
+  for (FeatureColumn& column : columns_) {
+    column.add();
+    bytes_ += column.held_bytes() + rows_ * sizeof(std::uint64_t);
+  }
+  return rows_++;
+}
+
+bool TableFeatures::is_full() const {
+  constexpr std::size_t bytes_max = std::size_t{16} << 20;
+  return can_stream_ && (rows_ >= run_rows_max || bytes_ >= bytes_max);
+}
+
+void TableFeatures::settle() {
+  for (FeatureColumn& column : columns_) {
+    column.settle();
+    table_.note_use(column.column(), column.describe());
+  }
+}
+
+void TableFeatures::hand_over(std::span<const Key> keys, std::span<const std::uint64_t> rows,
+                              const Set& set) const {
+  for (const FeatureColumn& column : columns_) {
+    const auto values = column.values(keys, rows);
+    if (values.keys.empty() && !(column.was_known() && is_for_one_type_)) continue;
+    try {
+      set(column.name(), values.keys, values.array.view());
+    } catch (const Error& error) {
+      if (error.code() != Errc::type_mismatch) throw;
+      fail(error.code(), "{}: {} --declare {}=TYPE reads the column as a type.", table_.name(),
+           error.what(), printable(column.name()));
+    }
+  }
+}
+
+void TableFeatures::clear() {
+  for (FeatureColumn& column : columns_) column.clear();
+  rows_ = bytes_ = 0;
+}
+
+}  // namespace shoal

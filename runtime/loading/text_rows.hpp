@@ -1,0 +1,53 @@
+#pragma once
+
+#include <optional>
+
+#include "runtime/loading/parts.hpp"
+#include "runtime/loading/table.hpp"
+
+namespace shoal {
+
+/// A table in text files: the front one of `parts`, and those after it that have its columns.
+/// A later part may repeat the header or lack it.
+class TextRows final : public Table {
+ public:
+  TextRows(Parts& parts, TableKind kind, const LoadOptions& options)
+      : TextRows(open(parts, kind, options), parts, kind, options) {}
+
+  bool next() override;
+  std::size_t next_integer_rows(std::span<std::uint64_t> cells) override {
+    return reader_->next_integer_rows(layout().dialect.separator, layout().width, cells);
+  }
+
+  [[nodiscard]] std::string_view cell(std::size_t column) const override {
+    return reader_->cells()[column];
+  }
+
+  [[nodiscard]] std::string place() const override { return reader_->place(); }
+  [[nodiscard]] std::string place_of(const SampleRow& row) const override;
+  [[nodiscard]] bool is_first_row() const override { return reader_->line() == first_line_; }
+  [[nodiscard]] std::string describe() const override;
+
+ private:
+  struct Opening {
+    std::string name;
+    Layout layout;
+    bool has_rows = true;
+  };
+
+  [[nodiscard]] static Opening open(Parts& parts, TableKind kind, const LoadOptions& options);
+  TextRows(Opening opening, Parts& parts, TableKind kind, const LoadOptions& options);
+
+  bool next_in_part();
+  void open_next_part();
+  [[nodiscard]] bool repeats_header() const;
+  void check_comment() const;
+
+  Parts& parts_;
+  TableKind kind_;
+  std::unique_ptr<RecordReader> reader_;  // Null after the last row.
+  std::uint64_t first_line_;              // Of the current part.
+  std::uint64_t files_ = 1;
+};
+
+}  // namespace shoal

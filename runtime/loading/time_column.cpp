@@ -1,0 +1,178 @@
+#include "runtime/loading/time_column.hpp"
+
+#include <algorithm>
+#include <set>
+
+namespace shoal {
+namespace {
+
+constexpr int scale_digits_max = 9;
+constexpr std::array all_orders{DateOrder::dmy, DateOrder::mdy, DateOrder::ymd};
+
+__extension__ using Wide = __int128;
+
+/// digits x 10^exponent, exactly.
+struct Decimal {
+  Wide digits = 0;
+  int exponent = 0;
+};
+
+std::optional<Decimal> parse_decimal(std::string_view text, char point) {
+  constexpr std::size_t digits_max = 36;
+  if (!looks_numeric(text) || !parse_real(text, point == ',')) return std::nullopt;
+  const std::string_view body = text.substr(0, text.find_first_of("eE"));
+  const auto exponent =
+      body.size() == text.size() ? 0 : parse_integer<std::int16_t>(text.substr(body.size() + 1));
+  if (!exponent || body.size() > digits_max) return std::nullopt;
+  Decimal number{0, *exponent};
+  for (const char c : body) {
+    if (c >= '0' && c <= '9') number.digits = 10 * number.digits + (c - '0');
+  }
+  if (const std::size_t at = body.find(point); at != std::string_view::npos)
+    number.exponent -= static_cast<int>(body.size() - at - 1);
+  // A spreadsheet shows a long number as 1.44571E+12, and saves it so.
+  if (number.exponent > 0 && text.find("E+") != std::string_view::npos) return std::nullopt;
+  if (body.starts_with('-')) number.digits = -number.digits;
+  return number;
+}
+
+int scale_digits_of(const std::string& scale) {
+  for (int digits = 0; digits <= scale_digits_max; ++digits) {
+    if (scale.empty() || scale == "1" + std::string(digits, '0')) return digits;
+  }
+  fail(Errc::invalid_argument, "--time-scale takes 1, 10, 100 and so on to 1000000000, not {}.",
+       quote(scale));
+}
+
+}  // namespace
+
+bool looks_like_date(std::string_view text) {
+  return std::ranges::any_of(
+      all_orders, [&](DateOrder order) { return DateParser(order).parse(text).has_value(); });
+}
+
+TimeColumn::TimeColumn(const Table& table, std::size_t column)
+    : table_(table), column_(column), scale_digits_(scale_digits_of(table.options().time_scale)) {
+  if (const std::string& order = table.options().dates; !order.empty())
+    order_ = static_cast<DateOrder>(choose("--dates", order, date_order_names));
+  choose_dates();
+  if (table.options().time_scale.empty()) refuse_collapse();
+}
+
+void TimeColumn::choose_dates() {
+  const auto& rows = table_.layout().sample;
+  const auto first = std::ranges::find_if(
+      rows, [&](const SampleRow& row) { return !means_missing(row.cells[column_]); });
+  if (first == rows.end() || looks_numeric(first->cells[column_])) return;
+  if (dates_.emplace(order_).parse(first->cells[column_]) || order_) return;
+
+  // The order that reads furthest. A row that none reads is an error of its own.
+  std::vector<std::ptrdiff_t> reach;
+  for (const DateOrder order : all_orders) {
+    DateParser parser(order);
+    const auto reads = [&](const SampleRow& row) {
+      return means_missing(row.cells[column_]) || parser.parse(row.cells[column_]);
+    };
+    reach.push_back(std::find_if_not(first, rows.end(), reads) - first);
+  }
+  const auto furthest = std::ranges::max_element(reach);
+  if (*furthest == 0) return;
+  if (std::ranges::count(reach, *furthest) > 1) {
+    fail(Errc::ambiguous_input,
+         "{}, column {}: in dates such as {}, the day could be taken for the month or the year. "
+         "Pass --dates dmy, --dates mdy or --dates ymd.",
+         table_.place_of(*first), column_ + 1, quote(first->cells[column_]));
+  }
+  order_ = all_orders.at(furthest - reach.begin());
+  dates_.emplace(order_);
+}
+
+void TimeColumn::refuse_collapse() {
+  constexpr std::size_t distinct_min = 20;
+  std::set<std::string_view> written;
+  std::set<std::int64_t> whole;
+  int digits_lost = 0;
+  for (const SampleRow& row : table_.layout().sample) {
+    const auto time = parse(row.cells[column_]);
+    if (!time) break;
+    written.insert(row.cells[column_]);
+    whole.insert(time->value);
+    digits_lost = std::max(digits_lost, time->digits_lost);
+  }
+  if (digits_lost == 0 || written.size() < distinct_min || 2 * whole.size() >= written.size())
+    return;
+  fail(Errc::ambiguous_input,
+       "{}, column {}: times are stored as whole numbers, and most of these differ only in their "
+       "fractions. Pass {} to keep those, or --time-scale 1 to round them up.",
+       table_.name(), column_ + 1, finer_scale(digits_lost));
+}
+
+std::optional<TimeColumn::Scaled> TimeColumn::parse(std::string_view text) {
+  std::optional<Decimal> number;
+  if (!dates_) {
+    number = parse_decimal(text, table_.decimal_comma() ? ',' : '.');
+  } else if (const auto instant = dates_->parse(text)) {
+    number = {Wide{instant->seconds} * 1'000'000'000 + instant->nanoseconds, -9};
+  }
+  if (!number) return std::nullopt;
+  auto [digits, exponent] = *number;
+  const auto fits = [&digits = digits] { return digits == static_cast<std::int64_t>(digits); };
+  exponent = digits == 0 ? 0 : exponent + scale_digits_;
+  for (; exponent < 0 && digits % 10 == 0; ++exponent) digits /= 10;
+  for (; exponent > 0 && fits(); --exponent) digits *= 10;
+  const int digits_lost = std::max(0, -exponent);
+  const bool rounds_up = digits_lost > 0 && digits > 0;
+  for (; exponent < 0 && digits != 0; ++exponent) digits /= 10;
+  digits += rounds_up ? 1 : 0;
+  if (!fits()) return std::nullopt;
+  return Scaled{static_cast<std::int64_t>(digits), digits_lost};
+}
+
+std::int64_t TimeColumn::read() {
+  const std::string_view text = table_.cell(column_);
+  if (const auto whole = is_plain() ? parse_integer<std::int64_t>(text) : std::nullopt)
+    return *whole;
+  if (const auto time = parse(text)) {
+    rounded_ += time->digits_lost > 0 ? 1 : 0;
+    digits_lost_ = std::max(digits_lost_, time->digits_lost);
+    return time->value;
+  }
+  const bool has_other_mark = looks_numeric(text) && !parse_real(text, table_.decimal_comma());
+  const std::string cause =
+      means_missing(text) ? "is no time. Give every edge one"
+      : dates_ && order_  ? fmt::format("is not a date in the order {}. Mend it or change --dates",
+                                        date_order_names.at(static_cast<std::size_t>(*order_)))
+      : dates_            ? "is not a date such as 2024-01-31T12:00:00Z. Mend it"
+      : has_other_mark    ? fmt::format("has another decimal mark. Pass --decimal {}",
+                                     table_.decimal_comma() ? '.' : ',')
+      : looks_numeric(text) ? "is too large for int64, or has lost digits. Save it in full"
+                            : "is not a number, as the first time is. Mend it";
+  table_.refuse(column_, Errc::bad_number,
+                cause + " (or pass --time none to keep this column as a feature).");
+}
+
+std::string TimeColumn::finer_scale(int digits_lost) const {
+  const int digits = std::min(scale_digits_ + digits_lost, std::max(scale_digits_ + 1, 6));
+  return "--time-scale 1" + std::string(std::min(digits, scale_digits_max), '0');
+}
+
+std::string TimeColumn::describe() const {
+  const ArrayColumn* array = table_.array(column_);
+  std::string text = "time";
+  if (dates_ || (array != nullptr && array->time_digits)) text += ", as seconds since 1970 in UTC";
+  if (dates_ && order_)
+    text += fmt::format(", from dates in the order {}",
+                        date_order_names.at(static_cast<std::size_t>(*order_)));
+  if (scale_digits_ > 0) text += ", multiplied by " + table_.options().time_scale;
+  return text;
+}
+
+std::string TimeColumn::warning() const {
+  if (rounded_ == 0 || !table_.options().time_scale.empty()) return "";
+  return fmt::format(
+      "{}: fractions were rounded up in {}, as times are stored as whole numbers. To keep them, "
+      "load with {}, and sample in that unit.",
+      table_.name(), counted(rounded_, "time"), finer_scale(digits_lost_));
+}
+
+}  // namespace shoal
