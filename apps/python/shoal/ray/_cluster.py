@@ -1,0 +1,216 @@
+"""A cluster whose servers are Ray actors."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+import time
+import weakref
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
+from typing import Any, Literal
+
+import ray
+
+from shoal import _core, _graph
+from shoal._arguments import Path, path_text, whole_number
+from shoal._errors import Error
+from shoal.ray import _placement as placement
+from shoal.ray._calls import Bundle, Deadline, checked_bundle, on_host, options_for, require_ray
+from shoal.ray._files import Files, credentials, unpacked
+from shoal.ray._keeper import Keeper, Sections, cores_of, settings_for
+
+_CERTIFICATE_DAYS = 3650
+_STOP_S = 10.0
+
+
+class Cluster:
+    """Servers on Ray, from `shoal.ray.start`. They end when this is closed, or its process ends.
+
+    A copy that is passed to a Ray task or actor can `open` the graph. Closing a copy stops nothing.
+    """
+
+    def __init__(self, address: str, client: Files) -> None:
+        self.address = address
+        self._client = client
+        self._graphs: weakref.WeakSet[_graph.Graph] = weakref.WeakSet()
+        self._keepers: list[Any] = []
+        self._stack = ExitStack()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Cluster, (self.address, self._client)
+
+    def __enter__(self) -> Cluster:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    @cached_property
+    def tls(self) -> str | None:
+        """A directory of the client's certificates on this machine, for `tls=` or SHOAL_TLS."""
+        return self._stack.enter_context(unpacked(self._client))
+
+    def open(self, **options: Any) -> _graph.Graph:
+        """`shoal.open` with this cluster's address and certificates."""
+        graph = _graph.open(self.address, tls=self.tls, **options)
+        self._graphs.add(graph)
+        return graph
+
+    def close(self) -> None:
+        """Closes the graphs that it opened, and stops the servers. Their directories stay."""
+        with self._stack:
+            vars(self).pop("tls", None)
+            for graph in list(self._graphs):
+                graph.close()
+
+
+def start(
+    data: Path,
+    bundles: Sequence[Bundle],
+    *,
+    replicas: int = 1,
+    partitions: int = 127,
+    strategy: Literal["SPREAD", "STRICT_SPREAD", "PACK", "STRICT_PACK"] = "SPREAD",
+    port: int | None = None,
+    metrics_port: int | None = None,
+    tls: Path | None = None,
+    insecure: bool = False,
+    job_capacity: str | None = None,
+    devices: Sections | None = None,
+    timeout: float = 120.0,
+) -> Cluster:
+    """Starts a server in each bundle of a new placement group, and returns once all serve.
+
+    Rank r keeps its share in `data`/r on its machine, and has its bundle's resources. If it dies,
+    it comes back there, at the same address. `port` and `metrics_port` are those of rank 0.
+    `devices` has the sections of a settings file, such as {"fpga": {"kernel": "/opt/k.aocx"}}.
+
+    Connections use mutual TLS, with new certificates or those in the directory `tls`.
+    """
+    bundles, deadline = _checked(bundles), Deadline(timeout)
+    ranks = range(len(bundles))
+    directories = [os.path.join(os.path.abspath(path_text(data)), str(rank)) for rank in ranks]
+    ports, metrics = _ports(port, "port", ranks), _ports(metrics_port, "metrics_port", ranks)
+    settings = [settings_for(bundle, _checked_devices(devices)) for bundle in bundles]
+    with _certificates(tls, insecure) as folder:
+        server, client = credentials(folder, "server"), credentials(folder, "client")
+    require_ray()
+
+    hosts = placement.choose_hosts(bundles, directories, strategy, deadline)
+    peers = _addresses(hosts, ports or placement.choose_ports(hosts, deadline))
+    # Ray would otherwise move the bundle of a machine that dies, away from its address and disk.
+    pinned = [{**bundle, **on_host(host)} for bundle, host in zip(bundles, hosts, strict=True)]
+    with ExitStack() as undo:
+        cluster = undo.enter_context(Cluster("shoal://" + ",".join(peers), client))
+        group = cluster._stack.enter_context(placement.reserved(pinned, strategy, deadline))
+        cluster._stack.callback(_stop, cluster._keepers)
+        for rank in ranks:
+            arguments = {
+                "data": directories[rank],
+                "peers": peers,
+                "rank": rank,
+                "replicas": replicas,
+                "partitions": partitions,
+                "threads": cores_of(bundles[rank]),
+                "insecure": insecure,
+                "metrics": _addresses(hosts, metrics)[rank] if metrics else None,
+                "job_capacity": job_capacity,
+            }
+            actor: Any = ray.remote(Keeper).options(
+                **options_for(bundles[rank]),
+                scheduling_strategy=placement.in_bundle(group, rank),
+                max_restarts=-1,
+                max_task_retries=-1,
+            )
+            cluster._keepers.append(actor.remote(arguments, settings[rank], server))
+        _await_serving(cluster, peers, deadline)
+        undo.pop_all()
+    return cluster
+
+
+def _checked(bundles: Any) -> list[dict[str, float]]:
+    if not isinstance(bundles, list | tuple) or not bundles:
+        raise Error(
+            f'bundles has a dict for each server, such as [{{"CPU": 4}}] * 3, not {bundles!r}.'
+        )
+    checked = [checked_bundle(bundle) for bundle in bundles]
+    if not all("CPU" in bundle for bundle in checked):
+        raise Error('Each bundle needs some "CPU", which gives its server\'s threads.')
+    return checked
+
+
+def _checked_devices(devices: Any) -> Sections:
+    sections = {} if devices is None else devices
+    if isinstance(sections, Mapping) and all(isinstance(s, Mapping) for s in sections.values()):
+        if "resources" in sections:
+            raise Error("A server's resources come from its bundle. Move them there from devices.")
+        return sections
+    raise Error(f'devices has a dict for each kind, such as {{"opencl": {{}}}}, not {devices!r}.')
+
+
+def _ports(first: int | None, what: str, ranks: range) -> list[int]:
+    if first is None:
+        return []
+    return [whole_number(first, what, 1, 2**16 - len(ranks)) + rank for rank in ranks]
+
+
+def _addresses(hosts: list[str], ports: list[int]) -> list[str]:
+    pairs = zip(hosts, ports, strict=True)
+    return [f"[{host}]:{port}" if ":" in host else f"{host}:{port}" for host, port in pairs]
+
+
+@contextmanager
+def _certificates(tls: Path | None, insecure: bool) -> Iterator[Path | None]:
+    if tls or insecure:
+        yield tls
+        return
+    with tempfile.TemporaryDirectory(prefix="shoal-") as parent:
+        _core.make_certificates(os.path.join(parent, "tls"), _CERTIFICATE_DAYS)
+        yield os.path.join(parent, "tls")
+
+
+def _await_serving(cluster: Cluster, peers: list[str], deadline: Deadline) -> None:
+    while True:
+        asked = [keeper.failure.remote() for keeper in cluster._keepers]
+        failures = Deadline(max(deadline.left(), _STOP_S)).get(
+            asked, "start the servers' actors", "Its log says why."
+        )
+        for rank, failure in enumerate(failures):
+            if failure:
+                message = f"Server {rank}, at {peers[rank]}, failed: {failure.message}"
+                raise Error(message, failure.code)
+        if not (lag := _lag(cluster)):
+            return
+        if not deadline.left():
+            raise Error(
+                f"The servers do not all serve after {deadline.timeout:g} s. {lag} Check that "
+                "the machines reach each other's ports, or raise the timeout.",
+                "timeout",
+            )
+        time.sleep(0.05)
+
+
+def _lag(cluster: Cluster) -> str:
+    """Why the cluster does not serve yet, or nothing if it does."""
+    try:
+        with cluster.open(threads=1, timeout=2.0) as graph:
+            servers = graph.info()["servers"]
+    except Error as error:
+        return error.message
+    return " ".join(
+        f"Server {server['rank']} is {server['state']}."
+        for server in servers
+        if server["state"] != "serving"
+    )
+
+
+def _stop(keepers: list[Any]) -> None:
+    if not keepers or not ray.is_initialized():
+        return
+    # Asked first, so that the directories are free on return.
+    closing = [keeper.close.remote() for keeper in keepers]
+    ray.wait(closing, num_returns=len(closing), timeout=_STOP_S)
+    for keeper in keepers:
+        ray.kill(keeper)
