@@ -1,45 +1,59 @@
-"""Loading the large graph within a memory budget, beside the medium one."""
+"""How a load's time and memory grow with the graph: freely, and within a memory budget."""
 
 import shutil
 import statistics
 import subprocess
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
-
+import make_graph
 from loading import edges_tsv
-from servers import SHOAL
-from workspace import graph_folder, note, print_table
+from workspace import SHOAL, anonymous_mib, graph_folder, note, print_table
 
 
-def anonymous_mib(process_id: int) -> int:
-    _, found, rest = Path(f"/proc/{process_id}/status").read_text().partition("RssAnon:")
-    return int(rest.split()[0]) >> 10 if found else 0
-
-
-def load(folder: Path) -> tuple[float, int]:
-    """Nanoseconds an edge, and the most anonymous memory seen, in MiB."""
-    tsv, directory, peak = edges_tsv(folder), folder / "loaded.graph", 0
+def load(tsv: Path, flags: Sequence[str]) -> tuple[float, float]:
+    """Seconds, and the most anonymous memory seen, in MiB."""
+    directory, peak = tsv.with_name("loaded.graph"), 0.0
     shutil.rmtree(directory, ignore_errors=True)
     start = time.perf_counter()
-    command = [str(SHOAL), "load", str(directory), "--edges", str(tsv), "--memory", "512Mi"]
+    command = [str(SHOAL), "load", str(directory), "--edges", str(tsv), *flags]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
         while process.poll() is None:
             peak = max(peak, anonymous_mib(process.pid))
-            time.sleep(0.02)
+            time.sleep(0.005)
     assert process.returncode == 0
     elapsed = time.perf_counter() - start
     shutil.rmtree(directory)
-    return 1e9 * elapsed / np.load(folder / "edges.npy", mmap_mode="r").shape[1], peak
+    return elapsed, peak
+
+
+def compare(scales: list[str], kinds: list[str], flags: list[str], rounds: int) -> None:
+    files = {
+        (kind, scale): edges_tsv(graph_folder(scale), kind) for kind in kinds for scale in scales
+    }
+    note(f"Loading the {' and '.join(scales)} graphs")
+    loads = [{case: load(tsv, flags) for case, tsv in files.items()} for _ in range(rounds)]
+    rows = [["Ids", "Graph", "Time", "An edge", "Most anonymous memory", "An edge"]]
+    for kind, scale in files:
+        times, peaks = zip(*(each[kind, scale] for each in loads), strict=True)
+        elapsed, peak, edges = statistics.median(times), max(peaks), make_graph.SCALES[scale][1]
+        rows.append(
+            [
+                kind,
+                scale,
+                f"{elapsed:.2f} s",
+                f"{1e9 * elapsed / edges:.0f} ns",
+                f"{peak:.0f} MiB",
+                f"{2**20 * peak / edges:.0f} B",
+            ]
+        )
+    print_table(rows)
+
+
+def run_growth(rounds: int) -> None:
+    compare(["small", "medium"], ["integer", "string"], ["--no-header"], rounds)
 
 
 def run(rounds: int) -> None:
-    folders = {scale: graph_folder(scale) for scale in ("medium", "large")}
-    note("Loading within 512Mi")
-    loads = [{scale: load(folder) for scale, folder in folders.items()} for _ in range(rounds)]
-    rows = [["Graph", "Time an edge", "Most anonymous memory"]]
-    for scale in folders:
-        times, peaks = zip(*(each[scale] for each in loads), strict=True)
-        rows.append([scale, f"{statistics.median(times):.0f} ns", f"{max(peaks)} MiB"])
-    print_table(rows)
+    compare(["medium", "large"], ["integer"], ["--memory", "512Mi"], rounds)

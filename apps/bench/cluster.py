@@ -19,6 +19,7 @@ from workspace import note, peer_python, print_table
 
 def beside_distdgl(folder: Path, with_peer: bool, rounds: int) -> None:
     names = {"shoal-bound": "Shoal, bound to one server", "shoal-tcp": "Shoal, both over TCP"}
+    names |= {"limit": "Copying the rows alone", "limit-tcp": "Sending them over TCP alone"}
     if with_peer:
         peer_python("dgl")  # Installed before the clock starts.
         names["distdgl"] = "DistDGL, bound to one server"
@@ -44,7 +45,7 @@ def beside_distdgl(folder: Path, with_peer: bool, rounds: int) -> None:
                 ratio(rates[contender], rates["distdgl"], "rows")
                 if with_peer and "shoal" in contender
                 else "",
-                f"{first_batch_s[contender]:.1f} s",
+                "" if "limit" in contender else f"{first_batch_s[contender]:.1f} s",
             ]
         )
     print_table(rows)

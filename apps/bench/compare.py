@@ -3,6 +3,7 @@
 import argparse
 import os
 import platform
+from collections.abc import Callable
 from pathlib import Path
 
 import accuracy
@@ -17,6 +18,20 @@ import sampling
 import writing
 from workspace import PEER_PACKAGES, graph_folder
 
+PARTS: dict[str, Callable[[Path, argparse.Namespace], None]] = {
+    "sampling": lambda folder, args: sampling.run(folder, args.peers, args.cores, args.rounds),
+    "loaders": lambda folder, args: sampling.run_loaders(folder, args.rounds),
+    "loading": lambda folder, args: loading.run(folder, args.rounds),
+    "growth": lambda _, args: budget.run_growth(args.rounds),
+    "writing": lambda folder, _: writing.run(folder),
+    "cluster": lambda folder, args: cluster.run(folder, args.peers, args.rounds),
+    "propagate": lambda folder, args: propagating.run(folder, args.rounds),
+    "device": lambda _, args: propagating.run_on_device(graph_folder("small"), args.rounds),
+    "merge": lambda _, args: merging.run(args.rounds),
+    "metrics": lambda folder, args: metering.run(folder, args.rounds),
+    "budget": lambda _, args: budget.run(args.rounds),
+}
+
 
 def describe_machine() -> str:
     cpuinfo = Path("/proc/cpuinfo").read_text().splitlines()
@@ -28,22 +43,7 @@ def describe_machine() -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     add = parser.add_argument
-    add(
-        "--only",
-        choices=(
-            "sampling",
-            "loaders",
-            "loading",
-            "writing",
-            "cluster",
-            "propagate",
-            "device",
-            "merge",
-            "metrics",
-            "budget",
-        ),
-        help="default: all but budget, which needs the large graph",
-    )
+    add("--only", choices=PARTS, help="default: all but budget, which needs the large graph")
     add("--scale", choices=make_graph.SCALES, default="medium")
     add("--peers", nargs="*", choices=PEER_PACKAGES, default=list(PEER_PACKAGES))
     add("--cores", nargs="+", type=int, default=[1, 2][: len(os.sched_getaffinity(0))])
@@ -57,27 +57,9 @@ def main() -> None:
     if args.accuracy:
         accuracy.run(args.accuracy)
         return
-    folder = graph_folder(args.scale)
-    if args.only in (None, "sampling"):
-        sampling.run(folder, args.peers, args.cores, args.rounds)
-    if args.only in (None, "loaders") and "pyg" in args.peers:
-        sampling.run_loaders(folder, args.rounds)
-    if args.only in (None, "loading"):
-        loading.run(folder, args.rounds)
-    if args.only in (None, "writing"):
-        writing.run(folder)
-    if args.only in (None, "cluster"):
-        cluster.run(folder, args.peers, args.rounds)
-    if args.only in (None, "propagate"):
-        propagating.run(folder, args.rounds)
-    if args.only in (None, "device"):
-        propagating.run_on_device(graph_folder("small"), args.rounds)
-    if args.only in (None, "merge"):
-        merging.run(args.rounds)
-    if args.only in (None, "metrics"):
-        metering.run(folder, args.rounds)
-    if args.only == "budget":
-        budget.run(args.rounds)
+    for part in [args.only] if args.only else [part for part in PARTS if part != "budget"]:
+        if part != "loaders" or "pyg" in args.peers:
+            PARTS[part](graph_folder(args.scale), args)
 
 
 if __name__ == "__main__":

@@ -19,6 +19,10 @@ def build(job: Job) -> Pipeline:
         import shoal_pipeline
 
         return shoal_pipeline.pipeline(job, scattered=job.contender == "shoal-scattered")
+    if job.contender.startswith("limit"):
+        import limits
+
+        return limits.pipeline(job)
     if job.contender == "distdgl":
         import distdgl
 

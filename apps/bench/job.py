@@ -23,11 +23,13 @@ class Job:
     cores: int
     weighted: bool = False
     features: bool = False
+    float16: bool = False
     loader: str | None = None
     """In place of the standard job, one of those in pyg_loaders.py."""
 
     def array(self, name: str) -> NDArray[Any]:
-        return np.asarray(np.load(Path(self.graph) / f"{name}.npy", mmap_mode="r"))
+        array = np.asarray(np.load(Path(self.graph) / f"{name}.npy", mmap_mode="r"))
+        return array.astype(np.float16) if name == "x" and self.float16 else array
 
     def seeds(self) -> NDArray[np.int64]:
         return np.resize(self.array("train"), BATCH_SIZE * BATCHES_PER_PASS)

@@ -4,9 +4,7 @@ import resource
 import shutil
 import statistics
 import subprocess
-import sys
-import time
-from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,13 +13,8 @@ from scipy.sparse import csc_matrix
 
 import shoal
 from job import BATCH_SIZE, FANOUT
-from workspace import note, print_table
-
-
-def seconds(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
+from limits import write_synced
+from workspace import SHOAL, note, print_table, ratio_text, seconds
 
 
 def resident_mib() -> float:
@@ -45,16 +38,21 @@ def memory_by_epoch(directory: Path, folder: Path, epochs: int) -> list[float]:
     return resident
 
 
-def edges_tsv(folder: Path) -> Path:
-    tsv, chunk = folder / "edges.tsv", 10**7
+def edges_tsv(folder: Path, ids: str = "integer") -> Path:
+    tsv, chunk = folder / ("edges.tsv" if ids == "integer" else "named-edges.tsv"), 10**7
     if not tsv.exists():
         note(f"Writing {tsv}")
-        edges, partial = np.load(folder / "edges.npy", mmap_mode="r"), tsv.with_suffix(".partial")
-        with partial.open("w") as out:
+        edges, unfinished = (
+            np.load(folder / "edges.npy", mmap_mode="r"),
+            tsv.with_suffix(".partial"),
+        )
+        with unfinished.open("w") as out:
             for first in range(0, edges.shape[1], chunk):
                 rows = pd.DataFrame(edges[:, first : first + chunk].T)
+                if ids == "string":
+                    rows = "user " + (rows + 10**8).astype(str)
                 rows.to_csv(out, sep="\t", header=False, index=False)
-        partial.rename(tsv)
+        unfinished.rename(tsv)
     return tsv
 
 
@@ -62,13 +60,14 @@ def run(folder: Path, rounds: int) -> None:
     tsv, directory = edges_tsv(folder), folder / "loaded.graph"
     edges = np.load(folder / "edges.npy", mmap_mode="r")
     note("Loading")
-    load = [str(Path(sys.executable).parent / "shoal"), "load", str(directory), "--edges", str(tsv)]
-    ours, theirs = [], []
+    load = [str(SHOAL), "load", str(directory), "--edges", str(tsv)]
+    ours, theirs, disk = [], [], []
     for _ in range(rounds):
         shutil.rmtree(directory, ignore_errors=True)
         ours.append(seconds(lambda: subprocess.run(load, check=True, capture_output=True)))
         theirs.append(seconds(lambda: read_with_pandas(tsv)))
-    speedup = statistics.median(b / a for a, b in zip(ours, theirs, strict=True))
+        stored = sum(path.stat().st_size for path in directory.iterdir())
+        disk.append(seconds(partial(write_synced, folder / "zeros", stored)))
 
     open_s = statistics.median(
         seconds(lambda: shoal.open(directory).close()) for _ in range(rounds)
@@ -76,7 +75,6 @@ def run(folder: Path, rounds: int) -> None:
     with shoal.open(directory, readonly=True) as graph:
         info = graph.info()
     assert info["edges"] == edges.shape[1]
-    stored = sum(path.stat().st_size for path in directory.iterdir())
     per_edge = (stored - 2 * 8 * info["nodes"]) / (2 * info["edges"])
     note("Streaming 20 epochs")
     resident = memory_by_epoch(directory, folder, epochs=20)
@@ -90,7 +88,8 @@ def run(folder: Path, rounds: int) -> None:
                 f"{statistics.median(ours):.2f} s",
             ],
             ["pandas, then SciPy's CSC, in memory", f"{statistics.median(theirs):.2f} s"],
-            ["Shoal's speed over theirs", f"{speedup:.2f}x"],
+            ["Shoal's speed over theirs", ratio_text(theirs, ours)],
+            ["Writing and syncing as many bytes alone", f"{statistics.median(disk):.2f} s"],
             ["Opening and closing the directory", f"{1000 * open_s:.0f} ms"],
             ["Directory bytes an edge and direction, less 8 a node for offsets", f"{per_edge:.3f}"],
             [

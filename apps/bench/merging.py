@@ -13,8 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from servers import SHOAL
-from workspace import HERE, WORK, note, print_table, ratio_text
+from workspace import HERE, SHOAL, WORK, note, print_table, ratio_text
 
 PARTS = 8
 ROWS = 32_000

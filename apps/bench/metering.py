@@ -1,7 +1,7 @@
 """What a loader's metrics cost: its speed with and without them, and memory over many calls."""
 
 import statistics
-import time
+from collections import deque
 from pathlib import Path
 
 import numpy as np
@@ -9,19 +9,11 @@ import numpy as np
 import shoal
 from job import BATCH_SIZE, BATCHES_PER_PASS, FANOUT
 from propagating import loaded
-from workspace import note, print_table, ratio_text
+from workspace import anonymous_mib, note, print_table, ratio_text, seconds
 
 
 def pass_seconds(loader: shoal.Loader[shoal.Batch]) -> float:
-    start = time.perf_counter()
-    for _ in loader:
-        pass
-    return time.perf_counter() - start
-
-
-def anonymous_mib() -> str:
-    kib = Path("/proc/self/status").read_text().partition("RssAnon:")[2].split()[0]
-    return f"{int(kib) / 1024:.1f}"
+    return seconds(lambda: deque(loader, maxlen=0))
 
 
 def run(folder: Path, rounds: int) -> None:
@@ -45,5 +37,5 @@ def run(folder: Path, rounds: int) -> None:
         for _ in range(4):
             for _ in range(25):
                 pass_seconds(on)
-            sizes.append(anonymous_mib())
+            sizes.append(f"{anonymous_mib():.1f}")
         print(f"Anonymous memory after each 50,000 batches: {', '.join(sizes)} MiB\n")

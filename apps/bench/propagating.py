@@ -13,6 +13,7 @@ import numpy as np
 import scipy.sparse as sparse
 
 import shoal
+from limits import bare_loop
 from workspace import note, print_table, ratio_text
 
 
@@ -33,7 +34,7 @@ def interleaved(contenders: dict[str, Callable[[], Any]], rounds: int) -> dict[s
     for run in contenders.values():
         result = run()
         expected = result if expected is None else expected
-        if not isinstance(result, int):
+        if isinstance(result, np.ndarray):
             assert np.abs(result - expected).max() <= 1e-5 * max(1, np.abs(expected).max())
     del result, expected
     times: dict[str, list[float]] = {name: [] for name in contenders}
@@ -62,6 +63,7 @@ def run(folder: Path, rounds: int) -> None:
     scale = sparse.diags(np.asarray(a.sum(1)).ravel() ** -0.5)
     a = (scale @ a @ scale).tocsr().astype(np.float32)
     a.sort_indices()
+    terms, total = a.indices.astype(np.int64), np.zeros_like(x[0])
 
     cores = os.sched_getaffinity(0)
     os.sched_setaffinity(0, {max(cores)})
@@ -71,6 +73,9 @@ def run(folder: Path, rounds: int) -> None:
             "SciPy, given the normalised CSR matrix": lambda: a @ x,
             "`g.propagate` into an array": lambda: graph.propagate("x"),
             "`g.propagate` into a file, synced": lambda: graph.propagate("x", out=out),
+            "Summing the same rows alone": lambda: bare_loop(
+                "sum_rows", x, terms, x.shape[1], total
+            ),
         }
         print_times(interleaved(contenders, rounds))
         out.unlink()

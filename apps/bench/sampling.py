@@ -18,14 +18,14 @@ from workspace import HERE, note, peer_python, print_table, ratio_text
 PEER_MALLOC = (
     "glibc.malloc.hugetlb=1:glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold=4000000000"
 )
-MODES = ("uniform", "weighted", "features")
+MODES = ("uniform", "weighted", "features", "float16")
 LOADERS = ("heterogeneous", "temporal", "links")
 Rates = dict[str, float]
 
 
 def start(job: Job) -> subprocess.Popen[str]:
     python, environment = Path(sys.executable), dict(os.environ)
-    if not job.contender.startswith("shoal"):
+    if not job.contender.startswith(("shoal", "limit")):
         python = peer_python(job.contender.removeprefix("dist"))
         environment |= {"GLIBC_TUNABLES": PEER_MALLOC, "DGLBACKEND": "pytorch"}
         environment |= {"OMP_NUM_THREADS": str(job.cores), "PYTHONWARNINGS": "ignore"}
@@ -62,13 +62,14 @@ def ratio(ours: list[Rates], theirs: list[Rates], unit: str) -> str:
 
 
 def run(graph: Path, peers: list[str], core_counts: list[int], rounds: int) -> None:
-    contenders = ["shoal", *peers, "shoal-scattered"]
+    contenders = ["shoal", *peers, "shoal-scattered", "limit"]
     rows = [["Job", "Cores", "Shoal", "Batches/s", *(f"Over {p}" for p in peers), "Scattered ids"]]
+    rows[0].append("Of the limit")
     for mode in MODES:
-        unit = "rows" if mode == "features" else "edges"
+        unit = "rows" if mode in ("features", "float16") else "edges"
         for cores in core_counts:
             note(f"{mode}, {cores} of the cores")
-            flags = mode == "weighted", mode == "features"
+            flags = mode == "weighted", unit == "rows", mode == "float16"
             rates = interleave([Job(c, str(graph), cores, *flags) for c in contenders], rounds)
             ours = rates["shoal"]
             rows.append(
@@ -79,6 +80,7 @@ def run(graph: Path, peers: list[str], core_counts: list[int], rounds: int) -> N
                     f"{statistics.median(r['batches'] for r in ours):.0f}",
                     *(ratio(ours, rates[peer], unit) for peer in peers),
                     ratio(rates["shoal-scattered"], ours, unit),
+                    ratio(ours, rates["limit"], unit),
                 ]
             )
     print(f"Medians and ranges of {rounds} interleaved passes. Scattered is against dense ids.\n")

@@ -3,14 +3,12 @@
 import os
 import random
 import subprocess
-import sys
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
 import shoal
-
-SHOAL = Path(sys.executable).parent / "shoal"
+from workspace import SHOAL
 
 
 class Servers(ExitStack):

@@ -37,7 +37,8 @@ def _open(job: Job, scattered: bool) -> shoal.Graph:
         servers = Servers(Path(job.graph), 2, bound=job.contender == "shoal-bound")
         atexit.register(servers.close)
         return servers.graph
-    directory = Path(job.graph) / ("scattered.graph" if scattered else "dense.graph")
+    name = ("scattered" if scattered else "dense") + ("-float16" if job.float16 else "")
+    directory = Path(job.graph) / f"{name}.graph"
     _load(job, directory, SCATTER if scattered else 1)
     return shoal.open(directory, readonly=True)
 

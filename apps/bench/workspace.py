@@ -5,13 +5,15 @@ import shutil
 import statistics
 import subprocess
 import sys
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import make_graph
 
 HERE = Path(__file__).resolve().parent
 WORK = HERE.parents[1] / "build" / "bench"
+SHOAL = Path(sys.executable).parent / "shoal"
 
 # DGL and pyg-lib have no current wheels on PyPI.
 PEER_PACKAGES = {
@@ -22,6 +24,17 @@ PEER_PACKAGES = {
 
 def note(text: str) -> None:
     print(f"==> {text}", file=sys.stderr, flush=True)
+
+
+def seconds(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def anonymous_mib(process: int | str = "self") -> float:
+    _, found, rest = Path(f"/proc/{process}/status").read_text().partition("RssAnon:")
+    return int(rest.split()[0]) / 1024 if found else 0
 
 
 def graph_folder(scale: str) -> Path:

@@ -12,8 +12,7 @@ import numpy as np
 
 import shoal
 from job import BATCH_SIZE, FANOUT
-from loading import seconds
-from workspace import note, print_table
+from workspace import note, print_table, seconds
 
 BATCH_EDGES = 10_000
 STEADY_EDGES_PER_S = 50_000
