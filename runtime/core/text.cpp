@@ -12,8 +12,10 @@
 namespace shoal {
 
 bool is_utf8(std::string_view text) {
-  return std::ranges::all_of(text, absl::ascii_isascii) ||
-         !kj::encodeUtf32(kj::arrayPtr(text.data(), text.size())).hadErrors;
+  // With no early exit, the loop over the usual ASCII is vectorised.
+  unsigned char bits = 0;
+  for (const char c : text) bits |= static_cast<unsigned char>(c);
+  return bits < 0x80 || !kj::encodeUtf32(kj::arrayPtr(text.data(), text.size())).hadErrors;
 }
 
 std::string printable(std::string_view text) {

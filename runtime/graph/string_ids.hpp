@@ -1,11 +1,10 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <array>
 #include <string>
 #include <vector>
 
+#include "runtime/core/buffer.hpp"
 #include "runtime/core/text.hpp"
 #include "runtime/graph/key.hpp"
 
@@ -32,11 +31,18 @@ class StringIds {
     std::string id;
   };
 
+  struct Slot {
+    Key key = 0;
+    std::uint64_t second_hash = 0;  // Odd, unless the slot is free.
+  };
+
+  [[nodiscard]] Slot& slot_for(Key key) const;
+  void grow();
   void look_up(const Waiting& next);
 
   std::array<Waiting, 16> waiting_;
   std::uint64_t added_ = 0;
-  absl::flat_hash_map<Key, std::uint64_t> second_hashes_;
+  Buffer slots_;  // In huge pages and one miss a probe, which a library's table is not.
   std::vector<Key> keys_;
   StringList ids_;
 };

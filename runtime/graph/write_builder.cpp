@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <future>
+#include <utility>
 
 #include "runtime/core/error.hpp"
 #include "runtime/graph/string_ids.hpp"

@@ -59,7 +59,7 @@ class EdgeListReader {
         type_(type_for(table, roles_, to.types)),
         sink_(to.write, {table.options().undirected, !table.free_columns().empty()}),
         only_(declare_types()),
-        features_(table, only_ ? &schema().edge_types[only_->forward->type].features : nullptr) {
+        features_(table, existing_features()) {
     if (roles_.time) times_.emplace(table, *roles_.time);
   }
 
@@ -80,6 +80,10 @@ class EdgeListReader {
   using Ends = std::pair<std::size_t, std::size_t>;
 
   [[nodiscard]] const Schema& schema() const { return to_.write.schema(); }
+
+  [[nodiscard]] const FeatureList* existing_features() const {
+    return only_ ? &schema().edge_types[only_->forward->type].features : nullptr;
+  }
 
   /// The route of every edge, if that is known before the rows.
   std::optional<EdgeSink::Route> declare_types() {

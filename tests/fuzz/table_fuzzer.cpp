@@ -28,7 +28,7 @@ constexpr std::array<std::string_view, 8> heads{"",
 
 LoadOptions options_for(unsigned bits) {
   LoadOptions options;
-  const auto set = [&bits](auto& flag, auto value) {
+  const auto set = [&bits](auto& flag, const auto& value) {
     if ((bits & 1) != 0) flag = value;
     bits >>= 1;
   };
