@@ -10,7 +10,7 @@ LABELS, BARS, ROW = 330, 400, 26
 
 
 def main() -> None:
-    table = (DOCS / "benchmarks.md").read_text().split("|---")[1].split("\n\n")[0]
+    table = (DOCS / "benchmarks.md").read_text().partition("|---")[2].split("\n\n")[0]
     rows = [line.split("|")[1:] for line in table.splitlines()[1:]]
     bars = [
         (f"{job.strip()}, over {peer.strip()}", float(re.findall(r"[\d.]+", ratio)[0]))
