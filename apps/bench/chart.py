@@ -23,7 +23,7 @@ def main() -> None:
         shapes += [
             f'<text x="{LABELS - 8}" y="{y}" text-anchor="end">{escape(label)}</text>',
             f'<path d="M{LABELS} {y - 4}H{end:.0f}" stroke="#2b7a9b" stroke-width="16"/>',
-            f'<text x="{end + 6:.0f}" y="{y}">{ratio:.1f}x</text>',
+            f'<text x="{end + 6:.0f}" y="{y}">{ratio:.2f}x</text>',
         ]
     peer = LABELS + scale
     shapes += [
@@ -31,7 +31,7 @@ def main() -> None:
         f'<text x="{peer:.0f}" y="{height - 4}" text-anchor="middle">the peer</text>',
     ]
     head = (
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{LABELS + BARS + 50}" height="{height}" '
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{LABELS + BARS + 60}" height="{height}" '
     )
     head += 'font-family="sans-serif" font-size="13">'
     (DOCS / "benchmarks.svg").write_text("\n".join([head, *shapes, "</svg>\n"]))

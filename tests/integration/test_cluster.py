@@ -162,10 +162,11 @@ def test_a_refused_write_changes_nothing(start, file):
 
 
 def test_up_serves_until_it_is_stopped_and_keeps_the_graph(tmp_path, file):
-    command = mortal(SHOAL, "up", "--data", tmp_path / "c", "--servers", 3, "--replicas", 2)
+    command = mortal(SHOAL, "up", "--data", tmp_path / "c", "--servers", 3)
     command += ["--port", str(free_ports(3)[0])]
-    for version in (1, 2):
-        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as up:
+    settings = ["--config", file("replicas = 2\n", "shoal.toml")], ["--replicas", "2"]
+    for version, flags in enumerate(settings, 1):
+        with subprocess.Popen(command + flags, stdout=subprocess.PIPE, text=True) as up:
             try:
                 address = up.stdout.readline().strip()
                 assert cli("load", address, "--edges", file("1 2\n")).returncode == 0

@@ -115,6 +115,8 @@ def test_a_cut_parquet_file(g, tmp_path):
     (tmp_path / "e.parquet").write_bytes((tmp_path / "e.parquet").read_bytes()[:-20])
     with refused("bad_format", "e.parquet", "cut short"):
         g.load_edges(tmp_path / "e.parquet")
+    with refused("bad_format", "load_nodes"):
+        g.load_feature("x", tmp_path / "e.parquet")
 
 
 def test_frames_with_an_index_or_no_names(g):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from shoal import _core, _sources
@@ -54,6 +55,12 @@ class Load:
     def add_feature(self, name: str, matrix: Any, schema: Schema) -> Load:
         name = names([name])[0]
         if _sources.is_path(matrix):
+            if _sources.parquet_files(Path(path_text(matrix))):
+                raise Error(
+                    f"{path_text(matrix)!r} is a Parquet table, not a matrix. Give it a column of "
+                    "ids and one of lists, and pass it to load_nodes.",
+                    "bad_format",
+                )
             self._features.append((name, path_text(matrix)))
         else:
             _require_numbered(schema, schema.native.node_type_to_write(self._options.type))

@@ -49,7 +49,7 @@ class Wanted:
 def table_source(source: Any, wanted: Wanted) -> _core._Source:
     if is_path(source):
         path = path_text(source)
-        if files := _parquet_files(Path(path)):
+        if files := parquet_files(Path(path)):
             return named(path, _parquet_batches(files, wanted))
         if wanted.names is not None:
             raise Error(f"columns= is for Parquet and for tables in memory, not for {path!r}.")
@@ -149,7 +149,7 @@ def _is_parquet(path: Path) -> bool:
         return file.read(5) == b"PAR1\x15"
 
 
-def _parquet_files(path: Path) -> list[Path]:
+def parquet_files(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path] if _is_parquet(path) else []
     parts = [part for part in path.iterdir() if not part.name.startswith(("_", "."))]
