@@ -210,6 +210,8 @@ def feature_rows(name: str, matrix: Any) -> Batches:
             "The matrix", matrix.shape[0], 8 + matrix.shape[-1] * matrix.dtype.itemsize
         )
     rows = _real(matrix).tocsr() if is_sparse(matrix) else as_rows(matrix, f"Feature {name!r}")
-    count, *shape = (len(rows),) if isinstance(rows, list) else rows.shape
+    if isinstance(rows, list):
+        raise Error("A matrix is one path, or numbers. set_features takes strings.")
+    count, *shape = rows.shape
     for span in _spans(count, max(1, BATCH_CELLS // max(1, int(np.prod(shape))))):
         yield [from_numpy(":ID", np.arange(span.start, span.stop)), from_numpy(name, rows[span])]
