@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "runtime/core/error.hpp"
 #include "runtime/core/buffer.hpp"
+#include "runtime/core/error.hpp"
 
 namespace shoal {
 namespace {

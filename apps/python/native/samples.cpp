@@ -87,7 +87,7 @@ void copy_inputs(const Inputs& inputs, auto& to) {
 }
 
 nb::object sample(const NativeGraph& graph, const Recipe& recipe, const Inputs& inputs,
-                 std::uint64_t seed) {
+                  std::uint64_t seed) {
   return to_python(without_gil([&] {
     SampleQuery query{static_cast<const SampleOptions&>(recipe), {}, {seed}};
     copy_inputs(inputs, query);
