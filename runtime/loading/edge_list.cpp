@@ -65,10 +65,10 @@ class EdgeListReader {
 
   void read() {
     const bool may_be_integers =
-        only_ && features_.empty() && !table_.has_string_ids() && (!times_ || times_->is_plain());
+        features_.empty() && !table_.has_string_ids() && (!times_ || times_->is_plain());
     while (table_.next()) {
       read_row();
-      if (may_be_integers) read_integer_rows(*only_);
+      if (may_be_integers && only_) read_integer_rows(*only_);
       if (!features_.empty() && features_.is_full()) hand_over();
     }
     features_.settle();
