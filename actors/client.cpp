@@ -30,33 +30,29 @@ std::uint64_t run_write(const Session& session, const WriteJob& job) {
   return session.engine->write(session, job);
 }
 
-GraphInfo info_of(const Session& session, CensusDepth depth) {
+/// With no depth, it has only the totals that a view keeps anyway.
+GraphInfo count_graph(const Session& session, std::optional<CensusDepth> depth = {}) {
   return session.with_view([&](const ViewPtr& view) {
     GraphInfo info{view->version(), view->schema(), view->layout()};
-    info.totals =
-        session.on_this_thread([&](Control& control) { return view->census(depth, control); });
-    info.has_degrees = depth == CensusDepth::degrees;
-    info.servers = session.engine->servers(session);
+    info.totals = session.on_this_thread([&](Control& control) {
+      return depth ? view->census(*depth, control) : view->totals(control);
+    });
     return info;
   });
 }
 
-CensusDepth depth_for(bool with_degrees) {
-  return with_degrees ? CensusDepth::degrees : CensusDepth::features;
-}
-
-GraphInfo totals_of(const Session& session) {
-  return session.with_view([&](const ViewPtr& view) {
-    GraphInfo info{view->version(), view->schema(), view->layout()};
-    info.totals = session.on_this_thread([&](Control& control) { return view->totals(control); });
-    return info;
-  });
+GraphInfo info_of(const Session& session, bool with_degrees) {
+  GraphInfo info =
+      count_graph(session, with_degrees ? CensusDepth::degrees : CensusDepth::features);
+  info.has_degrees = with_degrees;
+  info.servers = session.engine->servers(session);
+  return info;
 }
 
 /// The load has been committed, so a failure to count is not its failure.
 std::string describe_load(const Session& session, const GraphInfo& before, std::uint64_t version) {
   try {
-    const GraphInfo after = totals_of(session);
+    const GraphInfo after = count_graph(session);
     if (before.version + 1 == version && after.version == version)
       return describe_additions(after.schema, before.totals, after.totals, version);
   } catch (const Error& error) {
@@ -118,11 +114,11 @@ std::uint64_t Client::version() const { return head().version; }
 Schema Client::schema() const { return *head().schema; }
 
 std::string Client::info_json(bool with_degrees) const {
-  return to_json(info_of(*session(), depth_for(with_degrees)));
+  return to_json(info_of(*session(), with_degrees));
 }
 
 std::string Client::info_text(bool with_degrees) const {
-  return to_text(info_of(*session(), depth_for(with_degrees)));
+  return to_text(info_of(*session(), with_degrees));
 }
 
 std::vector<ServerStatus> Client::servers() const {
@@ -165,13 +161,13 @@ LoadResult Client::load(const LoadRequest& request) const {
   try {
     WriteJob job{.fill =
                      [&](WriteBuilder& builder) {
-                       before = totals_of(*own);
+                       before = count_graph(*own);
                        result = read_sources(request, builder, list_nodes);
                      },
                  .is_load = true};
     if (!request.options.memory.empty()) job.memory_bytes = parse_byte_size(request.options.memory);
     if (request.options.dry_run) {
-      before = totals_of(*own);
+      before = count_graph(*own);
       result = rehearse_load(request, before.schema, before.totals, list_nodes, own->observer());
       result.version = before.version;
       return result;

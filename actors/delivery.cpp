@@ -91,13 +91,14 @@ JobResult deliver_result(const Client& graph, const ResultTarget& target, const 
   }
   const auto session = graph.session();
   JobResult result;
-  std::filesystem::path staging;
+  std::filesystem::path spill_directory;
   const auto merge_into = [&](MatrixSink& sink) {
     MergeRules rules;
     rules.name_of = [](std::uint64_t /*part*/) { return "The job"; };
     rules.sums_repeats = [](std::uint64_t /*part*/) { return false; };
-    const SpillPolicy policy{shape.memory_bytes,
-                             staging.empty() ? std::filesystem::temp_directory_path() : staging};
+    const SpillPolicy policy{shape.memory_bytes, spill_directory.empty()
+                                                     ? std::filesystem::temp_directory_path()
+                                                     : spill_directory};
     MatrixMerge merge(sink, std::move(rules),
                       merge_settings(session->engine->actors(), policy, session->observer()));
     produce(merge);
@@ -128,7 +129,7 @@ JobResult deliver_result(const Client& graph, const ResultTarget& target, const 
   } else {
     MatrixTarget file = MatrixTarget::choose(target.file, target.format);
     file.dtype = shape.row_type.dtype;
-    staging = file.directory();
+    spill_directory = file.directory();
     merge_into(*write_matrix(file, shape.rows, columns));
   }
   if (ids) ids->commit();

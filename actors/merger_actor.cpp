@@ -27,7 +27,7 @@ MergerActor::behavior_type merger_actor(const std::shared_ptr<Merger>& merger,
 
 }  // namespace
 
-MergeSettings merge_settings(ActorHost& host, SpillPolicy staging, Observer observer) {
+MergeSettings merge_settings(ActorHost& host, SpillPolicy spill, Observer observer) {
   const auto start = [&host](const std::shared_ptr<Merger>& merger) -> MergerPort {
     // It ends with the last reference to it, which is this port's.
     return [actor = spawn<caf::detached>(host.system(), merger_actor, merger, host.cores(),
@@ -39,7 +39,7 @@ MergeSettings merge_settings(ActorHost& host, SpillPolicy staging, Observer obse
       return future;
     };
   };
-  return {std::move(staging), host.threads(), start, std::move(observer)};
+  return {std::move(spill), host.threads(), start, std::move(observer)};
 }
 
 }  // namespace shoal

@@ -6,7 +6,7 @@
 namespace shoal {
 
 /// Settings for a merge whose mergers are actors of the host, which must outlive it.
-[[nodiscard]] MergeSettings merge_settings(ActorHost& host, SpillPolicy staging,
+[[nodiscard]] MergeSettings merge_settings(ActorHost& host, SpillPolicy spill,
                                            Observer observer = {});
 
 }  // namespace shoal

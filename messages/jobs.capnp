@@ -175,7 +175,9 @@ struct JobState {
   iterationsDone @2 :UInt64;
   running @3 :UInt64;
   retries @4 :UInt64;
+
   nonzeros @5 :UInt64;
+  # Of the result, once the job is done.
 
   holdsTask @6 :Bool;
   # Whether the request's attempt is running. After `finish`, whether it counted.

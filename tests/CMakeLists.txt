@@ -25,7 +25,8 @@ if(SHOAL_ACTORS)
   endforeach()
 endif()
 
-# Its test compiles it. This target only puts it in the compilation database, for clang-tidy.
+# They are compiled where they are used. These targets are for clang-tidy.
+add_executable(asan_python EXCLUDE_FROM_ALL asan_python.cpp)
 add_library(failing_disk MODULE EXCLUDE_FROM_ALL integration/failing_disk.cpp)
 
 # Only the fuzz preset can link them.

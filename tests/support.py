@@ -16,6 +16,8 @@ import shoal
 ROOT = Path(__file__).parents[1]
 EXAMPLES = ROOT / "apps" / "examples"
 SHOAL = Path(sys.executable).parent / "shoal"
+# ASan keeps freed memory and maps terabytes, so no bound on memory holds under it.
+UNDER_ASAN = "libasan" in Path("/proc/self/maps").read_text()
 # Ends a test that would hang. Nothing is expected to take nearly this long.
 PATIENCE_S = 120
 # A job in the background inherits SIGINT as ignored, and Python then leaves it so.

@@ -18,15 +18,14 @@ EventThread::Mailbox::Mailbox() : wake_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) 
 
 EventThread::Mailbox::~Mailbox() { ::close(wake_); }
 
-bool EventThread::Mailbox::post(Task task) {
+void EventThread::Mailbox::post(Task task) {
   std::unique_lock lock(mutex_);
-  if (is_closed_) return false;
+  if (is_closed_) return;
   is_closed_ = !task;
   tasks_.push_back(std::move(task));
   const bool is_first = tasks_.size() == 1;
   lock.unlock();
   if (is_first) eventfd_write(wake_, 1);
-  return true;
 }
 
 EventThread::EventThread(const std::function<std::shared_ptr<void>(

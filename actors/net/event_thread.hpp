@@ -22,8 +22,7 @@ class EventThread {
     Mailbox& operator=(const Mailbox&) = delete;
     ~Mailbox();
 
-    /// False if it was dropped.
-    bool post(Task task);
+    void post(Task task);
 
    private:
     friend class EventThread;
@@ -42,7 +41,7 @@ class EventThread {
   EventThread& operator=(const EventThread&) = delete;
   ~EventThread() { stop(); }
 
-  bool post(Task task) { return mailbox_->post(std::move(task)); }
+  void post(Task task) { mailbox_->post(std::move(task)); }
 
   /// Runs the tasks that were posted before, and then ends the thread. Harmless to repeat.
   void stop();

@@ -1,7 +1,6 @@
 #include "apps/cli/flags.hpp"
 #include "runtime/cluster/launcher.hpp"
 #include "runtime/core/error.hpp"
-#include "runtime/resources/settings.hpp"
 
 namespace shoal::cli {
 namespace {
@@ -11,25 +10,10 @@ void apply_settings(CLI::App& verb) {
   const auto set = [](CLI::Option& option, const std::string& value) {
     if (option.count() == 0) option.add_result(value)->run_callback();
   };
-  for (CLI::Option* option : verb.get_options()) {
-    std::string variable = "SHOAL_SERVER_" + option->get_single_name();
-    std::ranges::transform(variable, variable.begin(), [](char c) {
-      return c == '-' ? '_' : static_cast<char>(std::toupper(c));
-    });
-    if (const char* value = std::getenv(variable.c_str())) set(*option, value);
-  }
-  const CLI::Option* config = verb.get_option("--config");
-  if (config->count() > 0) {
-    const auto file = config->as<std::string>();
-    for (const auto& [name, value] : Settings::read(file).section("")) {
-      CLI::Option* option = verb.get_option_no_throw("--" + name);
-      if (option == nullptr || name == "help" || name == "config") {
-        fail(Errc::invalid_argument, "{}: {} is not a setting. `shoal serve --help` lists them.",
-             printable(file), quote(name));
-      }
-      set(*option, value);
-    }
-  }
+  CLI::Option* config = verb.get_option("--config");
+  if (const char* file = std::getenv("SHOAL_SERVER_CONFIG")) set(*config, file);
+  for (const auto& [name, value] : server_settings(config->as<std::string>()))
+    set(*verb.get_option("--" + name), value);
   for (const std::string name : {"data", "peers"}) {
     if (verb.count("--" + name) > 0) continue;
     if (config->count() == 0) throw CLI::RequiredError("--" + name);
@@ -42,7 +26,7 @@ void apply_settings(CLI::App& verb) {
 /// Lets one command line serve for every rank.
 void apply_rank(const CLI::App& verb, ClusterServerOptions& options) {
   if (verb.count("--rank") == 0) {
-    const auto rank = find_rank(options.peers, options.config);
+    const auto rank = launcher_rank(options.peers);
     if (!rank) {
       fail(Errc::invalid_argument,
            "--rank is required. Pass it, or start the servers with srun or torchrun.");

@@ -1,6 +1,8 @@
 #include "runtime/cluster/launcher.hpp"
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/str_replace.h>
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 
@@ -23,25 +25,38 @@ struct Launcher {
 constexpr std::array launchers{Launcher{"torchrun", "RANK", "WORLD_SIZE"},
                                Launcher{"Slurm", "SLURM_PROCID", "SLURM_NTASKS"}};
 
-std::uint32_t whole_number(std::string_view place, std::string_view text) {
-  if (const auto number = parse_integer<std::uint32_t>(text)) return *number;
-  fail(Errc::invalid_argument, "{} must be a whole number from 0, not {}.", place, quote(text));
-}
+constexpr std::array<std::string_view, 12> setting_names{
+    "data",         "peers",  "rank", "replicas", "partitions",      "threads",
+    "job-capacity", "listen", "tls",  "insecure", "connections-max", "metrics"};
 
 std::optional<std::uint32_t> number_in(const char* variable) {
   const char* text = std::getenv(variable);
   if (text == nullptr) return std::nullopt;
-  return whole_number(variable, text);
+  if (const auto number = parse_integer<std::uint32_t>(text)) return number;
+  fail(Errc::invalid_argument, "{} must be a whole number from 0, not {}.", variable, quote(text));
 }
 
 }  // namespace
 
-std::optional<std::uint32_t> find_rank(std::string_view peers,
-                                       const std::filesystem::path& config) {
-  if (const auto rank = number_in("SHOAL_SERVER_RANK")) return rank;
-  const Settings settings = Settings::read(config);
-  if (const auto text = settings.text("", "rank"))
-    return whole_number(settings.place("", "rank"), *text);
+std::map<std::string, std::string> server_settings(const std::filesystem::path& config) {
+  const Settings file = Settings::read(config);
+  Settings::Section settings = file.section("");
+  for (auto& [name, value] : settings) {
+    if (std::ranges::count(setting_names, name) == 0) {
+      fail(Errc::invalid_argument, "{}: {} is not a setting. `shoal serve --help` lists them.",
+           printable(config.string()), quote(name));
+    }
+    if (name == "data" || name == "tls") value = file.path("", name);
+  }
+  for (const std::string_view name : setting_names) {
+    const std::string variable = "SHOAL_SERVER_" + absl::AsciiStrToUpper(absl::StrReplaceAll(
+                                                       std::string(name), {{"-", "_"}}));
+    if (const char* value = std::getenv(variable.c_str())) settings[std::string(name)] = value;
+  }
+  return settings;
+}
+
+std::optional<std::uint32_t> launcher_rank(std::string_view peers) {
   for (const Launcher& launcher : launchers) {
     const auto rank = number_in(launcher.rank_variable);
     if (!rank) continue;

@@ -143,9 +143,7 @@ Outcome Link::call(std::uint32_t rank, const Request& request, Control& control)
 }
 
 std::vector<Outcome> Link::call_all(const Request& request, Control& control) const {
-  std::vector<std::uint32_t> ranks(layout().servers);
-  std::iota(ranks.begin(), ranks.end(), 0);
-  return call(ranks, request, control);
+  return call(layout().ranks(), request, control);
 }
 
 void Link::saw(std::uint64_t version) {

@@ -50,6 +50,32 @@ bool store_as_float(double value, DType dtype, std::byte* element) {
   return store_float<double>(value, element);
 }
 
+/// Calls `use` with a zero of the C++ type.
+auto with_number_type(DType dtype, const auto& use) {
+  switch (dtype) {
+    case DType::float16: return use(_Float16{});
+    case DType::float32: return use(float{});
+    case DType::float64: return use(double{});
+    case DType::int8: return use(std::int8_t{});
+    case DType::int16: return use(std::int16_t{});
+    case DType::int32: return use(std::int32_t{});
+    case DType::int64: return use(std::int64_t{});
+    case DType::uint8:
+    case DType::boolean: return use(std::uint8_t{});
+    default: fail(Errc::type_mismatch, "This takes numbers, not strings.");
+  }
+}
+
+template <class Float>
+void round_all(std::string_view from, DType from_type, Float* to) {
+  with_number_type(from_type, [=](auto value) {
+    for (std::size_t i = 0; i < from.size() / sizeof value; ++i) {
+      std::memcpy(&value, &from[i * sizeof value], sizeof value);
+      to[i] = static_cast<Float>(value);
+    }
+  });
+}
+
 }  // namespace
 
 std::string_view name_of(DType dtype) { return dtypes.at(static_cast<std::size_t>(dtype)).name; }
@@ -87,26 +113,22 @@ bool store_number(std::int64_t value, DType dtype, std::byte* element) {
 }
 
 bool convert_value(std::string_view from, DType from_type, DType to_type, std::string& to) {
-  const std::size_t count = from.size() / size_of(from_type);
-  to.resize(count * size_of(to_type));
-  const auto convert = [&]<class Stored, class Wide>(Stored value, Wide /*type*/) {
+  return with_number_type(from_type, [&]<class Stored>(Stored value) {
+    using Wide = std::conditional_t<std::is_integral_v<Stored>, std::int64_t, double>;
+    const std::size_t count = from.size() / sizeof value;
+    to.resize(count * size_of(to_type));
     for (std::size_t i = 0; i < count; ++i) {
       std::memcpy(&value, &from[i * sizeof value], sizeof value);
       auto* element = reinterpret_cast<std::byte*>(&to[i * size_of(to_type)]);
       if (!store_number(Wide{+value}, to_type, element)) return false;
     }
     return true;
-  };
-  switch (from_type) {
-    case DType::float16: return convert(_Float16{}, double{});
-    case DType::float32: return convert(float{}, double{});
-    case DType::float64: return convert(double{}, double{});
-    case DType::int8: return convert(std::int8_t{}, std::int64_t{});
-    case DType::int16: return convert(std::int16_t{}, std::int64_t{});
-    case DType::int32: return convert(std::int32_t{}, std::int64_t{});
-    case DType::int64: return convert(std::int64_t{}, std::int64_t{});
-    default: return convert(std::uint8_t{}, std::int64_t{});
-  }
+  });
+}
+
+void round_to_floats(std::string_view from, DType from_type, std::byte* to, DType to_type) {
+  if (to_type == DType::float32) return round_all(from, from_type, reinterpret_cast<float*>(to));
+  round_all(from, from_type, reinterpret_cast<double*>(to));
 }
 
 std::size_t ValueType::row_bytes() const {

@@ -41,6 +41,9 @@ enum class DType : std::uint8_t {
 [[nodiscard]] bool convert_value(std::string_view from, DType from_type, DType to_type,
                                  std::string& to);
 
+/// Writes the numbers of `from` as float32 or float64, with no check for overflow.
+void round_to_floats(std::string_view from, DType from_type, std::byte* to, DType to_type);
+
 /// What one node or edge holds for a feature. A string is a scalar of any length.
 struct ValueType {
   DType dtype = DType::float32;

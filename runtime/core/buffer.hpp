@@ -33,6 +33,12 @@ inline void prefetch_line(const void* address) {
   asm volatile("");
 }
 
+/// Asks for one line in each `cache_line_bytes`, which may leave out the last of a range.
+inline void prefetch_lines(const void* first, std::size_t bytes) {
+  for (std::size_t line = 0; line < bytes; line += cache_line_bytes)
+    prefetch_line(static_cast<const char*>(first) + line);
+}
+
 /// Uninitialised memory, aligned to a cache line. Copies share it; the last one frees it.
 class Buffer {
  public:
@@ -62,6 +68,8 @@ class Buffer {
   [[nodiscard]] std::byte* data() const { return memory_.get(); }
   [[nodiscard]] std::string_view chars() const { return {as<char>().data(), size_}; }
   [[nodiscard]] std::size_t size() const { return size_; }
+
+  [[nodiscard]] std::shared_ptr<const std::byte> read_only() const { return memory_; }
 
   /// A part that shares the memory.
   [[nodiscard]] Buffer slice(std::size_t first, std::size_t bytes) const {

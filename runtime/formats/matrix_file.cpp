@@ -138,7 +138,7 @@ void read_npy(const MatrixFile& matrix, Cutter& to, const Observer& observer) {
         require_exact(matrix, integer);
       }
       const Buffer values = Buffer::of<double>(band.cells());
-      convert_numbers(bytes, dtype, values.data(), DType::float64);
+      round_to_floats(bytes, dtype, values.data(), DType::float64);
       to.add_dense(band, DType::float64, values, true);
     }
   });

@@ -54,7 +54,7 @@ std::optional<MergeSummary> merge_matrix_files(const MergeRequest& request,
     fail(Errc::invalid_argument,
          "Nothing conflicts when accumulating, so leave out the rule for conflicts.");
   }
-  settings.staging.memory_bytes =
+  settings.spill.memory_bytes =
       request.memory.empty() ? default_merge_bytes : parse_byte_size(request.memory);
   std::vector<MatrixFile> files = open_parts(request, observer);
   rules.parts = files.size();
@@ -81,8 +81,8 @@ std::optional<MergeSummary> merge_matrix_files(const MergeRequest& request,
 
   const MatrixTarget target =
       target_for(request, model, std::ranges::all_of(files, &MatrixFile::is_float32),
-                 settings.staging.memory_bytes);
-  settings.staging.directory = target.directory();
+                 settings.spill.memory_bytes);
+  settings.spill.directory = target.directory();
   const auto sink = write_matrix(target, model.rows, model.columns);
   MatrixMerge merge(*sink, std::move(rules), std::move(settings));
   for (std::size_t i = 0; i < files.size(); ++i) {

@@ -17,8 +17,7 @@ std::span<T> share_of(std::span<T> values, const EdgeRun& run, std::uint32_t par
 /// A share is too short for the processor's own prefetching to get going.
 void prefetch_share(auto values, const EdgeRun& run, std::uint32_t partition) {
   const auto bytes = std::as_bytes(share_of(values, run, partition));
-  for (std::size_t i = 0; i < std::min<std::size_t>(bytes.size(), 4096); i += cache_line_bytes)
-    prefetch_line(&bytes[i]);
+  prefetch_lines(bytes.data(), std::min<std::size_t>(bytes.size(), 4096));
 }
 
 /// The new edges' owners, numbered so that plain arrays can count and place their edges.

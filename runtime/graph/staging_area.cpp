@@ -16,7 +16,7 @@ void StagingArea::start_slab(std::size_t bytes) {
   slab_offset_ += file_ ? slab_.size() : 0;
   if (!file_) file_ = File::temporary(policy_.directory);
   const std::size_t mapped = round_up(std::max(bytes, slab_bytes_max), huge_page_bytes);
-  slab_ = {std::const_pointer_cast<std::byte>(file_->map(slab_offset_, mapped)), mapped};
+  slab_ = file_->map(slab_offset_, mapped);
 }
 
 Buffer StagingArea::keep(std::span<const std::byte> bytes) {

@@ -70,7 +70,7 @@ void read_rows(const MatrixFile& matrix, RowSink& rows, const Observer& observer
   rules.fetch = fetch_stored;
   rules.verify = [&] { matrix.verify(); };
   MatrixMerge merge(rows, std::move(rules),
-                    {.staging = {default_merge_bytes, std::filesystem::temp_directory_path()},
+                    {.spill = {default_merge_bytes, std::filesystem::temp_directory_path()},
                      .observer = observer});
   Cutter values = merge.source(1);
   matrix.read(values, observer);

@@ -87,8 +87,8 @@ bool is_known_header(const SampleRow& row, TableKind kind, const LoadOptions& op
     if (std::ranges::count(row.cells, lowercase(*name), lowercase) > 0) return true;
   }
   // pandas names the columns of an array by number, and its index not at all.
-  if (row.cells.size() > 2 && row.cells[0].empty() && row.cells[1] == "0" && row.cells[2] == "1" &&
-      row.line == 1) {
+  if (row.line == 1 && row.cells.size() > 2 && row.cells[0].empty() &&
+      counts_from_zero(std::span(row.cells).subspan(1, 2))) {
     return true;
   }
   return kind == TableKind::nodes ? has(Role::id) : has(Role::source) && has(Role::destination);

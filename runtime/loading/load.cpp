@@ -80,18 +80,13 @@ LoadResult read_sources(const LoadRequest& request, WriteBuilder& write, ListNod
   std::vector<LoadSource> edges;
   for (const LoadSource& source : request.edges) {
     const auto* path = std::get_if<fs::path>(&source);
-    auto set = path != nullptr ? OgbSet::open(*path, write.observer()) : std::nullopt;
+    auto set = path != nullptr ? OgbSet::open(*path, request.options.reverse, write.observer())
+                               : std::nullopt;
     if (!set) {
       edges.push_back(source);
       continue;
     }
     to.report.summaries.push_back(set->summary);
-    for (ArraySource& table : set->edges) {
-      if (!request.options.reverse || table.type.empty()) continue;
-      EdgeTypeName type = EdgeTypeName::parse(table.type);
-      std::swap(type.source, type.destination);
-      table.type = type.to_string();
-    }
     nodes.insert(nodes.begin(), set->nodes.begin(), set->nodes.end());
     edges.insert(edges.end(), set->edges.begin(), set->edges.end());
   }

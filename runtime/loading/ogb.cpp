@@ -83,7 +83,8 @@ auto batches(std::uint64_t count, FeatureFiles files,
 
 class OgbReader {
  public:
-  OgbReader(fs::path raw, const Observer& observer) : raw_(std::move(raw)), observer_(observer) {}
+  OgbReader(fs::path raw, bool reverse, const Observer& observer)
+      : raw_(std::move(raw)), reverse_(reverse), observer_(observer) {}
 
   OgbSet read() && {
     if (csv_in(raw_, "num-node-dict")) {
@@ -232,13 +233,14 @@ class OgbReader {
         fail(Errc::bad_format, "{}: this is not a relation between two of the set's node types.",
              reader.place());
       }
-      add_edges(fmt::format("{}:{}:{}", names[0], names[1], names[2]),
+      add_edges(fmt::format("{}:{}:{}", names[reverse_ ? 2 : 0], names[1], names[reverse_ ? 0 : 2]),
                 raw_ / "relations" / fmt::format("{}___{}___{}", names[0], names[1], names[2]),
                 nodes.at(names[0]), nodes.at(names[2]));
     }
   }
 
   fs::path raw_;
+  bool reverse_;
   const Observer& observer_;
   std::set<fs::path> used_;
   std::uint64_t graphs_ = 0;
@@ -247,11 +249,12 @@ class OgbReader {
 
 }  // namespace
 
-std::optional<OgbSet> OgbSet::open(const fs::path& directory, const Observer& observer) {
+std::optional<OgbSet> OgbSet::open(const fs::path& directory, bool reverse,
+                                   const Observer& observer) {
   if (!is_directory(directory)) return std::nullopt;
   for (const fs::path& raw : {directory, directory / "raw"}) {
     if (csv_in(raw, "num-node-list") || csv_in(raw, "num-node-dict"))
-      return OgbReader(raw, observer).read();
+      return OgbReader(raw, reverse, observer).read();
     if (exists(raw / "data.npz") || exists(raw / "edge_index_dict.npz")) {
       fail(Errc::unsupported,
            "{} is a set of OGB in its binary form. Read it with numpy.load, and pass its arrays to "

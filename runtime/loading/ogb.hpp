@@ -13,9 +13,10 @@ struct OgbSet {
   std::vector<ArraySource> edges;
   std::string summary;
 
-  /// None unless `directory` is a set's folder, or the folder raw/ in it.
+  /// None unless `directory` is a set's folder, or the folder raw/ in it. If the edges will be
+  /// read in `reverse`, their types are named so.
   [[nodiscard]] static std::optional<OgbSet> open(const std::filesystem::path& directory,
-                                                  const Observer& observer);
+                                                  bool reverse, const Observer& observer);
 };
 
 }  // namespace shoal

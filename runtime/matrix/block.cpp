@@ -10,31 +10,6 @@
 namespace shoal {
 namespace {
 
-template <class From, class To>
-void convert(std::string_view from, To* to) {
-  for (std::size_t i = 0; i < from.size() / sizeof(From); ++i) {
-    From value;
-    std::memcpy(&value, from.data() + i * sizeof value, sizeof value);
-    to[i] = static_cast<To>(value);
-  }
-}
-
-template <class To>
-void convert_to(std::string_view from, DType type, To* to) {
-  switch (type) {
-    case DType::float16: return convert<_Float16>(from, to);
-    case DType::float32: return convert<float>(from, to);
-    case DType::float64: return convert<double>(from, to);
-    case DType::int8: return convert<std::int8_t>(from, to);
-    case DType::int16: return convert<std::int16_t>(from, to);
-    case DType::int32: return convert<std::int32_t>(from, to);
-    case DType::int64: return convert<std::int64_t>(from, to);
-    case DType::uint8:
-    case DType::boolean: return convert<std::uint8_t>(from, to);
-    case DType::string: fail(Errc::type_mismatch, "A matrix holds numbers, not strings.");
-  }
-}
-
 bool overflows_float32(std::span<const double> values) {
   std::size_t count = 0;
   for (const double value : values) {
@@ -44,11 +19,6 @@ bool overflows_float32(std::span<const double> values) {
 }
 
 }  // namespace
-
-void convert_numbers(std::string_view from, DType from_type, std::byte* to, DType to_type) {
-  if (to_type == DType::float32) return convert_to(from, from_type, reinterpret_cast<float*>(to));
-  convert_to(from, from_type, reinterpret_cast<double*>(to));
-}
 
 std::uint64_t MatrixBlock::count_nonzeros() const {
   if (is_sparse()) {
@@ -78,7 +48,7 @@ Buffer MatrixBlock::dense(DType dtype, BufferPool& pool) const {
   Buffer values = pool.take(rows * columns * size);
   if (!is_sparse() && (dtype == DType::float64 ||
                        (dtype == DType::float32 && !overflows_float32(bytes.as<const double>())))) {
-    convert_numbers(bytes.chars(), own, values.data(), dtype);
+    round_to_floats(bytes.chars(), own, values.data(), dtype);
     return values;
   }
   std::ranges::fill(values.as<char>(), 0);

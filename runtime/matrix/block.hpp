@@ -60,7 +60,4 @@ struct MatrixBlock {
   return dtype == DType::float32 ? MatrixBlock::Form::float32 : MatrixBlock::Form::float64;
 }
 
-/// Converts numbers of any type to float32 or float64, rounding if need be.
-void convert_numbers(std::string_view from, DType from_type, std::byte* to, DType to_type);
-
 }  // namespace shoal

@@ -63,7 +63,7 @@ void KeptMatrix::write(std::uint64_t tile, const Buffer& bytes) {
 }
 
 void KeptMatrix::finish(std::uint64_t /*nonzeros*/) {
-  if (bytes_ > 0) mapped_ = {std::const_pointer_cast<std::byte>(file_->map(0, bytes_)), bytes_};
+  if (bytes_ > 0) mapped_ = file_->map(0, bytes_);
 }
 
 Buffer KeptMatrix::entries(std::uint64_t& entry) const {

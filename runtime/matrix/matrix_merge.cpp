@@ -14,7 +14,7 @@ MatrixMerge::MatrixMerge(MatrixSink& sink, MergeRules rules, MergeSettings setti
   const Tiling& tiling = sink.tiling();
   const std::uint64_t tile_bytes =
       sizeof(double) * std::max<std::uint64_t>(tiling.count() == 0 ? 0 : tiling.area(0).cells(), 1);
-  SpillPolicy share = settings_.staging;
+  SpillPolicy share = settings_.spill;
   share.memory_bytes /= 2;
   const auto mergers = std::max<std::uint64_t>(
       std::min<std::uint64_t>(

@@ -14,8 +14,7 @@ namespace shoal {
 inline constexpr std::uint64_t default_merge_bytes = std::uint64_t{256} << 20;
 
 struct MergeSettings {
-  SpillPolicy staging =
-      {};  ///< Half of its memory holds pieces, and half the tiles being combined.
+  SpillPolicy spill = {};  ///< Half of its memory holds pieces, and half the tiles being combined.
   std::size_t threads = 1;
   StartMerger start_merger = run_merger_inline;
   Observer observer = {};

@@ -33,11 +33,11 @@ struct MergedTiles {
 class Merger {
  public:
   /// What it refers to must last as long as any step.
-  Merger(const MergeRules& rules, const MatrixSink& sink, SpillPolicy staging, BufferPool pool,
+  Merger(const MergeRules& rules, const MatrixSink& sink, SpillPolicy spill, BufferPool pool,
          Control& control)
       : rules_(rules),
         sink_(sink),
-        store_(std::move(staging)),
+        store_(std::move(spill)),
         pool_(std::move(pool)),
         control_(control) {}
 

@@ -10,7 +10,7 @@ namespace shoal {
 
 /// Some of one worker's values for one tile.
 struct Piece {
-  /// Written to the staging file as it is.
+  /// Written to the spill file as it is.
   struct Head {
     std::uint64_t tile = 0;
     std::uint64_t source = 0;    ///< Who made it. MergeRules turns that into a part.

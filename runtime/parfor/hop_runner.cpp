@@ -15,21 +15,6 @@
 namespace shoal {
 namespace {
 
-HopTask read_task(wire::HopTask::Reader in) {
-  expect_of_request(
-      in.getNorm() <= wire::HopTask::Norm::SUM && in.getDevice() <= wire::HopTask::Device::FPGA,
-      "norm and device");
-  return {read_name(in.getJob()),
-          in.getVersion(),
-          in.getEdgeType(),
-          in.getTable(),
-          in.getFeature(),
-          in.getWidth(),
-          in.getIsFloat64() ? DType::float64 : DType::float32,
-          static_cast<Norm>(in.getNorm()),
-          static_cast<DeviceChoice>(in.getDevice())};
-}
-
 void check_input(const HopTask& task, const HopTable& table, const HeldShare& share) {
   const std::size_t rows = table.order.size();
   expect_of_request(task.norm != Norm::gcn || table.scales.size() == rows * size_of(task.dtype),
@@ -145,7 +130,7 @@ std::vector<std::string> HopRunner::faster_devices(const HopSums& sums) {
 
 Reply HopRunner::run(wire::HopTask::Reader request, const Columns& columns, const HeldShare& share,
                      Workspace& work, Control& control) {
-  const HopTask task = read_task(request);
+  const HopTask task = HopTask::read(request);
   expect_of_request(columns.size() == 1 && columns[0].size() >= sizeof(Key) &&
                         columns[0].size() <= sweep_keys * sizeof(Key),
                     "keys");

@@ -149,11 +149,8 @@ class Summer {
       if (is_scaled()) {
         const T scale = scales_.data()[i];
         const T* const own = rows_.data()[i];
-        const auto* ahead =
-            reinterpret_cast<const char*>(rows_.data()[std::min(i + 4, keys.size() - 1)]);
-        for (std::size_t line = 0; line < std::min<std::size_t>(width_ * sizeof(T), 1024);
-             line += cache_line_bytes)
-          prefetch_line(ahead + line);
+        prefetch_lines(rows_.data()[std::min(i + 4, keys.size() - 1)],
+                       std::min<std::size_t>(width_ * sizeof(T), 1024));
         for (std::size_t j = 0; j < width_; ++j) out[j] = scale * (out[j] + scale * own[j]);
       } else if (hop_.task.norm == Norm::mean && degree > 0) {
         for (std::size_t j = 0; j < width_; ++j) out[j] /= static_cast<T>(degree);

@@ -27,17 +27,8 @@ struct HopTask {
     return table == 0 ? sizeof(std::uint64_t) : width * size_of(dtype);
   }
 
-  void write(wire::HopTask::Builder out) const {
-    out.setJob(job);
-    out.setVersion(version);
-    out.setEdgeType(edge_type);
-    out.setTable(table);
-    out.setFeature(feature);
-    out.setWidth(width);
-    out.setIsFloat64(dtype == DType::float64);
-    out.setNorm(static_cast<wire::HopTask::Norm>(norm));
-    out.setDevice(static_cast<wire::HopTask::Device>(device));
-  }
+  void write(wire::HopTask::Builder out) const;
+  [[nodiscard]] static HopTask read(wire::HopTask::Reader in);
 };
 
 }  // namespace shoal

@@ -15,8 +15,8 @@ Job::Job(std::string name, const JobSpec& spec, MergeSettings settings)
       spec_(spec),
       queue_(TaskPlan(spec.loop().size(), spec.partitioning), Seconds(spec.expiry_seconds),
              spec.tries),
-      result_(spec.rows, spec.columns, spec.dtype, settings.staging.directory) {
-  settings.staging.memory_bytes = spec.memory_bytes;
+      result_(spec.rows, spec.columns, spec.dtype, settings.spill.directory) {
+  settings.spill.memory_bytes = spec.memory_bytes;
   merge_ = std::make_unique<MatrixMerge>(result_, rules(), std::move(settings));
 }
 

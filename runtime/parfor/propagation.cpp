@@ -89,7 +89,7 @@ Buffer Propagation::find_scales() {
     std::ranges::transform(degrees.as<std::uint64_t>(), values.begin(), [](std::uint64_t degree) {
       return 1 / std::sqrt(static_cast<double>(degree + 1));
     });
-    convert_numbers({reinterpret_cast<const char*>(values.data()), degrees.size()}, DType::float64,
+    round_to_floats({reinterpret_cast<const char*>(values.data()), degrees.size()}, DType::float64,
                     scales.data() + first * size, task_.dtype);
   });
   return scales;
@@ -111,7 +111,7 @@ void Propagation::gather(std::size_t first_column, const HopDispatch::Take& take
     const Buffer slice = work_.pool.take(rows.rows * row_bytes);
     const ArrayView whole = rows.view();
     for (std::size_t i = 0; i < rows.rows; ++i) {
-      convert_numbers(whole[i].substr(first_column * size, task_.width * size), input_type_.dtype,
+      round_to_floats(whole[i].substr(first_column * size, task_.width * size), input_type_.dtype,
                       slice.data() + i * row_bytes, task_.dtype);
     }
     take(first, slice);

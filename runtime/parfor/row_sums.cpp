@@ -29,8 +29,7 @@ template <class T>
       for (const std::size_t stop = std::min(end, term + terms_at_once); term < stop; ++term) {
         const auto* ahead = reinterpret_cast<const char*>(
             sums.rows[std::min(term + terms_ahead, sums.rows.size() - 1)]);
-        for (std::size_t line = 0; line < prefetched; line += cache_line_bytes)
-          prefetch_line(ahead + line);
+        prefetch_lines(ahead, prefetched);
         prefetch_line(ahead + prefetched - 1);
         add_scaled(to, sums.rows[term], sums.scales == nullptr ? T{1} : sums.scales[term], width);
       }

@@ -39,12 +39,8 @@ std::optional<Columns> TableShelf::fill(Entry& entry, wire::TablePiece::Reader p
   for (std::size_t i = 0; i < columns.size(); ++i) entry.files[i]->write(columns[i].chars());
   if (entry.rows != piece.getRows()) return std::nullopt;
   Columns whole;
-  for (const auto& file : std::exchange(entry.files, {})) {
-    const std::uint64_t size = file->size();
-    whole.push_back(size == 0
-                        ? Buffer()
-                        : Buffer(std::const_pointer_cast<std::byte>(file->map(0, size)), size));
-  }
+  for (const auto& file : std::exchange(entry.files, {}))
+    whole.push_back(file->map(0, file->size()));
   return whole;
 }
 

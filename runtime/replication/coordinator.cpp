@@ -1,7 +1,6 @@
 #include "runtime/replication/coordinator.hpp"
 
 #include <chrono>
-#include <numeric>
 #include <utility>
 #include <vector>
 
@@ -29,8 +28,7 @@ void prepare_everywhere(const Commit& commit, const EntryHeader& header, const L
     out.setVersion(header.version);
     out.setAttempt(header.prepared);
   });
-  std::vector<std::uint32_t> ranks(link.layout().servers);
-  std::iota(ranks.begin(), ranks.end(), 0);
+  std::vector<std::uint32_t> ranks = link.layout().ranks();
   for (Retry retry(link.timeout()); !ranks.empty();) {
     const auto outcomes = link.call(ranks, request, control);
     std::vector<std::uint32_t> behind;

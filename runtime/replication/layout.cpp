@@ -1,5 +1,7 @@
 #include "runtime/replication/layout.hpp"
 
+#include <numeric>
+
 #include "runtime/core/error.hpp"
 
 namespace shoal {
@@ -10,6 +12,12 @@ std::vector<std::uint32_t> ClusterLayout::held_by(std::uint32_t rank) const {
     if (holds(rank, partition)) held.push_back(partition);
   }
   return held;
+}
+
+std::vector<std::uint32_t> ClusterLayout::ranks() const {
+  std::vector<std::uint32_t> all(servers);
+  std::iota(all.begin(), all.end(), 0);
+  return all;
 }
 
 void ClusterLayout::check() const {

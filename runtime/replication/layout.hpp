@@ -26,6 +26,7 @@ struct ClusterLayout {
     return (rank + servers - home_of(partition)) % servers < replicas;
   }
   [[nodiscard]] std::vector<std::uint32_t> held_by(std::uint32_t rank) const;
+  [[nodiscard]] std::vector<std::uint32_t> ranks() const;
 
   /// Throws Errc::invalid_argument unless replicas <= servers <= partitions, from 1 to the limit.
   void check() const;

@@ -34,8 +34,7 @@ bool streaming_pays() { return false; }
 
 void store(char* to, const char* from, std::size_t bytes) {
   constexpr std::size_t bytes_ahead = 2048;
-  for (std::size_t line = 0; line < std::min(bytes, bytes_ahead); line += cache_line_bytes)
-    prefetch_line(to + bytes_ahead + line);
+  prefetch_lines(to + bytes_ahead, std::min(bytes, bytes_ahead));
   std::memcpy(to, from, bytes);
 }
 
@@ -45,9 +44,7 @@ char* copy_rows(std::span<const char* const> rows, std::size_t row_bytes, char* 
   const std::size_t rows_ahead = std::min<std::size_t>(bytes_ahead / prefetched, 32);
   for (std::size_t i = 0; i < rows.size(); ++i, to += row_bytes) {
     const char* ahead = rows[std::min(i + rows_ahead, rows.size() - 1)];
-    for (std::size_t line = 0; line < prefetched; line += cache_line_bytes) {
-      prefetch_line(ahead + line);
-    }
+    prefetch_lines(ahead, prefetched);
     prefetch_line(ahead + prefetched - 1);
     copy(to, rows[i], row_bytes);
   }

@@ -109,13 +109,14 @@ void File::sync() const {
   if (fsync(descriptor_) != 0) fail_with_errno("sync", path_);
 }
 
-std::shared_ptr<const std::byte> File::map(std::uint64_t offset, std::uint64_t bytes) const {
+Buffer File::map(std::uint64_t offset, std::uint64_t bytes) const {
+  if (bytes == 0) return {};
   void* region =
       mmap(nullptr, bytes, PROT_READ, MAP_SHARED, descriptor_, static_cast<off_t>(offset));
   if (region == MAP_FAILED) fail_with_errno("map", path_);
   madvise(region, bytes, MADV_HUGEPAGE);
-  return {static_cast<const std::byte*>(region),
-          [region, bytes](const std::byte*) { munmap(region, bytes); }};
+  return {{static_cast<std::byte*>(region), [region, bytes](std::byte*) { munmap(region, bytes); }},
+          bytes};
 }
 
 void sync_directory(const std::filesystem::path& directory) {

@@ -7,6 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "runtime/core/buffer.hpp"
+
 namespace shoal {
 
 /// An open file. Every failure throws an Error that names the file and the system's reason.
@@ -43,8 +45,7 @@ class File {
 
   /// Maps part of the file read-only; it need not be written yet. The mapping outlives this object
   /// and the file's name.
-  [[nodiscard]] std::shared_ptr<const std::byte> map(std::uint64_t offset,
-                                                     std::uint64_t bytes) const;
+  [[nodiscard]] Buffer map(std::uint64_t offset, std::uint64_t bytes) const;
 
  private:
   struct StandardInput {};

@@ -32,8 +32,7 @@ class MemoryWriter final : public SegmentWriter {
   void start_slab(std::size_t bytes) {
     constexpr std::size_t doubling_max = std::size_t{1} << 30;
     memory_ = Buffer::allocate(std::max(bytes, std::min(2 * memory_.size(), doubling_max)));
-    slab_ = std::make_shared<Segment>(
-        Segment{.id = 1, .bytes = {std::make_shared<Buffer>(memory_), memory_.data()}});
+    slab_ = std::make_shared<Segment>(Segment{.id = 1, .bytes = memory_.read_only()});
   }
 
   std::mutex mutex_;
@@ -83,7 +82,7 @@ class FileWriter final : public SegmentWriter {
     file_->write(piece_);
     file_->sync();
     sync_directory(segment_->path.parent_path());
-    segment_->bytes = file_->map(0, segment_->size);
+    segment_->bytes = file_->map(0, segment_->size).read_only();
     file_.reset();
   }
 
@@ -126,7 +125,7 @@ std::shared_ptr<const Segment> open_segment(const std::filesystem::path& path, s
   if (file.size() != size) {
     fail_damaged(path, fmt::format("it has {} bytes and should have {}", file.size(), size));
   }
-  return std::make_shared<Segment>(Segment{id, path, size, file.map(0, size)});
+  return std::make_shared<Segment>(Segment{id, path, size, file.map(0, size).read_only()});
 }
 
 }  // namespace shoal

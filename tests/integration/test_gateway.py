@@ -15,7 +15,7 @@ import pytest
 
 import shoal
 from cluster import Cluster, eventually, free_ports, mortal
-from support import PATIENCE_S, SHOAL, cli, refused
+from support import PATIENCE_S, SHOAL, UNDER_ASAN, cli, refused
 
 
 def foreign(role, peer):
@@ -81,7 +81,7 @@ def test_garbage_and_idle_connections_cost_little(served):
             assert is_closed_by_peer(oversized)
         assert cli("info", served.address).returncode == 0
         assert all(map(is_closed_by_peer, idle))
-    assert peak_mib(served.processes[0]) < 100
+    assert UNDER_ASAN or peak_mib(served.processes[0]) < 100
 
 
 def test_a_client_that_never_reads_is_held_back(served):
@@ -91,7 +91,7 @@ def test_a_client_that_never_reads_is_held_back(served):
     ) as client:
         assert client.stdout.readline() == b"held back\n"
         assert cli("get-features", served.address, "--id", 1).returncode == 0
-    assert 16 < peak_mib(served.processes[0]) < 300
+    assert UNDER_ASAN or 16 < peak_mib(served.processes[0]) < 300
 
 
 def test_connections_past_the_limit_are_refused_until_one_closes(start):
@@ -168,6 +168,28 @@ def test_a_flag_beats_the_environment_which_beats_the_file(tmp_path, file):
         ("[a]\nrank = 1", "section"),
     ):
         assert mention in cli("serve", "--config", file(text)).stderr
+
+
+def test_python_takes_its_settings_as_the_command_does(tmp_path, file, monkeypatch):
+    peers = [f"127.0.0.1:{port}" for port in free_ports(2)]
+    config = file(f'data = "d/{{rank}}"\npeers = {peers}\nreplicas = 2\npartitions = 3\n', "s.toml")
+    monkeypatch.setenv("SHOAL_SERVER_PARTITIONS", "4")
+    with (
+        shoal.serve(config=config, rank=0) as first,
+        shoal.serve(config=config, rank=1, partitions=4),
+        shoal.open(first.address) as graph,
+    ):
+        assert (graph.info()["replicas"], graph.info()["partitions"]) == (2, 4)
+    assert sorted(os.listdir(tmp_path / "d")) == ["0", "1"]
+    for text, mention in (
+        ("rnak = 1", '"rnak"'),
+        ("replicas = 1.5", "replicas"),
+        ('insecure = "perhaps"', "true or false"),
+    ):
+        with refused("invalid_argument", mention):
+            shoal.serve(tmp_path / "e", peers=peers, rank=0, config=file(text))
+    with refused("invalid_argument", "data and peers"):
+        shoal.serve(rank=0)
 
 
 def test_a_directory_or_a_peer_from_elsewhere_is_refused(start, tmp_path):

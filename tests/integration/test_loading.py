@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import shoal
-from support import cli, edges_of
+from support import UNDER_ASAN, cli, edges_of
 
 CLUSTER = (3, 2)
 RATINGS = "userId,movieId,rating,timestamp,note\n1,1,4.0,2024-01-31,\n1,2,3.5,2024-02-01,good\n"
@@ -101,7 +101,8 @@ def test_what_is_past_a_limit_is_refused_under_a_memory_cap(tmp_path, file, name
     flag, content, mention = TOO_LARGE[name]
 
     def cap():
-        resource.setrlimit(resource.RLIMIT_DATA, (2**29, 2**29))
+        if not UNDER_ASAN:
+            resource.setrlimit(resource.RLIMIT_DATA, (2**29, 2**29))
 
     done = cli("load", tmp_path / "g", f"{flag}{file(content)}", "--threads", 2, preexec_fn=cap)
     assert (done.returncode, mention in done.stderr) == (1, True), done.stderr

@@ -10,7 +10,7 @@ import pytest
 
 import shoal
 from cluster import Cluster
-from support import ROOT, SHOAL, cli, edges_of, output_of, python, refused
+from support import ROOT, SHOAL, UNDER_ASAN, cli, edges_of, output_of, python, refused
 
 TEXTS = ["src", " padded ", 'a,"b"\r\n', "#tag", "NA", "$(id) 'x'", "007", "dst"]
 
@@ -174,7 +174,7 @@ def test_a_load_past_its_budget_spills_and_gives_the_same_graph(tmp_path):
         with python(script, tmp_path, budget) as process:
             results[budget] = list(map(int, output_of(process)))
     assert results["1Mi"][1:] == results["4Gi"][1:]
-    assert results["1Mi"][0] < 80 < results["4Gi"][0]
+    assert UNDER_ASAN or results["1Mi"][0] < 80 < results["4Gi"][0]
     assert not list(tmp_path.glob("*/*.spill"))
     assert (
         "[invalid_argument]" in cli("load", tmp_path / "g", "--edges", "e", "--memory", "x").stderr

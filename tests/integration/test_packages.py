@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from support import ROOT, cli
+from support import ROOT, UNDER_ASAN, cli
 
 
 def run(*command, **options):
@@ -25,6 +25,7 @@ def test_a_cpp_program_finds_the_installed_client(tmp_path, file):
         "-B",
         tmp_path,
         f"-DCMAKE_PREFIX_PATH={sys.prefix}",
+        f"-DCMAKE_CXX_FLAGS={'-fsanitize=address,undefined' if UNDER_ASAN else ''}",
     )
     run("cmake", "--build", tmp_path)
     program = tmp_path / "sample_batches"

@@ -33,7 +33,8 @@ def ray_cluster():
     # Ray's sockets need a short path, and it keeps a token in the home directory.
     with tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True) as home:
         os.environ.update(HOME=home, RAY_TMPDIR=home, RAY_USAGE_STATS_ENABLED="0")
-        os.environ["RAY_prestart_worker_first_driver"] = "0"  # noqa: SIM112
+        # At Ray's own niceness of 15, an actor gets 3% of a core that anything else wants.
+        os.environ.update(RAY_prestart_worker_first_driver="0", RAY_worker_niceness="0")
         nodes = Cluster()
         try:
             for host in HOSTS:

@@ -1,3 +1,4 @@
+#include <nanobind/stl/map.h>
 #include <chrono>
 #include <filesystem>
 #include <string>
@@ -16,6 +17,7 @@ void bind_cluster(nb::module_& module, nb::class_<NativeGraph>& graph) {
            nb::kw_only(), nb::arg("directory"), nb::arg("peers"), nb::arg("rank"),
            nb::arg("replicas"), nb::arg("partitions"), nb::arg("threads"), nb::arg("listen"),
            nb::arg("tls"), nb::arg("insecure"))
+      .def_rw("connections_max", &ClusterServerOptions::connections_max)
       .def_rw("config", &ClusterServerOptions::config)
       .def_rw("job_capacity", &ClusterServerOptions::job_capacity)
       .def_rw("metrics", &ClusterServerOptions::metrics);
@@ -33,7 +35,8 @@ void bind_cluster(nb::module_& module, nb::class_<NativeGraph>& graph) {
       .def("close", [](ClusterServer& self) { without_gil([&] { self.close(); }); });
 
   module.def("names_cluster", names_cluster);
-  module.def("find_rank", find_rank);
+  module.def("server_settings", server_settings);
+  module.def("launcher_rank", launcher_rank);
   module.def("with_rank", with_rank);
   module.def("make_certificates", make_certificates);
   module.def("stop", [](const std::string& address, double timeout,

@@ -21,6 +21,7 @@ from shoal._arguments import (
     whole_number,
 )
 from shoal._arrays import ArrayLike
+from shoal._closing import Closing
 from shoal._loading import Load, Loaded
 from shoal._reader import GraphReader
 from shoal._rows import Features, WriteRows
@@ -28,21 +29,15 @@ from shoal._rows import Features, WriteRows
 _open_graphs: weakref.WeakSet[Graph] = weakref.WeakSet()
 
 
-class Snapshot(GraphReader):
+class Snapshot(GraphReader, Closing):
     """One version of a graph, from `Graph.snapshot`. It has the graph's reading calls."""
-
-    def __enter__(self) -> Snapshot:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
 
     def close(self) -> None:
         """Lets go of the version. Batches stay valid, and epochs under way run to their end."""
         self._native.release()
 
 
-class Graph(GraphReader):
+class Graph(GraphReader, Closing):
     """A graph, from `shoal.open`. Safe to share between threads.
 
     Each write makes one new version, durable when the call returns it, or changes nothing.
@@ -62,12 +57,6 @@ class Graph(GraphReader):
     def __reduce__(self) -> tuple[Any, ...]:
         """Unpickling connects to the same cluster, or opens the same directory read-only."""
         return (self._reopen, ()) if self._reopen else super().__reduce__()
-
-    def __enter__(self) -> Graph:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
 
     def close(self) -> None:
         """Stops the graph's loaders, jobs and leases, and gives up its directory."""

@@ -11,6 +11,7 @@ import numpy as np
 from shoal import _core
 from shoal._arguments import UINT64_MAX, Path, names, path_text, whole_number
 from shoal._arrays import Array, ArrayLike
+from shoal._closing import Closing
 from shoal._errors import Error
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ class Progress(NamedTuple):
     retries: int
 
 
-class Job:
+class Job(Closing):
     """A parallel loop that workers attach to, from `Graph.job`. Closing it frees its result.
 
     Every call raises the job's error once it has failed. The calls that read the result wait.
@@ -41,12 +42,6 @@ class Job:
         self.name = name
         self._graph = graph
         self._native = _core.Job(graph._native, name, spec)
-
-    def __enter__(self) -> Job:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
 
     @property
     def address(self) -> str:

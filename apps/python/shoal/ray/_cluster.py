@@ -15,6 +15,7 @@ import ray
 
 from shoal import _core, _graph
 from shoal._arguments import Path, path_text, whole_number
+from shoal._closing import Closing
 from shoal._errors import Error
 from shoal.ray import _placement as placement
 from shoal.ray._calls import Bundle, Deadline, checked_bundle, on_host, options_for, require_ray
@@ -25,7 +26,7 @@ _CERTIFICATE_DAYS = 3650
 _STOP_S = 10.0
 
 
-class Cluster:
+class Cluster(Closing):
     """Servers on Ray, from `shoal.ray.start`. They end when this is closed, or its process ends.
 
     A copy that is passed to a Ray task or actor can `open` the graph. Closing a copy stops nothing.
@@ -40,12 +41,6 @@ class Cluster:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Cluster, (self.address, self._client)
-
-    def __enter__(self) -> Cluster:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
 
     @cached_property
     def tls(self) -> str | None:
