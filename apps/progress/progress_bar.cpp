@@ -17,8 +17,9 @@ void ProgressBar::update(std::string_view stage, std::uint64_t done, std::uint64
   const std::scoped_lock lock(mutex_);
   const auto now = std::chrono::steady_clock::now();
   if (!std::exchange(started_, true)) next_draw_ = now + 500ms;
-  if (now < next_draw_ || isatty(STDERR_FILENO) == 0) return;
+  if (now < next_draw_) return;
   next_draw_ = now + 100ms;
+  if (isatty(STDERR_FILENO) == 0) return;
   drawn_ = true;
 
   constexpr std::size_t cells = 24;

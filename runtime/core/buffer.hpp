@@ -27,10 +27,10 @@ template <class T>
   return {reinterpret_cast<const char*>(values.data()), values.size_bytes()};
 }
 
-/// Asks for a cache line. g++ deletes a loop or a call that holds nothing but the built-in.
+/// Asks for a line to be put in the second-level cache, which can await more misses than the first.
 inline void prefetch_line(const void* address) {
-  __builtin_prefetch(address);
-  asm volatile("");
+  __builtin_prefetch(address, 0, 2);
+  asm volatile("");  // g++ deletes a loop or a call that holds nothing but the built-in.
 }
 
 /// Asks for one line in each `cache_line_bytes`, which may leave out the last of a range.

@@ -28,7 +28,10 @@ struct Owners {
 
   Owners(const NewEdges& added, const Partitioner& partitioner) {
     const auto for_each_share = [&](auto use) {
-      for (const EdgeRun& run : added.runs) {
+      for (std::size_t number = 0; number < added.runs.size(); ++number) {
+        const EdgeRun& run = added.runs[number];
+        const EdgeRun& later = added.runs[std::min(number + 2, added.runs.size() - 1)];
+        later.owners.visit([&](auto all) { prefetch_share(all, later, added.partition); });
         run.owners.visit([&](auto all) { use(share_of(all, run, added.partition)); });
       }
     };
@@ -107,6 +110,7 @@ void place_new_edges(const NewEdges& added, const Owners& owners,
     const auto positions = scratch.reset(arrivals.size());
     for (std::uint64_t& position : positions) position = cursors[*owner++]++;
     const auto scatter = [&]<class T>(std::span<T> column, auto values, T offset = 0) {
+      for (const std::uint64_t position : positions) prefetch_line(&column[position]);
       for (std::size_t i = 0; i < values.size(); ++i) {
         column[positions[i]] = static_cast<T>(values[i] + offset);
       }

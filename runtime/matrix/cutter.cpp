@@ -20,12 +20,13 @@ void Cutter::add_cell(std::uint64_t row, std::uint64_t column, double value) {
 void Cutter::flush() {
   const auto place = [](const Entry& entry) { return std::pair(entry.tile, entry.cell.at); };
   if (!std::ranges::is_sorted(entries_, {}, place)) std::ranges::stable_sort(entries_, {}, place);
+  PieceMemory memory;
   for (auto first = entries_.begin(); first != entries_.end();) {
     const std::uint64_t tile = first->tile;
     const auto last =
         std::find_if(first, entries_.end(), [&](const Entry& entry) { return entry.tile != tile; });
     const auto count = static_cast<std::size_t>(last - first);
-    const Buffer cells = Buffer::of<Cell>(count);
+    const Buffer cells = memory.take(count * sizeof(Cell));
     std::transform(first, last, cells.as<Cell>().begin(),
                    [](const Entry& entry) { return entry.cell; });
     const Area area = tiling_.area(tile);

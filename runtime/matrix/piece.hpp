@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <utility>
 
 #include "runtime/matrix/block.hpp"
 #include "runtime/matrix/tiling.hpp"
@@ -30,6 +31,24 @@ struct Piece {
     constexpr std::uint64_t allocation_bytes = 128;
     return sizeof(Piece) + allocation_bytes + head.bytes;
   }
+};
+
+/// Memory for pieces. A very sparse matrix has one for each cell, so tiny ones share allocations.
+class PieceMemory {
+ public:
+  [[nodiscard]] Buffer take(std::size_t bytes) {
+    constexpr std::size_t shared_bytes = 2048;
+    if (bytes > cache_line_bytes) return Buffer::allocate(bytes);
+    if (used_ + bytes > shared_.size()) {
+      shared_ = Buffer::allocate(shared_bytes);
+      used_ = 0;
+    }
+    return shared_.slice(std::exchange(used_, used_ + round_up(bytes, sizeof(Cell))), bytes);
+  }
+
+ private:
+  Buffer shared_;
+  std::size_t used_ = 0;
 };
 
 }  // namespace shoal

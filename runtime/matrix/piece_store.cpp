@@ -89,7 +89,7 @@ std::vector<Piece> PieceStore::take(std::uint64_t tile) {
     Run run = pop_lowest(runs_);
     Piece& piece = pieces.emplace_back(Piece{run.head});
     if (run.head.bytes <= small_piece_bytes) {
-      piece.bytes = Buffer::allocate(run.head.bytes);
+      piece.bytes = memory_.take(run.head.bytes);
       read(run, piece.bytes.as<char>());
     } else {
       piece.staged_at = std::exchange(run.next, run.next + run.head.bytes);

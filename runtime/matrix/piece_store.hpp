@@ -45,6 +45,7 @@ class PieceStore {
   SpillPolicy policy_;
   std::vector<Piece> held_;  // Both are heaps, with the lowest tile on top.
   std::vector<Run> runs_;
+  PieceMemory memory_;
   std::uint64_t held_bytes_ = 0;
   std::uint64_t staged_bytes_ = 0;
   std::shared_ptr<File> file_;

@@ -98,8 +98,11 @@ class Summer {
     hop_.table->order.find(keys, numbers.data());
     if (!is_scaled()) return;
     const T* const all = hop_.table->scales.template as<const T>().data();
-    std::ranges::transform(numbers, scales_.reset(keys.size()).begin(),
-                           [all](std::uint32_t row) { return all[row]; });
+    const auto scales = scales_.reset(keys.size());
+    for (std::size_t i = 0; i < numbers.size(); ++i) {
+      prefetch_line(all + numbers[std::min(i + 2 * prefetch_distance, numbers.size() - 1)]);
+      scales[i] = all[numbers[i]];
+    }
   }
 
   void locate(std::span<const Key> keys) {

@@ -18,9 +18,8 @@ void require_edge_room(std::uint64_t edges, std::uint64_t room) {
 
 [[gnu::flatten]] void EdgePicker::pick_each(const EdgeReader& reader, Control& control,
                                             auto pick_from) {
-  // Neighbours are asked for as they are picked, so that the misses overlap the arithmetic, and
-  // read before they leave the cache.
-  constexpr std::size_t lists_per_fetch = 256;
+  // The picks of this many lists are still in the cache when their neighbours are fetched.
+  constexpr std::size_t lists_per_fetch = 1024;
   EdgeRef* const first = edges_.data();
   EdgeRef* next = first;
   const auto ends = ends_.reset(found_.lists.size());
@@ -29,7 +28,6 @@ void require_edge_room(std::uint64_t edges, std::uint64_t room) {
     const std::size_t fetched = neighbors_.size();
     for (const std::size_t stop = std::min(i + lists_per_fetch, ends.size()); i < stop; ++i) {
       EdgeRef* const picks = std::exchange(next, pick_from(i, next));
-      reader.prefetch_neighbors({picks, next});
       if (found_.is_split(i)) found_.place_picks(i, {picks, next});
       ends[i] = static_cast<std::uint32_t>(next - first);
     }
@@ -67,7 +65,10 @@ void EdgePicker::pick(const EdgeReader& reader, const Request& request, Control&
         prefetch_weights(reader.weights_of(found_, ahead), count, draws[ahead]);
       }
       const WeightedList list{lists[i].first, reader.weights_of(found_, i), max_weights[i]};
-      return pick_weighted(list, count, replace, draws[i], out);
+      EdgeRef* const end = pick_weighted(list, count, replace, draws[i], out);
+      // Only these draws take long enough to hide the misses. Others do better fetching in a row.
+      reader.prefetch_neighbors({out, end});
+      return end;
     });
   } else if (request.rule.last) {
     pick_each(reader, control, [=](std::size_t i, EdgeRef* out) {
