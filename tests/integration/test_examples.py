@@ -1,5 +1,6 @@
 """The examples, run as a user runs them."""
 
+import os
 import subprocess
 import sys
 
@@ -8,7 +9,9 @@ from support import EXAMPLES, isolated
 
 def score_of(*command):
     """The percentage that an example prints last."""
-    output = subprocess.check_output([sys.executable, *map(str, command)], text=True)
+    # Torch's threads spin while they wait for each other, which is slow where a core is busy.
+    alone = os.environ | {"OMP_NUM_THREADS": "1"}
+    output = subprocess.check_output([sys.executable, *map(str, command)], env=alone, text=True)
     return float(output.split()[-1].rstrip("%"))
 
 
