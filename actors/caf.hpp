@@ -61,6 +61,7 @@ auto guarded(Handler handler) -> caf::result<decltype(handler())> {
 /// system on any other thread would wait for that one for ever.
 template <caf::spawn_options options = caf::no_spawn_options>
 auto spawn(caf::actor_system& system, auto function, auto... arguments) {
+  static_assert(sizeof...(arguments) > 0, "given no arguments, CAF dereferences a null pointer");
   auto actor = system.spawn<options>(std::move(function), std::move(arguments)...);
   caf::logger::set_current_actor_system(nullptr);
   return actor;
@@ -84,14 +85,16 @@ void request(auto* self, const auto& actor, auto message, const auto& on_reply,
 /// Sends a request from a thread that is not an actor.
 template <class Reply>
 [[nodiscard]] std::future<Reply> ask(const auto& actor, auto message) {
-  auto promise = std::make_shared<std::promise<Reply>>();
-  auto future = promise->get_future();
-  spawn(actor->home_system(), [=](caf::event_based_actor* courier) mutable {
+  using Promise = std::shared_ptr<std::promise<Reply>>;
+  auto carry = [=](caf::event_based_actor* courier, const Promise& promise) mutable {
     request<Reply>(
         courier, actor, std::move(message),
         [promise](Reply reply) { promise->set_value(std::move(reply)); },
         [promise](const Error& error) { promise->set_exception(std::make_exception_ptr(error)); });
-  });
+  };
+  auto promise = std::make_shared<std::promise<Reply>>();
+  auto future = promise->get_future();
+  spawn(actor->home_system(), std::move(carry), std::move(promise));
   return future;
 }
 
