@@ -23,6 +23,8 @@ if(SHOAL_ACTORS)
     get_filename_component(name ${scenario} NAME)
     add_test(NAME ${name} COMMAND shoal scenario ${scenario})
   endforeach()
+  # It makes PoCL overrun a buffer, so its reports are not collected. One from Shoal still fails it.
+  set_tests_properties(truncated_kernel.scenario PROPERTIES ENVIRONMENT "ASAN_OPTIONS=")
 endif()
 
 # They are compiled where they are used. These targets are for clang-tidy.
