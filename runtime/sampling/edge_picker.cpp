@@ -60,7 +60,9 @@ void EdgePicker::pick(const EdgeReader& reader, const Request& request, Control&
 
   if (weighted) {
     constexpr std::size_t lists_ahead = 6;
-    pick_each(reader, control, [=, this, &reader](std::size_t i, EdgeRef* out) {
+    constexpr std::uint64_t long_list_edges = 8192;  // Skewed weights make a draw scan its list.
+    pick_each(reader, control, [=, this, &reader, &control](std::size_t i, EdgeRef* out) {
+      if (lists[i].degree > long_list_edges) control.checkpoint();
       if (const std::size_t ahead = i + lists_ahead; ahead < lists.size()) {
         prefetch_weights(reader.weights_of(found_, ahead), count, draws[ahead]);
       }

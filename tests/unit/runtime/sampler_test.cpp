@@ -186,6 +186,17 @@ TEST_CASE("The prefetch queue starts a batch only when there is room for it") {
   CHECK(!queue.start_next());
 }
 
+TEST_CASE("A weighted pick can be cancelled between any two long lists") {
+  const Keys hub(20'000, 0);
+  const auto snapshot = testing::commit(*make_memory_store(1), [&](WriteBuilder& write) {
+    testing::add_edges(write, hub, hub, std::vector(hub.size(), 2.0F));
+  });
+  const NeighborsQuery query{.keys = Keys(100, 0), .fanout = 5, .weighted = true};
+  Control control;
+  static_cast<void>(evaluator().run(view_of(*snapshot), query, control));
+  CHECK(control.ticks() >= query.keys.size());
+}
+
 TEST_CASE("A pooled buffer is reused only after its last copy is gone") {
   constexpr std::size_t bytes = std::size_t{1} << 20;
   BufferPool pool;
