@@ -99,6 +99,8 @@ TOO_LARGE = {
 @pytest.mark.parametrize("name", TOO_LARGE)
 def test_what_is_past_a_limit_is_refused_under_a_memory_cap(tmp_path, file, name):
     flag, content, mention = TOO_LARGE[name]
+    if UNDER_ASAN and name == "nodes":
+        pytest.skip("This limit follows from the cap, which ASan cannot run under")
 
     def cap():
         if not UNDER_ASAN:

@@ -6,7 +6,7 @@ import signal
 import pytest
 
 import shoal
-from support import PATIENCE_S, output_of, python
+from support import PATIENCE_S, UNDER_ASAN, output_of, python
 
 GRAPH = """
         g = shoal.open(threads=2)
@@ -164,7 +164,7 @@ def test_memory_and_threads_stay_flat():
     with python(script) as process:
         pages, threads, pages_later, threads_later = map(int, output_of(process))
     # One epoch's batches add up to 75 MiB.
-    assert (pages_later - pages) * os.sysconf("SC_PAGE_SIZE") < 40 * 2**20
+    assert UNDER_ASAN or (pages_later - pages) * os.sysconf("SC_PAGE_SIZE") < 40 * 2**20
     assert threads_later <= threads + 4
 
 
