@@ -38,9 +38,10 @@ def test_a_slow_model_is_blamed(g):
 
 def test_wide_features_and_deep_sampling_are_blamed():
     with shoal.open(threads=1) as g:
-        fill(g, nodes=2000, edges=400_000, width=8192)
-        wide = g.loader(range(2000), [10], batch_size=200, features=["x"])
-        deep = g.loader(range(2000), [-1, -1, -1], batch_size=50)
+        # A batch must outlast many time slices, or waiting for a busy core is most of its cost.
+        fill(g, nodes=4000, edges=6_000_000, width=8192)
+        wide = g.loader(range(4000), [10], batch_size=500, features=["x"])
+        deep = g.loader(range(400), [-1, -1, -1], batch_size=50)
         for loader, limit, advice in ((wide, "features", "float16"), (deep, "sample", "fanout")):
             for _ in loader:
                 pass
