@@ -90,6 +90,7 @@ def sending(job: Job) -> Pipeline:
 def pipeline(job: Job) -> Pipeline:
     if job.contender == "limit-tcp":
         return sending(job)
+    library()  # Built now, or each thread would compile it over the one that another is loading.
     return copying(job) if job.features else reading(job)
 
 
