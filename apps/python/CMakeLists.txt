@@ -5,12 +5,20 @@ find_package(nanobind CONFIG REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS native/*.cpp)
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOSTRIP ${sources})
 target_compile_definitions(_core PRIVATE SHOAL_VERSION="${PROJECT_VERSION}")
-target_link_libraries(_core PRIVATE shoal_actors shoal_progress)
+include(private_capnp.cmake)
+# The disposers must come first, and stay although the module itself uses none of them.
+set(CMAKE_LINK_LIBRARY_USING_always LINKER:--push-state,--no-as-needed <LINK_ITEM> LINKER:--pop-state)
+set(CMAKE_LINK_LIBRARY_USING_always_SUPPORTED TRUE)
+target_link_libraries(_core
+  PRIVATE $<LINK_LIBRARY:always,shoal_kj_disposers> shoal_actors shoal_progress)
+# This does the disposers' job for a Cap'n Proto that was built as static libraries.
+target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
+set_property(TARGET _core APPEND PROPERTY INSTALL_RPATH $ORIGIN)
 target_compile_options(nanobind-static PRIVATE -w)
 
 if(SKBUILD)
-  install(TARGETS _core shoal-opencl DESTINATION shoal)
+  install(TARGETS _core shoal_kj_disposers shoal-opencl DESTINATION shoal)
 else()
-  install(TARGETS _core shoal-opencl DESTINATION ${Python_SITEARCH}/shoal)
+  install(TARGETS _core shoal_kj_disposers shoal-opencl DESTINATION ${Python_SITEARCH}/shoal)
   install(DIRECTORY shoal DESTINATION ${Python_SITEARCH} PATTERN __pycache__ EXCLUDE)
 endif()

@@ -8,13 +8,44 @@ from pathlib import Path
 
 import pytest
 
-from support import ROOT, UNDER_ASAN, cli
+from support import PATIENCE_S, ROOT, UNDER_ASAN, cli
+
+# It is rank 1, so Shoal is both client and server on sockets here, in turns with pycapnp.
+BESIDE_PYCAPNP = """
+import sys, {first}, capnp, numpy as np, shoal
+from foreign_client import sample
+
+data, *peers = sys.argv[1:]
+with shoal.serve(data, peers=peers, rank=1) as server:
+    with shoal.open(server.address) as graph:
+        if graph.info()["version"] == 0:
+            graph.add_edges([1, 100, 3], [0, 0, 100])
+            x = np.ones((4, 1000), np.float32) * np.float32([[0], [1], [3], [100]])
+            graph.set_features([0, 1, 3, 100], {{"x": x}})
+    for peer in peers * 3:
+        with shoal.open(server.address) as graph:
+            assert graph.sample([0], [-1, -1]).n_id.tolist() == [0, 1, 100, 3]
+            sample(peer)
+print("both work")
+"""
 
 
 def run(*command, **options):
     done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
     assert done.returncode == 0, done.stdout + done.stderr
     return done
+
+
+def check_beside_pycapnp(python, cluster):
+    cluster.kill(1)
+    for first in ("capnp", "shoal"):
+        command = python, "-c", BESIDE_PYCAPNP.format(first=first), cluster.directory / "1"
+        done = run(*command, *cluster.peers, cwd=Path(__file__).parent, timeout=PATIENCE_S)
+        assert done.stdout == "both work\n"
+
+
+def test_pycapnp_works_in_the_same_process(start):
+    check_beside_pycapnp(sys.executable, start(2))
 
 
 def test_a_cpp_program_finds_the_installed_client(tmp_path, file):
@@ -53,12 +84,12 @@ def test_the_readme_lists_what_a_build_looks_for():
     assert sought <= set((ROOT / "dev").read_text().split())
 
 
-def test_the_wheel_needs_none_of_the_systems_libraries(tmp_path):
+def test_the_wheel_needs_none_of_the_systems_libraries(tmp_path, start):
     wheels = sorted((ROOT / "dist").glob("shoal-*.whl"))
     if not wheels:
         pytest.skip("There is no wheel in dist/")
     run(sys.executable, "-m", "venv", tmp_path)
-    run(tmp_path / "bin/pip", "install", wheels[-1])
+    run(tmp_path / "bin/pip", "install", wheels[-1], "pycapnp")
     trace = os.environ | {"LD_DEBUG": "libs"}
     sample = "import shoal; g = shoal.open(); g.add_edges([1], [0]); print(g.sample([0], [1]).n_id)"
     for command, shown in (
@@ -69,3 +100,4 @@ def test_the_wheel_needs_none_of_the_systems_libraries(tmp_path):
         loaded = re.findall(r"calling init: (\S*lib(?:caf|capnp|kj|spdlog)\S*)", done.stderr)
         assert shown in done.stdout
         assert loaded and all(Path(path).resolve().is_relative_to(tmp_path) for path in loaded)
+    check_beside_pycapnp(tmp_path / "bin/python", start(2))
