@@ -25,8 +25,8 @@ void fail_damaged(const std::filesystem::path& path, std::string_view cause) {
        printable(path.string()), cause);
 }
 
-File::File(std::filesystem::path path, int flags)
-    : path_(std::move(path)), descriptor_(::open(path_.c_str(), flags | O_CLOEXEC, 0666)) {
+File::File(std::filesystem::path path, int flags, mode_t mode)
+    : path_(std::move(path)), descriptor_(::open(path_.c_str(), flags | O_CLOEXEC, mode)) {
   if (descriptor_ < 0) fail_with_errno("open", path_);
 }
 
@@ -42,9 +42,10 @@ File File::stream(const std::filesystem::path& path) {
 File::~File() { ::close(descriptor_); }
 
 std::shared_ptr<File> File::temporary(const std::filesystem::path& directory) {
-  // Not O_TMPFILE, which network file systems lack.
+  // Not O_TMPFILE, which network file systems lack. Whoever opened it while it has a name could
+  // read all that it later holds, so nobody else may.
   auto file = std::make_shared<File>(directory / fmt::format("{}-{}.spill", getpid(), gettid()),
-                                     O_RDWR | O_CREAT | O_EXCL);
+                                     O_RDWR | O_CREAT | O_EXCL, 0600);
   ::unlink(file->path().c_str());
   return file;
 }

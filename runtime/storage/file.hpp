@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sys/types.h>
 #include <cstdint>
 #include <filesystem>
 #include <memory>
@@ -14,13 +15,13 @@ namespace shoal {
 /// An open file. Every failure throws an Error that names the file and the system's reason.
 class File {
  public:
-  /// `flags` are those of open(2).
-  File(std::filesystem::path path, int flags);
+  /// `flags` and `mode` are those of open(2), so the umask narrows the mode.
+  File(std::filesystem::path path, int flags, mode_t mode = 0666);
   File(const File&) = delete;
   File& operator=(const File&) = delete;
   ~File();
 
-  /// A file in `directory` that has no name, and is gone once closed and unmapped.
+  /// A private file in `directory` that has no name, and is gone once closed and unmapped.
   [[nodiscard]] static std::shared_ptr<File> temporary(const std::filesystem::path& directory);
 
   /// To read once. "-" is standard input. Opening a pipe does not wait for its writer.

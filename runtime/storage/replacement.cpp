@@ -19,6 +19,16 @@ fs::path resolved(const fs::path& path) {
   return (fs::weakly_canonical(fs::absolute(path)) / "").parent_path();
 }
 
+/// A directory that replaces an empty one keeps the group and the mode that were chosen for that.
+void inherit_access(const fs::path& old, const fs::path& directory) {
+  struct stat status{};
+  if (stat(old.c_str(), &status) != 0) return;
+  // What was meant for one group must not go to another.
+  if (chown(directory.c_str(), static_cast<uid_t>(-1), status.st_gid) != 0)
+    status.st_mode &= ~mode_t{S_IRWXG};
+  chmod(directory.c_str(), (status.st_mode & ALLPERMS) | S_IRWXU);
+}
+
 }  // namespace
 
 Replacement::Replacement(const fs::path& target) : target_(resolved(target)) {
@@ -96,6 +106,7 @@ void create_directory_atomically(const fs::path& target,
       parent / fmt::format(".{}.partial-{}", whole.filename().string(), gettid());
   try {
     fs::create_directories(partial);
+    inherit_access(whole, partial);
     fill(partial);
     sync_directory(partial);
     fs::rename(partial, whole);

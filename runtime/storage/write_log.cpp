@@ -1,6 +1,7 @@
 #include "runtime/storage/write_log.hpp"
 
 #include <absl/strings/str_replace.h>
+#include <fcntl.h>
 #include <sqlite3.h>
 #include <xxhash.h>
 
@@ -26,7 +27,11 @@ sqlite3_int64 checksum(std::uint64_t version, std::string_view record) {
 
 WriteLog::WriteLog(std::filesystem::path path, Mode mode)
     : turn_(connection_mutex()), path_(std::move(path)), database_(nullptr, sqlite3_close) {
-  if (mode != Mode::create && !exists(path_)) fail_damaged(path_, "it is missing");
+  if (!exists(path_)) {
+    if (mode != Mode::create) fail_damaged(path_, "it is missing");
+    // SQLite would deny the group writing, whatever the umask. Its side files take this one's mode.
+    const File empty(path_, O_WRONLY | O_CREAT);
+  }
   const std::string escaped =
       absl::StrReplaceAll(path_.string(), {{"%", "%25"}, {"?", "%3f"}, {"#", "%23"}});
   // A reader leaves SQLite's shared memory alone, unless a copy of the directory lost that file.

@@ -37,5 +37,7 @@ def unpacked(files: Files) -> Iterator[str | None]:
         return
     with tempfile.TemporaryDirectory(prefix="shoal-") as directory:
         for name, content in files.items():
-            pathlib.Path(directory, name).write_bytes(content)
+            path = pathlib.Path(directory, name)
+            path.touch(0o600)  # So that a copy of a key is private too.
+            path.write_bytes(content)
         yield directory
