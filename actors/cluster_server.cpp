@@ -7,6 +7,7 @@
 
 #include "actors/dispatcher.hpp"
 #include "actors/net/gateway.hpp"
+#include "actors/net/hosts.hpp"
 #include "actors/net/local_servers.hpp"
 #include "actors/net/metrics_endpoint.hpp"
 #include "actors/net/network.hpp"
@@ -33,11 +34,29 @@ ClusterMap map_of(const ClusterServerOptions& options) {
   return map;
 }
 
+/// Debian's /etc/hosts gives the machine's own name a loopback address.
+void require_reachable(const Address& own, const ClusterServerOptions& options,
+                       const ClusterMap& map) {
+  const std::string host = loopback_host(own);
+  // Whoever spells out loopback in --listen means it, and may have a proxy in front.
+  const bool is_meant = !options.listen.empty() && (own.host == host || own.host == "localhost");
+  if (host.empty() || is_meant) return;
+  for (std::uint32_t rank = 0; rank < map.layout.servers; ++rank) {
+    if (rank == options.rank || is_this_machine(Address::parse(map.peers[rank]))) continue;
+    fail(Errc::invalid_argument,
+         "{} means the loopback address {} here, so the peer {} could not reach this server. Pass "
+         "--listen 0.0.0.0:{}, or put the machine's network address in --peers or /etc/hosts.",
+         own.host, host, map.peers[rank], own.port);
+  }
+}
+
 GatewayOptions gateway_for(const ClusterServerOptions& options, const ClusterMap& map) {
   GatewayOptions gateway{
       Address::parse(options.listen.empty() ? map.peers[options.rank] : options.listen),
       {},
-      options.connections_max};
+      options.connections_max,
+      options.tls.empty() && !options.insecure && !options.allow_other_users};
+  require_reachable(gateway.address, options, map);
   if (!options.tls.empty()) gateway.credentials = Credentials::read(options.tls, "server");
   if (gateway.credentials || options.insecure) return gateway;
   auto addresses = map.peers;
@@ -62,7 +81,9 @@ class ClusterServer::Running {
     auto peers = map.peers;
     std::rotate(peers.begin(), peers.begin() + options.rank, peers.end());
     address_ = cluster_address(peers);
-    const auto network = make_network({.credentials = gateway.credentials, .is_server = true});
+    const auto network = make_network({.credentials = gateway.credentials,
+                                       .is_server = true,
+                                       .own_user_only = gateway.own_user_only});
     constexpr Seconds peer_timeout(60);
     dispatcher_ =
         std::make_unique<Dispatcher>(options, std::make_shared<Link>(network, map, peer_timeout));
@@ -74,7 +95,9 @@ class ClusterServer::Running {
     binding_ = bind_local_server(map.peers[options.rank], *dispatcher_);
     holdings_->log(LogLevel::info,
                    fmt::format("Listening on {} {}, with {}, in {}", gateway.address.to_string(),
-                               gateway.credentials ? "with mutual TLS" : "without TLS",
+                               gateway.credentials     ? "with mutual TLS"
+                               : gateway.own_user_only ? "without TLS, for this user only"
+                                                       : "without TLS, for any user",
                                map.layout.to_string(), printable(options.directory.string())));
 
     dispatcher_->jobs().start_clock();

@@ -5,9 +5,10 @@ import shutil
 import signal
 import socket
 import subprocess
+import sys
 import time
 
-from support import PATIENCE_S, SHOAL, cli
+from support import PATIENCE_S, ROOT, SHOAL, cli
 
 
 def free_ports(count):
@@ -25,6 +26,11 @@ def free_ports(count):
 
 def mortal(*command):
     return ["setpriv", "--pdeathsig", "KILL", *map(str, command)]
+
+
+def foreign(role, peer):
+    """The command for a client that knows only the schemas."""
+    return mortal(sys.executable, ROOT / "tests/integration/foreign_client.py", role, peer)
 
 
 def eventually(holds):

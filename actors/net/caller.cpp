@@ -55,7 +55,7 @@ class Caller::Capability final : public wire::Gateway::Server {
 Caller::Caller(kj::Own<kj::AsyncIoStream> stream, Lobby& lobby)
     : lobby_(lobby),
       channel_(kj::mv(stream),
-               {request_bytes_max, lobby.pool, std::bind_front(&Caller::admit, this),
+               {lobby.message_bytes_max, lobby.pool, std::bind_front(&Caller::admit, this),
                 std::bind_front(&Caller::inspect, this)}),
       network_(channel_, capnp::rpc::twoparty::Side::SERVER, Channel::unlimited()) {}
 

@@ -19,6 +19,7 @@ struct Lobby {
   Service& service;
   kj::Timer& timer;
   std::shared_ptr<EventThread::Mailbox> mailbox;
+  std::size_t message_bytes_max = request_bytes_max;
   BufferPool pool = {};
   /// Each request holds a copy until it is answered, which may be after its client has left.
   std::shared_ptr<void> calls = std::make_shared<char>();

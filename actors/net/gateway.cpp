@@ -1,6 +1,5 @@
 #include "actors/net/gateway.hpp"
 
-#include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <sys/socket.h>
@@ -9,26 +8,15 @@
 #include <string>
 
 #include "actors/net/caller.hpp"
+#include "actors/net/denial.hpp"
+#include "actors/net/hosts.hpp"
+#include "actors/net/peer_user.hpp"
 #include "actors/net/tls.hpp"
 #include "runtime/core/fork.hpp"
 #include "runtime/core/log.hpp"
-#include "runtime/core/text.hpp"
 
 namespace shoal {
 namespace {
-
-using AddressList = std::unique_ptr<addrinfo, void (*)(addrinfo*)>;
-
-AddressList resolve(const Address& address) {
-  addrinfo hints{};
-  hints.ai_socktype = SOCK_STREAM;
-  addrinfo* found = nullptr;
-  const int status =
-      getaddrinfo(address.host.c_str(), std::to_string(address.port).c_str(), &hints, &found);
-  if (status != 0)
-    fail(Errc::not_found, "Cannot resolve {}: {}.", quote(address.host), gai_strerror(status));
-  return {found, freeaddrinfo};
-}
 
 kj::AutoCloseFd listen_at(const Address& address) {
   const AddressList found = resolve(address);
@@ -82,6 +70,7 @@ class Gateway {
   Gateway(const GatewayOptions& options, Service& service, kj::AsyncIoContext& io,
           const std::shared_ptr<EventThread::Mailbox>& mailbox)
       : connections_max_(options.connections_max),
+        own_user_only_(options.own_user_only),
         lobby_{service, io.provider->getTimer(), mailbox},
         tls_(make_tls(options.credentials)),
         is_local_(!options.local_address.empty()),
@@ -99,11 +88,15 @@ class Gateway {
   }
 
  private:
+  /// Counted apart, so that other users cannot use up this user's connections.
+  static constexpr std::size_t denied_max = 64;
+
   kj::Promise<void> accept() {
     return port_->accept().then(
         [this](kj::Own<kj::AsyncIoStream> stream) {
-          if (is_local_ && !is_own_user(*stream)) {
-            complain("it comes from another user");
+          if (const auto denial =
+                  own_user_only_ ? deny_other_user(peer_user(*stream)) : std::nullopt) {
+            if (denied_ < denied_max) tasks_.add(turn_away(kj::mv(stream), *denial));
           } else if (connections_ < connections_max_) {
             tasks_.add(serve(kj::mv(stream)));
           } else {
@@ -132,6 +125,15 @@ class Gateway {
         .attach(kj::defer([this] { --connections_; }));
   }
 
+  kj::Promise<void> turn_away(kj::Own<kj::AsyncIoStream> stream, const Error& error) {
+    ++denied_;
+    // Only a request is logged, so that a probe of the port is not.
+    const auto on_request = [this, reason = error.describe()] { complain(reason); };
+    return deny(kj::mv(stream), error, on_request, lobby_.timer, lobby_.mailbox)
+        .catch_([](const kj::Exception&) {})
+        .attach(kj::defer([this] { --denied_; }));
+  }
+
   /// At most once a second, so that a flood of bad connections does not flood the log.
   void complain(const std::string& reason) {
     if (lobby_.timer.now() < quiet_until_) return;
@@ -140,7 +142,9 @@ class Gateway {
   }
 
   std::size_t connections_max_;
+  bool own_user_only_;
   std::size_t connections_ = 0;
+  std::size_t denied_ = 0;
   kj::TimePoint quiet_until_ = kj::origin<kj::TimePoint>();
   Lobby lobby_;
   kj::Own<kj::TlsContext> tls_;
@@ -157,20 +161,6 @@ std::shared_ptr<void> open_gateway(const GatewayOptions& options, Service& servi
   return std::make_shared<EventThread>([&](kj::AsyncIoContext& io, const auto& mailbox) {
     return std::make_shared<Gateway>(options, service, io, mailbox);
   });
-}
-
-bool is_loopback(const Address& address) {
-  const AddressList found = resolve(address);
-  for (const addrinfo* each = found.get(); each != nullptr; each = each->ai_next) {
-    const bool is_local =
-        each->ai_family == AF_INET
-            ? ntohl(reinterpret_cast<const sockaddr_in*>(each->ai_addr)->sin_addr.s_addr) >> 24 ==
-                  IN_LOOPBACKNET
-            : IN6_IS_ADDR_LOOPBACK(
-                  &reinterpret_cast<const sockaddr_in6*>(each->ai_addr)->sin6_addr);
-    if (!is_local) return false;
-  }
-  return true;
 }
 
 }  // namespace shoal

@@ -13,6 +13,7 @@
 #include "actors/net/channel.hpp"
 #include "actors/net/event_thread.hpp"
 #include "actors/net/local_servers.hpp"
+#include "actors/net/peer_user.hpp"
 #include "actors/net/tls.hpp"
 #include "messages/gateway.capnp.h"
 #include "runtime/cluster/address.hpp"
@@ -37,6 +38,7 @@ struct Counters {
 struct Context {
   kj::AsyncIoProvider& io;
   Seconds silence;
+  bool own_user_only;
   Counters& counters;
   kj::Own<kj::TlsContext> tls;
   BufferPool pool = {};
@@ -45,7 +47,8 @@ struct Context {
 /// An open connection.
 struct Line {
   Line(kj::Own<kj::AsyncIoStream> stream, Context& context)
-      : channel(kj::mv(stream),
+      : socket(*stream),
+        channel(kj::mv(stream),
                 {.message_bytes_max = reply_bytes_max,
                  .pool = context.pool,
                  .count = [&counters = context.counters](std::size_t sent, std::size_t received) {
@@ -60,6 +63,7 @@ struct Line {
     return rpc.bootstrap(id).castAs<wire::Gateway>();
   }
 
+  kj::AsyncIoStream& socket;
   Channel channel;
   capnp::TwoPartyVatNetwork network{channel, capnp::rpc::twoparty::Side::CLIENT,
                                     Channel::unlimited()};
@@ -113,26 +117,26 @@ class Remote {
     attempt_ = kj::heap<Attempt>(errors_);
     Attempt& attempt = *attempt_;
     using Stream = kj::Own<kj::AsyncIoStream>;
-    attempt.tasks.add(kj::evalNow([&] { return context_.io.getNetwork().parseAddress(address_); })
-                          .then([](kj::Own<kj::NetworkAddress> address) {
-                            return address->connect().attach(kj::mv(address));
-                          })
-                          .then([this, &attempt](Stream stream) -> kj::Promise<Stream> {
-                            if (address_.starts_with(local_scheme) && !is_own_user(*stream))
-                              KJ_FAIL_REQUIRE("it belongs to another user");
-                            attempt.was_accepted = true;
-                            if (context_.tls.get() == nullptr) return kj::mv(stream);
-                            return context_.tls->wrapClient(kj::mv(stream), certified_name);
-                          })
-                          .then([this, &attempt](Stream stream) {
-                            attempt.line = kj::heap<Line>(kj::mv(stream), context_);
-                            for (const auto& [id, call] : attempt.calls) transmit(attempt, id);
-                            return attempt.line->network.onDisconnect();
-                          })
-                          .then([this, &attempt] { lose(attempt, "it closed the connection"); },
-                                [this, &attempt](const kj::Exception& error) {
-                                  lose(attempt, reason_of(error));
-                                }));
+    attempt.tasks.add(
+        kj::evalNow([&] { return context_.io.getNetwork().parseAddress(address_); })
+            .then([](kj::Own<kj::NetworkAddress> address) {
+              return address->connect().attach(kj::mv(address));
+            })
+            .then([this, &attempt](Stream stream) -> kj::Promise<Stream> {
+              if (address_.starts_with(local_scheme) && deny_other_user(peer_user(*stream)))
+                KJ_FAIL_REQUIRE("it belongs to another user");
+              attempt.was_accepted = true;
+              if (context_.tls.get() == nullptr) return kj::mv(stream);
+              return context_.tls->wrapClient(kj::mv(stream), certified_name);
+            })
+            .then([this, &attempt](Stream stream) {
+              attempt.line = kj::heap<Line>(kj::mv(stream), context_);
+              for (const auto& [id, call] : attempt.calls) transmit(attempt, id);
+              return attempt.line->network.onDisconnect();
+            })
+            .then(
+                [this, &attempt] { lose(attempt, "it closed the connection"); },
+                [this, &attempt](const kj::Exception& error) { lose(attempt, reason_of(error)); }));
   }
 
   void transmit(Attempt& attempt, std::uint64_t id) {
@@ -149,6 +153,8 @@ class Remote {
         call.send()
             .then([this, &attempt, id](capnp::Response<wire::Gateway::CallResults>&& response) {
               if (attempt.has_failed) return;
+              // No sooner, because a connection has no owner until it has been accepted.
+              if (context_.own_user_only && !attempt.was_answered && !check_user(attempt)) return;
               Reply reply{Message<wire::Reply>::copy_of(response.getReply())};
               reply.columns = attempt.line->channel.share(response.getColumns());
               Outcome outcome = Outcome::of(std::move(reply));
@@ -159,6 +165,15 @@ class Remote {
             })
             .catch_(
                 [this, &attempt](const kj::Exception& error) { lose(attempt, reason_of(error)); }));
+  }
+
+  /// Another user may have taken the port of a peer that is down.
+  bool check_user(Attempt& attempt) {
+    const PeerUser peer = peer_user(attempt.line->socket);
+    const auto denial = deny_other_user(peer);
+    // A peer that answered and then died has no owner either, and may come back.
+    if (denial) give_up(attempt, peer.uid ? *denial : Error(Errc::unavailable, denial->what()));
+    return !denial;
   }
 
   /// Counts ticks, not time, so that a process that was suspended blames nobody.
@@ -249,8 +264,9 @@ class Network final : public Transport {
  public:
   explicit Network(NetworkOptions options)
       : options_(std::move(options)), thread_([this](kj::AsyncIoContext& io, const auto&) {
-          auto resident = std::make_shared<Resident>(
-              Context{*io.provider, options_.silence, counters_, make_tls(options_.credentials)});
+          auto resident = std::make_shared<Resident>(Context{*io.provider, options_.silence,
+                                                             options_.own_user_only, counters_,
+                                                             make_tls(options_.credentials)});
           resident_ = resident.get();
           return resident;
         }) {}

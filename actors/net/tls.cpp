@@ -1,7 +1,7 @@
 #include "actors/net/tls.hpp"
 
-#include <sys/socket.h>
-#include <unistd.h>
+#include <vector>
+
 #include "runtime/core/error.hpp"
 #include "runtime/core/text.hpp"
 
@@ -9,26 +9,23 @@ namespace shoal {
 
 kj::Own<kj::TlsContext> make_tls(const std::optional<Credentials>& credentials) try {
   if (!credentials) return {};
-  const kj::TlsCertificate authority(kj::StringPtr(credentials->authority));
+  // KJ takes several certificates in one text for a chain, and would trust only the first.
+  std::vector<kj::TlsCertificate> authorities;
+  authorities.reserve(credentials->authorities.size());
+  for (const std::string& pem : credentials->authorities)
+    authorities.emplace_back(kj::StringPtr(pem));
   const kj::TlsKeypair own{kj::TlsPrivateKey(kj::StringPtr(credentials->key)),
                            kj::TlsCertificate(kj::StringPtr(credentials->certificate))};
   kj::TlsContext::Options options;
   options.useSystemTrustStore = false;
   options.verifyClients = true;
-  options.trustedCertificates = kj::arrayPtr(&authority, 1);
+  options.trustedCertificates = kj::arrayPtr(authorities.data(), authorities.size());
   options.defaultKeypair = own;
   return kj::heap<kj::TlsContext>(options);
 } catch (const kj::Exception& exception) {
   fail(Errc::bad_format,
        "The TLS files are not a certificate with its key: {}. `shoal certs` makes them.",
        printable(exception.getDescription().cStr()));
-}
-
-bool is_own_user(kj::AsyncIoStream& stream) {
-  ucred peer{};
-  unsigned size = sizeof peer;
-  stream.getsockopt(SOL_SOCKET, SO_PEERCRED, &peer, &size);
-  return peer.uid == geteuid();
 }
 
 }  // namespace shoal

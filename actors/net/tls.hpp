@@ -7,11 +7,7 @@
 
 namespace shoal {
 
-/// Mutual TLS that trusts one authority and nothing else. Null if there are no credentials.
+/// Mutual TLS that trusts the given authorities and no others. Null if there are no credentials.
 [[nodiscard]] kj::Own<kj::TlsContext> make_tls(const std::optional<Credentials>& credentials);
-
-/// For a local socket, in place of certificates: whether its far end belongs to this process's
-/// user.
-[[nodiscard]] bool is_own_user(kj::AsyncIoStream& stream);
 
 }  // namespace shoal

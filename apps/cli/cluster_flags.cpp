@@ -44,6 +44,8 @@ void add_server_flags(CLI::App& verb, ClusterServerOptions& options) {
   add_count(verb, "--threads", options.threads, "The most cores for a server to use (all)");
   verb.add_option("--job-capacity", options.job_capacity,
                   "What jobs may take, such as [memory=50%,vcores=2w,fpga=1] (100%)");
+  verb.add_flag("--allow-other-users", options.allow_other_users,
+                "Without TLS, admit every user of this machine");
   verb.add_option("--config", options.config, "TOML settings, or a yarn-site.xml")
       ->type_name("FILE");
 }
@@ -60,7 +62,8 @@ void add_serve(CLI::App& app) {
   verb->add_option("--listen", options->listen, "Where to listen, if not at its place in --peers")
       ->type_name("HOST:PORT");
   verb->add_option("--tls", options->tls, "Certificates from `shoal certs`")->type_name("DIR");
-  verb->add_flag("--insecure", options->insecure, "Allow addresses beyond loopback without TLS");
+  verb->add_flag("--insecure", options->insecure,
+                 "Without TLS, allow any address and admit anyone");
   add_count(*verb, "--connections-max", options->connections_max,
             "The most connections at once (1024)");
   verb->add_option("--metrics", options->metrics, "Where to serve Prometheus, over plain HTTP")
@@ -98,6 +101,10 @@ void add_cluster_verbs(CLI::App& app) {
       if (verb->count(flag) == 0) continue;
       arguments->server_flags.insert(arguments->server_flags.end(),
                                      {flag, verb->get_option(flag)->as<std::string>()});
+    }
+    if (verb->count("--allow-other-users") > 0) {
+      arguments->server_flags.push_back(
+          fmt::format("--allow-other-users={}", arguments->server.allow_other_users));
     }
     up(*arguments);
   });

@@ -4,11 +4,11 @@
 #include <openssl/err.h>
 #include <openssl/pem.h>
 #include <openssl/x509v3.h>
-#include <sys/stat.h>
 #include <memory>
 #include <vector>
 
 #include "runtime/core/error.hpp"
+#include "runtime/core/text.hpp"
 #include "runtime/sampling/random.hpp"
 #include "runtime/storage/file.hpp"
 #include "runtime/storage/replacement.hpp"
@@ -57,11 +57,34 @@ Identity issue(const std::string& name, const Extensions& extensions, int days,
 }
 
 void write_pem(const std::filesystem::path& path, mode_t mode, const auto& write) {
-  const File file(path, O_WRONLY | O_CREAT | O_EXCL);
-  if (fchmod(file.descriptor(), mode) != 0) fail_with_errno("protect", path);
+  const File file(path, O_WRONLY | O_CREAT | O_EXCL, mode);
   const std::shared_ptr<BIO> out(BIO_new_fd(file.descriptor(), BIO_NOCLOSE), BIO_free);
   require(out && write(out.get()) == 1);
   file.sync();
+}
+
+/// Each certificate of a PEM file, as a text of its own.
+std::vector<std::string> read_certificates(const std::filesystem::path& path) {
+  const std::string text = File(path, O_RDONLY).read_all();
+  const std::shared_ptr<BIO> in(BIO_new_mem_buf(text.data(), static_cast<int>(text.size())),
+                                BIO_free);
+  require(in != nullptr);
+  std::vector<std::string> certificates;
+  for (std::size_t start = 0;;) {
+    X509* certificate = PEM_read_bio_X509_AUX(in.get(), nullptr, nullptr, nullptr);
+    if (certificate == nullptr) break;
+    X509_free(certificate);
+    const std::size_t end = text.size() - BIO_ctrl_pending(in.get());
+    certificates.push_back(text.substr(start, end - start));
+    start = end;
+  }
+  const bool is_at_end = ERR_GET_REASON(ERR_peek_last_error()) == PEM_R_NO_START_LINE;
+  ERR_clear_error();
+  if (!is_at_end || certificates.empty()) {
+    fail(Errc::bad_format, "{}: certificate {} is damaged, or is not in PEM format.",
+         printable(path.string()), certificates.size() + 1);
+  }
+  return certificates;
 }
 
 }  // namespace
@@ -89,7 +112,7 @@ void make_certificates(const std::filesystem::path& directory, int days) {
                              std::pair("client", &client)}) {
       const std::string stem = partial / each.first;
       const Identity& identity = *each.second;
-      write_pem(stem + ".pem", 0644,
+      write_pem(stem + ".pem", 0666,
                 [&](BIO* out) { return PEM_write_bio_X509(out, identity.certificate.get()); });
       if (&identity == &authority) continue;
       write_pem(stem + ".key", 0600, [&](BIO* out) {
@@ -102,7 +125,7 @@ void make_certificates(const std::filesystem::path& directory, int days) {
 
 Credentials Credentials::read(const std::filesystem::path& directory, const std::string& role) try {
   Credentials credentials;
-  credentials.authority = File(directory / "ca.pem", O_RDONLY).read_all();
+  credentials.authorities = read_certificates(directory / "ca.pem");
   credentials.certificate = File(directory / (role + ".pem"), O_RDONLY).read_all();
   credentials.key = File(directory / (role + ".key"), O_RDONLY).read_all();
   return credentials;

@@ -2,7 +2,7 @@
 
 #include <filesystem>
 #include <string>
-#include <string_view>
+#include <vector>
 
 namespace shoal {
 
@@ -15,7 +15,7 @@ void make_certificates(const std::filesystem::path& directory, int days);
 
 /// The PEM text that one side of a connection needs.
 struct Credentials {
-  std::string authority;
+  std::vector<std::string> authorities;  ///< One certificate each.
   std::string certificate;
   std::string key;
 

@@ -25,9 +25,10 @@ struct Launcher {
 constexpr std::array launchers{Launcher{"torchrun", "RANK", "WORLD_SIZE"},
                                Launcher{"Slurm", "SLURM_PROCID", "SLURM_NTASKS"}};
 
-constexpr std::array<std::string_view, 12> setting_names{
-    "data",         "peers",  "rank", "replicas", "partitions",      "threads",
-    "job-capacity", "listen", "tls",  "insecure", "connections-max", "metrics"};
+constexpr std::array<std::string_view, 13> setting_names{
+    "data",         "peers",  "rank", "replicas", "partitions",        "threads",
+    "job-capacity", "listen", "tls",  "insecure", "allow-other-users", "connections-max",
+    "metrics"};
 
 std::optional<std::uint32_t> number_in(const char* variable) {
   const char* text = std::getenv(variable);

@@ -19,7 +19,7 @@ Outcome naming(const std::string& server, Outcome outcome) {
   if (!outcome.error) return outcome;
   constexpr std::array of_server{Errc::wrong_cluster, Errc::version_expired, Errc::damaged,
                                  Errc::io_error,      Errc::out_of_memory,   Errc::outcome_unknown,
-                                 Errc::timeout,       Errc::internal};
+                                 Errc::timeout,       Errc::internal,        Errc::access_denied};
   const Errc code = outcome.error->code();
   if (outcome.may_pass() || std::ranges::find(of_server, code) != of_server.end()) {
     outcome.error = Error(code, fmt::format("{}: {}", server, outcome.error->what()));

@@ -25,8 +25,9 @@ Scatter::Tasks requests_for(const Link& link, const Scatter::Step& step) {
 }
 
 bool other_replica_may_help(const Outcome& outcome) {
-  constexpr std::array of_one_server{Errc::version_expired, Errc::wrong_cluster, Errc::damaged,
-                                     Errc::not_found, Errc::insufficient_resources};
+  constexpr std::array of_one_server{
+      Errc::version_expired, Errc::wrong_cluster,          Errc::damaged,
+      Errc::not_found,       Errc::insufficient_resources, Errc::access_denied};
   return outcome.may_pass() ||
          (outcome.error &&
           std::ranges::find(of_one_server, outcome.error->code()) != of_one_server.end());

@@ -48,6 +48,7 @@ std::string_view name_of(Errc code) {
     case Errc::insufficient_resources: return "insufficient_resources";
     case Errc::lease_lost: return "lease_lost";
     case Errc::device_failed: return "device_failed";
+    case Errc::access_denied: return "access_denied";
   }
   return "internal";
 }

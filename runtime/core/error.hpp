@@ -51,6 +51,7 @@ enum class Errc : std::uint8_t {
   insufficient_resources,
   lease_lost,
   device_failed,
+  access_denied,
 };
 
 [[nodiscard]] std::string_view name_of(Errc code);

@@ -1,4 +1,4 @@
-"""Clients that know only the schemas. pycapnp cannot share a process with Shoal."""
+"""Clients that know only the schemas."""
 
 import asyncio
 import random
@@ -107,26 +107,45 @@ def blunder(peer):
     talk_to(peer, conversation)
 
 
-def never_read(peer):
+def be_denied(peer):
+    async def conversation(server):
+        error = (await server.call(request={"status": {}})).reply.error
+        assert error.code == "access_denied" and "--allow-other-users" in error.message
+
+    talk_to(peer, conversation)
+
+
+def frames(request, count):
+    """The bytes of a connection that makes the same call so many times."""
     rpc = capnp.load("/usr/include/capnp/rpc.capnp", imports=["/usr/include"])
     interface = schema("gateway").Gateway.schema
-
-    def call(id):
+    yield rpc.Message.new_message(bootstrap={"questionId": 0}).to_bytes()
+    for id in range(1, count + 1):
         message = rpc.Message.new_message(call={"questionId": id, "interfaceId": interface.node.id})
         message.call.target.init("promisedAnswer").questionId = 0
         params = message.call.params.content.as_struct(interface.methods["call"].param_type)
-        params.request = {"features": {"keys": [0] * 2000, "names": ["x"]}}  # 8 MB of reply.
-        return message.to_bytes()
+        params.request = request
+        yield message.to_bytes()
 
+
+def never_read(peer):
+    request = {"features": {"keys": [0] * 2000, "names": ["x"]}}  # 8 MB of reply.
     with socket.create_connection(tuple(peer.split(":")), timeout=2) as connection:
-        connection.sendall(rpc.Message.new_message(bootstrap={"questionId": 0}).to_bytes())
         try:
-            for id in range(1, 10**4):
-                connection.sendall(call(id))
+            for frame in frames(request, 10**4):
+                connection.sendall(frame)
         except TimeoutError:
             print("held back", flush=True)
             sys.stdin.read()
 
 
+def stop_and_leave(peer):
+    """Prints its own port, which the kernel forgets two seconds later."""
+    with socket.create_connection(tuple(peer.split(":"))) as connection:
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_LINGER2, 2)
+        connection.sendall(b"".join(frames({"stop": None}, 1)))
+        print(connection.getsockname()[1])
+
+
 if __name__ == "__main__":
-    {"sample": sample, "blunder": blunder, "never_read": never_read}[sys.argv[1]](sys.argv[2])
+    globals()[sys.argv[1]](sys.argv[2])

@@ -6,7 +6,6 @@ import shutil
 import socket
 import struct
 import subprocess
-import sys
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -14,13 +13,8 @@ import numpy as np
 import pytest
 
 import shoal
-from cluster import Cluster, eventually, free_ports, mortal
+from cluster import Cluster, eventually, foreign, free_ports, mortal
 from support import PATIENCE_S, SHOAL, UNDER_ASAN, cli, refused
-
-
-def foreign(role, peer):
-    script = Path(__file__).with_name("foreign_client.py")
-    return mortal(sys.executable, script, role, peer)
 
 
 def connect(peer):

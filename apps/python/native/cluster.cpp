@@ -17,6 +17,7 @@ void bind_cluster(nb::module_& module, nb::class_<NativeGraph>& graph) {
            nb::kw_only(), nb::arg("directory"), nb::arg("peers"), nb::arg("rank"),
            nb::arg("replicas"), nb::arg("partitions"), nb::arg("threads"), nb::arg("listen"),
            nb::arg("tls"), nb::arg("insecure"))
+      .def_rw("allow_other_users", &ClusterServerOptions::allow_other_users)
       .def_rw("connections_max", &ClusterServerOptions::connections_max)
       .def_rw("config", &ClusterServerOptions::config)
       .def_rw("job_capacity", &ClusterServerOptions::job_capacity)

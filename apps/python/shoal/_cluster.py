@@ -49,6 +49,7 @@ def serve(
     listen: str | None = None,
     tls: Path | None = None,
     insecure: bool | None = None,
+    allow_other_users: bool | None = None,
     connections_max: int | None = None,
     metrics: str | None = None,
     config: Path | None = None,
@@ -59,6 +60,8 @@ def serve(
     A graph that this process opens reaches the server with no socket. An argument that is left out
     comes from its variable, such as SHOAL_SERVER_RANK, and else from `config`. With no rank, it
     takes torchrun's or Slurm's. "{rank}" in `data`, `listen` or `metrics` stands for the rank.
+
+    Without `tls`, it admits only this user, unless `allow_other_users` or `insecure` is true.
     """
     file = path_text(config or os.environ.get("SHOAL_SERVER_CONFIG", ""))
     settings = _core.server_settings(file)
@@ -71,6 +74,11 @@ def serve(
             given = int(settings[name]) if settings[name].isdecimal() else settings[name]
         return default if given is None else whole_number(given, name, low, high=2**31)
 
+    def flag(name: str, given: bool | None) -> bool:
+        if given is None and (given := _FLAGS.get(settings.get(name, "0").lower())) is None:
+            raise Error(f"The setting {name} is true or false, not {settings[name]!r}.")
+        return bool(given)
+
     addresses = [text("peers", peers)] if isinstance(peers, str | None) else peers
     if not isinstance(addresses, Sequence) or not all(isinstance(a, str) for a in addresses):
         raise Error(f"peers is a list of HOST:PORT strings, not {peers!r}.")
@@ -79,8 +87,6 @@ def serve(
         raise Error("A server needs data and peers. Pass them, or set them in the config file.")
     if rank is None and "rank" not in settings and (rank := _core.launcher_rank(listed)) is None:
         raise Error("The server needs its rank. Pass it, or start it with srun or torchrun.")
-    if insecure is None and (insecure := _FLAGS.get(settings.get("insecure", "0").lower())) is None:
-        raise Error(f"The setting insecure is true or false, not {settings['insecure']!r}.")
     rank = count("rank", rank, 0, low=0)
     options = _core.ClusterServerOptions(
         directory=_core.with_rank(directory, rank),
@@ -91,8 +97,9 @@ def serve(
         threads=count("threads", threads, 0),
         listen=_core.with_rank(text("listen", listen), rank),
         tls=text("tls", tls),
-        insecure=bool(insecure),
+        insecure=flag("insecure", insecure),
     )
+    options.allow_other_users = flag("allow-other-users", allow_other_users)
     options.connections_max = count("connections-max", connections_max, options.connections_max)
     options.metrics = _core.with_rank(text("metrics", metrics), rank)
     options.config, options.job_capacity = file, text("job-capacity", job_capacity)

@@ -226,6 +226,7 @@ def with_rank(text: str, rank: int, /) -> str: ...
 def make_certificates(directory: str, days: int, /) -> None: ...
 
 class ClusterServerOptions:
+    allow_other_users: bool
     config: str
     job_capacity: str
     connections_max: int

@@ -82,7 +82,8 @@ def start(
     it comes back there, at the same address. `port` and `metrics_port` are those of rank 0.
     `devices` has the sections of a settings file, such as {"fpga": {"kernel": "/opt/k.aocx"}}.
 
-    Connections use mutual TLS, with new certificates or those in the directory `tls`.
+    Connections use mutual TLS, with new certificates or those in the directory `tls`. With
+    `insecure` they do not, and the servers admit anyone who can reach them.
     """
     bundles, deadline = _checked(bundles), Deadline(timeout)
     ranks = range(len(bundles))

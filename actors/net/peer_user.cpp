@@ -1,0 +1,93 @@
+#include "actors/net/peer_user.hpp"
+
+#include <kj/io.h>
+#include <linux/inet_diag.h>
+#include <linux/netlink.h>
+#include <linux/sock_diag.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+#include <cerrno>
+#include <cstring>
+#include <system_error>
+
+#include "actors/net/event_thread.hpp"
+
+namespace shoal {
+namespace {
+
+union Endpoint {
+  sockaddr_storage storage;
+  sockaddr any;
+  sockaddr_in v4;
+  sockaddr_in6 v6;
+};
+
+/// Copies the host, and returns the port.
+in_port_t split(const Endpoint& end, void* host) {
+  if (end.any.sa_family == AF_INET) {
+    std::memcpy(host, &end.v4.sin_addr, sizeof end.v4.sin_addr);
+    return end.v4.sin_port;
+  }
+  std::memcpy(host, &end.v6.sin6_addr, sizeof end.v6.sin6_addr);
+  return end.v6.sin6_port;
+}
+
+PeerUser failed_lookup(int cause) {
+  return {{}, "sock_diag failed with \"" + std::generic_category().message(cause) + '"'};
+}
+
+/// The owner of the TCP socket that is at `far` and connected to `near`; see sock_diag(7).
+PeerUser owner_of(const Endpoint& far, const Endpoint& near) {
+  struct {
+    nlmsghdr header;
+    inet_diag_req_v2 body;
+  } request{{sizeof request, SOCK_DIAG_BY_FAMILY, NLM_F_REQUEST, 0, 0}, {}};
+  request.body.sdiag_family = static_cast<std::uint8_t>(far.any.sa_family);
+  request.body.sdiag_protocol = IPPROTO_TCP;
+  inet_diag_sockid& id = request.body.id;
+  id.idiag_sport = split(far, id.idiag_src);
+  id.idiag_dport = split(near, id.idiag_dst);
+  id.idiag_cookie[0] = id.idiag_cookie[1] = INET_DIAG_NOCOOKIE;
+
+  struct {
+    nlmsghdr header;
+    union {
+      inet_diag_msg found;
+      nlmsgerr failure;
+    };
+  } reply{};
+  // The kernel has answered by the time that send returns.
+  const kj::AutoCloseFd kernel(socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG));
+  if (kernel.get() < 0 || send(kernel, &request, sizeof request, 0) < 0 ||
+      recv(kernel, &reply, sizeof reply, MSG_DONTWAIT) < 0) {
+    return failed_lookup(errno);
+  }
+  if (reply.header.nlmsg_type != SOCK_DIAG_BY_FAMILY) return failed_lookup(-reply.failure.error);
+  // A closed socket has no inode, and may be shown as root's. If it is gone altogether, the lookup
+  // settles for any socket that listens on its port.
+  if (reply.found.idiag_inode == 0 || reply.found.idiag_state == TCP_LISTEN)
+    return {{}, "that end is closed"};
+  return {reply.found.idiag_uid};
+}
+
+}  // namespace
+
+PeerUser peer_user(kj::AsyncIoStream& stream) try {
+  Endpoint near{};
+  unsigned size = sizeof near;
+  stream.getsockname(&near.any, &size);
+  if (near.any.sa_family == AF_UNIX) {
+    ucred peer{};
+    size = sizeof peer;
+    stream.getsockopt(SOL_SOCKET, SO_PEERCRED, &peer, &size);
+    return {peer.uid};
+  }
+  Endpoint far{};
+  stream.getpeername(&far.any, &size);
+  return owner_of(far, near);
+} catch (const kj::Exception& error) {
+  return {{}, reason_of(error)};
+}
+
+}  // namespace shoal
