@@ -322,8 +322,10 @@ Replica::Admission Replica::admit(std::uint64_t id, std::uint64_t after, std::ui
   }
   const auto away = absent();
   if (layout_.servers - away.size() < layout_.replicas) {
-    fail(Errc::unavailable, "A write needs {} servers, but it does not hear from server {}.",
-         layout_.replicas, fmt::join(away, " or "));
+    // Just after its start, the first polls of servers that are up may still be on their way.
+    fail(now_ <= 2 * poll_wait_ticks ? Errc::not_ready : Errc::unavailable,
+         "A write needs {} servers, but it does not hear from server {}.", layout_.replicas,
+         fmt::join(away, " or "));
   }
   if (applied_ < last()) fail(Errc::not_ready, "Version {} still waits for its replicas.", last());
   attempt_ = attempt;
