@@ -155,7 +155,9 @@ std::uint64_t Client::write(const std::function<void(WriteBuilder&)>& fill,
 
 LoadResult Client::load(const LoadRequest& request) const {
   const auto own = session();
-  const ListNodes list_nodes = [&](const std::string& type) { return nodes({type}); };
+  const ListNodes list_nodes = [&](const std::string& type) {
+    return nodes({.node_type = type, .any_order = true});
+  };
   LoadResult result;
   GraphInfo before;
   try {

@@ -63,6 +63,13 @@ class ClusterEngine final : public Engine {
     return lasting ? last_view_->leased() : last_view_;
   }
 
+  ViewPtr shared_view(const Session& session, const EpochJoin& trainer) override {
+    const ViewPtr newest = view(session, false);
+    return session.on_this_thread([&](Control& control) {
+      return dynamic_cast<const ClusterView&>(*newest).shared(trainer, control);
+    });
+  }
+
   [[nodiscard]] bool forwards() const override { return settings_.graph.forward; }
 
   std::uint64_t write(const Session& session, const WriteJob& job) override {

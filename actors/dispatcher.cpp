@@ -162,6 +162,7 @@ void Dispatcher::route(wire::Request::Reader request, Call call) {
         holdings_->shelf.pin(pin.getLease(), pin.getVersion(), SteadyClock::now());
       }
       return respond(done_reply());
+    case wire::Request::JOIN_EPOCH: return respond(holdings_->join_epoch(request.getJoinEpoch()));
     case wire::Request::PART:
     case wire::Request::PIECE: return actors_.readers().hand(std::move(call));
     case wire::Request::CHECK: return gatherers_.hand(std::move(call));

@@ -88,6 +88,10 @@ class EmbeddedEngine final : public Engine {
     return std::make_shared<SnapshotView>(posted());
   }
 
+  ViewPtr shared_view(const Session& session, const EpochJoin& trainer) override {
+    return shared_epochs_.join(trainer, view(session, true));
+  }
+
   std::uint64_t write(const Session& session, const WriteJob& job) override {
     const Observer observer = session.observer();
     const SnapshotPtr base = posted();
@@ -181,6 +185,7 @@ class EmbeddedEngine final : public Engine {
   std::mutex jobs_mutex_;
   std::shared_ptr<JobHost> jobs_;
   std::shared_ptr<SnapshotBoard> board_ = std::make_shared<SnapshotBoard>();
+  SharedEpochs<View> shared_epochs_;
   SequencerActor sequencer_;
 };
 

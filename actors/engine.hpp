@@ -11,6 +11,7 @@
 #include "actors/client.hpp"
 #include "runtime/core/fork.hpp"
 #include "runtime/sampling/held_views.hpp"
+#include "runtime/sampling/shared_epochs.hpp"
 
 namespace shoal {
 
@@ -48,6 +49,8 @@ class Engine {
   [[nodiscard]] virtual Head head(const Session& session) = 0;
   /// A `lasting` view stays readable through any number of later writes.
   [[nodiscard]] virtual ViewPtr view(const Session& session, bool lasting) = 0;
+  /// A lasting view of the version that an epoch's first trainer began on. See SharedEpochs.
+  [[nodiscard]] virtual ViewPtr shared_view(const Session& session, const EpochJoin& trainer) = 0;
   [[nodiscard]] virtual bool forwards() const { return false; }
 
   virtual std::uint64_t write(const Session& session, const WriteJob& job) = 0;

@@ -1,5 +1,7 @@
 #include "actors/loader.hpp"
 
+#include <atomic>
+
 #include "actors/call_meter.hpp"
 #include "actors/loader_actor.hpp"
 #include "actors/session.hpp"
@@ -24,6 +26,7 @@ struct Loader::State {
   std::shared_ptr<const LoaderOptions> options;
   LoaderSettings settings;
   CallMeter meter;
+  std::atomic<ViewPtr> shared_view;  // Of the last epoch, which other trainers may yet begin.
 
   State(std::shared_ptr<const Session> of, std::shared_ptr<const LoaderOptions> wanted, Clock clock)
       : session(std::move(of)),
@@ -39,15 +42,16 @@ struct Loader::State {
 
 struct Epoch::State {
   std::shared_ptr<Loader::State> loader;
-  std::shared_ptr<const EpochPlan> plan;
+  std::shared_ptr<EpochPlan> plan;
   std::shared_ptr<Control> control;
   LoaderActor actor;
   std::uint64_t version;
+  bool is_listed;
   std::size_t delivered = 0;
   std::exception_ptr failure;
 
   State(std::shared_ptr<Loader::State> of, const EpochStart& start, const ViewPtr& view)
-      : loader(std::move(of)), version(view->version()) {
+      : loader(std::move(of)), version(view->version()), is_listed(start.listed) {
     Engine& engine = *loader->session->engine;
     plan = std::make_shared<EpochPlan>(loader->options, start, loader->session->options.observer);
     control = loader->session->new_control();
@@ -76,7 +80,8 @@ struct Epoch::State {
     LoadedBatch next{session.await(ask<Answer<Batch>>(actor, request), *control).cargo,
                      plan->inputs(delivered), plan->is_padding(delivered)};
     call.deliver(next.batch.bytes());
-    if (++delivered == plan->batches()) stop();  // Lets go of the version.
+    plan->forget(delivered);
+    if (++delivered == plan->batches() && !is_listed) stop();  // Lets go of the version.
     return next;
   }
 };
@@ -92,6 +97,13 @@ std::optional<LoadedBatch> Epoch::next() {
     state_->stop();
     throw;
   }
+}
+
+void Epoch::append(std::vector<std::uint64_t> inputs) { state_->plan->append(std::move(inputs)); }
+
+std::size_t Epoch::room() const {
+  const std::size_t wanted = state_->delivered + 1 + state_->loader->settings.prefetch;
+  return wanted - std::min(wanted, state_->plan->batches());
 }
 
 std::uint64_t Epoch::version() const { return state_->version; }
@@ -112,7 +124,16 @@ Epoch Loader::epoch(std::uint64_t number) const {
 
 Epoch Loader::resume(const EpochStart& start, std::optional<std::uint64_t> version) const {
   const Session& session = *state_->session;
-  const ViewPtr view = version ? session.view_at(*version) : session.view(true);
+  const LoaderOptions& options = *state_->options;
+  ViewPtr view;
+  if (version) {
+    view = session.view_at(*version);
+  } else if (options.world_size == 1) {
+    view = session.view(true);
+  } else {
+    view = session.shared_view({options.epoch_id(start), options.rank, fresh_seed()});
+    state_->shared_view = view;
+  }
   return Epoch(make_fork_safe<Epoch::State>(state_, start, view));
 }
 

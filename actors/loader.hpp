@@ -24,6 +24,12 @@ class Epoch {
   /// The next batch in order, or nothing at the end. Once it has thrown, it throws the same again.
   [[nodiscard]] std::optional<LoadedBatch> next();
 
+  /// For an epoch that was started as `listed`: adds a batch, by its places in
+  /// LoaderOptions::seeds. Work on it begins with the next call to `next`.
+  void append(std::vector<std::uint64_t> inputs);
+  /// How many batches to append before that call, to keep the readers busy.
+  [[nodiscard]] std::size_t room() const;
+
   [[nodiscard]] std::uint64_t version() const;
 
   /// Runs `work`, which turns a batch into what its consumer wants, as the hand-over stage.
@@ -43,6 +49,8 @@ class Loader {
   [[nodiscard]] std::size_t batches() const;
 
   /// Starts an epoch at the graph's newest version. The number fixes its shuffle and its draws.
+  /// Trainers that share an epoch all get the version that the first of them began on, unless that
+  /// one has since begun another epoch or dropped its loader.
   [[nodiscard]] Epoch epoch(std::uint64_t number) const;
 
   /// Takes an epoch up where it was left. Throws Errc::version_expired unless `version` is the

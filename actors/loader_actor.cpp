@@ -57,6 +57,7 @@ LoaderActor::behavior_type loader_actor(Self self,
     auto promise = self->make_response_promise<Answer<Batch>>();
     self->state.promise = promise;
     self->state.awaited = request.message.read([](auto in) { return in.getBatch(); });
+    self->state.queue.extend_to(self->state.setup->plan->batches());
     self->state.queue.take_before(self->state.awaited);
     advance(self);
     return promise;

@@ -25,6 +25,14 @@ ViewPtr Session::view(bool lasting) const {
   return newest;
 }
 
+ViewPtr Session::shared_view(const EpochJoin& trainer) const {
+  engine->require_open();
+  if (pin) return pin->view();
+  ViewPtr shared = engine->shared_view(*this, trainer);
+  engine->held_views().add(shared);
+  return shared;
+}
+
 ViewPtr Session::view_at(std::uint64_t version) const {
   ViewPtr newest = view(true);
   if (newest->version() == version) return newest;

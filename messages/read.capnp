@@ -200,7 +200,7 @@ struct StringIdsRequest {
 }
 
 struct NodesRequest {
-  # Keys at positions start, start + step, ... of a node type, ordered by partition and then key.
+  # Keys at positions start, start + step, ... of a node type, in ascending order of id.
   # Here and in RandomNodesRequest, the name of an edge type means the sources of its edges.
 
   version @0 :UInt64;
@@ -214,6 +214,9 @@ struct NodesRequest {
 
   server @5 :Int32 = -1;
   # Only the partitions that are at home on this rank; -1 for all.
+
+  anyOrder @6 :Bool;
+  # Spares sorting. With this, or with a server, the order is by partition and then key.
 }
 
 struct RandomNodesRequest {

@@ -53,6 +53,8 @@ struct Request {
 
     walks @21 :Read.WalksRequest;
     # A whole read.
+
+    joinEpoch @22 :JoinEpoch;
   }
 }
 
@@ -282,6 +284,22 @@ struct PinRequest {
 
   version @1 :UInt64;
   release @2 :Bool;
+}
+
+struct JoinEpoch {
+  # From each trainer that shares an epoch, to the lowest rank that answers. Answered by a `status`
+  # with the version that the first of them brought, while its lease lasts, and that version's
+  # schema unless it is the sender's.
+
+  epoch @0 :UInt64;
+  # The same for all of the epoch's trainers, and for no other epoch.
+
+  rank @1 :UInt64;
+  # The trainer's. One that joins again, with another lease, opens the epoch anew.
+
+  lease @2 :UInt64;
+  version @3 :UInt64;
+  # The newest that the trainer knows of. They are pinned as by a PinRequest.
 }
 
 struct Commit {

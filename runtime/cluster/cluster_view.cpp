@@ -7,8 +7,8 @@
 
 namespace shoal {
 
-std::shared_ptr<void> lease_version(Link& link, std::uint64_t version) {
-  const auto pin = [&, id = fresh_id()](bool release) {
+std::shared_ptr<void> lease_version(Link& link, std::uint64_t version, std::uint64_t id) {
+  const auto pin = [&](bool release) {
     return link.request([&](wire::Request::Builder request) {
       auto out = request.initPin();
       out.setLease(id);
@@ -23,6 +23,30 @@ std::shared_ptr<ClusterView> ClusterView::leased() const {
   auto view = std::make_shared<ClusterView>(*this);
   view->lease_ = lease_version(*link_, version());
   return view;
+}
+
+std::shared_ptr<ClusterView> ClusterView::shared(const EpochJoin& trainer, Control& control) const {
+  auto own = std::make_shared<ClusterView>(*this);
+  own->lease_ = lease_version(*link_, version(), trainer.attempt);
+  const Request join = link_->request([&](wire::Request::Builder request) {
+    auto out = request.initJoinEpoch();
+    out.setEpoch(trainer.epoch);
+    out.setRank(trainer.rank);
+    out.setLease(trainer.attempt);
+    out.setVersion(version());
+  });
+  for (Retry retry(link_->timeout());;) {
+    Outcome outcome;
+    for (const std::uint32_t rank : layout().ranks()) {
+      outcome = link_->call(rank, join, control);
+      if (outcome.may_pass()) continue;
+      const ServerStatus first = decode_status(outcome.get());
+      if (first.version == version()) return own;
+      expect_of_reply(first.schema != nullptr);
+      return ClusterView(link_, {first.version, first.schema}).leased();
+    }
+    retry.pause_or_throw(outcome.error.value(), control);
+  }
 }
 
 std::unique_ptr<Source> ClusterView::open(Workspace& work, Control& control) const {

@@ -5,12 +5,14 @@
 #include <optional>
 
 #include "runtime/cluster/link.hpp"
+#include "runtime/sampling/shared_epochs.hpp"
 #include "runtime/sampling/source.hpp"
 
 namespace shoal {
 
 /// Has every server keep the version until the result is dropped.
-[[nodiscard]] std::shared_ptr<void> lease_version(Link& link, std::uint64_t version);
+[[nodiscard]] std::shared_ptr<void> lease_version(Link& link, std::uint64_t version,
+                                                  std::uint64_t id = fresh_id());
 
 /// A version whose partitions are on the servers of a cluster.
 class ClusterView final : public View {
@@ -21,6 +23,10 @@ class ClusterView final : public View {
 
   /// The same version under a lease. It shares what has been fetched.
   [[nodiscard]] std::shared_ptr<ClusterView> leased() const;
+
+  /// Under a lease, the version that the epoch's first trainer began on: this one, for the first.
+  [[nodiscard]] std::shared_ptr<ClusterView> shared(const EpochJoin& trainer,
+                                                    Control& control) const;
 
   [[nodiscard]] Link& link() const { return *link_; }
 

@@ -76,7 +76,8 @@ Buffer Propagation::list_keys(std::size_t type) {
     std::iota(keys.as<Key>().begin(), keys.as<Key>().end(), totals.min_key);
     return keys;
   }
-  Buffer keys = list_nodes(*source_, {view_.schema().node_types[type].name});
+  Buffer keys = NodeLister().list(
+      *source_, {.node_type = view_.schema().node_types[type].name, .any_order = true});
   std::ranges::sort(keys.as<Key>());
   return keys;
 }

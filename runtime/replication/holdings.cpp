@@ -79,6 +79,16 @@ ServerStatus Holdings::status(std::uint64_t known_version) const {
   return status;
 }
 
+Reply Holdings::join_epoch(wire::JoinEpoch::Reader in) {
+  ServerStatus first = status(0);
+  first.version = shelf.join({in.getEpoch(), in.getRank(), in.getLease()}, in.getVersion(),
+                             std::chrono::steady_clock::now());
+  first.schema = nullptr;
+  if (first.version != in.getVersion())
+    first.schema = std::make_shared<Schema>(shelf.at(first.version)->schema());
+  return encode_status(first);
+}
+
 void Holdings::report(ServerState state, const Membership& membership) {
   if (membership.cluster != 0) link->join(membership.cluster);
   const std::scoped_lock lock(mutex_);

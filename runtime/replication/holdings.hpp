@@ -25,6 +25,7 @@ class Holdings {
   /// Answers a step of a read, a whole read, a piece of a write, or a check.
   [[nodiscard]] Reply answer(const Request& request, Evaluator& evaluator);
   [[nodiscard]] ServerStatus status(std::uint64_t known_version) const;
+  [[nodiscard]] Reply join_epoch(wire::JoinEpoch::Reader in);
 
   void report(ServerState state, const Membership& membership);
   [[nodiscard]] Membership membership() const;

@@ -18,12 +18,25 @@ void VersionShelf::post(const SnapshotPtr& snapshot, Time now) {
 }
 
 void VersionShelf::pin(std::uint64_t lease, std::uint64_t version, Time now) {
+  renew(lease, version, now);
+}
+
+std::uint64_t VersionShelf::join(const EpochJoin& trainer, std::uint64_t version, Time now) {
+  return *epochs_.join(trainer, renew(trainer.attempt, version, now));
+}
+
+std::shared_ptr<const std::uint64_t> VersionShelf::renew(std::uint64_t lease, std::uint64_t version,
+                                                         Time now) {
   const std::scoped_lock lock(mutex_);
   if (leases_.size() >= leases_max && !leases_.contains(lease)) {
     fail(Errc::limit_exceeded, "A server holds at most {} leases. Close some snapshots.",
          leases_max);
   }
-  leases_[lease] = {version, now + lease_time};
+  Lease& held = leases_[lease];
+  if (!held.version || *held.version != version)
+    held.version = std::make_shared<std::uint64_t>(version);
+  held.until = now + lease_time;
+  return held.version;
 }
 
 void VersionShelf::release(std::uint64_t lease) {
@@ -34,7 +47,7 @@ void VersionShelf::release(std::uint64_t lease) {
 bool VersionShelf::is_leased(std::uint64_t version) const {
   const std::scoped_lock lock(mutex_);
   return std::ranges::any_of(leases_,
-                             [&](const auto& lease) { return lease.second.version == version; });
+                             [&](const auto& lease) { return *lease.second.version == version; });
 }
 
 void VersionShelf::expire(Time now) {
@@ -42,7 +55,7 @@ void VersionShelf::expire(Time now) {
   const std::scoped_lock lock(mutex_);
   std::erase_if(leases_, [&](const auto& lease) { return lease.second.until <= now; });
   std::set<std::uint64_t> leased;
-  for (const auto& [id, lease] : leases_) leased.insert(lease.version);
+  for (const auto& [id, lease] : leases_) leased.insert(*lease.version);
   std::size_t graced = 0;
   std::size_t held = 0;
   for (auto each = versions_.rbegin(); each != versions_.rend(); ++each) {

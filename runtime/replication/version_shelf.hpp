@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "runtime/graph/snapshot.hpp"
+#include "runtime/sampling/shared_epochs.hpp"
 
 namespace shoal {
 
@@ -26,6 +27,8 @@ class VersionShelf {
   /// Replaces a snapshot of the same version.
   void post(const SnapshotPtr& snapshot, Time now);
   void pin(std::uint64_t lease, std::uint64_t version, Time now);
+  /// Pins `version` under the trainer's attempt, and returns the version that its epoch reads.
+  [[nodiscard]] std::uint64_t join(const EpochJoin& trainer, std::uint64_t version, Time now);
   void release(std::uint64_t lease);
   [[nodiscard]] bool is_leased(std::uint64_t version) const;
   void expire(Time now);
@@ -44,14 +47,17 @@ class VersionShelf {
     Time until = Time::max();
   };
   struct Lease {
-    std::uint64_t version;
+    std::shared_ptr<const std::uint64_t> version;  // A shared epoch ends with it.
     Time until;
   };
+
+  std::shared_ptr<const std::uint64_t> renew(std::uint64_t lease, std::uint64_t version, Time now);
 
   mutable std::mutex mutex_;
   mutable std::condition_variable posted_;
   std::map<std::uint64_t, Kept> versions_;
   std::map<std::uint64_t, Lease> leases_;
+  SharedEpochs<std::uint64_t> epochs_;
 };
 
 }  // namespace shoal

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <map>
 #include <memory>
+#include <mutex>
 #include <span>
 #include <vector>
 
@@ -9,22 +11,34 @@
 
 namespace shoal {
 
-/// Draws key i with a chance in proportion to the ith weight.
+/// Draws the ith of some keys with a chance in proportion to the ith weight.
 class KeyWeights {
  public:
   KeyWeights() = default;
-  /// Throws unless all are finite, none is negative and one is positive.
-  explicit KeyWeights(std::span<const double> weights);
+  /// Throws unless all are finite, none is negative and one is positive. With no `keys`, the ith
+  /// key is i.
+  explicit KeyWeights(std::span<const double> weights, std::vector<Key> keys = {});
+
+  [[nodiscard]] std::uint64_t fingerprint() const;
 
   /// None if there are no weights.
   [[nodiscard]] std::vector<Key> draw(std::size_t count, Draws draws) const;
 
  private:
   std::vector<double> sums_;
+  std::vector<Key> keys_;
 };
 
 /// Fills the pools that the query's negatives come from, for each end that has weights.
 void draw_pools(const KeyWeights& sources, const KeyWeights& destinations, SampleQuery& query);
+
+struct EpochStart {
+  std::uint64_t epoch = 0;
+  std::uint64_t seed = 0;
+  std::size_t step = 0;  ///< The batches to skip.
+  /// The caller lists each batch's seeds as the epoch goes, and the options' batching is ignored.
+  bool listed = false;
+};
 
 struct LoaderOptions {
   SampleOptions sample = {};
@@ -49,17 +63,19 @@ struct LoaderOptions {
   /// Batches in an epoch, for each trainer.
   [[nodiscard]] std::size_t batches() const;
 
+  /// The same for all trainers that share an epoch.
+  [[nodiscard]] std::uint64_t epoch_id(const EpochStart& start) const;
+
+  // Saved loader states hold these two, so neither may change for options that exist.
+
   /// A hash of what decides the seeds of every trainer's batches, apart from `seed`.
   [[nodiscard]] std::uint64_t fingerprint() const;
+  /// A hash of what decides the nodes and edges around those seeds.
+  [[nodiscard]] std::uint64_t sampling_fingerprint() const;
 };
 
-struct EpochStart {
-  std::uint64_t epoch = 0;
-  std::uint64_t seed = 0;
-  std::size_t step = 0;  ///< The batches to skip.
-};
-
-/// Which seeds go into which batch of one epoch. It depends on the seed and the epoch alone.
+/// Which seeds go into which batch of one epoch. Unless they are listed, that depends on the seed
+/// and the epoch alone. Thread-safe.
 ///
 /// Trainers take the batches of a lone trainer in turn, so that their number changes no batch. If
 /// that leaves some a step short, they pad it with seeds from the start of the epoch.
@@ -70,6 +86,11 @@ class EpochPlan {
 
   /// Those that are left. The calls below count from the first of them.
   [[nodiscard]] std::size_t batches() const;
+
+  /// Lists one more batch. Throws for a place that is not in LoaderOptions::seeds.
+  void append(std::vector<std::uint64_t> inputs);
+  /// Frees a listed batch that nobody will ask about again.
+  void forget(std::size_t batch);
 
   /// The places in LoaderOptions::seeds of one batch's seeds.
   [[nodiscard]] std::vector<std::uint64_t> inputs(std::size_t batch) const;
@@ -83,6 +104,9 @@ class EpochPlan {
   std::shared_ptr<const LoaderOptions> options_;
   EpochStart start_;
   std::vector<std::uint64_t> order_;  // Empty unless shuffled.
+  mutable std::mutex mutex_;
+  std::map<std::size_t, std::vector<std::uint64_t>> listed_;
+  std::size_t appended_ = 0;
 };
 
 }  // namespace shoal

@@ -2,7 +2,6 @@
 
 #include <string>
 
-#include "runtime/sampling/listing.hpp"
 #include "runtime/sampling/walks.hpp"
 
 namespace shoal {
@@ -26,10 +25,6 @@ std::vector<NamedArray> Evaluator::answer(Source& source, const WalksQuery& quer
 Array Evaluator::answer(Source& source, const StringIdsQuery& query) {
   const std::size_t type = source.schema().node_type(query.node_type);
   return source.rows({ValueTable::Kind::string_ids, type}, query.keys, {});
-}
-
-Buffer Evaluator::answer(Source& source, const NodesQuery& query) {
-  return list_nodes(source, query);
 }
 
 Buffer Evaluator::answer(Source& source, const RandomNodesQuery& query) {

@@ -3,6 +3,7 @@
 #include <memory>
 #include <vector>
 
+#include "runtime/sampling/listing.hpp"
 #include "runtime/sampling/sample_cache.hpp"
 
 namespace shoal {
@@ -27,11 +28,12 @@ class Evaluator {
   static std::vector<NamedArray> answer(Source& source, const FeaturesQuery& query);
   static std::vector<NamedArray> answer(Source& source, const WalksQuery& query);
   static Array answer(Source& source, const StringIdsQuery& query);
-  static Buffer answer(Source& source, const NodesQuery& query);
+  Buffer answer(Source& source, const NodesQuery& query) { return lister_.list(source, query); }
   static Buffer answer(Source& source, const RandomNodesQuery& query);
 
   Workspace work_;
   Sampler sampler_;
+  NodeLister lister_;
   std::shared_ptr<SampleCache> cache_;
 };
 

@@ -10,7 +10,7 @@
 namespace shoal {
 namespace {
 
-/// The nodes of a type, by position.
+/// The nodes of a type, by position in the order of partition and then key.
 class NodeOrder {
  public:
   NodeOrder(Source& source, const std::string& type, std::optional<std::uint32_t> server)
@@ -31,6 +31,10 @@ class NodeOrder {
   }
 
   [[nodiscard]] std::uint64_t size() const { return starts_.back(); }
+
+  [[nodiscard]] std::size_t node_type() const {
+    return listed_.of_edges ? source_.schema().edge_types[listed_.type].source : listed_.type;
+  }
 
   /// The keys at `position_of(0)`, `position_of(1)` and so on.
   [[nodiscard]] Buffer keys(std::uint64_t count, auto position_of) const {
@@ -54,16 +58,67 @@ class NodeOrder {
   std::vector<std::uint64_t> starts_{0};
 };
 
+Buffer keys_of(Control& control, std::uint64_t count, auto key_at) {
+  control.spend(count * sizeof(Key));
+  Buffer keys = Buffer::of<Key>(count);
+  for (std::uint64_t i = 0; i < count; ++i) keys.as<Key>()[i] = key_at(i);
+  return keys;
+}
+
+Buffer sorted_keys(Source& source, const NodeOrder& order) {
+  Buffer keys = order.keys(order.size(), std::identity());
+  const auto sort = [&](auto&& values) {
+    unsigned compared = 0;
+    std::ranges::sort(values, [&](const auto& left, const auto& right) {
+      if (++compared % (1U << 16) == 0) source.control().checkpoint();
+      return left < right;
+    });
+  };
+  switch (source.schema().node_types[order.node_type()].id_kind) {
+    case IdKind::int64: sort(keys.as<std::int64_t>()); break;
+    case IdKind::uint64: sort(keys.as<Key>()); break;
+    case IdKind::string:
+      const Array ids =
+          source.rows({ValueTable::Kind::string_ids, order.node_type()}, keys.as<Key>(), {});
+      const ArrayView view = ids.view();
+      std::vector<std::pair<std::string_view, Key>> nodes(order.size());
+      for (std::size_t i = 0; i < nodes.size(); ++i) nodes[i] = {view[i], keys.as<Key>()[i]};
+      sort(nodes);
+      std::ranges::transform(nodes, keys.as<Key>().begin(), [](auto node) { return node.second; });
+  }
+  return keys;
+}
+
+/// The lowest id, if the listed ones are integers with no gap.
+std::optional<Key> first_of_range(Source& source, const NodeOrder& order) {
+  const NodeTotals& totals = source.view().totals(source.control()).nodes[order.node_type()];
+  const bool has_one_sign = totals.min_key >> 63 == totals.max_key >> 63;
+  const bool is_range = source.schema().node_types[order.node_type()].id_kind != IdKind::string &&
+                        order.size() == totals.count && totals.is_consecutive() && has_one_sign;
+  return is_range ? std::optional(totals.min_key) : std::nullopt;
+}
+
 }  // namespace
 
-Buffer list_nodes(Source& source, const NodesQuery& query) {
+Buffer NodeLister::list(Source& source, const NodesQuery& query) {
   const NodeOrder order(source, query.node_type, query.server);
   if (query.step == 0) fail(Errc::invalid_argument, "The step must be at least 1.");
-  const std::uint64_t count =
-      query.start >= order.size()
-          ? 0
-          : std::min(query.size, (order.size() - query.start - 1) / query.step + 1);
-  return order.keys(count, [&](std::uint64_t i) { return query.start + i * query.step; });
+  const std::uint64_t left =
+      query.start >= order.size() ? 0 : (order.size() - query.start - 1) / query.step + 1;
+  const std::uint64_t count = std::min(query.size, left);
+  const auto position_of = [&](std::uint64_t i) { return query.start + i * query.step; };
+  if (query.any_order || query.server || count == 0) return order.keys(count, position_of);
+  if (const auto first = first_of_range(source, order))
+    return keys_of(source.control(), count,
+                   [&](std::uint64_t i) { return *first + position_of(i); });
+
+  if (!sorted_ || sorted_->version != source.version() || sorted_->type != query.node_type)
+    sorted_ = {source.version(), query.node_type, sorted_keys(source, order)};
+  const Buffer all = sorted_->keys;
+  if (count == left) sorted_.reset();
+  if (count == order.size()) return all;
+  return keys_of(source.control(), count,
+                 [&](std::uint64_t i) { return all.as<Key>()[position_of(i)]; });
 }
 
 Buffer uniform_nodes(Source& source, std::size_t type, std::uint64_t count, Draws draws) {
@@ -72,10 +127,8 @@ Buffer uniform_nodes(Source& source, std::size_t type, std::uint64_t count, Draw
   if (totals.count == 0) fail(Errc::unknown_node, "There is no node of type {}.", quote(name));
   const auto position_of = [&](std::uint64_t i) { return draws.below(totals.count, i); };
   if (!totals.is_consecutive()) return NodeOrder(source, name, {}).keys(count, position_of);
-  source.control().spend(count * sizeof(Key));
-  Buffer keys = Buffer::of<Key>(count);
-  for (std::uint64_t i = 0; i < count; ++i) keys.as<Key>()[i] = totals.min_key + position_of(i);
-  return keys;
+  return keys_of(source.control(), count,
+                 [&](std::uint64_t i) { return totals.min_key + position_of(i); });
 }
 
 Buffer random_nodes(Source& source, const RandomNodesQuery& query) {

@@ -14,6 +14,9 @@ class PrefetchQueue {
   PrefetchQueue() = default;
   PrefetchQueue(std::uint64_t batches, std::uint64_t depth) : batches_(batches), depth_(depth) {}
 
+  /// For an epoch that has gained batches.
+  void extend_to(std::uint64_t batches) { batches_ = batches; }
+
   /// The next batch to start, if there is room.
   [[nodiscard]] std::optional<std::uint64_t> start_next() {
     if (started_ == batches_ || started_ - taken_ >= depth_) return std::nullopt;

@@ -128,6 +128,7 @@ struct NodesQuery {
   std::uint64_t size = std::numeric_limits<std::uint64_t>::max();
   std::uint64_t step = 1;
   std::optional<std::uint32_t> server = {};
+  bool any_order = false;
 };
 
 struct RandomNodesQuery {

@@ -244,14 +244,15 @@ Message<wire::NodesRequest> encode(const NodesQuery& query, std::uint64_t versio
     out.setStart(query.start);
     out.setSize(query.size);
     out.setStep(query.step);
+    out.setAnyOrder(query.any_order);
     out.setServer(write_server(query.server));
   });
 }
 
 NodesQuery decode(const Message<wire::NodesRequest>& message) {
   return message.read([](auto in) {
-    return NodesQuery{to_string(in.getNodeType()), in.getStart(), in.getSize(), in.getStep(),
-                      read_server(in.getServer())};
+    return NodesQuery{to_string(in.getNodeType()), in.getStart(),   in.getSize(), in.getStep(),
+                      read_server(in.getServer()), in.getAnyOrder()};
   });
 }
 

@@ -60,7 +60,7 @@ char* copy_scalars(std::span<const char* const> rows, char* to) {
 }  // namespace
 
 RowCopier::RowCopier(const Buffer& target, std::size_t row_bytes)
-    : next_(target.as<char>().data()),
+    : first_(target.as<char>().data()),
       row_bytes_(row_bytes),
       streaming_(target.size() >= streaming_bytes_min && row_bytes % vector_bytes == 0 &&
                  streaming_pays()) {}

@@ -15,11 +15,15 @@ class RowCopier {
   /// Copies the next rows.
   void append(std::span<const char* const> rows);
 
+  /// Makes this row of the target the next.
+  void seek(std::size_t row) { next_ = first_ + row * row_bytes_; }
+
   /// Makes the buffer complete, and visible to other threads.
   void finish();
 
  private:
-  char* next_;
+  char* first_;
+  char* next_ = first_;
   std::size_t row_bytes_;
   bool streaming_;
 };

@@ -33,9 +33,10 @@ nb::dict features(const NativeGraph& graph, const std::string& type, const Keys&
 }
 
 nb::object nodes(const NativeGraph& graph, const std::string& type, std::uint64_t start,
-                 std::uint64_t size, std::uint64_t step, std::optional<std::uint32_t> server) {
+                 std::uint64_t size, std::uint64_t step, std::optional<std::uint32_t> server,
+                 bool any_order) {
   return to_numpy(
-      without_gil([&] { return graph.client.nodes({type, start, size, step, server}); }),
+      without_gil([&] { return graph.client.nodes({type, start, size, step, server, any_order}); }),
       DType::int64);
 }
 

@@ -1,4 +1,5 @@
 #include "apps/python/native/bindings.hpp"
+#include "runtime/sampling/row_taker.hpp"
 
 namespace shoal::python {
 namespace {
@@ -28,8 +29,8 @@ void bind_recipe(nb::module_& module) {
   nb::class_<LinkOptions>(module, "LinkOptions")
       .def(nb::init<std::string, Negatives, double, bool, bool, std::string>());
   nb::class_<KeyWeights>(module, "KeyWeights")
-      .def("__init__", [](KeyWeights* self, const Vector<double>& weights) {
-        new (self) KeyWeights(to_span(weights));
+      .def("__init__", [](KeyWeights* self, const Vector<double>& weights, const Keys& keys) {
+        new (self) KeyWeights(to_span(weights), to_vector(keys));
       });
   nb::class_<Recipe>(module, "Recipe")
       .def(nb::init<>())
@@ -64,17 +65,24 @@ nb::object next_batch(Epoch& epoch, const nb::callable& convert) {
 }
 
 void bind_loader(nb::module_& module) {
-  nb::class_<Epoch>(module, "Epoch").def("next", next_batch).def("version", &Epoch::version);
+  nb::class_<Epoch>(module, "Epoch")
+      .def("next", next_batch)
+      .def("append", [](Epoch& epoch, const Keys& inputs) { epoch.append(to_vector(inputs)); })
+      .def("room", &Epoch::room)
+      .def("version", &Epoch::version);
   nb::class_<Loader>(module, "Loader")
       .def("batches", &Loader::batches)
       .def("fingerprint", [](const Loader& loader) { return loader.options()->fingerprint(); })
+      .def("sampling_fingerprint",
+           [](const Loader& loader) { return loader.options()->sampling_fingerprint(); })
       .def(
           "epoch",
           [](const Loader& loader, std::uint64_t number, std::uint64_t seed, std::size_t step,
-             std::optional<std::uint64_t> version) {
-            return without_gil([&] { return loader.resume({number, seed, step}, version); });
+             bool listed, std::optional<std::uint64_t> version) {
+            return without_gil(
+                [&] { return loader.resume({number, seed, step, listed}, version); });
           },
-          nb::arg(), nb::arg(), nb::arg(), nb::arg().none())
+          nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none())
       .def("report",
            [](const Loader& loader) { return without_gil([&] { return loader.report(); }); });
 }
@@ -115,11 +123,21 @@ Loader loader(const NativeGraph& graph, const Recipe& recipe, const Inputs& inpu
   });
 }
 
+nb::object take(
+    RowTaker& taker,
+    const nb::ndarray<const std::uint8_t, nb::ndim<2>, nb::c_contig, nb::device::cpu>& rows,
+    const Vector<std::int64_t>& places, std::size_t threads) {
+  const RowTable table{reinterpret_cast<const char*>(rows.data()), rows.shape(0), rows.shape(1)};
+  return to_numpy(without_gil([&] { return taker.take(table, to_span(places), threads); }),
+                  DType::uint8);
+}
+
 }  // namespace
 
 void bind_samples(nb::module_& module, nb::class_<NativeGraph>& graph) {
   bind_recipe(module);
   bind_loader(module);
+  nb::class_<RowTaker>(module, "RowTaker").def(nb::init<>()).def("take", take);
   graph.def("sample", sample)
       .def("loader", loader)
       .def("adopt", [](const NativeGraph& self, const Loader& other) {
