@@ -75,6 +75,18 @@ def pairs_of(batch):
     return [tuple(pair) for pair in np.asarray(batch.n_id)[np.asarray(batch.edge_index)].T.tolist()]
 
 
+def ring(nodes=6, **attributes):
+    """PyG's data, in which each node has an edge to the next two."""
+    import torch
+    from torch_geometric.data import Data
+
+    sources = torch.arange(nodes).repeat(2)
+    destinations = (sources + 1 + (torch.arange(2 * nodes) >= nodes)) % nodes
+    return Data(
+        **{"edge_index": torch.stack([sources, destinations])} | attributes, num_nodes=nodes
+    )
+
+
 def digest(value):
     """A hash of every byte, dtype and shape in batches, arrays and their containers."""
     if is_dataclass(value):

@@ -26,7 +26,7 @@ class Scorer(torch.nn.Module):
 
 def train_and_score(graph: shoal.Graph, epochs: int, workers: "int | shoal.ray.Actors") -> None:
     torch.manual_seed(0)
-    ids = np.sort(graph.nodes())
+    ids = graph.nodes()
     table = graph.get_features(ids, ["label", "split"])
     loaders = {
         split: NeighborLoader(graph, FANOUT, ids[table["split"] == split], batch_size=BATCH_SIZE)

@@ -20,8 +20,8 @@ import shoal
 
 def train(graph: shoal.Graph, seed: int, epochs: int) -> float:
     torch.manual_seed(seed)
-    # The loaders learn their rank from torch.distributed, and all take as many steps.
-    model, loaders = prepare(graph, BATCH_SIZE // distributed.get_world_size())
+    # The trainers share out the training seeds, and all take as many steps.
+    model, loaders = prepare(graph, BATCH_SIZE // distributed.get_world_size(), distributed=True)
     loaders["train"].set_epoch(seed * epochs)  # Each run gets its own shuffles and draws.
     score = fit(DistributedDataParallel(model), loaders, epochs)
     if distributed.get_rank() == 0:

@@ -3,7 +3,6 @@
 import statistics
 from typing import Any
 
-import numpy as np
 import torch
 from node_data import fill, make_parser
 from sage import BATCH_SIZE, FANOUT, fit, make_model
@@ -12,18 +11,20 @@ import shoal
 from shoal.pyg import NeighborLoader
 
 
-def prepare(graph: shoal.Graph, batch_size: int) -> tuple[Any, dict[str, NeighborLoader]]:
+def prepare(
+    graph: shoal.Graph, batch_size: int, distributed: bool = False
+) -> tuple[Any, dict[str, NeighborLoader]]:
     """A new model, and a loader for each split."""
-    ids = np.sort(graph.nodes())
+    ids = graph.nodes()
     table = graph.get_features(ids, ["label", "split"])
     loaders = {
         split: NeighborLoader(
             graph,
             num_neighbors=FANOUT if split == "train" else [-1, -1],
-            input_nodes=ids[table["split"] == split],
+            input_nodes=table["split"] == split,
             batch_size=batch_size if split == "train" else 1024,
             shuffle=split == "train",
-            world_size=None if split == "train" else 1,  # Each trainer scores all the nodes.
+            distributed=distributed and split == "train",  # Each trainer scores all the nodes.
         )
         for split in ("train", "val", "test")
     }

@@ -46,7 +46,7 @@ def out_of(graph, ids, k, **options):
 
 def test_listing(service):
     assert service.nodes(type="user", start=1, size=4).tolist() == [59, 96, 97]
-    order = [145, 146, 45, 46, 48, 49, 111, 112, 113, 247, 248, 122]
+    order = [45, 46, 48, 49, 111, 112, 113, 122, 145, 146, 247, 248]
     for step, start in itertools.product((1, 2, 3), range(3)):
         assert (
             service.nodes(type="item", start=start, size=12, step=step).tolist()

@@ -57,6 +57,25 @@ def test_matches_the_whole_forward(g):
         assert model.training
 
 
+@pytest.mark.parametrize("dtype", [np.int64, np.int32, np.uint8])
+def test_integer_features_reach_an_embedding_as_they_are_and_a_linear_layer_as_floats(g, dtype):
+    src, dst, x = np.random.default_rng(0).integers([[90], [90], [3]], size=(3, 90))
+    g.add_edges(src, dst)
+    g.set_features(range(90), {"x": x.astype(dtype), "wide": np.eye(3, dtype=dtype)[x]})
+    model = gnn.GraphSAGE(3, 4, 2)
+    assert_matches(infer(g, model, "wide"), whole(model, src, dst, np.eye(3, dtype="f")[x]))
+    if dtype != np.uint8:
+        model = gnn.Sequential("x, e", [(torch.nn.Embedding(3, 3), "x -> x"), (model, "x, e -> x")])
+        assert_matches(infer(g, model), whole(model, src, dst, x))
+
+
+@pytest.mark.parametrize("option", ["improved", "add_self_loops", "normalize"])
+def test_each_option_of_a_gcn(g, option):
+    arrays = fill(g, nodes=60, edges=600)
+    model = gnn.GCN(13, 8, 2, 4, **{option: option == "improved"})
+    assert_matches(infer(g, model, batch_size=7), whole(model, *arrays))
+
+
 def test_results_by_id(g, tmp_path):
     model, x = gnn.GraphSAGE(2, 4, 2), np.float32([[1, 2], [3, 4], [5, 6]])
     ids = ["c", "a", "b"]

@@ -185,9 +185,8 @@ def test_mistakes_are_refused(ratings):
     mistakes = {
         "edge_label_time": {"time_attr": "edge_time"},
         "5 links": {"edge_label": [1, 0]},
-        "Triplets": {"edge_label": [1] * 5, "neg_sampling": "triplet"},
+        "triplet": {"edge_label": [1] * 5, "neg_sampling": "triplet"},
         "'ternary'": {"neg_sampling": "ternary"},
-        "not both": {"neg_sampling": "binary", "neg_sampling_ratio": 2},
         "neg_sampling": {"strict_negatives": True},
         "4 nodes": {"neg_sampling": {"mode": "binary", "dst_weight": torch.ones(2)}},
     }

@@ -72,16 +72,15 @@ def test_options(whole):
         torch.manual_seed(seed)
         orders.append(first(shuffle=True).n_id.tolist())
     assert orders[0] == orders[1] != orders[2]
-    for unsupported in ({"sampler": [0]}, {"timeout": 5}, {"shufle": True}):
-        with refused("unsupported", *unsupported):
-            first(**unsupported)
+    with refused("unknown_feature", "'z'"):
+        first(features=["z"])
     for attribute in ("weight_attr", "time_attr"):
         with refused("unknown_feature", "'w'"):
             first(**{attribute: "w"})
     with refused("invalid_argument", "time_attr"):
         first(input_time=torch.zeros(200, dtype=torch.long))
     with refused("invalid_argument", "time_attr"):
-        first(temporal_strategy="last")
+        first(from_data(whole), temporal_strategy="last")
     with refused("invalid_argument", "'induced'"):
         first(subgraph_type="inducted")
     assert first(directed=False, seed=1).e_id.equal(first(subgraph_type="induced", seed=1).e_id)
@@ -99,9 +98,8 @@ def test_every_argument_of_pygs_loaders_is_taken_and_documented(whole, name):
     assert len(ours(whole, [1], **defaults)) in (200, 900)
     page = (ROOT / "docs/pyg.md").read_text()
     assert [argument for argument in defaults if f"`{argument}`" not in page] == []
-    by_position = list(inspect.signature(ours).parameters)
-    by_position = by_position[: by_position.index("transform") + 1]
-    assert by_position == list(inspect.signature(theirs).parameters)[: len(by_position)]
+    *by_position, _ = inspect.signature(theirs).parameters
+    assert list(inspect.signature(ours).parameters)[: len(by_position)] == by_position
 
 
 def test_fanouts_in_pygs_own_class():
@@ -120,8 +118,8 @@ def test_a_type_with_no_reverse_stays_one_way(g):
 
 
 def test_mistakes_in_the_data_are_refused(whole):
-    with refused("invalid_argument", "2 entries"):
-        NeighborLoader(whole, [1], torch.tensor([True, False]))
+    with refused("invalid_argument", "leaves the 2 nodes"):
+        NeighborLoader(Data(edge_index=whole.edge_index, num_nodes=2), [1])
     whole.edge_index = whole.edge_index.T
     with refused("invalid_argument", "(2, E)"):
         from_data(whole)

@@ -1,8 +1,10 @@
-"""Shoal's loaders beside PyG's own, on public graphs."""
+"""Shoal's loaders beside PyG's own, on public graphs and random ones."""
 
 import json
+import os
 import subprocess
 from collections import defaultdict
+from pathlib import Path
 
 import pytest
 import torch
@@ -13,9 +15,10 @@ from torch_geometric.sampler.base import SubgraphType
 import public_graphs
 import shoal.pyg
 from public_graphs import GRAPHS, epoch_of, load
-from support import ROOT
+from support import ROOT, UNDER_ASAN
 
 PEER = ROOT / "build/bench/peers/pyg/bin/python"
+needs_peer = pytest.mark.skipif(not PEER.exists(), reason="pyg-lib needs micromamba or conda")
 
 
 def sample_slowly(self, seed, seed_time=None):
@@ -97,7 +100,17 @@ def test_every_way_of_sampling_matches_an_oracle(name, data, start, monkeypatch)
             assert epoch_of(shoal.pyg, cluster, arguments) == expected, way
 
 
-@pytest.mark.skipif(not PEER.exists(), reason="./dev bench installs PyG with pyg-lib")
+@needs_peer
+@pytest.mark.skipif(UNDER_ASAN, reason="The peer's Python cannot load a module built for ASan")
+def test_random_data_and_arguments_match_pyg_lib(tmp_path):
+    (tmp_path / "shoal").symlink_to(Path(shoal.__file__).parent)
+    folder = ROOT / "tests/peer"
+    paths = {"PYTHONPATH": f"{tmp_path}:{folder}", "OMP_NUM_THREADS": "1"}
+    command = [PEER, "-m", "pytest", "-q", "--noconftest", folder / "against_pyg_lib.py"]
+    subprocess.run(command, env=os.environ | paths, check=True)
+
+
+@needs_peer
 @pytest.mark.parametrize("name", GRAPHS)
 def test_every_way_of_sampling_matches_pyg_lib(name, data):
     expected = json.loads(subprocess.check_output([PEER, public_graphs.__file__, name, data]))

@@ -116,5 +116,7 @@ def test_shoals_loaders_honour_a_pair_of_stores(g):
     stores = FeatureStore(g, features=["x"], fill=-1), GraphStore(g)
     (batch,) = NeighborLoader(stores, [1], [0])
     assert batch.x.tolist() == [5, -1] and "y" not in batch
-    with shoal.open() as other, refused("unsupported", "one graph"):
-        NeighborLoader((FeatureStore(other), stores[1]), [1], [0])
+    with shoal.open() as other:
+        other.set_features([0, 1], {"x": [7, 8]})
+        (batch,) = NeighborLoader((FeatureStore(other), stores[1]), [1], [0])
+    assert batch.x.tolist() == [7, 8]

@@ -10,7 +10,7 @@ import torch
 
 import shoal
 from shoal.pyg import LinkNeighborLoader, NeighborLoader
-from support import digest, refused
+from support import digest, refused, ring
 
 CLUSTER = 3, 1
 
@@ -43,6 +43,8 @@ def test_ranks_are_checked(make):
         make(world_size=2)
     with refused("invalid_argument", "world_size is 2"):
         make(rank=2, world_size=2)
+    with refused("invalid_argument", "init_process_group"):
+        make(distributed=True)
 
 
 def test_set_epoch(make):
@@ -117,7 +119,90 @@ def test_the_state_of_another_loader_is_refused(make):
         with refused("invalid_argument", "another loader"):
             make(**other).load_state_dict(state)
     with refused("invalid_argument", "later release"):
-        make().load_state_dict(state | {"format": 2})
+        make().load_state_dict(state | {"format": 3})
+
+
+def test_a_state_is_refused_by_a_loader_that_samples_otherwise(g, make):
+    state = make().state_dict()
+    others = [make(**other) for other in ({"replace": True}, {"subgraph": "induced"})]
+    for other in (*others, g.loader(range(50), [2, 3], batch_size=4, shuffle=True)):
+        with refused("invalid_argument", "samples otherwise", "strict=False"):
+            other.load_state_dict(state)
+        other.load_state_dict(state, strict=False)
+    make(edge_ids=True, prefetch=1).load_state_dict(state)
+
+
+def test_a_state_from_an_epochs_last_step_goes_on_with_the_next(make):
+    loader, resumed = make(), make()
+    list(itertools.islice(loader, len(loader)))
+    resumed.load_state_dict(loader.state_dict())
+    assert digest(list(resumed)) == digest(list(loader))
+
+
+def test_states_of_format_1_still_load():
+    """The states, and the seeds that were left, are as the first release gave them."""
+
+    def left(loader, fingerprint, seed=5):
+        state = {"format": 1, "seed": seed, "epoch": 0, "step": 1, "version": 1}
+        loader.load_state_dict(state | {"fingerprint": fingerprint})
+        loader.load_state_dict(loader.state_dict())
+        batches = list(loader)
+        return [id for batch in batches for id in batch.n_id[:4].tolist()], batches
+
+    ids, how = np.arange(12) * 100, {"batch_size": 4, "shuffle": True}
+    with shoal.open() as g:
+        g.add_edges(ids, np.roll(ids, 1))
+        seeds, _ = left(g.loader(ids, [1], **how), 9543437040897984832)
+        assert seeds == [600, 400, 700, 1100, 500, 100, 300, 900]
+        seeds, batches = left(g.loader(g.nodes(), [1], **how), 2284173954782957569)
+        assert seeds == [200, 300, 1100, 500, 700, 900, 800, 100]
+        assert ids[np.concatenate([batch.input_id for batch in batches])].tolist() == seeds
+    with shoal.open() as g:
+        g.add_edges(*([f"n{id}" for id in end] for end in (ids, np.roll(ids, 1))))
+        keys, _ = left(NeighborLoader(g, [1], batch_size=4), 4158255371971429378)
+        assert " ".join(g.ids(keys)) == "n800 n700 n100 n200 n600 n0 n900 n400"
+    seeds, _ = left(NeighborLoader(ring(12), [1], **how), 9993393748609265079, 900450186894289456)
+    assert seeds == [0, 9, 5, 4, 11, 1, 2, 3]
+
+
+def test_trainers_that_share_an_epoch_share_its_version(g, make):
+    def versions(loaders):
+        found = []
+        for loader in loaders:
+            found += {batch.version for batch in loader}
+            g.add_edges([1], [2], type=("node", f"after{len(g.info()['edge_types'])}", "node"))
+        return found
+
+    def trainers():
+        return [make(rank=rank, world_size=3) for rank in (1, 0, 2)]
+
+    loaders = trainers()
+    assert versions(loaders) == [1, 1, 1]
+    assert versions(loaders[::-1]) == [4, 4, 4]
+    for loader in loaders:
+        loader.set_epoch(1)
+    assert versions(loaders) == [7, 7, 7]
+    for loader in (again := trainers()):
+        loader.set_epoch(1)
+    assert versions(again) == [10, 10, 10]
+
+
+def test_trainers_agree_on_a_version_after_a_server_dies(start):
+    cluster = start(3, 2)
+    with shoal.open(cluster.address) as first, shoal.open(cluster.address) as second:
+        first.add_edges(range(8), [0] * 8)
+        loaders = [
+            graph.loader(range(8), [1], batch_size=2, rank=rank, world_size=2)
+            for rank, graph in enumerate((first, second))
+        ]
+        began = iter(loaders[0])
+        second.add_edges([1], [2])
+        cluster.kill(1)
+        assert {batch.version for batch in (*loaders[1], *began)} == {1}
+        cluster.start(1)
+        cluster.ready()
+        cluster.kill(0)
+        assert {batch.version for loader in loaders for batch in loader} == {2}
 
 
 @pytest.mark.parametrize("kind", [NeighborLoader, LinkNeighborLoader])
@@ -155,3 +240,5 @@ def test_trainers_cannot_each_draw_a_seed(g):
     g.add_edges([1], [0])
     with refused("invalid_argument", "one seed"):
         NeighborLoader(g, [1], rank=0, world_size=2, generator=torch.Generator())
+    with refused("invalid_argument", "shared out again"):
+        NeighborLoader(g, [1], rank=0, world_size=2, sampler=[0])

@@ -15,10 +15,19 @@ from shoal._schema import EdgeType, NodeType, Schema
 NODES_AT_ONCE = 2**14
 
 
-def all_keys(graph: _core.Graph, nodes: NodeType) -> Array:
-    """In the order of the ids, if those are integers."""
-    keys = graph.nodes(nodes.name, 0, UINT64_MAX, 1, None)
-    return np.sort(keys.view("int64" if nodes.id_kind == "int64" else "uint64")).view(np.uint64)
+def all_keys(graph: _core.Graph, nodes: NodeType, *, any_order: bool = False) -> Array:
+    """In ascending order of id, unless any will do."""
+    return graph.nodes(nodes.name, 0, UINT64_MAX, 1, None, any_order).view(np.uint64)
+
+
+def keys_for(values: Array, keys: Array, what: str) -> Array:
+    """All of a type's `keys`, once it is sure that there is one of the values for each."""
+    if values.shape != keys.shape:
+        raise Error(
+            f"{what} has shape {values.shape}, but there are {len(keys)} nodes. Give each node a "
+            "value, in ascending order of id as in g.nodes()."
+        )
+    return keys
 
 
 def all_edges(
@@ -35,7 +44,7 @@ def all_edges(
         message = f"Edges of type {':'.join(edges.name)!r} have no feature {name!r}."
         raise Error(message, "unknown_feature")
 
-    keys = all_keys(snapshot, destination)
+    keys = all_keys(snapshot, destination, any_order=True)
     parts: list[list[Any]] = []
     for seeds in np.array_split(keys, len(keys) // NODES_AT_ONCE + 1):
         raw = snapshot.sample(recipe, Inputs(seeds), 0)

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import json
 import os
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict, dataclass
-from typing import Any, Generic, TypeVar
+from itertools import islice
+from typing import Any, Generic, TypeAlias, TypeVar
+
+import numpy as np
 
 from shoal import _core
 from shoal._arguments import seed_or_fresh, whole_number
@@ -17,8 +21,10 @@ from shoal._stats import LoaderStats, stats_of_loader
 from shoal._trainers import Trainer
 
 BatchT = TypeVar("BatchT")
+Convert: TypeAlias = Callable[[RawBatch, Array, bool], BatchT]
+"""Takes a batch, the places of its seeds, and whether it is padding."""
 
-STATE_FORMAT = 1
+STATE_FORMAT = 2
 
 
 @dataclass(frozen=True)
@@ -33,15 +39,196 @@ class Batching:
 
 
 @dataclass
-class _Position:
-    """The next batch of a pass. `version` is that of the graph, once the pass has begun."""
+class Position:
+    """The next batch of a pass."""
 
     epoch: int
     step: int = 0
     version: int | None = None
+    """The graph's, once the pass has begun."""
+    pass_seed: int | None = None
+    """Takes the place of the loader's seed and the epoch, for a pass that drew its own."""
+    sampler_state: str | None = None
+    """Of the random generator that listed the pass's batches, from before it did."""
 
 
-class Loader(Generic[BatchT]):
+class Passes:
+    """Starts a loader's passes, and knows how far the latest has come."""
+
+    def __init__(
+        self, graph: _core.Graph, recipe: _core.Recipe, inputs: Inputs, batching: Batching
+    ) -> None:
+        self.rank, self.world_size = batching.trainer
+        self._batching = batching
+        self._reordered: Array | None = None
+        self._resumed: _core.Epoch | None = None
+        self._build(graph, recipe, inputs)
+        # Trainers must agree on the shuffle, so they cannot each draw a seed.
+        shares_default = batching.seed is None and self.world_size > 1
+        self._seed = 0 if shares_default else seed_or_fresh(batching.seed)
+        self._upcoming = self._current = Position(0)
+        self._was_set = False
+
+    def __len__(self) -> int:
+        return self._native.batches()
+
+    def set_epoch(self, epoch: int) -> None:
+        """Makes the next pass this epoch. A loaded state within that epoch is kept."""
+        number = whole_number(epoch, "epoch")
+        self._go_to(self._upcoming if number == self._upcoming.epoch else Position(number))
+        self._was_set = True
+
+    def state_dict(self) -> dict[str, Any]:
+        """Plain values that say which batch is next."""
+        identity = {"seed": self._seed, **self._fingerprints()}
+        return {"format": STATE_FORMAT, **identity, **asdict(self._current)}
+
+    def load_state_dict(self, state: Mapping[str, Any], *, strict: bool = True) -> None:
+        """Makes the next pass yield the batches that were left when `state` was taken.
+
+        That needs a loader that samples alike, and the version of the graph that the epoch read.
+        Without `strict`, the remaining seeds are sampled in this loader's way from the newest.
+        """
+        if not isinstance(state, Mapping) or state.get("format") not in (1, STATE_FORMAT):
+            raise Error("This is not the state_dict of a loader, or it is from a later release.")
+        own = self._fingerprints()["sampling"]
+        if strict and state["format"] > 1 and state.get("sampling") != own:
+            raise Error(
+                "The state is of another loader, which samples otherwise. Use the fanout and the "
+                "other sampling arguments that it had, or load it with strict=False."
+            )
+        self._follow_fork()
+        seed, position = whole_number(state.get("seed"), "seed"), self._position_in(state)
+        if not strict or self._is_over(position):
+            position.version = None
+        # Beginning now reports a lost version at once, and keeps one that is still there.
+        resumed = None if position.version is None else self._begin(position, seed)
+        self._go_to(position)
+        self._seed, self._resumed = seed, resumed
+
+    def stats(self) -> LoaderStats:
+        """May be called from any thread, also during an epoch."""
+        self._follow_fork()
+        return stats_of_loader(self._native.report())
+
+    def _build(self, graph: _core.Graph, recipe: _core.Recipe, inputs: Inputs) -> None:
+        self._native = self._new_native(graph, recipe, inputs, self._reordered)
+        self._graph, self._recipe, self._inputs = graph, recipe, inputs
+        self._process = os.getpid()
+        self._resumed = None
+
+    def _new_native(
+        self, graph: _core.Graph, recipe: _core.Recipe, inputs: Inputs, order: Array | None
+    ) -> _core.Loader:
+        how = self._batching
+        if order is not None:
+            inputs = Inputs(*(column[order] if len(column) else column for column in inputs))
+        return graph.loader(
+            recipe,
+            inputs,
+            whole_number(how.batch_size, "batch_size", low=1),
+            bool(how.shuffle),
+            bool(how.drop_last),
+            0 if how.prefetch is None else whole_number(how.prefetch, "prefetch", low=1),
+            bool(how.stats),
+            *how.trainer,
+        )
+
+    def _fingerprints(self) -> dict[str, int]:
+        native = self._native
+        return {"fingerprint": native.fingerprint(), "sampling": native.sampling_fingerprint()}
+
+    def _position_in(self, state: Mapping[str, Any]) -> Position:
+        if state.get("fingerprint") != self._fingerprints()["fingerprint"]:
+            self._reorder_to(state.get("fingerprint"))
+        return position_of(state)
+
+    def _reorder_to(self, fingerprint: Any) -> None:
+        """Format 1 was saved when graphs listed nodes by partition, and PyG's loaders by key."""
+        keys = self._inputs.seeds
+        partitions = np.uint64(json.loads(self._graph.info(False))["partitions"])
+        for order in (None, np.lexsort((keys, keys % partitions)), np.argsort(keys)):
+            native = self._new_native(self._graph, self._recipe, self._inputs, order)
+            if native.fingerprint() == fingerprint:
+                self._native, self._reordered = native, order
+                return
+        raise Error(
+            "The state is of another loader. The seeds, their times, batch_size, shuffle, "
+            "drop_last and the number of trainers that share them must be as they were."
+        )
+
+    def _is_over(self, position: Position) -> bool:
+        return position.step >= len(self) > 0
+
+    def _next_position(self) -> Position:
+        """A pass that has nothing left is skipped, unless `set_epoch` asked for it."""
+        if not self._was_set and self._is_over(self._upcoming):
+            self._go_to(Position(self._upcoming.epoch + 1))
+        return self._upcoming
+
+    def _go_to(self, position: Position) -> None:
+        if position is not self._upcoming:
+            self._resumed, self._was_set = None, False
+        self._upcoming = self._current = position
+
+    def _is_listed(self, position: Position) -> bool:
+        return False
+
+    def _begin(self, position: Position, seed: int) -> _core.Epoch:
+        draws = (position.epoch, seed) if position.pass_seed is None else (0, position.pass_seed)
+        listed = self._is_listed(position)
+        return self._native.epoch(*draws, position.step, listed, position.version)
+
+    def _start(
+        self, convert: Convert[BatchT], listed: Iterator[Array] | None = None
+    ) -> Iterator[BatchT]:
+        self._follow_fork()
+        position = self._next_position()
+        epoch = self._resumed or self._begin(position, self._seed)
+        position.version = epoch.version()
+        self._go_to(Position(position.epoch + 1))
+        self._current = position
+        return self._stream(epoch, position, convert, listed, self._reordered)
+
+    def _stream(
+        self,
+        epoch: _core.Epoch,
+        position: Position,
+        convert: Convert[BatchT],
+        listed: Iterator[Array] | None,
+        order: Array | None,
+    ) -> Iterator[BatchT]:
+        def hand_over(raw: RawBatch, places: Array, is_padding: bool) -> list[BatchT]:
+            # In a list, because a transform may return None.
+            return [convert(raw, places if order is None else order[places], is_padding)]
+
+        while True:
+            for places in islice(listed or (), epoch.room()):
+                epoch.append(places)
+            if not (loaded := epoch.next(hand_over)):
+                break
+            position.step += 1
+            yield loaded.pop()
+        if self._current is position:
+            self._current = self._upcoming
+
+    def _follow_fork(self) -> None:
+        if self._process != os.getpid():
+            self._native = self._graph.adopt(self._native)
+            self._process, self._resumed = os.getpid(), None
+
+
+def position_of(state: Mapping[str, Any]) -> Position:
+    def optional(key: str) -> int | None:
+        return None if state.get(key) is None else whole_number(state[key], key)
+
+    epoch, step = (whole_number(state.get(key), key) for key in ("epoch", "step"))
+    return Position(
+        epoch, step, optional("version"), optional("pass_seed"), state.get("sampler_state")
+    )
+
+
+class Loader(Passes, Generic[BatchT]):
     """Each pass over a loader is its next epoch, and sees one version of the graph.
 
     Batches are made ahead on the engine's threads, without the GIL. `Graph.loader` makes one.
@@ -53,95 +240,10 @@ class Loader(Generic[BatchT]):
         recipe: _core.Recipe,
         inputs: Inputs,
         batching: Batching,
-        convert: Callable[[RawBatch, Array, bool], BatchT],
+        convert: Convert[BatchT],
     ) -> None:
-        self.rank, self.world_size = batching.trainer
-        prefetch = batching.prefetch
-        self._native = graph.loader(
-            recipe,
-            inputs,
-            whole_number(batching.batch_size, "batch_size", low=1),
-            bool(batching.shuffle),
-            bool(batching.drop_last),
-            0 if prefetch is None else whole_number(prefetch, "prefetch", low=1),
-            bool(batching.stats),
-            self.rank,
-            self.world_size,
-        )
-        self._graph, self._convert, self._process = graph, convert, os.getpid()
-        # Trainers must agree on the shuffle, so they cannot each draw a seed.
-        shares_default = batching.seed is None and self.world_size > 1
-        self._seed = 0 if shares_default else seed_or_fresh(batching.seed)
-        self._upcoming = self._current = _Position(0)
-        self._resumed: _core.Epoch | None = None
-
-    def __len__(self) -> int:
-        return self._native.batches()
+        super().__init__(graph, recipe, inputs, batching)
+        self._convert = convert
 
     def __iter__(self) -> Iterator[BatchT]:
-        self._follow_fork()
-        position = self._upcoming
-        epoch = self._resumed or self._begin(position, self._seed)
-        position.version = epoch.version()
-        self._go_to(_Position(position.epoch + 1))
-        self._current = position
-        return self._stream(epoch, position)
-
-    def set_epoch(self, epoch: int) -> None:
-        """Makes the next pass this epoch. A loaded state within that epoch is kept."""
-        number = whole_number(epoch, "epoch")
-        self._go_to(self._upcoming if number == self._upcoming.epoch else _Position(number))
-
-    def state_dict(self) -> dict[str, Any]:
-        """Plain numbers that say which batch is next."""
-        identity = {"seed": self._seed, "fingerprint": self._native.fingerprint()}
-        return {"format": STATE_FORMAT, **identity, **asdict(self._current)}
-
-    def load_state_dict(self, state: Mapping[str, Any], *, strict: bool = True) -> None:
-        """Makes the next pass yield the batches that were left when `state` was taken.
-
-        That needs the version of the graph that the epoch read. If it is gone, this raises
-        `version_expired`; without `strict`, the remaining seeds are sampled from the newest.
-        """
-        if not isinstance(state, Mapping) or state.get("format") != STATE_FORMAT:
-            raise Error("This is not the state_dict of a loader, or it is from a later release.")
-        if state.get("fingerprint") != self._native.fingerprint():
-            raise Error(
-                "The state is of another loader. The seeds, their times, batch_size, shuffle, "
-                "drop_last and world_size must be as they were."
-            )
-        epoch, step, seed = (whole_number(state.get(key), key) for key in ("epoch", "step", "seed"))
-        position = _Position(epoch, step)
-        if strict and step < len(self) and state.get("version") is not None:
-            position.version = whole_number(state["version"], "version")
-        self._follow_fork()
-        # Beginning now reports a lost version at once, and keeps one that is still there.
-        resumed = None if position.version is None else self._begin(position, seed)
-        self._go_to(position)
-        self._seed, self._resumed = seed, resumed
-
-    def stats(self) -> LoaderStats:
-        """May be called from any thread, also during an epoch."""
-        self._follow_fork()
-        return stats_of_loader(self._native.report())
-
-    def _go_to(self, position: _Position) -> None:
-        if position is not self._upcoming:
-            self._resumed = None
-        self._upcoming = self._current = position
-
-    def _begin(self, position: _Position, seed: int) -> _core.Epoch:
-        return self._native.epoch(position.epoch, seed, position.step, position.version)
-
-    def _stream(self, epoch: _core.Epoch, position: _Position) -> Iterator[BatchT]:
-        # In a list, because a transform may return None.
-        while loaded := epoch.next(lambda *batch: [self._convert(*batch)]):
-            position.step += 1
-            yield loaded.pop()
-        if self._current is position:
-            self._current = self._upcoming
-
-    def _follow_fork(self) -> None:
-        if self._process != os.getpid():
-            self._native = self._graph.adopt(self._native)
-            self._process, self._resumed = os.getpid(), None
+        return self._start(self._convert)

@@ -54,10 +54,10 @@ class GraphReader:
         step: int = 1,
         type: TypeName = None,
     ) -> Array:
-        """At most `size` ids, from positions start, start + step, ... of the engine's own order.
+        """The ids in ascending order: at most `size`, from positions start, start + step, ...
 
         Given an edge type, this and `random_nodes` choose among the sources of its edges. Given a
-        `server`, they choose among the nodes that are at home on that rank.
+        `server`, they choose among the nodes that are at home on that rank, listed by partition.
         """
         name, nodes = self._listed_type(type)
         keys = self._native.nodes(
@@ -66,6 +66,7 @@ class GraphReader:
             arguments.UINT64_MAX if size is None else max(0, whole_number(size, "size", -(2**63))),
             whole_number(step, "step", low=1),
             _rank(server),
+            False,
         )
         return self._ids(keys, nodes)
 
@@ -166,6 +167,7 @@ class GraphReader:
         batch_size: int = 1024,
         shuffle: bool = False,
         drop_last: bool = False,
+        distributed: bool = False,
         rank: int | None = None,
         world_size: int | None = None,
         prefetch: int | None = None,
@@ -177,9 +179,10 @@ class GraphReader:
     ) -> Loader[Batch]:
         """Streams `sample` over the seeds in batches. At most `prefetch` are made ahead.
 
-        Each of `world_size` trainers passes all the seeds, and gets its share of the batches.
+        With `distributed`, or `rank` and `world_size`, each trainer passes all the seeds and gets
+        its share of the batches.
         """
-        trainer = this_trainer(rank, world_size)
+        trainer = this_trainer(distributed, rank, world_size)
         return Loader(
             self._native,
             *self._seeded(seeds, fanout, time, type, options),

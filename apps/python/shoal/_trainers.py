@@ -12,12 +12,28 @@ class Trainer(NamedTuple):
     world_size: int
 
 
-def this_trainer(rank: int | None, world_size: int | None) -> Trainer:
-    """What is not given comes from torch.distributed, if the program has set that up."""
+ALONE = Trainer(0, 1)
+
+
+def in_process_group() -> Trainer | None:
+    """This process's place in torch.distributed, if the program has set that up."""
     group = sys.modules.get("torch.distributed")
-    known = Trainer(0, 1)
     if group and group.is_available() and group.is_initialized():
-        known = Trainer(group.get_rank(), group.get_world_size())
+        return Trainer(group.get_rank(), group.get_world_size())
+    return None
+
+
+def this_trainer(distributed: bool, rank: int | None, world_size: int | None) -> Trainer:
+    """Alone unless one of the arguments says otherwise. The rest comes from torch.distributed."""
+    if not distributed and rank is None and world_size is None:
+        return ALONE
+    known = in_process_group()
+    if distributed and known is None and (rank is None or world_size is None):
+        raise Error(
+            "distributed=True needs a process group. Call torch.distributed.init_process_group "
+            "before making the loader, or pass rank and world_size."
+        )
+    known = known or ALONE
     count = known.world_size if world_size is None else whole_number(world_size, "world_size", 1)
     if rank is None and count not in (1, known.world_size):
         raise Error(f"With world_size={count}, pass this trainer's rank too.")

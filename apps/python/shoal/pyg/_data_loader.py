@@ -2,170 +2,293 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import copy
+import inspect
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import torch
+from torch.utils.data import DataLoader
 from torch_geometric.data import Data, HeteroData
+from torch_geometric.loader import LinkLoader, NodeLoader
+from torch_geometric.loader.utils import (
+    filter_custom_hetero_store,
+    filter_custom_store,
+    infer_filter_per_worker,
+)
+from torch_geometric.sampler import SamplerOutput
 
 from shoal._arguments import Fill, Names
-from shoal._arrays import Array
-from shoal._batch import has_several_types
+from shoal._arrays import Array, ArrayLike
 from shoal._errors import Error
-from shoal._loader import Batching, Loader
+from shoal._loader import Batching
 from shoal._raw import RawBatch
 from shoal._reader import GraphReader
-from shoal._recipe import Inputs, SampleOptions
-from shoal._trainers import this_trainer
-from shoal.pyg._from_data import from_data
-from shoal.pyg._neighborhood import TIME_NAMES, Neighborhood, feature_names
-from shoal.pyg._stores import FeatureStore, GraphStore
-from shoal.pyg._to_data import shared_attributes, to_data
+from shoal._recipe import SampleOptions, seed_times
+from shoal._stats import LoaderStats
+from shoal._trainers import Trainer, this_trainer
+from shoal.pyg._errors import UnknownArgumentError, checking_arguments
+from shoal.pyg._passes import TorchPasses
+from shoal.pyg._sampler import Output, Sampler
+from shoal.pyg._slicing import Slicer
+from shoal.pyg._stores import FeatureStore, feature_names, tensor
+from shoal.pyg._to_data import store_of, to_data
+from shoal.pyg._topology import TIME_NAMES, graph_of
 
-# These tune PyG's worker processes and sorting. No batch depends on them.
-_WITHOUT_EFFECT = {
-    "num_workers",
-    "persistent_workers",
-    "prefetch_factor",
-    "multiprocessing_context",
-    "in_order",
-    "filter_per_worker",
-    "is_sorted",
-}
-# These would run the user's code inside the engine, or replace it. Only the default is accepted.
-_REFUSED = {
-    "sampler": (None, "Pass rank and world_size, or order the seeds yourself"),
-    "batch_sampler": (None, "Order the seeds yourself"),
-    "collate_fn": (None, "Pass a transform"),
-    "worker_init_fn": (None, "It has no worker processes"),
-    "timeout": (0, "Pass that to shoal.open"),
-    "pin_memory_device": ("", "Pass pin_memory=True alone"),
-    "neighbor_sampler": (None, "Give a sampler to PyG's NodeLoader or LinkLoader"),
-    "transform_sampler_output": (None, "Use PyG's NodeLoader or LinkLoader on shoal.pyg.Sampler"),
-    "custom_cls": (None, "Use PyG's NodeLoader or LinkLoader on shoal.pyg.Sampler"),
-    "input_id": (None, "Index your own ids with each batch's input_id"),
-}
+_PYGS_ARGUMENTS = {*inspect.signature(DataLoader).parameters, "custom_cls", "input_id"}
 
 
 @dataclass(frozen=True)
-class _Options:
-    """The arguments that are passed by name."""
+class Options:
+    """The arguments that Shoal adds. Lightning hands them back when it rebuilds a loader."""
 
-    batch_size: int = 1
-    shuffle: bool = False
-    drop_last: bool = False
-    pin_memory: bool = False
-    generator: torch.Generator | None = None
-    transform: Callable[[Any], Any] | None = None
     features: Names | None = None
     edge_features: Names | None = None
     fill: Fill = None
     seed: int | None = None
     prefetch: int | None = None
     stats: bool = True
+    distributed: bool = False
     rank: int | None = None
     world_size: int | None = None
 
-    @staticmethod
-    def of(arguments: dict[str, Any]) -> _Options:
-        own = {field.name for field in fields(_Options)}
-        for name in arguments.keys() - own - _WITHOUT_EFFECT:
-            default, remedy = _REFUSED.get(name, (..., "Check its spelling"))
-            if type(arguments[name]) is not type(default) or arguments[name] != default:
-                raise Error(f"Shoal cannot honour the argument {name}. {remedy}.", "unsupported")
-        return _Options(**{name: arguments[name] for name in arguments.keys() & own})
 
-    def batching(self) -> Batching:
-        trainer, seed = this_trainer(self.rank, self.world_size), self.seed
-        if trainer.world_size > 1 and seed is None and self.generator is not None:
-            raise Error("Trainers must agree on the shuffle. Give all one seed, not a generator.")
-        if seed is None and trainer.world_size == 1:
-            seed = int(torch.randint(2**63 - 1, (), generator=self.generator))
-        return Batching(
-            self.batch_size, self.shuffle, self.drop_last, trainer, seed, self.prefetch, self.stats
-        )
+def time_attr_for(data: Any, time_attr: str | None, times: Any, what: str) -> str | None:
+    """A graph's edges have just one time to compare the seeds' with, so it need not be named."""
+    if times is None or time_attr is not None:
+        return time_attr
+    graph = graph_of(data)
+    if graph is None or not any(edges.timed for edges in graph._schema().edges):
+        raise Error(f"'{what}' is set, but 'time_attr' is not set. Name the times to compare with.")
+    return TIME_NAMES[0]
 
 
-def _feature_store(stores: tuple[Any, ...]) -> FeatureStore:
-    match stores:
-        case (FeatureStore() as features, GraphStore() as edges) if features.graph is edges.graph:
-            return features
-    raise Error(
-        "A pair of stores must be Shoal's FeatureStore and GraphStore, of one graph. For a store "
-        "of your own, use PyG's NodeLoader or LinkLoader on shoal.pyg.Sampler.",
-        "unsupported",
-    )
+def times_of(given: ArrayLike | None, seeds: int, what: str) -> Any:
+    return None if given is None else tensor(seed_times(given, seeds, what))
 
 
-class DataLoader(Loader[Any]):
-    """A subclass calls `_open`, finds its seeds in the graph, and then calls `_start`."""
+class ShoalLoader(DataLoader[Any]):
+    """Comes before one of PyG's loaders among a class's bases, and takes over its iteration.
 
-    def _open(
-        self, data: Any, around: Neighborhood, has_times: bool, arguments: dict[str, Any]
-    ) -> GraphReader:
-        if not arguments.pop("directed", True):
-            around = replace(around, subgraph_type="induced")
-        self.data = data
-        if isinstance(data, tuple):
-            store = _feature_store(data)
-            data = store.graph
-            arguments = {"features": store.features, "fill": store.fill} | arguments
-        self._options = _Options.of(arguments)
-        self.batch_size = self._options.batch_size
-        is_copy = not isinstance(data, GraphReader)
-        weight_attr = around.weight_attr or "edge_weight"
-        self._source: GraphReader = (
-            from_data(data, weight_attr=weight_attr, time_attr=around.time_attr)
-            if is_copy
-            else data
-        )
-        schema = self._source._schema()
-        if has_times and around.time_attr is None:
-            if not any(edges.timed for edges in schema.edges):
-                raise Error("The seeds have times, but no time_attr says what to compare them to.")
-            around = replace(around, time_attr=TIME_NAMES[0])
+    PyG's way through `collate_fn` still works, for whatever calls or replaces that.
+    """
 
-        # A copy's weights are among its features, and so are its times if they are the nodes'.
-        is_feature = around.has_time_feature(schema)
-        self._time_name = around.time_attr if around.time_attr and not is_feature else TIME_NAMES[0]
-        features, edge_features = self._options.features, self._options.edge_features
-        if features is None:
-            features = feature_names(schema.nodes, with_strings=is_copy)
-        if edge_features is None:
-            edge_features = feature_names(schema.edges, with_strings=is_copy)
-        attached = SampleOptions(
-            features=features,
-            edge_features=edge_features,
-            fill=self._options.fill,
-            edge_weights=not is_copy and any(edges.weighted for edges in schema.edges),
-            edge_times=not (is_copy and is_feature),
-        )
-        self._recipe = around.recipe(schema, attached, is_copy=is_copy)
-        return self._source
+    data: Any
+    input_data: Any
+    transform: Callable[[Any], Any] | None
+    transform_sampler_output: Callable[[Output], Output] | None
+    custom_cls: Any
+    _passes: TorchPasses | None = None
 
-    def _start(
+    def __iter__(self) -> Any:
+        if self._passes is None or self._has_other_sampler() or self._has_other_collate_fn():
+            return super().__iter__()
+        return _Batches(self, self._updated_passes().start(self._convert))
+
+    def __len__(self) -> int:
+        shared = self._passes is not None and self.world_size > 1
+        return len(self._built_passes()) if shared else super().__len__()
+
+    def set_epoch(self, epoch: int) -> None:
+        """Makes the next pass this epoch. From then on, torch's generator no longer matters."""
+        self._built_passes().set_epoch(epoch)
+
+    def state_dict(self) -> dict[str, Any]:
+        """Plain values that say which batch is next. It also fixes the seed of later passes."""
+        return {} if self._passes is None else self._built_passes().state_dict()
+
+    def load_state_dict(self, state: Mapping[str, Any], *, strict: bool = True) -> None:
+        """Makes the next pass yield the batches that were left. See `shoal.Loader`."""
+        if state != {} or self._passes is not None:
+            with checking_arguments():
+                self._updated_passes().load_state_dict(state, strict=strict)
+
+    def stats(self) -> LoaderStats:
+        return self._built_passes().stats()
+
+    def filter_fn(self, out: Output) -> Any:
+        """Joins a sample and its features into a batch."""
+        if self._has_other_sampler():
+            return super().filter_fn(out)  # type: ignore[misc]
+        is_padding = getattr(out, "is_padding", None)
+        if self.transform_sampler_output:
+            out = self.transform_sampler_output(out)
+        batch = self._with_features(out)
+        _describe_sample(batch, out)
+        self._describe_seeds(batch, out)
+        if is_padding is not None:
+            batch.is_padding = is_padding
+        return batch if self.transform is None else self.transform(batch)
+
+    def _describe_seeds(self, batch: Data | HeteroData, out: Output) -> None:
+        raise NotImplementedError
+
+    def _has_other_sampler(self) -> bool:
+        sampler = vars(self).get("node_sampler") or self.link_sampler  # type: ignore[attr-defined]
+        return sampler is not self.neighbor_sampler or not isinstance(sampler, Sampler)
+
+    def _has_other_collate_fn(self) -> bool:
+        function = getattr(self.collate_fn, "__func__", None)
+        return function not in (NodeLoader.collate_fn, LinkLoader.collate_fn)
+
+    def _prepare(
         self,
-        inputs: Inputs,
-        names_type: bool,
-        describe_seeds: Callable[[Data | HeteroData, RawBatch, Array], None],
-    ) -> None:
-        # Nothing here may refer to the loader, or its copy of a graph would outlive it.
-        graph, options, time_name = self._source, self._options, self._time_name
-        batching = options.batching()
-        typed = isinstance(self.data, HeteroData) or names_type
-        shared = shared_attributes(self.data) if isinstance(self.data, Data | HeteroData) else {}
-        pins = options.pin_memory and torch.cuda.is_available()
+        data: Any,
+        num_neighbors: Any,
+        sampler: Any,
+        options: Options | None,
+        arguments: dict[str, Any],
+        **sampling: Any,
+    ) -> Any:
+        """Takes Shoal's own out of `arguments`, and returns the sampler to use."""
+        own = {field.name for field in fields(Options)}
+        options = replace(
+            options or Options(), **{name: arguments.pop(name) for name in own & arguments.keys()}
+        )
+        for name in arguments.keys() - _PYGS_ARGUMENTS:
+            message = f"A loader has no argument {name}. Check its spelling."
+            raise UnknownArgumentError(message, "unsupported")
+        if sampler is None:
+            sampler = Sampler(data, num_neighbors, **sampling)
+        elif isinstance(sampler, Sampler):
+            # A graph's sampler will be told which features this loader wants.
+            sampler = sampler if sampler._is_copy else copy.copy(sampler)
+        elif options != Options() or isinstance(data, GraphReader):
+            raise Error("A graph, and Shoal's own arguments, need a shoal.pyg.Sampler.")
+        # Lightning rebuilds a loader from the attributes that are named like its arguments.
+        self.shoal_options, self.neighbor_sampler = options, sampler
+        self.num_neighbors, self.time_attr = num_neighbors, sampling["time_attr"]
+        trainer = this_trainer(options.distributed, options.rank, options.world_size)
+        self.rank, self.world_size = trainer
+        return sampler
 
-        def convert(raw: RawBatch, places: Array, is_padding: bool) -> Any:
-            schema = graph._schema(raw.version)
-            batch = to_data(raw, schema, typed or has_several_types(raw), time_name, shared)
-            describe_seeds(batch, raw, places)
-            if batching.trainer.world_size > 1:
-                batch.is_padding = is_padding
-            if options.transform is not None:
-                batch = options.transform(batch)
-            return batch.pin_memory() if pins else batch
+    def _finish(self, data: Any, filter_per_worker: bool | None, arguments: dict[str, Any]) -> None:
+        """Follows PyG's constructor, which was given no `data`, as it knows no Shoal graph."""
+        self.data, options = data, self.shoal_options
+        inferred = filter_per_worker is None
+        self.filter_per_worker = infer_filter_per_worker(data) if inferred else filter_per_worker
+        del self.collate_fn  # A cycle, which would keep the engine's threads until a collection.
+        self._choose_features()
+        has_own_order = any(
+            arguments.get(name) is not None for name in ("sampler", "batch_sampler")
+        )
+        trainer = Trainer(self.rank, self.world_size)
+        if trainer.world_size > 1 and (has_own_order or self.batch_sampler is None):
+            raise Error(
+                "A sampler chooses this trainer's seeds, so they cannot be shared out again. Leave "
+                "out distributed, rank and world_size, or under Lightning pass "
+                "use_distributed_sampler=False to its Trainer."
+            )
+        if trainer.world_size > 1 and options.seed is None and self.generator is not None:
+            raise Error("Trainers must agree on the shuffle. Give all one seed, not a generator.")
+        if self.batch_sampler is not None:
+            how = self.batch_size or 1, bool(arguments.get("shuffle")), self.drop_last, trainer
+            batching = Batching(*how, options.seed, options.prefetch, options.stats)
+            self._passes = TorchPasses(
+                self.neighbor_sampler, self._request(), batching, self, has_own_order
+            )
 
-        super().__init__(graph._native, self._recipe, inputs, batching, convert)
-        self.dataset = range(len(inputs.seeds))
+    def _choose_features(self) -> None:
+        """They come from the engine with the sample, or afterwards from the data or a store."""
+        data, options, sampler = self.data, self.shoal_options, self.neighbor_sampler
+        features, fill = options.features, options.fill
+        if isinstance(data, Data | HeteroData):
+            self._slicer = Slicer(data, features, options.edge_features, self.num_workers)
+            sampler._attached = SampleOptions()
+            return
+        if not isinstance(data, GraphReader):
+            is_ours = isinstance(data[0], FeatureStore) and data[0].graph is sampler.graph
+            if not is_ours or self.transform_sampler_output:
+                if (features, options.edge_features, fill) != (None, None, None):
+                    raise Error(
+                        "The FeatureStore decides the features. Leave out features and fill."
+                    )
+                sampler._attached = SampleOptions()
+                return
+            features = data[0].features if features is None else features
+            fill = data[0].fill if fill is None else fill
+        elif self.transform_sampler_output or data is not sampler.graph:
+            raise Error(
+                "A graph's features come with its own sample. For transform_sampler_output or "
+                "another graph's sampler, pass (FeatureStore(g), GraphStore(g)) as the data.",
+                "unsupported",
+            )
+        schema, topology = sampler.graph._schema(), sampler._topology
+        is_feature = topology.time_is_feature(schema)
+        self._time_name = TIME_NAMES[0] if is_feature else topology.time_attr or TIME_NAMES[0]
+        of_edges = options.edge_features
+        sampler._attached = SampleOptions(
+            features=feature_names(schema.nodes) if features is None else features,
+            edge_features=feature_names(schema.edges) if of_edges is None else of_edges,
+            fill=fill,
+            edge_weights=any(edges.weighted for edges in schema.edges),
+            edge_times=True,
+        )
+
+    def _with_features(self, out: Output) -> Data | HeteroData:
+        typed = not isinstance(out, SamplerOutput)
+        if isinstance(self.data, Data | HeteroData):
+            return self._slicer.slice(self.data, out)
+        if not self.neighbor_sampler._attached:
+            from_store = filter_custom_hetero_store if typed else filter_custom_store
+            return from_store(*self.data, out.node, out.row, out.col, out.edge, self.custom_cls)
+        batch = (self.custom_cls or (HeteroData if typed else Data))()
+        schema = self.neighbor_sampler.graph._schema(out.raw.version)
+        to_data(out.raw, schema, batch, self._time_name)
+        return batch
+
+    def _request(self) -> Any:
+        with checking_arguments():
+            return self.neighbor_sampler._request(
+                self.input_data, getattr(self, "neg_sampling", None)
+            )
+
+    def _convert(self, raw: RawBatch, places: Array, is_padding: bool) -> Any:
+        seeds, negatives = self.input_data[tensor(places)], getattr(self, "neg_sampling", None)
+        out = self.neighbor_sampler._output(raw, seeds, negatives)
+        if self.world_size > 1:
+            out.is_padding = is_padding
+        batch = self.filter_fn(out)
+        pins = self.pin_memory and torch.cuda.is_available() and hasattr(batch, "pin_memory")
+        return batch.pin_memory() if pins else batch
+
+    def _updated_passes(self) -> TorchPasses:
+        if self._passes is None:
+            message = "This needs a batch_size, and no neighbor_sampler but a shoal.pyg.Sampler."
+            raise Error(message, "unsupported")
+        self._passes.update(*self._request())
+        return self._passes
+
+    def _built_passes(self) -> TorchPasses:
+        passes = self._passes
+        return passes if passes is not None and passes.is_built else self._updated_passes()
+
+
+class _Batches(Iterator[Any]):
+    """A pass. It has a length, as a DataLoader's iterators have."""
+
+    def __init__(self, loader: ShoalLoader, batches: Iterator[Any]) -> None:
+        self._loader, self._batches = loader, batches
+
+    def __next__(self) -> Any:
+        return next(self._batches)
+
+    def __len__(self) -> int:
+        return len(self._loader)
+
+
+def _describe_sample(batch: Data | HeteroData, out: Output) -> None:
+    def by_type(values: Any) -> Iterator[tuple[Any, Any]]:
+        pairs = values.items() if isinstance(values, dict) else [(None, values)]
+        return ((store_of(batch, name), value) for name, value in pairs if value is not None)
+
+    for name, values in (("n_id", out.node), ("e_id", out.edge)):
+        for store, value in by_type(values):
+            if name not in store:  # As in PyG, an attribute of this name wins.
+                store[name] = value
+    for name in ("batch", "num_sampled_nodes", "num_sampled_edges"):
+        for store, value in by_type(getattr(out, name)):
+            store[name] = value
+    for (store, row), (_, col) in zip(by_type(out.orig_row), by_type(out.orig_col), strict=True):
+        store._orig_edge_index = torch.stack([row, col])

@@ -22,7 +22,7 @@ from shoal._reader import GraphReader
 from shoal._recipe import Inputs, make_recipe
 from shoal._worker import Task, Worker, attach
 from shoal.pyg._forks import Forks
-from shoal.pyg._layers import DEGREES, INPUT, Layers, degrees_of, needs_degrees
+from shoal.pyg._layers import DEGREES, INPUT, PROBE_NODES, Layers, degrees_of, needs_degrees
 
 
 class _Inference:
@@ -33,11 +33,12 @@ class _Inference:
         if len(schema.nodes) != 1 or len(schema.edges) != 1:
             raise Error("infer takes a graph with one node type and one edge type.", "unsupported")
         self.nodes, self.feature = schema.nodes[0], feature
-        self.keys = np.sort(all_keys(graph._native, self.nodes))
-        rows = graph._native.features("", self.keys[:1], [feature], None)[feature]
+        self.keys = np.sort(all_keys(graph._native, self.nodes, any_order=True))
+        spread = self.keys[:: len(self.keys) // PROBE_NODES + 1].copy()
+        rows = graph._native.features("", spread, [feature], 0)[feature]
         if isinstance(rows, list) or not len(self.keys):
             raise Error(f"Feature {feature!r} must hold numbers for some nodes.", "type_mismatch")
-        self.layers = Layers(model, rows.shape[1:])
+        self.layers = Layers(model, torch.from_numpy(rows))
         self.last = len(self.layers.needs) - 1
         self.stages = [*([DEGREES] if needs_degrees(model) else []), *range(self.last + 1)]
 

@@ -10,11 +10,13 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch_geometric.nn import GCNConv, MessagePassing
+from torch_geometric.utils import add_remaining_self_loops
 
 from shoal._errors import Error
 
 INPUT = -1
 DEGREES = -2
+PROBE_NODES = 48
 
 
 class _Reached(Exception):
@@ -28,7 +30,8 @@ class Layers:
     what their stages gave. So whatever lies between the layers, skip connections too, is kept.
     """
 
-    def __init__(self, model: torch.nn.Module, row_shape: tuple[int, ...]) -> None:
+    def __init__(self, model: torch.nn.Module, examples: Tensor) -> None:
+        """`examples` are some rows of the input, at most PROBE_NODES."""
         self._model = copy.deepcopy(model).eval()
         weight = next(iter(self._model.parameters()), torch.empty(0))
         self.dtype = torch.float64 if weight.dtype == torch.float64 else torch.float32
@@ -40,10 +43,11 @@ class Layers:
             if isinstance(module, MessagePassing):
                 _forget_cache(module)
                 module.forward = partial(self._intercept, module, module.forward)
-        self.shapes = {INPUT: row_shape, DEGREES: (2,)}
+        self.shapes = {INPUT: tuple(examples.shape[1:]), DEGREES: (2,)}
         self.needs: list[list[int]] = []
         """What each stage reads: earlier stages, INPUT and DEGREES."""
-        self._probe()
+        self._keeps_integers = not examples.is_floating_point() and self._takes(examples)
+        self._probe(examples)
 
     @torch.no_grad()
     def run(self, stage: int, inputs: Mapping[int, Tensor], edges: Tensor, targets: int) -> Tensor:
@@ -65,6 +69,8 @@ class Layers:
 
     def _placed(self, rows: Tensor, part: int) -> Tensor:
         dtype = torch.float64 if part == DEGREES else self._like.dtype
+        if part == INPUT and self._keeps_integers:
+            dtype = rows.dtype
         return rows.to(self._like.device, dtype, copy=True).reshape(len(rows), *self.shapes[part])
 
     def _intercept(self, layer: Any, forward: Callable[..., Any], *args: Any, **kw: Any) -> Any:
@@ -81,13 +87,27 @@ class Layers:
         return out
 
     @torch.no_grad()
-    def _probe(self) -> None:
+    def _takes(self, integers: Tensor) -> bool:
+        """An embedding needs integers as they are, and a linear layer needs them as floats."""
+        rows = integers.to(self._like.device, copy=True)
+        try:
+            self._model(rows, torch.arange(len(rows), device=rows.device).repeat(2, 1))
+        except (RuntimeError, TypeError):
+            return False
+        finally:
+            self._seen = []
+        return True
+
+    @torch.no_grad()
+    def _probe(self, examples: Tensor) -> None:
         """Learns the stages on a small random graph, and checks them against a whole forward."""
-        nodes, targets = 48, 12
+        nodes, targets = PROBE_NODES, 12
         random = torch.Generator().manual_seed(0)
         edges = torch.randint(nodes, (2, 4 * nodes), generator=random)
         edges = torch.cat([edges, edges[:, :9], torch.arange(0, nodes, 5).repeat(2, 1)], 1)
         x = torch.rand(nodes, *self.shapes[INPUT], generator=random)
+        if self._keeps_integers:  # Random ones might be beyond an embedding's table.
+            x = examples[torch.arange(nodes) % len(examples)]
         whole = self._model(self._placed(x, INPUT), edges.to(self._like.device))
         if not self._seen or not isinstance(whole, Tensor) or whole.shape[:1] != (nodes,):
             message = "infer needs a model(x, edge_index) of PyG layers that gives a row a node."
@@ -103,6 +123,9 @@ class Layers:
         for stage, layer in enumerate(layers):
             self.needs[stage] = [DEGREES] if needs_degrees(layer) else []
             for part in (INPUT, *range(stage)):
+                if not reached[part].is_floating_point():  # It has no NaN to follow.
+                    self.needs[stage].append(part)
+                    continue
                 poisoned = reached | {part: torch.full_like(reached[part], torch.nan)}
                 plain = self.run(stage, reached, hop, targets)
                 if not torch.equal(self.run(stage, poisoned, hop, targets), plain):
@@ -150,6 +173,9 @@ def _with_degrees(
     missing = degrees[:, 0] - (degrees[:, 1] if layer.add_self_loops else 0)
     nodes = torch.arange(len(x), device=x.device)
     stand_ins = torch.stack([torch.full_like(nodes, len(x)), nodes])
+    if edge_weight is None and layer.add_self_loops:
+        # Given weights, an improved layer would weigh its own loops 2. Without, it weighs them 1.
+        edge_index, _ = add_remaining_self_loops(edge_index, num_nodes=len(x))
     weights = x.new_ones(edge_index.shape[1]) if edge_weight is None else edge_weight
     return forward(
         torch.cat([x, x.new_zeros(1, x.shape[1])]),

@@ -7,24 +7,23 @@ from typing import Any
 
 import numpy as np
 import torch
+import torch_geometric.loader as pyg
 from torch import Tensor
 from torch_geometric.data import Data, HeteroData
 
-from shoal._arguments import Fanout, TypeName
-from shoal._arrays import Array, ArrayLike, as_rows
+from shoal._arguments import EdgeTypeName, TypeName
+from shoal._arrays import ArrayLike, as_rows
 from shoal._errors import Error
-from shoal._raw import RawBatch
-from shoal._reader import GraphReader
-from shoal._recipe import Inputs, seed_times
-from shoal._schema import EdgeType
-from shoal.pyg._data_loader import DataLoader
-from shoal.pyg._links import Links, edge_type_of, negative_sampling
-from shoal.pyg._neighborhood import Neighborhood
-from shoal.pyg._to_data import set_fields, store_of, tensor
+from shoal.pyg._data_loader import Options, ShoalLoader, time_attr_for, times_of
+from shoal.pyg._errors import checking_arguments
+from shoal.pyg._links import mode_of, negative_sampling
+from shoal.pyg._sampler import Output, Sampler
+from shoal.pyg._to_data import store_of
+from shoal.pyg._topology import Topology
 
 
-class LinkNeighborLoader(DataLoader):
-    """Samples around links as PyG's loader of this name does. See also `NeighborLoader`.
+class LinkNeighborLoader(ShoalLoader, pyg.LinkNeighborLoader):  # type: ignore[misc]
+    """PyG's loader of this name, on Shoal's engine. See also `NeighborLoader`.
 
     With `strict_negatives`, no negative is an edge of the graph. `exclude_links` keeps a batch's
     links and their reverses out of its sample; `reverse_type` says which edge type holds those,
@@ -33,8 +32,8 @@ class LinkNeighborLoader(DataLoader):
 
     def __init__(
         self,
-        data: GraphReader | Data | HeteroData,
-        num_neighbors: Fanout,
+        data: Any,
+        num_neighbors: Any,
         edge_label_index: Any = None,
         edge_label: ArrayLike | None = None,
         edge_label_time: ArrayLike | None = None,
@@ -47,62 +46,81 @@ class LinkNeighborLoader(DataLoader):
         time_attr: str | None = None,
         weight_attr: str | None = None,
         transform: Callable[[Any], Any] | None = None,
+        transform_sampler_output: Callable[[Any], Any] | None = None,
+        is_sorted: bool = False,
+        filter_per_worker: bool | None = None,
+        neighbor_sampler: Any = None,
+        directed: bool = True,
         *,
         strict_negatives: bool = False,
         exclude_links: bool = False,
         reverse_type: TypeName = None,
-        **arguments: Any,
+        input_id: Tensor | None = None,
+        shoal_options: Options | None = None,
+        **kwargs: Any,
     ) -> None:
-        has_times = edge_label_time is not None
-        if time_attr is not None and not has_times:
-            raise Error("With a time_attr, pass each link's time as edge_label_time.")
-        if neg_sampling_ratio:
-            if neg_sampling is not None:
-                raise Error("Pass neg_sampling or neg_sampling_ratio, not both.")
-            neg_sampling = ("binary", neg_sampling_ratio)
-        self.neg_sampling = negative_sampling(neg_sampling)
-        links = Links(self.neg_sampling, strict_negatives, exclude_links, reverse_type)
-        around = Neighborhood(
-            num_neighbors,
-            replace,
-            subgraph_type,
-            disjoint,
-            temporal_strategy,
-            time_attr,
-            weight_attr,
-        )
-        graph = self._open(data, around, has_times, arguments | {"transform": transform})
-        type_name, index = _split_index(edge_label_index)
-        edges = edge_type_of(graph._schema(), type_name)
-        links.add_to(self._recipe, graph, edges)
-        sources, destinations = _link_keys(graph, edges, index)
-        times = seed_times(edge_label_time, len(sources), "edge_label_time").copy()
-        labels = None if edge_label is None else _labels(edge_label, len(sources), links)
+        with checking_arguments():
+            if time_attr is not None and edge_label_time is None:
+                raise Error("'edge_label_time' is not set, but 'time_attr' is. Give links times.")
+            if neighbor_sampler is not None and (strict_negatives or exclude_links):
+                raise Error("Give strict_negatives and exclude_links to the neighbor_sampler.")
+            negatives = negative_sampling(
+                ("binary", neg_sampling_ratio) if neg_sampling_ratio else neg_sampling
+            )
+            sampler = self._prepare(
+                data,
+                num_neighbors,
+                neighbor_sampler,
+                shoal_options,
+                kwargs,
+                time_attr=time_attr_for(data, time_attr, edge_label_time, "edge_label_time"),
+                subgraph_type=subgraph_type if directed else "induced",
+                strict_negatives=strict_negatives,
+                exclude_links=exclude_links,
+                reverse_type=reverse_type,
+                replace=replace,
+                disjoint=disjoint,
+                temporal_strategy=temporal_strategy,
+                weight_attr=weight_attr,
+            )
+            self.input_id = input_id
+            self.edge_label, self.edge_label_time = edge_label, edge_label_time
+            rest = negatives, None, transform, transform_sampler_output, filter_per_worker
+            if not isinstance(sampler, Sampler):
+                links = edge_label_index, edge_label, edge_label_time
+                pyg.LinkLoader.__init__(
+                    self, data, sampler, *links, *rest, input_id=input_id, **kwargs
+                )
+                return
+            name, keys = _links(sampler._topology, edge_label_index)
+            count = keys.shape[1]
+            pyg.LinkLoader.__init__(
+                self,
+                Data() if name is None else HeteroData(),
+                sampler,
+                keys if name is None else (name, keys),
+                _labels(edge_label, count),
+                times_of(edge_label_time, count, "edge_label_time"),
+                *rest,
+                input_id=input_id,
+                **kwargs | ({} if count else {"shuffle": False}),
+            )
+            self.edge_label_index = edge_label_index
+            self._finish(data, filter_per_worker, kwargs)
 
-        def describe_seeds(batch: Data | HeteroData, raw: RawBatch, places: Array) -> None:
-            input_id = tensor(places)
-            own_labels = None if labels is None else labels[input_id]
-            own_times = tensor(times[places]) if has_times else None
-            _describe(batch, edges, input_id, links.fields(raw, len(places), own_labels, own_times))
-
-        self._start(Inputs(sources, destinations, times), type_name is not None, describe_seeds)
-
-
-def _describe(
-    batch: Data | HeteroData, edges: EdgeType, input_id: Tensor, fields: dict[str, Any]
-) -> None:
-    store = store_of(batch, edges.name)
-    for name in ("edge_label_index", "edge_label", "edge_label_time"):
-        store.pop(name, None)  # A split's own, which is of all its links.
-    store["input_id"] = input_id
-    if "edge_label_index" in fields:
-        set_fields(store, fields)
-        return
-    set_fields(
-        store_of(batch, edges.name[0]),
-        {"src_index": fields.pop("src_index"), "seed_time": fields["seed_time"]},
-    )
-    set_fields(store_of(batch, edges.name[2]), fields)
+    def _describe_seeds(self, batch: Data | HeteroData, out: Output) -> None:
+        name = self.input_data.input_type
+        store = store_of(batch, name)
+        store.input_id = out.metadata[0]
+        if mode_of(self.neg_sampling) != "triplet":
+            store.edge_label_index, store.edge_label, store.edge_label_time = out.metadata[1:]
+            return
+        store.edge_label_index = store.edge_label_time = None  # A split's own, of all its links.
+        sources, destinations = (store_of(batch, name and name[end]) for end in (0, 2))
+        sources.src_index, destinations.dst_pos_index, destinations.dst_neg_index = out.metadata[
+            1:4
+        ]
+        sources.seed_time = destinations.seed_time = out.metadata[4]
 
 
 def _split_index(given: Any) -> tuple[Any, Any]:
@@ -124,30 +142,33 @@ def _is_pair_of_lists(index: Any) -> bool:
     return isinstance(index, tuple | list) and len(index) == 2 and np.ndim(index[0]) == 1
 
 
-def _link_keys(graph: GraphReader, edges: EdgeType, index: Any) -> tuple[Array, Array]:
+def _links(topology: Topology, edge_label_index: Any) -> tuple[EdgeTypeName | None, Tensor]:
+    """Their type if batches have types, and the keys of their ends."""
+    given_type, index = _split_index(edge_label_index)
+    name = topology.link_type(given_type)
     if index is None:
-        found = graph._edge_keys(edges.name)
-        return found.src.view(np.uint64), found.dst.view(np.uint64)
-    if not _is_pair_of_lists(index) or len(index) != 2:
+        sources, destinations = topology.all_links(name)
+    elif not _is_pair_of_lists(index) or len(index) != 2:
         raise Error("edge_label_index must have two rows: the sources, and the destinations.")
-    schema = graph._schema()
-    sources, destinations = (
-        graph._keys(ids, schema.node_type(name), "edge_label_index")
-        for ids, name in zip(index, edges.name[::2], strict=True)
-    )
-    return sources, destinations
+    else:
+        sources, destinations = (
+            topology.graph._keys(ids, topology.nodes(end), "edge_label_index").view(np.int64)
+            for ids, end in zip(index, name[::2], strict=True)
+        )
+    if len(sources) != len(destinations):
+        raise Error(f"There are {len(sources)} sources, but {len(destinations)} destinations.")
+    keys = torch.from_numpy(np.stack([sources, destinations]))
+    return name if topology.is_typed(given_type) else None, keys
 
 
-def _labels(edge_label: ArrayLike, count: int, links: Links) -> Tensor:
-    if links.mode == "triplet":
-        raise Error("Triplets have no edge_label. Use src_index, dst_pos_index and dst_neg_index.")
+def _labels(edge_label: ArrayLike | None, count: int) -> Tensor | None:
+    if edge_label is None:
+        return None
     if not isinstance(edge_label, Tensor):
         rows = as_rows(edge_label, "edge_label")
         if isinstance(rows, list):
             raise Error("edge_label must be numbers, not strings.", "type_mismatch")
         edge_label = torch.tensor(rows)
-    labels: Tensor = edge_label.cpu()
-    if labels.shape[:1] != (count,):
-        raise Error(f"edge_label has shape {tuple(labels.shape)}, but there are {count} links.")
-    # As in PyG, 0 is kept for the negatives.
-    return labels + 1 if links.mode == "binary" and count and labels.min() == 0 else labels
+    if edge_label.shape[:1] != (count,):
+        raise Error(f"edge_label has shape {tuple(edge_label.shape)}, but there are {count} links.")
+    return edge_label if count else None

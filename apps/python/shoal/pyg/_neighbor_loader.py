@@ -6,34 +6,33 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import torch_geometric.loader as pyg
+from torch import Tensor
 from torch_geometric.data import Data, HeteroData
 
-from shoal._arguments import Fanout
-from shoal._arrays import Array, ArrayLike, as_rows
+from shoal._arrays import ArrayLike, as_rows
 from shoal._errors import Error
-from shoal._listing import all_keys
-from shoal._raw import RawBatch
-from shoal._reader import GraphReader
-from shoal._recipe import Inputs, seed_times
-from shoal._schema import NodeType
-from shoal.pyg._data_loader import DataLoader
-from shoal.pyg._neighborhood import Neighborhood
-from shoal.pyg._to_data import set_fields, store_of, tensor
+from shoal.pyg._data_loader import Options, ShoalLoader, time_attr_for, times_of
+from shoal.pyg._errors import checking_arguments
+from shoal.pyg._sampler import Output, Sampler
+from shoal.pyg._stores import tensor
+from shoal.pyg._to_data import store_of
+from shoal.pyg._topology import Topology
 
 
-class NeighborLoader(DataLoader):
-    """Yields `Data` or `HeteroData` as PyG's loader of this name does, and takes its arguments.
+class NeighborLoader(ShoalLoader, pyg.NeighborLoader):  # type: ignore[misc]
+    """PyG's loader of this name, with its arguments and its batches, on Shoal's engine.
 
-    `data` is a graph or snapshot, or a `Data` or `HeteroData`, which is copied. Batches carry
-    every numeric feature unless `features` or `edge_features` narrows them. `n_id` holds int64
-    keys; `Graph.ids` maps them back to string ids. Without `seed`, torch's generator supplies one.
-    It also takes `fill`, `prefetch`, `stats`, `rank` and `world_size`, as `Graph.loader` does.
+    `data` may also be a graph or a snapshot. Its batches carry every numeric feature unless
+    `features` or `edge_features` narrows them, and `n_id` holds int64 keys, which `Graph.ids` maps
+    back to string ids. It also takes `fill`, `seed`, `prefetch`, `stats`, `distributed`, `rank` and
+    `world_size`, as `Graph.loader` does.
     """
 
     def __init__(
         self,
-        data: GraphReader | Data | HeteroData,
-        num_neighbors: Fanout,
+        data: Any,
+        num_neighbors: Any,
         input_nodes: Any = None,
         input_time: ArrayLike | None = None,
         replace: bool = False,
@@ -43,36 +42,61 @@ class NeighborLoader(DataLoader):
         time_attr: str | None = None,
         weight_attr: str | None = None,
         transform: Callable[[Any], Any] | None = None,
-        **arguments: Any,
+        transform_sampler_output: Callable[[Any], Any] | None = None,
+        is_sorted: bool = False,
+        filter_per_worker: bool | None = None,
+        neighbor_sampler: Any = None,
+        directed: bool = True,
+        *,
+        input_id: Tensor | None = None,
+        shoal_options: Options | None = None,
+        **kwargs: Any,
     ) -> None:
-        around = Neighborhood(
-            num_neighbors,
-            replace,
-            subgraph_type,
-            disjoint,
-            temporal_strategy,
-            time_attr,
-            weight_attr,
-        )
-        graph = self._open(
-            data, around, input_time is not None, arguments | {"transform": transform}
-        )
-        type_name, input_nodes = _split_input(input_nodes)
-        nodes = graph._schema().seed_type(type_name)
-        keys, masked = _seed_keys(graph, nodes, input_nodes)
-        times = seed_times(input_time, len(keys), "input_time").copy()
-        self._recipe.seed_type = nodes.name
-        seeds = keys.view(np.int64) if masked else None
+        with checking_arguments():
+            sampler = self._prepare(
+                data,
+                num_neighbors,
+                neighbor_sampler,
+                shoal_options,
+                kwargs,
+                time_attr=time_attr_for(data, time_attr, input_time, "input_time"),
+                subgraph_type=subgraph_type if directed else "induced",
+                replace=replace,
+                disjoint=disjoint,
+                temporal_strategy=temporal_strategy,
+                weight_attr=weight_attr,
+            )
+            hooks = transform, transform_sampler_output, filter_per_worker
+            if not isinstance(sampler, Sampler):
+                pyg.NodeLoader.__init__(
+                    self,
+                    data,
+                    sampler,
+                    input_nodes,
+                    input_time,
+                    *hooks,
+                    input_id=input_id,
+                    **kwargs,
+                )
+                return
+            name, keys, ids = _seeds(sampler._topology, input_nodes, input_id)
+            pyg.NodeLoader.__init__(
+                self,
+                Data() if name is None else HeteroData(),
+                sampler,
+                keys if name is None else (name, keys),
+                times_of(input_time, len(keys), "input_time"),
+                *hooks,
+                input_id=ids,
+                **kwargs | ({} if len(keys) else {"shuffle": False}),
+            )
+            self.input_nodes, self.input_id = input_nodes, input_id
+            self._finish(data, filter_per_worker, kwargs)
 
-        def describe_seeds(batch: Data | HeteroData, _: RawBatch, places: Array) -> None:
-            fields = {
-                "input_id": tensor(places if seeds is None else seeds[places]),
-                "batch_size": len(places),
-                "seed_time": tensor(times[places]) if len(times) else None,
-            }
-            set_fields(store_of(batch, nodes.name), fields)
-
-        self._start(Inputs(keys, times=times), type_name is not None, describe_seeds)
+    def _describe_seeds(self, batch: Data | HeteroData, out: Output) -> None:
+        store = store_of(batch, self.input_data.input_type)
+        store.input_id, store.seed_time = out.metadata
+        store.batch_size = len(out.metadata[0])
 
 
 def _split_input(input_nodes: Any) -> tuple[str | None, Any]:
@@ -86,12 +110,23 @@ def _split_input(input_nodes: Any) -> tuple[str | None, Any]:
     return None, input_nodes
 
 
-def _seed_keys(graph: GraphReader, nodes: NodeType, input_nodes: Any) -> tuple[Array, bool]:
-    """The keys, and whether a mask chose them: PyG's `input_id` then holds the nodes."""
-    if input_nodes is None:
-        return all_keys(graph._native, nodes), False
-    rows = as_rows(input_nodes, "input_nodes")
-    masked = not isinstance(rows, list) and rows.dtype == bool and rows.ndim == 1
-    if masked and len(rows) < (count := graph._count(nodes.name)):
-        raise Error(f"The mask has {len(rows)} entries, but there are {count} nodes.")
-    return graph._keys(np.flatnonzero(rows) if masked else rows, nodes, "input_nodes"), masked
+def _seeds(
+    topology: Topology, input_nodes: Any, input_id: Tensor | None
+) -> tuple[str | None, Tensor, Tensor | None]:
+    """Their type if batches have types, their keys, and any `input_id` but their places."""
+    given_type, given = _split_input(input_nodes)
+    name = topology.seed_type(given_type)
+    if given is None:
+        keys, input_id = topology.all_keys(name), None
+    elif getattr(rows := as_rows(given, "input_nodes"), "dtype", None) == np.bool_:
+        mask = np.asarray(rows)
+        mask = mask[:, 0] if mask.shape[1:] == (1,) else mask
+        if mask.ndim != 1:
+            raise Error(f"A mask has one dimension, not the shape {mask.shape}.")
+        keys = topology.mask_keys(mask, name)
+        input_id = tensor(np.flatnonzero(mask)) if input_id is None else input_id
+    else:
+        keys = topology.graph._keys(rows, topology.nodes(name), "input_nodes")
+    if input_id is not None and len(input_id) != len(keys):
+        raise Error(f"input_id has {len(input_id)} entries, but there are {len(keys)} seeds.")
+    return name if topology.is_typed(given_type) else None, tensor(keys.view(np.int64)), input_id

@@ -1,42 +1,51 @@
-"""A sampler for PyG's own NodeLoader and LinkLoader."""
+"""The sampler of Shoal's loaders, which PyG's own NodeLoader and LinkLoader can use too."""
 
 from __future__ import annotations
 
-from typing import Any
+import warnings
+from collections.abc import Mapping
+from typing import Any, TypeAlias
 
 import torch
-from torch import Tensor
 from torch_geometric.sampler import (
     BaseSampler,
     EdgeSamplerInput,
     HeteroSamplerOutput,
     NodeSamplerInput,
+    NumNeighbors,
     SamplerOutput,
 )
+from torch_geometric.sampler.base import SubgraphType
 
 from shoal import _core
-from shoal._arguments import Fanout, TypeName
+from shoal._arguments import TypeName, hops, one_of
+from shoal._arrays import Array
 from shoal._batch import has_several_types, no_edges
 from shoal._errors import Error
 from shoal._raw import RawBatch
 from shoal._reader import GraphReader
-from shoal._recipe import Inputs, seed_times
-from shoal.pyg._links import Links, edge_type_of, negative_sampling
-from shoal.pyg._neighborhood import Neighborhood
-from shoal.pyg._stores import as_keys
-from shoal.pyg._to_data import tensor
+from shoal._recipe import SUBGRAPHS, Inputs, SampleOptions, make_recipe, seed_times
+from shoal._schema import Schema
+from shoal.pyg._errors import checking_arguments
+from shoal.pyg._links import key_weights, link_metadata, mode_of, negative_sampling
+from shoal.pyg._stores import as_keys, tensor
+from shoal.pyg._topology import CopiedTopology, topology_of
+
+Seeds: TypeAlias = NodeSamplerInput | EdgeSamplerInput
+Output: TypeAlias = SamplerOutput | HeteroSamplerOutput
 
 
 class Sampler(BaseSampler):  # type: ignore[misc]
     """Takes the sampling arguments of `LinkNeighborLoader`. Nodes go in and out as int64 keys.
 
-    Each batch draws its seed from torch's generator, which PyG sets apart in each worker.
+    `graph` is whatever those loaders take as `data`. Each batch draws its seed from torch's
+    generator, which PyG sets apart in each worker.
     """
 
     def __init__(
         self,
-        graph: GraphReader,
-        num_neighbors: Fanout,
+        graph: Any,
+        num_neighbors: Any,
         *,
         replace: bool = False,
         subgraph_type: Any = "directional",
@@ -48,67 +57,159 @@ class Sampler(BaseSampler):  # type: ignore[misc]
         exclude_links: bool = False,
         reverse_type: TypeName = None,
     ) -> None:
-        self.graph = graph
-        self._around = Neighborhood(
-            num_neighbors,
-            replace,
-            subgraph_type,
-            disjoint,
-            temporal_strategy,
-            time_attr,
-            weight_attr,
+        with checking_arguments():
+            subgraph = getattr(subgraph_type, "value", subgraph_type)  # Unwraps PyG's enum.
+            self.subgraph_type = SubgraphType(one_of(subgraph, SUBGRAPHS, "subgraph_type"))
+            if reverse_type is not None and not exclude_links:
+                raise Error("reverse_type is for exclude_links=True.")
+            self._topology = topology_of(graph, time_attr, weight_attr)
+            self.num_neighbors, self.replace = num_neighbors, replace
+            self.is_temporal = time_attr is not None
+            self.disjoint, self.temporal_strategy = disjoint or self.is_temporal, temporal_strategy
+            self.strict_negatives, self.exclude_links = strict_negatives, exclude_links
+            self.reverse_type, self.keep_orig_edges = reverse_type, False
+            self._attached = SampleOptions()
+            schema = self._topology.schema()
+            self._neighborhood(schema)  # Checks the arguments.
+        if subgraph == "bidirectional" and not self._is_copy:
+            for number, edges in enumerate(schema.edges):
+                if schema.native.reverse_of(number) is None:
+                    message = f"{edges.name} stays one-way, as no one edge type is its reverse."
+                    warnings.warn(message, stacklevel=2)
+
+    @property
+    def graph(self) -> GraphReader:
+        return self._topology.graph
+
+    @property
+    def num_neighbors(self) -> NumNeighbors:
+        return self._num_neighbors
+
+    @num_neighbors.setter
+    def num_neighbors(self, given: Any) -> None:
+        default = None
+        if isinstance(given, NumNeighbors):
+            given, default = given.values, given.default
+        if isinstance(given, Mapping):
+            schema, name_of = self._topology.schema(), self._topology.edge_type
+            given = {name_of(name, schema): hops(counts) for name, counts in given.items()}
+        self._num_neighbors = NumNeighbors(
+            given if isinstance(given, dict) else hops(given), default
         )
-        self._link_options = strict_negatives, exclude_links, reverse_type
-        self._recipe()  # Checks the arguments.
 
-    def sample_from_nodes(self, index: NodeSamplerInput) -> SamplerOutput | HeteroSamplerOutput:
-        recipe, seeds = self._recipe(), as_keys(index.node)
-        recipe.seed_type = index.input_type or ""
-        raw = self._sample(recipe, Inputs(seeds, times=seed_times(index.time, len(seeds), "time")))
-        return self._output(raw, index.input_type, (index.input_id, index.time))
+    def sample_from_nodes(self, index: NodeSamplerInput) -> Output:
+        return self._sample(index, None)
 
-    def sample_from_edges(
-        self, index: EdgeSamplerInput, neg_sampling: Any = None
-    ) -> SamplerOutput | HeteroSamplerOutput:
-        recipe, count = self._recipe(), len(index.row)
-        links = Links(negative_sampling(neg_sampling), *self._link_options)
-        links.add_to(recipe, self.graph, edge_type_of(self.graph._schema(0), index.input_type))
-        times = seed_times(index.time, count, "edge_label_time")
-        raw = self._sample(recipe, Inputs(as_keys(index.row), as_keys(index.col), times))
-        fields = links.fields(raw, count, index.label, index.time)
-        return self._output(raw, index.input_type, (index.input_id, *fields.values()))
+    def sample_from_edges(self, index: EdgeSamplerInput, neg_sampling: Any = None) -> Output:
+        return self._sample(index, negative_sampling(neg_sampling))
 
-    def _recipe(self) -> _core.Recipe:
-        # Made for each batch, so that the sampler can be pickled.
-        return self._around.recipe(self.graph._schema(), {}, is_copy=False)
+    @property
+    def _is_copy(self) -> bool:
+        return isinstance(self._topology, CopiedTopology)
 
-    def _sample(self, recipe: _core.Recipe, inputs: Inputs) -> RawBatch:
-        return self.graph._native.sample(recipe, inputs, int(torch.randint(2**63 - 1, ())))
+    def _sample(self, seeds: Seeds, negatives: Any) -> Output:
+        with checking_arguments():
+            recipe, inputs = self._request(seeds, negatives)
+            raw = self.graph._native.sample(recipe, inputs, int(torch.randint(2**63 - 1, ())))
+        return self._output(raw, seeds, negatives)
 
-    def _output(
-        self, raw: RawBatch, input_type: Any, metadata: tuple[Tensor | None, ...]
-    ) -> SamplerOutput | HeteroSamplerOutput:
-        nodes, edges = raw.nodes, raw.edges
-        schema = self.graph._schema(raw.version)
-        if input_type is None and has_several_types(raw):
+    def _request(self, seeds: Seeds, negatives: Any) -> tuple[_core.Recipe, Inputs]:
+        topology = self._topology
+        if isinstance(seeds, NodeSamplerInput):
+            recipe, keys = self._neighborhood(topology.schema()), as_keys(seeds.node)
+            recipe.seed_type = topology.nodes(seeds.input_type).name
+            return recipe, Inputs(keys, times=seed_times(seeds.time, len(keys), "input_time"))
+
+        if self.strict_negatives and negatives is None:
+            raise Error("strict_negatives=True needs a neg_sampling.")
+        name, schema = topology.link_type(seeds.input_type), topology.schema()
+        recipe = self._neighborhood(schema)
+        reverse = topology.edge_type(self.reverse_type, schema) if self.reverse_type else ()
+        recipe.links = _core.LinkOptions(
+            ":".join(topology.stored(name)),
+            getattr(_core.Negatives, mode_of(negatives)),
+            float(getattr(negatives, "amount", 1)),
+            bool(self.strict_negatives),
+            bool(self.exclude_links),
+            ":".join(topology.stored(reverse)),
+        )
+        if getattr(negatives, "src_weight", None) is not None and negatives.is_binary():
+            recipe.source_weights = key_weights(negatives, "src_weight", topology, name[0])
+        if getattr(negatives, "dst_weight", None) is not None:
+            recipe.destination_weights = key_weights(negatives, "dst_weight", topology, name[2])
+        times = seed_times(seeds.time, len(seeds.row), "edge_label_time")
+        return recipe, Inputs(as_keys(seeds.row), as_keys(seeds.col), times)
+
+    def _neighborhood(self, schema: Schema) -> _core.Recipe:
+        # Made anew each time, so that the sampler can be pickled and its settings changed.
+        topology, subgraph = self._topology, SubgraphType(self.subgraph_type).value
+        options = self._attached | SampleOptions(
+            weighted=topology.is_weighted(schema),
+            replace=self.replace,
+            disjoint=self.disjoint,
+            subgraph="directional" if self._is_copy and subgraph == "bidirectional" else subgraph,
+            edge_ids=True,
+        )
+        recipe = make_recipe(self._fanout(schema), options)
+        recipe.string_ids = False
+        strategy = one_of(self.temporal_strategy, ("uniform", "last"), "temporal_strategy")
+        if self.is_temporal:
+            recipe.time = topology.time_options(schema, strategy == "last")
+        elif strategy == "last" and not self._is_copy:  # PyG ignores it.
+            raise Error("temporal_strategy='last' needs a time_attr.")
+        return recipe
+
+    def _fanout(self, schema: Schema) -> Any:
+        topology, given = self._topology, self.num_neighbors
+        if not isinstance(given.values, dict):
+            return given.values
+        types = topology.edge_types(schema)
+        sampled = list(topology.structure.edges) if isinstance(topology, CopiedTopology) else types
+        listed = {name.to_tuple(): counts for name, counts in given.values.items()}
+        counts = NumNeighbors(listed, given.default).get_values(
+            [*dict.fromkeys([*sampled, *listed])]
+        )
+        return {topology.stored(name): counts.get(name, [0] * len(given)) for name in types}
+
+    def _output(self, raw: RawBatch, seeds: Seeds, negatives: Any) -> Output:
+        topology, typed = self._topology, seeds.input_type is not None
+        if not typed and has_several_types(raw):
             raise Error("The graph has several types. Give the loader a type with its inputs.")
-        if input_type is None and not edges:
-            edges = [no_edges(raw)]
+        schema, subgraph = self.graph._schema(raw.version), SubgraphType(self.subgraph_type).value
+        nodes, edges = raw.nodes, raw.edges or [no_edges(raw)]
+        node_types, edge_types = topology.node_types(schema), topology.edge_types(schema)
+        if isinstance(topology, CopiedTopology):
+            edge_types = list(topology.structure.edges)
 
         def by_type(types: list[Any], values: list[Any]) -> Any:
-            if input_type is None:
+            if not typed:
                 return values[0]
-            pairs = zip(types, values, strict=False)
-            return {type.name: value for type, value in pairs if value is not None}
+            named = zip(types, values, strict=False)
+            return {name: value for name, value in named if value is not None}
 
-        output = SamplerOutput if input_type is None else HeteroSamplerOutput
-        return output(
-            node=by_type(schema.nodes, [tensor(each.keys) for each in nodes]),
-            row=by_type(schema.edges, [tensor(each.edge_index[0]) for each in edges]),
-            col=by_type(schema.edges, [tensor(each.edge_index[1]) for each in edges]),
-            edge=by_type(schema.edges, [tensor(each.ids) for each in edges]),
-            batch=by_type(schema.nodes, [tensor(each.trees) for each in nodes]),
-            num_sampled_nodes=by_type(schema.nodes, [each.per_hop for each in nodes]),
-            num_sampled_edges=by_type(schema.edges, [each.per_hop or None for each in edges]),
-            metadata=metadata,
+        def index(values: Array | Any) -> Any:
+            return None if values is None else tensor(values).to(topology.index_dtype)
+
+        pairs = [index(each.edge_index) for each in edges]
+        out = (HeteroSamplerOutput if typed else SamplerOutput)(
+            node=by_type(node_types, [index(each.keys) for each in nodes]),
+            row=by_type(edge_types, [both[0] for both in pairs]),
+            col=by_type(edge_types, [both[1] for both in pairs]),
+            edge=by_type(edge_types, [tensor(each.ids) for each in edges]),
+            batch=by_type(node_types, [index(each.trees) for each in nodes])
+            if self.disjoint
+            else None,
+            metadata=(seeds.input_id, seeds.time)
+            if isinstance(seeds, NodeSamplerInput)
+            else link_metadata(raw, seeds, negatives),
         )
+        if not (self._is_copy and subgraph == "induced"):
+            out.num_sampled_nodes = by_type(node_types, [each.per_hop for each in nodes])
+        if subgraph == "directional" or (self._is_copy and subgraph == "bidirectional"):
+            out.num_sampled_edges = by_type(edge_types, [each.per_hop for each in edges])
+        if self._is_copy and subgraph == "bidirectional":
+            # Which edges PyG pairs, and whose attributes it keeps, is best left to PyG.
+            return out.to_bidirectional(keep_orig_edges=self.keep_orig_edges)
+        if self._attached:
+            out.raw = raw
+        return out

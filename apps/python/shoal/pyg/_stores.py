@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -12,15 +13,22 @@ from torch_geometric.data import EdgeAttr, EdgeLayout, TensorAttr
 
 from shoal import _arguments as arguments
 from shoal._arguments import Fill, Names
-from shoal._arrays import Array, as_ids, cast
+from shoal._arrays import Array, Rows, as_ids, cast
 from shoal._errors import Error
 from shoal._graph import Graph
-from shoal._listing import all_keys
+from shoal._listing import all_keys, keys_for
 from shoal._reader import GraphReader
 from shoal._rows import WriteRows
-from shoal._schema import NodeType
-from shoal.pyg._neighborhood import feature_names
-from shoal.pyg._to_data import tensor
+from shoal._schema import EdgeType, NodeType
+
+
+def tensor(rows: Rows | None) -> Any:
+    return rows if rows is None or isinstance(rows, list) else torch.from_numpy(rows)
+
+
+def feature_names(types: Iterable[NodeType | EdgeType], *, with_strings: bool = False) -> list[str]:
+    features = [feature for type in types for feature in type.dtypes.items()]
+    return [name for name, dtype in features if dtype != "string" or with_strings]
 
 
 def as_keys(nodes: Any) -> Array:
@@ -105,7 +113,8 @@ class FeatureStore(pyg.FeatureStore):  # type: ignore[misc]
         if index is None or isinstance(index, slice):
             return np.ascontiguousarray(all_keys(self.graph._native, nodes)[index or slice(None)])
         if getattr(index, "dtype", None) in (torch.bool, np.dtype(bool)):
-            return as_keys(np.flatnonzero(index))
+            mask: Array = np.asarray(index)
+            return keys_for(mask, all_keys(self.graph._native, nodes), "The mask")[mask]
         return as_keys([index] if isinstance(index, int) else index)
 
 
