@@ -5,6 +5,7 @@ import shutil
 import statistics
 import subprocess
 import sys
+import sysconfig
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -18,7 +19,16 @@ SHOAL = Path(sys.executable).parent / "shoal"
 # DGL and pyg-lib have no current wheels on PyPI.
 PEER_PACKAGES = {
     "dgl": ["dgl=2.3.0=py*", "torchdata=0.7.1", "pandas"],
-    "pyg": ["pytorch_geometric=2.7.0", "pyg-lib=0.4.0=cpu*", "pytorch_sparse", "pandas", "scipy"],
+    # With this Python it can import Shoal too, which the tests of the two side by side need.
+    "pyg": [
+        f"python={sysconfig.get_python_version()}",
+        "pytorch_geometric=2.7.0",
+        "pyg-lib=0.4.0=cpu*",
+        "pytorch_sparse",
+        "pandas",
+        "pytest",
+        "scipy",
+    ],
 }
 
 
@@ -46,9 +56,9 @@ def graph_folder(scale: str) -> Path:
 
 
 def peer_python(peer: str) -> Path:
-    prefix = WORK / "peers" / peer
-    python = prefix / "bin" / "python"
-    if not python.exists():
+    prefix, packages = WORK / "peers" / peer, PEER_PACKAGES[peer]
+    stamp = prefix / ".installed"
+    if not stamp.exists() or stamp.read_text().split() != packages:
         conda = next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None)
         if conda is None:
             raise SystemExit(
@@ -56,9 +66,11 @@ def peer_python(peer: str) -> Path:
                 "Shoal alone with: ./dev bench --peers"
             )
         note(f"Installing {peer} from conda-forge into {prefix}")
+        shutil.rmtree(prefix, ignore_errors=True)
         create = [conda, "create", "-y", "-q", "-p", str(prefix), "--override-channels"]
-        subprocess.run([*create, "-c", "conda-forge", *PEER_PACKAGES[peer]], check=True, stdout=2)
-    return python
+        subprocess.run([*create, "-c", "conda-forge", *packages], check=True, stdout=2)
+        stamp.write_text(" ".join(packages))
+    return prefix / "bin" / "python"
 
 
 def ratio_text(tops: Sequence[float], bottoms: Sequence[float], digits: int = 2) -> str:

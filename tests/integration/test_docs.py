@@ -12,7 +12,7 @@ import pytest
 
 from support import PATIENCE_S, ROOT, SHOAL, cli, isolated
 
-PAGES = {page.name: page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+PAGES = {page.name: page for page in [*ROOT.glob("*.md"), *sorted(ROOT.glob("docs/*.md"))]}
 # These install things, or need other machines or hardware. The tests of Ray, of the launchers, of
 # TLS and of devices make the same calls.
 NOT_RUN = "./dev ", "sudo ", "--peers a:7600", "shoal.ray.", '"fpga"'
