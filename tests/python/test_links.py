@@ -77,6 +77,14 @@ def test_negatives_by_weight(g, strict):
     assert_fits(drawn, dict(np.ndenumerate(chances / chances.sum())))
 
 
+def test_a_loader_with_weighted_negatives_outlasts_new_nodes(g):
+    g.add_edges([0, 1], [1, 2])
+    negatives = NegativeSampling("triplet", dst_weight=torch.tensor([0.0, 1, 0]))
+    loader = LinkNeighborLoader(g, [0], neg_sampling=negatives)
+    g.add_nodes([-1])
+    assert [batch.n_id[batch.dst_neg_index].item() for batch in loader] == [1, 1]
+
+
 def test_negatives_exist_by_the_time_of_their_link(g):
     g.add_edges([0, 1], [1, 2])
     g.set_features(range(6), {"born": range(6)})

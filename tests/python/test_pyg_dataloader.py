@@ -8,6 +8,7 @@ import pickle
 import weakref
 
 import lightning
+import numpy as np
 import pytest
 import torch
 import torch_geometric.loader as pyg
@@ -74,14 +75,32 @@ def test_a_batch_sampler_may_be_uneven_and_endless(data):
     assert len(asked) == 302
 
 
-@pytest.mark.parametrize("on_graph", [False, True])
-def test_seeding_torch_again_repeats_a_pass(data, on_graph):
-    loader = NeighborLoader(from_data(data) if on_graph else data, [1], batch_size=8, shuffle=True)
-    passes = []
+def test_seeding_torch_again_repeats_a_pass(data):
+    loader, passes = NeighborLoader(data, [1], batch_size=8, shuffle=True), []
     for seed in (1, 1, 2):
         torch.manual_seed(seed)
+        loader.state_dict()
         passes.append(draws_of(loader))
     assert passes[0] == passes[1] != passes[2]
+
+
+def test_on_a_graph_the_seed_is_drawn_with_the_loader(data):
+    graph, loaders = from_data(data), []
+    for _ in range(2):
+        torch.manual_seed(1)
+        loaders.append(
+            NeighborLoader(graph, [1], batch_size=np.int64(8), shuffle=True, prefetch_factor=2)
+        )
+    passes = [draws_of(loaders[0]) for _ in range(2)]
+    loaders[1].set_epoch(1)
+    assert draws_of(loaders[1]) == passes[1] != passes[0]
+
+
+def test_a_pass_goes_on_after_a_transform_has_raised(data):
+    batches = iter(NeighborLoader(data, [1], [0, 1], transform=lambda b: 1 / int(b.input_id)))
+    with pytest.raises(ZeroDivisionError):
+        next(batches)
+    assert list(batches) == [1]
 
 
 def test_later_edits_of_the_loader_are_followed(data):
@@ -92,8 +111,10 @@ def test_later_edits_of_the_loader_are_followed(data):
     assert draws_of(loader) == [[9, 3, 8, 7, 2, 1]]
     loader.transform = lambda batch: batch.batch_size
     assert list(loader) == [2]
+    loader.batch_sampler.batch_size = 1
+    assert list(loader) == [1, 1]
     loader.collate_fn = sum
-    assert list(loader) == [1]
+    assert list(loader) == [0, 1]
 
 
 def test_a_subclass_can_change_either_step(data):
@@ -161,8 +182,9 @@ def test_a_state_gives_the_batches_that_were_left(data, order):
     rest, following = draws_of(batches), draws_of(loader)
     resumed.load_state_dict(state)
     assert state["epoch"] == 1 and draws_of(resumed) == rest and len(rest) == 6
-    if "sampler" not in order(data):
-        assert draws_of(resumed) == following
+    assert draws_of(resumed) == following
+    resumed.load_state_dict(loader.state_dict())
+    assert draws_of(resumed) == draws_of(loader)
 
 
 @pytest.mark.parametrize(
@@ -234,9 +256,10 @@ def test_lightning_resumes_from_any_step_with_the_same_batches(data, tmp_path):
 
 @pytest.mark.filterwarnings("ignore")
 def test_a_loader_that_lightning_rebuilds_keeps_every_argument(data):
-    links = data.edge_index[:, :4]
+    links = data.edge_index[:, :9]
     options = {"neg_sampling_ratio": 2, "disjoint": True, "exclude_links": True, "features": ["y"]}
-    loader = LinkNeighborLoader(data, [-1], links, torch.arange(4), batch_size=4, **options)
-    (batch,) = lightning.Trainer(barebones=True).predict(Recorder(), loader)
+    loader = LinkNeighborLoader(data, [-1], links, torch.arange(9), batch_size=4, **options)
+    batch, *rest = lightning.Trainer(barebones=True).predict(Recorder(), loader)
+    assert seeds_of(rest) == [[4, 5, 6, 7], [8]]
     assert batch.edge_label.tolist() == [1, 2, 3, 4] + [0] * 8
     assert "batch" in batch and "x" not in batch and batch.e_id.min() >= 4

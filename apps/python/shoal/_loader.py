@@ -48,7 +48,7 @@ class Position:
     """The graph's, once the pass has begun."""
     pass_seed: int | None = None
     """Takes the place of the loader's seed and the epoch, for a pass that drew its own."""
-    sampler_state: str | None = None
+    random_state: str | None = None
     """Of the random generator that listed the pass's batches, from before it did."""
 
 
@@ -224,7 +224,7 @@ def position_of(state: Mapping[str, Any]) -> Position:
 
     epoch, step = (whole_number(state.get(key), key) for key in ("epoch", "step"))
     return Position(
-        epoch, step, optional("version"), optional("pass_seed"), state.get("sampler_state")
+        epoch, step, optional("version"), optional("pass_seed"), state.get("random_state")
     )
 
 

@@ -8,7 +8,9 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
+import numpy as np
 import torch
+from torch import Tensor
 from torch.utils.data import DataLoader
 from torch_geometric.data import Data, HeteroData
 from torch_geometric.loader import LinkLoader, NodeLoader
@@ -19,7 +21,7 @@ from torch_geometric.loader.utils import (
 )
 from torch_geometric.sampler import SamplerOutput
 
-from shoal._arguments import Fill, Names
+from shoal._arguments import Fill, Names, whole_number
 from shoal._arrays import Array, ArrayLike
 from shoal._errors import Error
 from shoal._loader import Batching
@@ -27,7 +29,7 @@ from shoal._raw import RawBatch
 from shoal._reader import GraphReader
 from shoal._recipe import SampleOptions, seed_times
 from shoal._stats import LoaderStats
-from shoal._trainers import Trainer, this_trainer
+from shoal._trainers import this_trainer
 from shoal.pyg._errors import UnknownArgumentError, checking_arguments
 from shoal.pyg._passes import TorchPasses
 from shoal.pyg._sampler import Output, Sampler
@@ -37,6 +39,15 @@ from shoal.pyg._to_data import store_of, to_data
 from shoal.pyg._topology import TIME_NAMES, graph_of
 
 _PYGS_ARGUMENTS = {*inspect.signature(DataLoader).parameters, "custom_cls", "input_id"}
+_USUAL_STEPS = {
+    *(
+        getattr(base, name)
+        for base in (NodeLoader, LinkLoader)
+        for name in ("collate_fn", "_get_iterator")
+    ),
+    Sampler.sample_from_nodes,
+    Sampler.sample_from_edges,
+}
 
 
 @dataclass(frozen=True)
@@ -64,8 +75,16 @@ def time_attr_for(data: Any, time_attr: str | None, times: Any, what: str) -> st
     return TIME_NAMES[0]
 
 
-def times_of(given: ArrayLike | None, seeds: int, what: str) -> Any:
-    return None if given is None else tensor(seed_times(given, seeds, what))
+def kept(given: Any, values: Array, sampler: Sampler) -> Tensor:
+    """A script's own tensor, whose edits PyG follows; or else a copy of `values`."""
+    is_plain = isinstance(given, Tensor) and given.is_cpu and given.dtype == torch.int64
+    if sampler._is_copy and is_plain and given.shape == values.shape:
+        return given  # type: ignore[no-any-return]
+    return torch.from_numpy(values.view(np.int64).copy())
+
+
+def times_of(given: ArrayLike | None, seeds: int, what: str, sampler: Sampler) -> Tensor | None:
+    return None if given is None else kept(given, seed_times(given, seeds, what), sampler)
 
 
 class ShoalLoader(DataLoader[Any]):
@@ -82,12 +101,12 @@ class ShoalLoader(DataLoader[Any]):
     _passes: TorchPasses | None = None
 
     def __iter__(self) -> Any:
-        if self._passes is None or self._has_other_sampler() or self._has_other_collate_fn():
+        if self._passes is None or self._has_other_sampler() or self._has_other_steps():
             return super().__iter__()
         return _Batches(self, self._updated_passes().start(self._convert))
 
     def __len__(self) -> int:
-        shared = self._passes is not None and self.world_size > 1
+        shared = self._passes is not None and self._trainer.world_size > 1
         return len(self._built_passes()) if shared else super().__len__()
 
     def set_epoch(self, epoch: int) -> None:
@@ -95,7 +114,7 @@ class ShoalLoader(DataLoader[Any]):
         self._built_passes().set_epoch(epoch)
 
     def state_dict(self) -> dict[str, Any]:
-        """Plain values that say which batch is next. It also fixes the seed of later passes."""
+        """Plain values that say which batch is next."""
         return {} if self._passes is None else self._built_passes().state_dict()
 
     def load_state_dict(self, state: Mapping[str, Any], *, strict: bool = True) -> None:
@@ -128,9 +147,16 @@ class ShoalLoader(DataLoader[Any]):
         sampler = vars(self).get("node_sampler") or self.link_sampler  # type: ignore[attr-defined]
         return sampler is not self.neighbor_sampler or not isinstance(sampler, Sampler)
 
-    def _has_other_collate_fn(self) -> bool:
-        function = getattr(self.collate_fn, "__func__", None)
-        return function not in (NodeLoader.collate_fn, LinkLoader.collate_fn)
+    def _has_other_steps(self) -> bool:
+        """Whether the script has replaced a method that the engine's own way would skip."""
+        sampler = self.neighbor_sampler
+        steps = (
+            self.collate_fn,
+            self._get_iterator,
+            sampler.sample_from_nodes,
+            sampler.sample_from_edges,
+        )
+        return not {getattr(step, "__func__", None) for step in steps} <= _USUAL_STEPS
 
     def _prepare(
         self,
@@ -149,6 +175,11 @@ class ShoalLoader(DataLoader[Any]):
         for name in arguments.keys() - _PYGS_ARGUMENTS:
             message = f"A loader has no argument {name}. Check its spelling."
             raise UnknownArgumentError(message, "unsupported")
+        if not arguments.get("num_workers"):  # Where torch would refuse them, they mean nothing.
+            for name in ("persistent_workers", "prefetch_factor", "multiprocessing_context"):
+                arguments.pop(name, None)
+        if arguments.get("batch_size") is not None:
+            arguments["batch_size"] = whole_number(arguments["batch_size"], "batch_size", low=1)
         if sampler is None:
             sampler = Sampler(data, num_neighbors, **sampling)
         elif isinstance(sampler, Sampler):
@@ -159,8 +190,8 @@ class ShoalLoader(DataLoader[Any]):
         # Lightning rebuilds a loader from the attributes that are named like its arguments.
         self.shoal_options, self.neighbor_sampler = options, sampler
         self.num_neighbors, self.time_attr = num_neighbors, sampling["time_attr"]
-        trainer = this_trainer(options.distributed, options.rank, options.world_size)
-        self.rank, self.world_size = trainer
+        self._trainer = this_trainer(options.distributed, options.rank, options.world_size)
+        vars(self).update(self._trainer._asdict() | vars(self))  # Unless a subclass has its own.
         return sampler
 
     def _finish(self, data: Any, filter_per_worker: bool | None, arguments: dict[str, Any]) -> None:
@@ -173,7 +204,7 @@ class ShoalLoader(DataLoader[Any]):
         has_own_order = any(
             arguments.get(name) is not None for name in ("sampler", "batch_sampler")
         )
-        trainer = Trainer(self.rank, self.world_size)
+        trainer = self._trainer
         if trainer.world_size > 1 and (has_own_order or self.batch_sampler is None):
             raise Error(
                 "A sampler chooses this trainer's seeds, so they cannot be shared out again. Leave "
@@ -188,6 +219,7 @@ class ShoalLoader(DataLoader[Any]):
             self._passes = TorchPasses(
                 self.neighbor_sampler, self._request(), batching, self, has_own_order
             )
+            self._built_for = self._settings()
 
     def _choose_features(self) -> None:
         """They come from the engine with the sample, or afterwards from the data or a store."""
@@ -247,9 +279,12 @@ class ShoalLoader(DataLoader[Any]):
     def _convert(self, raw: RawBatch, places: Array, is_padding: bool) -> Any:
         seeds, negatives = self.input_data[tensor(places)], getattr(self, "neg_sampling", None)
         out = self.neighbor_sampler._output(raw, seeds, negatives)
-        if self.world_size > 1:
+        if self._trainer.world_size > 1:
             out.is_padding = is_padding
-        batch = self.filter_fn(out)
+        try:
+            batch = self.filter_fn(out)
+        except Exception as error:
+            return _Failed(error)
         pins = self.pin_memory and torch.cuda.is_available() and hasattr(batch, "pin_memory")
         return batch.pin_memory() if pins else batch
 
@@ -257,12 +292,38 @@ class ShoalLoader(DataLoader[Any]):
         if self._passes is None:
             message = "This needs a batch_size, and no neighbor_sampler but a shoal.pyg.Sampler."
             raise Error(message, "unsupported")
-        self._passes.update(*self._request())
+        settings = self._settings()
+        if not self._passes.is_built or settings[0] != self._built_for[0]:
+            self._passes.rebuild(*self._request())
+            self._built_for = settings
         return self._passes
+
+    def _settings(self) -> tuple[list[Any], list[Tensor]]:
+        """What a script may edit between passes, and the tensors whose ids that must keep taken."""
+        parts = self.neighbor_sampler, self.input_data, getattr(self, "neg_sampling", None)
+        values = [
+            value
+            for part in parts
+            if part is not None
+            for name, value in vars(part).items()
+            if name[0] != "_"
+        ]
+        values += [getattr(self.batch_sampler, name, None) for name in ("batch_size", "drop_last")]
+        tensors = [value for value in values if isinstance(value, Tensor)]
+        edits = [(id(each), each.is_inference() or each._version) for each in tensors]
+        plain = [repr(value) for value in values if not isinstance(value, Tensor)]
+        return [*edits, *plain, repr(self.neighbor_sampler.num_neighbors)], tensors
 
     def _built_passes(self) -> TorchPasses:
         passes = self._passes
         return passes if passes is not None and passes.is_built else self._updated_passes()
+
+
+@dataclass
+class _Failed:
+    """As in PyG, a pass goes on after a batch whose transform has raised."""
+
+    error: Exception
 
 
 class _Batches(Iterator[Any]):
@@ -272,7 +333,10 @@ class _Batches(Iterator[Any]):
         self._loader, self._batches = loader, batches
 
     def __next__(self) -> Any:
-        return next(self._batches)
+        batch = next(self._batches)
+        if isinstance(batch, _Failed):
+            raise batch.error
+        return batch
 
     def __len__(self) -> int:
         return len(self._loader)

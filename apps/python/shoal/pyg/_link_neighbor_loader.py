@@ -100,7 +100,7 @@ class LinkNeighborLoader(ShoalLoader, pyg.LinkNeighborLoader):  # type: ignore[m
                 sampler,
                 keys if name is None else (name, keys),
                 _labels(edge_label, count),
-                times_of(edge_label_time, count, "edge_label_time"),
+                times_of(edge_label_time, count, "edge_label_time", sampler),
                 *rest,
                 input_id=input_id,
                 **kwargs | ({} if count else {"shuffle": False}),

@@ -12,12 +12,11 @@ from torch_geometric.data import Data, HeteroData
 
 from shoal._arrays import ArrayLike, as_rows
 from shoal._errors import Error
-from shoal.pyg._data_loader import Options, ShoalLoader, time_attr_for, times_of
+from shoal.pyg._data_loader import Options, ShoalLoader, kept, time_attr_for, times_of
 from shoal.pyg._errors import checking_arguments
 from shoal.pyg._sampler import Output, Sampler
 from shoal.pyg._stores import tensor
 from shoal.pyg._to_data import store_of
-from shoal.pyg._topology import Topology
 
 
 class NeighborLoader(ShoalLoader, pyg.NeighborLoader):  # type: ignore[misc]
@@ -79,13 +78,13 @@ class NeighborLoader(ShoalLoader, pyg.NeighborLoader):  # type: ignore[misc]
                     **kwargs,
                 )
                 return
-            name, keys, ids = _seeds(sampler._topology, input_nodes, input_id)
+            name, keys, ids = _seeds(sampler, input_nodes, input_id)
             pyg.NodeLoader.__init__(
                 self,
                 Data() if name is None else HeteroData(),
                 sampler,
                 keys if name is None else (name, keys),
-                times_of(input_time, len(keys), "input_time"),
+                times_of(input_time, len(keys), "input_time", sampler),
                 *hooks,
                 input_id=ids,
                 **kwargs | ({} if len(keys) else {"shuffle": False}),
@@ -111,10 +110,11 @@ def _split_input(input_nodes: Any) -> tuple[str | None, Any]:
 
 
 def _seeds(
-    topology: Topology, input_nodes: Any, input_id: Tensor | None
+    sampler: Sampler, input_nodes: Any, input_id: Tensor | None
 ) -> tuple[str | None, Tensor, Tensor | None]:
     """Their type if batches have types, their keys, and any `input_id` but their places."""
     given_type, given = _split_input(input_nodes)
+    topology = sampler._topology
     name = topology.seed_type(given_type)
     if given is None:
         keys, input_id = topology.all_keys(name), None
@@ -129,4 +129,4 @@ def _seeds(
         keys = topology.graph._keys(rows, topology.nodes(name), "input_nodes")
     if input_id is not None and len(input_id) != len(keys):
         raise Error(f"input_id has {len(input_id)} entries, but there are {len(keys)} seeds.")
-    return name if topology.is_typed(given_type) else None, tensor(keys.view(np.int64)), input_id
+    return name if topology.is_typed(given_type) else None, kept(given, keys, sampler), input_id

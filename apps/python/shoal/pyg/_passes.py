@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import zlib
 from collections.abc import Iterator, Mapping
-from itertools import chain, islice
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -23,7 +25,7 @@ from shoal.pyg._topology import CopiedTopology
 
 
 class TorchPasses(Passes):
-    """Each pass draws from torch's generator, until something asks for passes that repeat.
+    """On PyG's data and with no seed, each pass draws its own from torch, as a DataLoader does.
 
     It does not refer to the loader, which could then be freed only by the garbage collector.
     """
@@ -41,7 +43,10 @@ class TorchPasses(Passes):
         self._batches: Any = loader.batch_sampler
         self._generator = loader.generator
         self._is_seeded = batching.seed is not None or self.world_size > 1
-        self._has_drawn = False
+        self._loaded_random: torch.Tensor | None = None
+        self._seed_offset = 0
+        if not sampler._is_copy:
+            self._keep_seed()
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | dict.fromkeys(("_native", "_graph", "_recipe", "_inputs", "_resumed"))
@@ -58,21 +63,17 @@ class TorchPasses(Passes):
     def is_built(self) -> bool:
         return self._graph is self._sampler.graph._native
 
-    def update(self, recipe: _core.Recipe, inputs: Inputs) -> None:
-        """Takes up edits to the seeds or the sampler. Without any, the stats run on."""
-        graph = self._sampler.graph._native
-        if self.is_built:
-            new, old = self._new_native(graph, recipe, inputs, self._reordered), self._native
-            same_seeds = new.fingerprint() == old.fingerprint()
-            if same_seeds and new.sampling_fingerprint() == old.sampling_fingerprint():
-                return
-            self._reordered = self._reordered if same_seeds else None
-        self._build(graph, recipe, inputs)
+    def rebuild(self, recipe: _core.Recipe, inputs: Inputs) -> None:
+        """For another process, or after an edit. The position stays, and the stats start anew."""
+        if not self._has_own_order:
+            size, drop_last = self._batches.batch_size, self._batches.drop_last
+            self._batching = replace(self._batching, batch_size=size, drop_last=drop_last)
+        self._build(self._sampler.graph._native, recipe, inputs)
 
     def start(self, convert: Convert[Any]) -> Iterator[Any]:
         position = self._next_position()
-        if not self._is_seeded:
-            position.pass_seed = self._draw_seed()
+        if not self._is_seeded and position.pass_seed is None:
+            position.pass_seed = self._draw_seed() + self._seed_offset
         listed = self._listed(position, position.step) if self._is_listed(position) else None
         return self._start(convert, listed)
 
@@ -81,19 +82,36 @@ class TorchPasses(Passes):
         self._keep_seed()
 
     def state_dict(self) -> dict[str, Any]:
-        self._keep_seed()
-        state = super().state_dict() | {"batches": len(self), "process": _process_rank()}
-        return state | {"edges": self._edges(), "order": self._order()}
+        state = super().state_dict()
+        if state["random_state"] is None or self._is_over(self._current):
+            with self._drawing_from(self._generator) as generator:
+                state["random_state"] = _text_of(generator)
+        return state | {
+            "seed": self._seed if self._is_seeded else None,
+            "batches": len(self),
+            "order": self._order(),
+            "edges": self._edges(),
+            "process": _process_rank(),
+        }
 
     def load_state_dict(self, state: Mapping[str, Any], *, strict: bool = True) -> None:
-        is_own = isinstance(state, Mapping) and state.get("process") == _process_rank()
-        if strict and is_own and state.get("edges") != self._edges():
+        state = dict(state) if isinstance(state, Mapping) else {}
+        if (
+            strict
+            and state.get("process") == _process_rank()
+            and state.get("edges") != self._edges()
+        ):
             raise Error(
                 "The state is of another loader, whose data had other edges. Use the same data, "
                 "or load it with strict=False."
             )
-        super().load_state_dict(state, strict=strict)
-        self._is_seeded = True
+        random = state.get("random_state") and list(bytes.fromhex(state["random_state"]))
+        super().load_state_dict(state | {"seed": state.get("seed") or 0}, strict=strict)
+        self._is_seeded = state.get("seed") is not None
+        self._loaded_random = torch.tensor(random, dtype=torch.uint8) if random else None
+        # Ranks that have split the seeds themselves must not all draw the same negatives.
+        is_own_split = self._is_of_another_rank(state) and not self._has_own_order
+        self._seed_offset = _process_rank() if is_own_split else 0
 
     def _fingerprints(self) -> dict[str, int]:
         own = super()._fingerprints()
@@ -104,75 +122,82 @@ class TorchPasses(Passes):
     def _position_in(self, state: Mapping[str, Any]) -> Position:
         position = position_of(state)
         is_over = position.step >= state.get("batches", 0) > 0
-        if is_over or (position.step == 0 and position.epoch > 0 and state["format"] > 1):
-            # No batch is owed, so the batch size or the number of trainers may have changed.
-            position = Position(position.epoch, len(self) if is_over else 0)
-        elif state.get("order") != self._order():
+        is_next = position.step == 0 and position.epoch > 0 and state["format"] > 1
+        if is_over:  # No batch is owed, so the seeds and their batching may have changed.
+            return Position(position.epoch, len(self))
+        if not is_next and state.get("order") != self._order():
             raise Error(
                 "The state is from the middle of an epoch of another loader. The sampler and the "
                 "number of batches must be as they were."
             )
-        # Lightning gives every rank the state of rank 0, whose seeds may be its own share.
-        elif state.get("process", _process_rank()) == _process_rank() or self.world_size > 1:
+        if not is_next and not self._is_of_another_rank(state):
             position = super()._position_in(state)
-        if self._sampler._is_copy:
-            position.version = None
-        return position
+        return replace(position, version=None) if self._sampler._is_copy else position
+
+    def _is_of_another_rank(self, state: Mapping[str, Any]) -> bool:
+        """Lightning gives every rank the state of rank 0, whose seeds may be its own share."""
+        return self.world_size == 1 and state.get("process") not in (None, _process_rank())
 
     def _edges(self) -> int | None:
         topology = self._sampler._topology
         return topology.checksum if isinstance(topology, CopiedTopology) else None
 
     def _order(self) -> str | None:
-        return f"{type(self._drawing()).__name__} of {len(self)}" if self._has_own_order else None
+        return f"{type(self._chooser()).__name__} of {len(self)}" if self._has_own_order else None
 
-    def _drawing(self) -> Any:
+    def _chooser(self) -> Any:
         return getattr(self._batches, "sampler", self._batches)
+
+    @contextmanager
+    def _drawing_from(self, generator: Any) -> Iterator[torch.Generator]:
+        """Once a state is loaded, draws go on from where it was saved, and move no generator."""
+        if not isinstance(generator, torch.Generator):
+            generator = torch.default_generator
+        if self._loaded_random is None:
+            yield generator
+            return
+        own = generator.get_state()
+        try:
+            yield generator.set_state(self._loaded_random)
+        finally:
+            self._loaded_random = generator.get_state()
+            generator.set_state(own)
 
     def _draw_seed(self) -> int:
         # The same draw that a DataLoader makes, so that the numbers after it are PyG's too.
-        self._seed = int(torch.empty((), dtype=torch.int64).random_(generator=self._generator))
-        self._has_drawn = True
-        return self._seed
+        with self._drawing_from(self._generator) as generator:
+            return int(torch.empty((), dtype=torch.int64).random_(generator=generator))
 
     def _keep_seed(self) -> None:
-        if not self._is_seeded and not self._has_drawn:
-            self._draw_seed()
-        elif not self._is_seeded:
-            self._seed += 1  # Or epoch 0 would repeat the pass that drew it.
-        self._is_seeded = True
+        if not self._is_seeded:
+            self._seed, self._is_seeded = self._draw_seed() + self._seed_offset, True
 
     def _is_listed(self, position: Position) -> bool:
-        # A graph's seeds may be too many for torch's shuffle, which makes a list of them.
-        shuffles_as_pyg = self._batching.shuffle and self._sampler._is_copy
-        return self._has_own_order or (shuffles_as_pyg and position.pass_seed is not None)
+        return self._has_own_order or (self._batching.shuffle and position.pass_seed is not None)
 
     def _listed(self, position: Position, done: int) -> Iterator[Array]:
         """Asks the sampler no sooner than PyG would: Lightning sets its epoch after `iter`."""
-        generator = getattr(self._drawing(), "generator", None)
-        if not isinstance(generator, torch.Generator):
-            generator = torch.default_generator
-        now, saved = generator.get_state(), position.sampler_state
-        if saved is None:
-            position.sampler_state = now.numpy().tobytes().hex()
-        else:
-            generator.set_state(torch.tensor(list(bytes.fromhex(saved)), dtype=torch.uint8))
-        try:
-            batches = iter(self._batches)
-            first = list(islice(batches, done, done + 1))
-        finally:
-            if saved is not None:
-                generator.set_state(now)
-        count = len(self._inputs.seeds)
-        for batch in chain(first, batches):
-            yield _places(batch, count)
+        source, batches = getattr(self._chooser(), "generator", None), None
+        for step in count():
+            with self._drawing_from(source) as generator:
+                if batches is None:
+                    position.random_state, batches = _text_of(generator), iter(self._batches)
+                batch = next(batches, None)
+            if batch is None:
+                return
+            if step >= done:
+                yield _places(batch, len(self._inputs.seeds))
 
 
-def _places(batch: Any, count: int) -> Array:
+def _text_of(generator: torch.Generator) -> str:
+    return generator.get_state().numpy().tobytes().hex()
+
+
+def _places(batch: Any, seeds: int) -> Array:
     places = np.asarray(batch.cpu() if isinstance(batch, torch.Tensor) else batch).astype(np.int64)
-    for place in places[(places < -count) | (places >= count)][:1]:
-        raise OutOfRangeError(f"The sampler gave the index {place}, but there are {count} seeds.")
-    return np.where(places < 0, places + count, places).view(np.uint64)
+    for place in places[(places < -seeds) | (places >= seeds)][:1]:
+        raise OutOfRangeError(f"The sampler gave the index {place}, but there are {seeds} seeds.")
+    return np.where(places < 0, places + seeds, places).view(np.uint64)
 
 
 def _process_rank() -> int:
