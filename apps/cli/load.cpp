@@ -2,6 +2,7 @@
 
 #include "apps/cli/commands.hpp"
 #include "apps/cli/connection.hpp"
+#include "apps/cli/load_in_python.hpp"
 
 namespace shoal::cli {
 namespace {
@@ -18,6 +19,7 @@ Connection connect(const LoadArguments& arguments) {
 }  // namespace
 
 void load(const LoadArguments& arguments) {
+  load_in_python_if_needed(arguments);
   Connection graph = connect(arguments);
   const LoadResult result = graph.done(graph.client.load(arguments.request));
   for (const std::string& summary : result.summaries) fmt::print("{}\n", summary);

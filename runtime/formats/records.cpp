@@ -4,6 +4,7 @@
 
 #include "runtime/core/error.hpp"
 #include "runtime/core/text.hpp"
+#include "runtime/formats/foreign_format.hpp"
 #include "runtime/formats/integer_rows.hpp"
 
 namespace shoal {
@@ -148,9 +149,11 @@ void expect_text(Input& input) {
     fail(Errc::bad_format, "{} is UTF-16. Save it as UTF-8, or load it with --encoding utf-16.",
          input.name());
   }
-  if (head.starts_with("PAR1\x15")) {
-    fail(Errc::bad_format, "{} is Parquet. Load it from Python, as in g.load_edges(path).",
-         input.name());
+  if (const std::string_view format = foreign_format_of_bytes(head); !format.empty()) {
+    fail(Errc::bad_format,
+         "{} is {}. Unpack it into a file of its own, and name that to `shoal load` or to Python's "
+         "load_edges or load_nodes.",
+         input.name(), format);
   }
   if (head.find('\0') != std::string_view::npos) {
     fail(Errc::bad_format,

@@ -1,4 +1,5 @@
 #include "apps/python/native/bindings.hpp"
+#include "runtime/formats/foreign_format.hpp"
 #include "runtime/loading/feature_matrix.hpp"
 
 namespace shoal::python {
@@ -74,6 +75,7 @@ void bind_loading(nb::module_& module, nb::class_<NativeGraph>& graph) {
       .def_rw("time_scale", &LoadOptions::time_scale)
       .def_rw("header", &LoadOptions::header)
       .def_rw("comments", &LoadOptions::comments);
+  module.def("foreign_format_at", foreign_format_at);
   module.def("require_memory", require_memory);
   module.def("require_room_for_nodes", require_room_for_nodes);
   graph.def("load", load);

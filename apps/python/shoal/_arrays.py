@@ -64,8 +64,17 @@ def as_rows(values: ArrayLike, what: str) -> Rows:
 
 
 def _has_missing_integers(values: ArrayLike) -> bool:
-    """NumPy would turn a pandas column of nullable integers into floats."""
-    return bool(getattr(values, "hasnans", False)) and values.dtype.kind in "iub"
+    """NumPy would turn integers into floats if a column of pandas, Polars or Arrow has a gap."""
+    if getattr(values, "hasnans", False):
+        return values.dtype.kind in "iub"
+    if not hasattr(values, "null_count"):
+        return False
+    columns = values.get_columns() if hasattr(values, "get_columns") else [values]
+    return any(
+        (column.null_count() if callable(column.null_count) else column.null_count)
+        and "int" in str(getattr(column, "dtype", None) or column.type).lower()
+        for column in columns
+    )
 
 
 def _exact_integers(items: list[int], what: str) -> Array:

@@ -7,6 +7,7 @@ import numpy as np
 from shoal import _core
 from shoal._arrays import Array, Rows, as_rows, to_native
 from shoal._errors import Error
+from shoal._foreign import library
 
 _TIME_DIGITS = {"s": 0, "ms": 3, "us": 6, "ns": 9}
 
@@ -15,6 +16,8 @@ def from_numpy(name: str, values: Any, missing: Array | None = None) -> "_core._
     """`values` has no entry for the rows that `missing` marks."""
     if hasattr(values, "isna"):
         return from_pandas(name, values)
+    if hasattr(values, "null_count"):
+        return from_arrow(name, _arrow_array(values))
     digits = None
     if getattr(getattr(values, "dtype", None), "kind", "") == "M":
         if missing is None:
@@ -34,9 +37,21 @@ def from_numpy(name: str, values: Any, missing: Array | None = None) -> "_core._
     is_unsigned = not isinstance(rows, list) and rows.dtype == np.uint64 and rows.ndim == 1
     if not isinstance(rows, list) and rows.dtype.kind == "u" and rows.itemsize > 1:
         rows = rows.astype(np.int64 if rows.itemsize > 2 else np.int32)
+    if isinstance(rows, list) and not all(issubclass(t, str) for t in set(map(type, rows))):
+        raise Error(
+            f"Column {name!r} holds strings among other values. Convert it, as with astype(str), "
+            "or name the others in columns=.",
+            "type_mismatch",
+        )
     if missing is None or not missing.any():
         return name, to_native(rows), None, is_unsigned, digits
     return name, to_native(_spread(rows, missing)), missing.view(np.uint8), is_unsigned, digits
+
+
+def _arrow_array(values: Any) -> Any:
+    """From a column of pyarrow or Polars."""
+    pa = library("pyarrow", "An Arrow column")
+    return values if isinstance(values, pa.Array) else pa.chunked_array(values).combine_chunks()
 
 
 def _spread(rows: Rows, missing: Array) -> Rows:
@@ -63,8 +78,13 @@ def from_pandas(name: str, series: Any) -> "_core._Column":
 def from_arrow(name: str, array: Any) -> "_core._Column":
     import pyarrow as pa
 
+    def plain(values: Any) -> Any:
+        """pyarrow cannot pick among the string views that Polars hands over."""
+        return values.cast(pa.large_string()) if values.type == pa.string_view() else values
+
     if pa.types.is_dictionary(array.type):
-        array = array.dictionary_decode()
+        array = plain(array.dictionary).take(array.indices)
+    array = plain(array)
     missing = array.is_null().to_numpy(zero_copy_only=False)
     present = array.drop_null() if array.null_count else array
     shape = []

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from enum import Enum
+from os import PathLike
 from typing import Any, TypeAlias, TypeVar, overload
 
 from numpy.typing import NDArray
@@ -26,6 +27,7 @@ _T = TypeVar("_T")
 
 version: str
 
+def foreign_format_at(path: str | PathLike[str], /) -> str: ...
 def require_memory(name: str, rows: int, row_bytes: int, /) -> None: ...
 def require_room_for_nodes(name: str, count: int, /) -> None: ...
 def stop(address: str, timeout: float, tls: str, /) -> int: ...

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from shoal import _core, _sources
 from shoal._arguments import names, path_text, type_text
 from shoal._arrays import is_sparse
 from shoal._errors import Error
+from shoal._foreign import TABLE_FORMATS, read_sparse
+from shoal._networkx import Network, is_graph, network_of, read_network
 from shoal._schema import Schema
 
 _log = logging.getLogger("shoal")
@@ -38,27 +39,36 @@ class Load:
         self._warnings: list[str] = []
 
     def add_edges(self, sources: Any, schema: Schema) -> Load:
-        for source in _each(sources):
+        for source in map(self._opened, _each(sources)):
             if is_sparse(source):
                 self._add_matrix(source, schema)
+            elif isinstance(source, Network):
+                self._add_network(source, schema)
             else:
-                self._edges.append(
-                    _sources.table_source(source, _sources.Wanted(False, self._columns))
-                )
+                self._edges.append(self._table(source, holds_nodes=False))
         return self
 
     def add_nodes(self, sources: Any) -> Load:
-        wanted = _sources.Wanted(True, self._columns)
-        self._nodes += [_sources.table_source(each, wanted) for each in _each(sources)]
+        for source in map(self._opened, _each(sources)):
+            if isinstance(source, Network):
+                columns = source.node_columns(self._options.ids, self._warnings, self._columns)
+                self._nodes.append(_sources.named(f"The nodes of {source.name}", iter([columns])))
+            else:
+                self._nodes.append(self._table(source, holds_nodes=True))
         return self
 
     def add_feature(self, name: str, matrix: Any, schema: Schema) -> Load:
         name = names([name])[0]
+        matrix = self._opened(matrix)
+        if isinstance(matrix, Network):
+            raise Error(
+                f"A feature is a matrix, but {matrix.name} is a graph. Pass it to load_edges."
+            )
         if _sources.is_path(matrix):
-            if _sources.parquet_files(Path(path_text(matrix))):
+            if format := _core.foreign_format_at(path_text(matrix)):
                 raise Error(
-                    f"{path_text(matrix)!r} is a Parquet table, not a matrix. Give it a column of "
-                    "ids and one of lists, and pass it to load_nodes.",
+                    f"{path_text(matrix)!r} is a table of {format}, not a matrix. Give it a column "
+                    "of ids and one of lists, and pass it to load_nodes or --nodes.",
                     "bad_format",
                 )
             self._features.append((name, path_text(matrix)))
@@ -79,6 +89,39 @@ class Load:
         for warning in loaded.warnings:
             _log.warning("%s", warning)
         return loaded
+
+    def _opened(self, source: Any) -> Any:
+        """A whole graph or a sparse matrix is read at once, and a table later."""
+        if is_graph(source):
+            return network_of(source)
+        path = path_text(source) if _sources.is_path(source) else ""
+        format = path and _core.foreign_format_at(path)
+        if not format or format in TABLE_FORMATS:
+            return source
+        if format == "SciPy":
+            return read_sparse(path)
+        return read_network(path, format, self._options.encoding)
+
+    def _table(self, source: Any, *, holds_nodes: bool) -> _core._Source:
+        wanted = _sources.Wanted(holds_nodes, self._columns)
+        return _sources.table_source(source, wanted, self._warnings)
+
+    def _add_network(self, network: Network, schema: Schema) -> None:
+        options, name = self._options, network.name
+        source, _, destination = schema.native.edge_type_to_write(options.type)
+        ids = next((nodes.id_kind for nodes in schema.nodes if nodes.name == source), options.ids)
+        if source == destination:
+            nodes = network.node_columns(ids, self._warnings, self._columns)
+            self._nodes.append(_sources.named(f"The nodes of {name}", iter([nodes]), source))
+        elif not network.is_directed or any(values for _, values in network.nodes):
+            raise Error(
+                f"The nodes of {name} are of one type, so they cannot be {source!r} and "
+                f"{destination!r}. Load a table of each type's nodes, and one of the edges.",
+                "unsupported",
+            )
+        if network.edges:
+            edges = network.edge_columns(ids, self._warnings, self._columns, options.undirected)
+            self._edges.append(_sources.named(f"The edges of {name}", iter([edges])))
 
     def _add_matrix(self, matrix: Any, schema: Schema) -> None:
         options = self._options

@@ -15,7 +15,9 @@ from shoal import _core
 from shoal._arguments import path_text
 from shoal._arrays import as_rows, is_sparse
 from shoal._columns import from_arrow, from_numpy, from_pandas
+from shoal._datasets import read_parts
 from shoal._errors import Error
+from shoal._foreign import TABLE_FORMATS, library
 
 Batches = Iterator[list["_core._Column"]]
 
@@ -46,15 +48,17 @@ class Wanted:
         return self.names is None or name in self.names
 
 
-def table_source(source: Any, wanted: Wanted) -> _core._Source:
+def table_source(source: Any, wanted: Wanted, warnings: list[str]) -> _core._Source:
     if is_path(source):
         path = path_text(source)
-        if files := parquet_files(Path(path)):
-            return named(path, _parquet_batches(files, wanted))
+        if (format := _core.foreign_format_at(path)) in TABLE_FORMATS:
+            return named(path, _stored_batches(path, format, wanted, warnings))
         if wanted.names is not None:
             raise Error(f"columns= is for Parquet and for tables in memory, not for {path!r}.")
         return path
     name = f"The {type(source).__name__}"
+    if hasattr(source, "collect_schema") and hasattr(source, "collect"):
+        source = source.collect()  # Polars' LazyFrame.
     if hasattr(source, "iloc") and hasattr(source, "columns"):
         return named(name, _pandas_batches(source, wanted))
     if hasattr(source, "__arrow_c_stream__"):
@@ -93,14 +97,12 @@ def _pandas_batches(frame: Any, wanted: Wanted) -> Batches:
 
 
 def _pyarrow() -> Any:
-    try:
-        import pyarrow.parquet
-    except ImportError:
-        raise Error(
-            "Parquet and Arrow tables are read with pyarrow. Install it: pip install pyarrow",
-            "unsupported",
-        ) from None
-    return pyarrow
+    return library("pyarrow", "An Arrow table")
+
+
+def _no_rows(schema: Any) -> Any:
+    pa = _pyarrow()
+    return pa.RecordBatch.from_arrays([pa.nulls(0, field.type) for field in schema], schema=schema)
 
 
 def _record_batches(batches: Iterable[Any], schema: Any, wanted: Wanted) -> Batches:
@@ -121,7 +123,7 @@ def _record_batches(batches: Iterable[Any], schema: Any, wanted: Wanted) -> Batc
         and (index["name"], index["start"], index["step"]) != (None, 0, 1)
     ]
     first = 0
-    for batch in chain(batches, [_pyarrow().RecordBatch.from_pylist([], schema)]):
+    for batch in chain(batches, [_no_rows(schema)]):
         for span in _spans(len(batch)):
             rows = np.arange(first + span.start, first + span.stop)
             columns = [from_numpy(r["name"] or "", r["start"] + r["step"] * rows) for r in ranges]
@@ -142,36 +144,9 @@ def _arrow_batches(name: str, table: Any, wanted: Wanted) -> Batches:
         raise Error(f"{name} cannot be read: {error}", "bad_format") from None
 
 
-def _is_parquet(path: Path) -> bool:
-    if not path.is_file() or not os.access(path, os.R_OK):
-        return False
-    with path.open("rb") as file:
-        return file.read(5) == b"PAR1\x15"
-
-
-def parquet_files(path: Path) -> list[Path]:
-    if not path.is_dir():
-        return [path] if _is_parquet(path) else []
-    parts = [part for part in path.iterdir() if not part.name.startswith(("_", "."))]
-    return (
-        sorted(parts, key=lambda part: (len(part.name), part))
-        if any(map(_is_parquet, parts))
-        else []
-    )
-
-
-def _parquet_batches(files: list[Path], wanted: Wanted) -> Batches:
-    pa = _pyarrow()
-    for path in files:
-        try:
-            with pa.parquet.ParquetFile(path, pre_buffer=False, buffer_size=2**20) as file:
-                batches = file.iter_batches(BATCH_ROWS // 4, use_threads=False)
-                yield from _record_batches(batches, file.schema_arrow, wanted)
-        except (pa.ArrowException, OSError) as error:
-            raise Error(
-                f"{str(path)!r} is cut short, damaged or not Parquet ({error}). Fetch it again.",
-                "bad_format",
-            ) from None
+def _stored_batches(path: str, format: str, wanted: Wanted, warnings: list[str]) -> Batches:
+    for schema, batches in read_parts(Path(path), format, warnings):
+        yield from _record_batches(batches, schema, wanted)
 
 
 def numbered_nodes(count: int) -> Batches:
@@ -193,7 +168,9 @@ def sparse_edges(matrix: Any, *, weighted: bool) -> Batches:
     """An edge from row to column for each stored entry."""
     if matrix.ndim != 2:
         raise Error(f"A graph's matrix has two dimensions, not the shape {matrix.shape}.")
-    entries = _real(matrix).tocoo()
+    entries = _real(matrix).tocoo(copy=matrix.format == "bsr")
+    if matrix.format == "bsr":
+        entries.eliminate_zeros()  # They only pad its blocks.
     columns = {"src": entries.row, "dst": entries.col}
     if weighted and entries.dtype != bool:
         columns["weight"] = entries.data

@@ -1,0 +1,129 @@
+#include "runtime/formats/foreign_format.hpp"
+
+#include <algorithm>
+#include <fstream>
+#include <string>
+
+#include "runtime/core/error.hpp"
+#include "runtime/core/text.hpp"
+#include "runtime/formats/input.hpp"
+
+namespace shoal {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::string_view_literals;
+
+constexpr std::size_t head_bytes = 4096;
+
+bool contains(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
+
+std::string_view table_format(std::string_view head) {
+  if (head.starts_with("PAR1\x15")) return "Parquet";
+  if (head.starts_with("ARROW1\0\0"sv)) return "Feather";
+  return head.starts_with("ORC") && contains(head, "\0"sv) ? "ORC" : "";
+}
+
+/// SciPy saves a zip archive, whose first file holds the entries' places.
+bool is_scipy_archive(std::string_view head) {
+  constexpr std::size_t first_name_at = 30;
+  if (!head.starts_with("PK\3\4") || head.size() < first_name_at) return false;
+  const std::string_view name = head.substr(first_name_at);
+  return name.starts_with("indices.npy") || name.starts_with("row.npy") ||
+         name.starts_with("coords.npy") || name.starts_with("offsets.npy");
+}
+
+bool ends_with_python_dict(std::string_view line) {
+  const std::size_t brace = line.find('{');
+  if (brace == std::string_view::npos || brace < 4 || !line.ends_with('}')) return false;
+  return contains(" ,;|\t", line.substr(brace - 1, 1)) &&
+         (line[brace + 1] == '}' || line[brace + 1] == '\'');
+}
+
+std::string_view without_indent(std::string_view text) {
+  return text.substr(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
+}
+
+std::string_view graph_format(std::string_view head) {
+  for (std::string_view rest = without_indent(head); !rest.empty();) {
+    const std::string_view line = rest.substr(0, rest.find_first_of("\r\n"));
+    const bool is_gml_preface = line.starts_with("Creator ") || line.starts_with("Version ");
+    if (line[0] == '#' || line[0] == '%' || is_gml_preface) {
+      rest = without_indent(rest.substr(line.size()));
+      continue;
+    }
+    if (line[0] == '<' && contains(rest, "<graphml")) return "GraphML";
+    if (line[0] == '<' && contains(rest, "<gexf")) return "GEXF";
+    const std::string lower = lowercase(line);
+    if (lower.starts_with("*vertices") || lower.starts_with("*network")) return "Pajek";
+    if (rest.starts_with("graph") && without_indent(rest.substr(5)).starts_with('[')) return "GML";
+    return ends_with_python_dict(line) ? "NetworkX edge list" : "";
+  }
+  return {};
+}
+
+std::string first_bytes(const fs::path& file) {
+  std::string head(head_bytes, '\0');
+  std::ifstream in(file, std::ios::binary);
+  head.resize(in.read(head.data(), head_bytes).gcount());
+  return head;
+}
+
+bool is_partition(const fs::path& directory) {
+  return contains(directory.filename().string(), "=");
+}
+
+/// Such a table keeps the files of its older versions, and only its log says which count.
+std::string_view logged_table_around(const fs::path& path) {
+  fs::path root = canonical(is_directory(path) ? path : absolute(path).parent_path());
+  while (is_partition(root)) root = root.parent_path();
+  if (is_directory(root / "_delta_log")) return "Delta Lake";
+  if (is_directory(root / ".hoodie")) return "Hudi";
+  const fs::path metadata = (root.filename() == "data" ? root.parent_path() : root) / "metadata";
+  std::error_code is_absent;
+  for (const fs::path& file : fs::directory_iterator(metadata, is_absent)) {
+    if (file.string().ends_with(".metadata.json")) return "Iceberg";
+  }
+  return {};
+}
+
+std::string_view format_of_parts(const fs::path& directory) {
+  for (const fs::directory_entry& entry : fs::directory_iterator(directory)) {
+    const std::string name = entry.path().filename().string();
+    if (name.starts_with('.') || (name.starts_with('_') && !is_partition(entry))) continue;
+    std::string_view format;
+    if (entry.is_regular_file()) format = table_format(first_bytes(entry));
+    if (entry.is_directory() && is_partition(entry)) format = format_of_parts(entry);
+    if (!format.empty()) return format;
+  }
+  return {};
+}
+
+}  // namespace
+
+std::string_view foreign_format_of_bytes(std::string_view head) {
+  const std::string_view table = table_format(head);
+  return table.empty() ? graph_format(head) : table;
+}
+
+std::string_view foreign_format_at(const fs::path& path) try {
+  const bool is_folder = is_directory(path);
+  if (!is_folder && !is_regular_file(path)) return {};
+  const std::string head = is_folder ? "" : first_bytes(path);
+  const std::string_view table = is_folder ? format_of_parts(path) : table_format(head);
+  if (is_folder || !table.empty()) {
+    const std::string_view logged = logged_table_around(path);
+    return logged.empty() ? table : logged;
+  }
+  if (is_scipy_archive(head)) return "SciPy";
+  const Observer nobody;
+  Input input(path, nobody);
+  input.skip_byte_order_mark();
+  return graph_format(input.peek(head_bytes).substr(0, head_bytes));
+} catch (const std::runtime_error&) {
+  return {};  // Reading it will say what is wrong.
+}
+
+}  // namespace shoal
