@@ -36,6 +36,7 @@ bool is_scipy_archive(std::string_view head) {
 }
 
 bool ends_with_python_dict(std::string_view line) {
+  line = line.substr(0, line.find_last_not_of(" \t") + 1);
   const std::size_t brace = line.find('{');
   if (brace == std::string_view::npos || brace < 4 || !line.ends_with('}')) return false;
   return contains(" ,;|\t", line.substr(brace - 1, 1)) &&

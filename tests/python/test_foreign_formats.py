@@ -180,6 +180,11 @@ def test_pajek_is_read_only_where_networkx_is_right(g, file):
             g.load_edges(file(text))
 
 
+def test_an_edge_list_of_networkx_keeps_its_order(g, file):
+    g.load_edges(file("# Saved\r\n3,1,{'weight': 2, 'a': 1} \r\n\r\n1,2,{}\r\n3,2,{}"))
+    assert edges_of(g) == [(3, 1, 2), (1, 2, 1), (3, 2, 1)]
+
+
 def test_a_damaged_or_packed_file_is_named(g, file):
     with refused("bad_format", "not GraphML"):
         g.load_edges(file('<?xml version="1.0"?>\n<graphml><graph'))

@@ -85,7 +85,7 @@ def from_arrow(name: str, array: Any) -> "_core._Column":
     if pa.types.is_dictionary(array.type):
         array = plain(array.dictionary).take(array.indices)
     array = plain(array)
-    missing = array.is_null().to_numpy(zero_copy_only=False)
+    missing = array.is_null().to_numpy(zero_copy_only=False) if array.null_count else None
     present = array.drop_null() if array.null_count else array
     shape = []
     while hasattr(present.type, "value_type") and hasattr(present, "value_lengths"):

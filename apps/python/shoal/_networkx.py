@@ -95,7 +95,7 @@ def read_network(path: str, format: str, encoding: str) -> Network:
 def _lines(path: str, encoding: str) -> list[str]:
     opener = gzip.open if path.endswith(".gz") else open
     with opener(path, "rt", encoding=encoding or "utf-8-sig") as file:
-        return [line.rstrip("\n") for line in file if line.strip()]
+        return [line.rstrip() for line in file if line.strip()]
 
 
 def _edge_list(nx: Any, lines: list[str], name: str) -> Network:
