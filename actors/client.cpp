@@ -67,6 +67,7 @@ Client::Client(const Server& server, const ClientOptions& options)
     : session_(std::make_shared<Session>(Session{server.engine_, checked(options)})) {}
 
 Client Client::open(const OpenOptions& graph, const ClientOptions& options) {
+  if (graph.target) refuse_mistaken_address(*graph.target);
   const bool is_cluster = graph.target && names_cluster(*graph.target);
   if (!is_cluster && (graph.forward || !graph.tls.empty())) {
     fail(Errc::invalid_argument, "TLS and forwarding are for a cluster's shoal:// address.");
@@ -155,22 +156,24 @@ std::uint64_t Client::write(const std::function<void(WriteBuilder&)>& fill,
 
 LoadResult Client::load(const LoadRequest& request) const {
   const auto own = session();
-  const ListNodes list_nodes = [&](const std::string& type) {
-    return nodes({.node_type = type, .any_order = true});
-  };
   LoadResult result;
   GraphInfo before;
+  const auto existing = [&] {
+    before = count_graph(*own);
+    const auto list_nodes = [this](const std::string& type) {
+      return nodes({.node_type = type, .any_order = true});
+    };
+    return ExistingGraph{before.schema, before.totals, list_nodes,
+                         std::bind_front(&Client::features, this),
+                         std::bind_front(&Client::sample, this)};
+  };
   try {
-    WriteJob job{.fill =
-                     [&](WriteBuilder& builder) {
-                       before = count_graph(*own);
-                       result = read_sources(request, builder, list_nodes);
-                     },
-                 .is_load = true};
+    WriteJob job{
+        .fill = [&](WriteBuilder& builder) { result = read_sources(request, builder, existing()); },
+        .is_load = true};
     if (!request.options.memory.empty()) job.memory_bytes = parse_byte_size(request.options.memory);
     if (request.options.dry_run) {
-      before = count_graph(*own);
-      result = rehearse_load(request, before.schema, before.totals, list_nodes, own->observer());
+      result = rehearse_load(request, existing(), own->observer());
       result.version = before.version;
       return result;
     }

@@ -30,6 +30,7 @@ JobWorker::JobWorker(const OpenOptions& graph, const std::string& name,
                      const ClientOptions& options)
     : state_(make_fork_safe<State>()) {
   const std::string target = graph.target.value_or("");
+  refuse_mistaken_address(target);
   const bool is_local = !names_cluster(target);
   std::shared_ptr<Engine> engine =
       is_local ? nullptr : Client::open(graph, options).session()->engine;

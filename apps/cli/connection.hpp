@@ -35,8 +35,9 @@ struct Connection {
 
  private:
   static OpenOptions checked(const GraphArguments& arguments, Access access) {
-    if (access == Access::scratch) return {.threads = 1};
     const std::string& graph = arguments.graph;
+    refuse_mistaken_address(graph);
+    if (access == Access::scratch) return {.threads = 1};
     if (access == Access::change && !names_cluster(graph) && !std::filesystem::exists(graph)) {
       fail(Errc::not_found, "{} does not exist. `shoal load` creates a graph.", printable(graph));
     }

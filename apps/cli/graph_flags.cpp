@@ -22,7 +22,8 @@ void add_files(CLI::App& verb, LoadRequest& request) {
       if (equals == std::string::npos) {
         throw CLI::ValidationError("--feature takes NAME=FILE, not " + feature);
       }
-      request.features.push_back({feature.substr(0, equals), feature.substr(equals + 1)});
+      request.features.push_back(
+          {feature.substr(0, equals), std::filesystem::path(feature.substr(equals + 1))});
     }
   };
   files
@@ -53,7 +54,20 @@ void add_load(CLI::App& app) {
   }
   verb->add_option("--ids", options.ids, "The kind of id of a new node type")
       ->check(CLI::IsMember({"int64", "uint64", "string"}));
+  verb->add_option_function<std::string>(
+          "--row-ids",
+          [&request = arguments->request](const std::string& path) {
+            request.row_ids = std::filesystem::path(path);
+          },
+          "A node table or a list of ids, in the order of each matrix's rows")
+      ->type_name("FILE");
+  verb->add_option("--first-id", options.first_id, "The node of each matrix's first row (0)")
+      ->type_name("ID");
+  verb->add_flag("--skip-empty", options.skip_empty, "An empty cell keeps a node's earlier value");
   add_header_flag(*verb, options.header);
+  verb->add_flag_function(
+      "--quotes,!--no-quotes", [&options](std::int64_t count) { options.quotes = count > 0; },
+      "Whether quotes enclose cells, or are only text");
   verb->add_option("--encoding", options.encoding, "Such as cp1252 or utf-16 (utf-8)");
   verb->add_option("--dates", options.dates, "How to read a date such as 01/02/03")
       ->check(CLI::IsMember({"dmy", "mdy", "ymd"}));

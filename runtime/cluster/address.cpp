@@ -51,6 +51,29 @@ std::vector<std::string> parse_addresses(std::string_view list) {
   return addresses;
 }
 
+void refuse_mistaken_address(const std::string& graph) {
+  std::error_code ignored;
+  if (names_cluster(graph) || std::filesystem::exists(graph, ignored)) return;
+  std::string_view servers = graph;
+  const std::size_t scheme = graph.find("://");
+  if (scheme != std::string::npos && graph.find('/') > scheme) {
+    servers = "HOST:PORT";
+  } else {
+    if (graph.starts_with("shoal:") && std::ranges::count(graph, ':') > 1) servers.remove_prefix(6);
+    try {
+      // A name that ends in a time of day or a small number, such as run:3, is a directory's.
+      constexpr std::uint16_t port_min = 80;
+      if (Address::parse(parse_addresses(servers).at(0)).port < port_min) return;
+    } catch (const Error&) {
+      return;
+    }
+  }
+  fail(Errc::invalid_argument,
+       "{} looks like an address, but a cluster's is {}{}. For a directory of this name, give its "
+       "absolute path.",
+       quote(graph), cluster_scheme, printable(servers));
+}
+
 std::string cluster_address(const std::vector<std::string>& peers) {
   return fmt::format("{}{}", cluster_scheme, fmt::join(peers, ","));
 }

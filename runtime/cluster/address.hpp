@@ -13,6 +13,10 @@ inline constexpr std::string_view cluster_scheme = "shoal://";
   return graph.starts_with("shoal:/");
 }
 
+/// Throws Errc::invalid_argument if `graph` is no path that exists, and looks like a server's
+/// address with another scheme than shoal://, or none.
+void refuse_mistaken_address(const std::string& graph);
+
 struct Address {
   std::string host;  ///< With no brackets.
   std::uint16_t port = 0;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runtime/formats/matrix_file.hpp"
+#include "runtime/matrix/sink.hpp"
 
 namespace shoal {
 
@@ -11,5 +12,9 @@ namespace shoal {
 void measure_csv(MatrixFile& matrix, const Observer& observer);
 
 void read_csv(const MatrixFile& matrix, Cutter& to, const Observer& observer);
+
+/// Reads whole numbers without rounding them to float64. `row` is int64, in any shape that fits.
+void read_csv_integers(const MatrixFile& matrix, const ValueType& row, const RowSink::Take& take,
+                       const Observer& observer);
 
 }  // namespace shoal

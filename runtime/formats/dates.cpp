@@ -29,6 +29,16 @@ DateParser::DateParser(std::optional<DateOrder> order) {
     formats_.push_back(std::string("%E4Y%m%d%ET%H%M%E*S") + zone);
 }
 
+bool DateParser::set_zone(const std::string& zone) {
+  if (absl::Time epoch; absl::ParseTime("%Ez", zone, &epoch, nullptr)) {
+    zone_ = absl::FixedTimeZone(static_cast<int>(-absl::ToUnixSeconds(epoch)));
+    return true;
+  }
+  // Abseil would also take a path, and the name of this machine's own zone.
+  return !zone.starts_with('/') && zone.find_first_of(".:") == std::string::npos &&
+         zone != "localtime" && absl::LoadTimeZone(zone, &zone_);
+}
+
 std::optional<Instant> DateParser::parse(std::string_view text) {
   constexpr std::size_t bytes_max = 64;
   // Abseil would also take "infinite-past", and stop reading at a null.
@@ -36,9 +46,11 @@ std::optional<Instant> DateParser::parse(std::string_view text) {
       text.find('\0') != std::string_view::npos) {
     return std::nullopt;
   }
+  const bool names_utc = text.ends_with(" UTC") || text.ends_with(" GMT");
+  const absl::TimeZone zone = names_utc ? absl::UTCTimeZone() : zone_;
   absl::Time time;
   const auto format = std::ranges::find_if(formats_, [&](const std::string& each) {
-    return absl::ParseTime(each, {text.data(), text.size()}, &time, nullptr);
+    return absl::ParseTime(each, {text.data(), text.size()}, zone, &time, nullptr);
   });
   if (format == formats_.end()) return std::nullopt;
   std::rotate(formats_.begin(), format, format + 1);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/time/time.h>
+
 #include <array>
 #include <cstdint>
 #include <optional>
@@ -18,16 +20,21 @@ struct Instant {
   std::int64_t nanoseconds = 0;
 };
 
-/// Reads dates, with or without a time of day and an offset. With no offset they are in UTC.
+/// Reads dates, with or without a time of day and an offset. With no offset they are in UTC,
+/// or in the zone that was set.
 class DateParser {
  public:
   /// With no order, it reads only what needs none: the year first, or the month by name.
   explicit DateParser(std::optional<DateOrder> order = {});
 
+  /// From an offset such as +02:00, or a name such as Europe/Oslo. False if it is neither.
+  [[nodiscard]] bool set_zone(const std::string& zone);
+
   [[nodiscard]] std::optional<Instant> parse(std::string_view text);
 
  private:
   std::vector<std::string> formats_;  // The last to match comes first.
+  absl::TimeZone zone_;
 };
 
 }  // namespace shoal

@@ -29,6 +29,24 @@ std::optional<DType> dtype_marked(const std::string& type) {
   return std::nullopt;
 }
 
+/// The value of `key` among options such as "{label:Person, id-type: int}", or nothing.
+std::string option_in(std::string_view cell, std::string_view key) {
+  std::string_view rest = cell.substr(std::min(cell.size(), cell.find('{')));
+  const auto trimmed = [](std::string_view text) {
+    std::string word(text);
+    std::erase_if(word, [](char c) { return c == ' ' || c == '\'' || c == '"'; });
+    return word;
+  };
+  while (rest.size() > 1) {
+    const std::string_view option = rest.substr(1, rest.find_first_of(",}", 1) - 1);
+    rest.remove_prefix(option.size() + 1);
+    const std::size_t colon = option.find(':');
+    if (colon != std::string_view::npos && lowercase(trimmed(option.substr(0, colon))) == key)
+      return trimmed(option.substr(colon + 1));
+  }
+  return {};
+}
+
 }  // namespace
 
 Heading Heading::parse(std::string_view cell) {
@@ -36,15 +54,25 @@ Heading Heading::parse(std::string_view cell) {
     if (const auto role = role_marked(lowercase(cell))) return {lowercase(cell.substr(1)), role};
   }
   const std::string_view without_options = cell.substr(0, cell.find('{'));
-  const std::size_t colon = without_options.rfind(':');
+  // The name of an id space may hold a colon.
+  const std::size_t colon = without_options.rfind(
+      ':', without_options.ends_with(')') ? without_options.rfind('(') : std::string_view::npos);
   if (colon == std::string_view::npos) return {std::string(cell)};
   const std::string_view suffix = without_options.substr(colon + 1);
   const std::string type = lowercase(suffix.substr(0, suffix.find_first_of("([")));
 
   Heading heading{std::string(cell.substr(0, colon)), role_marked(":" + type)};
-  // "rdfs:label" is only a name.
-  if (colon > 0 && !absl::ascii_isupper(suffix.empty() ? ' ' : suffix[0])) heading.mark.reset();
+  // "rdfs:label" and "rdf:type" are only names.
+  if (colon > 0 && !type.ends_with("id") && !absl::ascii_isupper(suffix.empty() ? ' ' : suffix[0]))
+    heading.mark.reset();
   heading.dtype = dtype_marked(type);
+  // The type in ":START_ID:int" means nothing.
+  if (heading.dtype && std::ranges::count(heading.name, ':') == 1) {
+    Heading end = parse(heading.name);
+    if (end.mark == Role::source || end.mark == Role::destination) return end;
+  }
+  if (heading.mark == Role::id) heading.dtype = dtype_marked(lowercase(option_in(cell, "id-type")));
+  heading.timezone = option_in(cell, "timezone");
   heading.is_list = suffix.ends_with("[]");
   heading.is_ignored = type == "ignore";
   if (!heading.mark && !heading.dtype && !heading.is_ignored) return {std::string(cell)};

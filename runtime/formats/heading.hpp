@@ -30,6 +30,7 @@ struct Heading {
   std::optional<DType> dtype = {};
   bool is_list = false;
   bool is_ignored = false;
+  std::string timezone = {};  ///< Of the dates that give none, if it says.
 
   [[nodiscard]] static Heading parse(std::string_view cell);
 

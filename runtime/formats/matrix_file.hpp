@@ -27,6 +27,7 @@ struct MatrixFile {
   bool is_float32 = false;
   std::optional<MatrixMetadata> metadata = {};
   std::optional<bool> header = {};  ///< The user's word on a CSV file's first row.
+  bool may_round = false;  ///< The user accepts that a CSV file's large integers lose digits.
 
   /// The non-zeros of the binary blocks read so far.
   std::shared_ptr<std::atomic<std::uint64_t>> tally =

@@ -30,6 +30,13 @@ std::optional<std::int64_t> parse_saved_integer(std::string_view text) {
   return static_cast<std::int64_t>(value);
 }
 
+bool is_rounded_integer(std::string_view text, double value) {
+  if (!(std::abs(value) >= 0x1p53)) return false;
+  text.remove_prefix(std::min(text.size(), text.find_first_not_of("+-0")));
+  return text.find_first_not_of("0123456789") == std::string_view::npos &&
+         text != fmt::format("{:.0f}", std::abs(value));
+}
+
 bool looks_numeric(std::string_view text) {
   // "Nan" and "Infinity" are likelier to be names.
   return text.find_first_of("0123456789") != std::string_view::npos &&

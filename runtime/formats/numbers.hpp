@@ -29,6 +29,9 @@ template <class Integer>
   return static_cast<Integer>(*saved);
 }
 
+/// Whether `text` is a whole number in plain digits that changed when it was read as `value`.
+[[nodiscard]] bool is_rounded_integer(std::string_view text, double value);
+
 /// True for "007", which as a number would be merged with "7".
 [[nodiscard]] inline bool has_leading_zero(std::string_view text) {
   return text.size() > 1 && text[0] == '0' && text[1] >= '0' && text[1] <= '9';

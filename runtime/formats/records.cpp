@@ -74,7 +74,8 @@ RecordSplitter::Outcome RecordSplitter::split(std::string_view& text, bool is_la
   while (!is_comment) {
     if (cells_.size() == dialect_.cells_max) return Outcome::too_many_cells;
     const std::uint64_t lines_before = lines_;
-    const char* cell_end = at != end && *at == '"' ? quoted_cell(at, end) : plain_cell(at, end);
+    const bool is_quoted = at != end && *at == '"' && dialect_.has_quotes;
+    const char* cell_end = is_quoted ? quoted_cell(at, end) : plain_cell(at, end);
     if (cell_end == nullptr) return is_last ? Outcome::bad_quote : Outcome::incomplete;
     // Between tabs, most programs write text as it is, also if it starts with a quote.
     const char* const next = skip_blanks(cell_end, end);
@@ -112,10 +113,13 @@ bool RecordReader::next() {
     } else if (outcome == bad_quote) {
       fail(Errc::bad_format,
            "{}: a quoted cell is not closed, or text follows its closing quote. Inside quotes, "
-           "write a quote twice.",
+           "write a quote twice. If a table's quotes are only text, pass --no-quotes.",
            place());
     } else if (outcome == too_many_cells) {
-      fail(Errc::limit_exceeded, "{}: a row has at most {} columns. Load wide features as .npy.",
+      fail(Errc::limit_exceeded,
+           "{}: a row has at most {} columns. Load wide features as .npy, and transpose an "
+           "edge_index "
+           "to one edge a row.",
            place(), splitter_.dialect().cells_max);
     } else if (text_.size() > line_bytes_max) {
       fail(Errc::limit_exceeded, "{}: a row has at most {}. Look for a quote that is not closed.",

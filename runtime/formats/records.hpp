@@ -23,6 +23,7 @@ struct Dialect {
   std::string comments = "#%";
   std::size_t cells_max = columns_max;
   bool keeps_empty_rows = false;
+  bool has_quotes = true;  ///< If not, a quote is a character like any other.
 };
 
 /// Splits text into records. Lines end in LF, CRLF or CR. A cell may be quoted as in RFC 4180, and
@@ -80,6 +81,7 @@ class RecordReader {
   [[nodiscard]] bool has_quotes() const { return splitter_.has_quotes(); }
   [[nodiscard]] const std::vector<std::string_view>& cells() const { return splitter_.cells(); }
   [[nodiscard]] std::uint64_t line() const { return line_; }
+  [[nodiscard]] std::uint64_t lines() const { return splitter_.lines(); }
 
   /// Such as "edges.csv:12".
   [[nodiscard]] std::string place() const;

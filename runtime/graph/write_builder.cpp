@@ -39,6 +39,12 @@ void check_edges(const EdgeArrays& edges) {
   }
 }
 
+void check_string(std::string_view text, std::string_view what, const std::string& name) {
+  if (text.size() <= feature_row_bytes_max) return;
+  fail(Errc::limit_exceeded, "{} {} has {} bytes, but a string has at most {}. Shorten it.", what,
+       quote(name), with_commas(text.size()), format_bytes(feature_row_bytes_max));
+}
+
 }  // namespace
 
 /// A chunk of edges that another thread groups while the caller reads on.
@@ -82,6 +88,7 @@ std::size_t WriteBuilder::edge_type(const EdgeTypeName& name) {
 }
 
 Key WriteBuilder::intern(std::size_t node_type, std::string_view id) {
+  check_string(id, "An id of node type", schema().node_types.at(node_type).name);
   return string_ids_.at(node_type).add(id);
 }
 
@@ -132,6 +139,8 @@ void WriteBuilder::set_feature(FeatureList& features, std::vector<RowRuns>& runs
     fail(Errc::invalid_argument, "Feature {} has {} rows, but needs {}: one for each node or edge.",
          quote(name), values.rows(), keys.size());
   }
+  for (std::size_t row = 0; values.type().is_string() && row < values.rows(); ++row)
+    check_string(values[row], "A value of feature", name);
   const std::size_t feature = features.declare({name, values.type()});
   runs.resize(features.items.size());
   route_rows(keys, &values, runs[feature]);

@@ -59,22 +59,23 @@ std::string describe_additions(const Schema& schema, const Totals& before, const
                      counted(sum_of(after.nodes), "node"), counted(sum_of(after.edges), "edge"));
 }
 
-LoadResult rehearse_load(const LoadRequest& request, const Schema& schema, const Totals& totals,
-                         const ListNodes& list_nodes, const Observer& observer) {
+LoadResult rehearse_load(const LoadRequest& request, const ExistingGraph& existing,
+                         const Observer& observer) {
+  const Schema& schema = existing.schema;
   KeysByType keys;
   WriteSettings settings{observer};
   settings.drain = [&](const Write& runs) { collect_keys(runs, keys); };
   WriteBuilder builder(schema, Partitioner(default_partitions), std::move(settings));
-  LoadResult result = read_sources(request, builder, list_nodes);
+  LoadResult result = read_sources(request, builder, existing);
   const Write rest = std::move(builder).finish();
   collect_keys(rest, keys);
 
-  Totals after = totals;
+  Totals after = existing.totals;
   after.nodes.resize(rest.nodes.size());
   after.edges.resize(rest.edges.size());
   for (std::size_t type = 0; type < keys.size(); ++type) {
     if (type < schema.node_types.size() && !keys[type].empty()) {
-      const Buffer known = list_nodes(schema.node_types[type].name);
+      const Buffer known = existing.nodes(schema.node_types[type].name);
       for (const Key key : known.as<Key>()) keys[type].erase(key);
     }
     after.nodes[type].count += keys[type].size();
@@ -82,7 +83,7 @@ LoadResult rehearse_load(const LoadRequest& request, const Schema& schema, const
   for (std::size_t type = 0; type < rest.edges.size(); ++type)
     after.edges[type].count += rest.edges[type].count;
   result.summaries.push_back(fmt::format("Would add {}\nThis was a dry run, and changed nothing.",
-                                         list_additions(rest.schema, totals, after)));
+                                         list_additions(rest.schema, existing.totals, after)));
   return result;
 }
 

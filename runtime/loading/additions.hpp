@@ -11,8 +11,7 @@ namespace shoal {
                                              const Totals& after, std::uint64_t version);
 
 /// A dry run: reads the sources as a load would, keeping only the keys of their nodes.
-[[nodiscard]] LoadResult rehearse_load(const LoadRequest& request, const Schema& schema,
-                                       const Totals& totals, const ListNodes& list_nodes,
+[[nodiscard]] LoadResult rehearse_load(const LoadRequest& request, const ExistingGraph& existing,
                                        const Observer& observer);
 
 }  // namespace shoal

@@ -96,6 +96,20 @@ void doubt_shared_type(const Table& table, const EdgeRoles& roles, Destination& 
   to.warn(doubt);
 }
 
+void doubt_crossed_types(const Table& table, const EdgeRoles& roles, const EdgeTypeName& type,
+                         Destination& to) {
+  const Heading& from = table.heading(roles.source);
+  const Heading& onto = table.heading(roles.destination);
+  if (!table.has_header() || names_type(from, type.source) || !names_type(from, type.destination) ||
+      !names_type(onto, type.source))
+    return;
+  to.warn(fmt::format(
+      "{}: column {} went to node type {}, and column {} to {}. If that is the wrong way round, "
+      "change --type, or pass --reverse.",
+      table.name(), quote(table.layout().header[roles.source]), quote(type.source),
+      quote(table.layout().header[roles.destination]), quote(type.destination)));
+}
+
 void doubt_edges(const Table& table, const EdgeRoles& roles, std::uint64_t rows, Destination& to) {
   const LoadOptions& options = table.options();
   const auto warn = [&](std::string_view text) {
@@ -109,6 +123,12 @@ void doubt_edges(const Table& table, const EdgeRoles& roles, std::uint64_t rows,
   if (const auto stated = stated_edges(table); stated > rows) {
     warn(fmt::format("its comments speak of {} edges, but it has {}. It may be cut short.",
                      with_commas(stated.value_or(0)), counted(rows, "row")));
+  }
+  if (table.layout().header_is_guessed && !roles.weight && options.weight.empty()) {
+    warn(
+        "the comment above its rows was read as their header, and names no weight. --weight "
+        "chooses "
+        "one, and --no-header reads the third and fourth columns as weight and time.");
   }
   const auto& sample = table.layout().sample;
   if (!table.has_header() && !options.header && sample.size() > 1 && table.layout().width > 2 &&

@@ -12,6 +12,10 @@ namespace shoal {
 /// hold different things, and warns if they may.
 void doubt_shared_type(const Table& table, const EdgeRoles& roles, Destination& to);
 
+/// Warns if the columns of ids are each named for the node type at the other end.
+void doubt_crossed_types(const Table& table, const EdgeRoles& roles, const EdgeTypeName& type,
+                         Destination& to);
+
 /// Warns of edges that are meant both ways, weights that may be labels, and rows that are missing.
 void doubt_edges(const Table& table, const EdgeRoles& roles, std::uint64_t rows, Destination& to);
 

@@ -55,9 +55,9 @@ class EdgeListReader {
   EdgeListReader(Table& table, Destination& to)
       : table_(table),
         to_(to),
-        roles_(EdgeRoles::claim(table)),
+        roles_(EdgeRoles::claim(table, to.types)),
         type_(type_for(table, roles_, to.types)),
-        sink_(to.write, {table.options().undirected, !table.free_columns().empty()}),
+        sink_(to, {table.options().undirected, !table.free_columns().empty()}),
         only_(declare_types()),
         features_(table, existing_features()) {
     if (roles_.time) times_.emplace(table, *roles_.time);
@@ -100,6 +100,7 @@ class EdgeListReader {
                            quote(type_->to_string())));
     }
     if (is_one_type) doubt_shared_type(table_, roles_, to_);
+    doubt_crossed_types(table_, roles_, *type_, to_);
     ends_.first =
         declare_ids(table_, std::span(both).first(is_one_type ? 2 : 1), type_->source, to_.write);
     ends_.second = declare_ids(table_, std::span(both).last(1), type_->destination, to_.write);
@@ -197,6 +198,7 @@ class EdgeListReader {
       summary += "\n  No column is the weight. --weight chooses one.";
     to_.report.summaries.push_back(std::move(summary));
     doubt_edges(table_, roles_, rows_, to_);
+    sink_.warn_if_repeated(table_.name());
   }
 
   Table& table_;

@@ -2,7 +2,8 @@
 
 #include <set>
 
-#include "runtime/graph/schema.hpp"
+#include "runtime/loading/other_ends.hpp"
+#include "runtime/loading/other_shapes.hpp"
 #include "runtime/loading/time_column.hpp"
 
 namespace shoal {
@@ -69,6 +70,29 @@ void refuse_passed_over(const Table& table, std::size_t source, std::size_t dest
     refuse(destination);
 }
 
+/// The type of the table's edges, if it is known beforehand and joins two node types.
+std::optional<EdgeTypeName> bipartite_type(const Table& table, const Schema& schema) {
+  const std::string& given = table.options().type;
+  if (given.empty() && schema.edge_types.size() != 1) return std::nullopt;
+  EdgeTypeName type = schema.edge_type_to_write(given);
+  if (type.source == type.destination) return std::nullopt;
+  if (table.options().reverse) std::swap(type.source, type.destination);
+  return type;
+}
+
+/// Of "user" and "user_id", the second.
+MaybeColumn claim_for_type(Table& table, const std::string& node_type) {
+  if (!table.has_header()) return std::nullopt;
+  MaybeColumn found;
+  for (const std::size_t column : table.free_columns()) {
+    if (names_type(table.heading(column), node_type) &&
+        (!found || bare_word(table.name_of(column)).ends_with("id"))) {
+      found = column;
+    }
+  }
+  return found ? table.claim_if_free(*found) : found;
+}
+
 void claim_by_position(Table& table, EdgeRoles& roles) {
   const LoadOptions& options = table.options();
   std::size_t third = std::min(roles.source, roles.destination) + 2;
@@ -89,7 +113,20 @@ std::size_t distinct_in_sample(const Table& table, std::size_t column) {
   return values.size();
 }
 
-EdgeRoles EdgeRoles::claim(Table& table) {
+bool names_type(const Heading& heading, const std::string& node_type) {
+  const std::string type = bare_word(node_type);
+  const std::string name = bare_word(heading.node_type.empty() ? heading.name : heading.node_type);
+  const std::string singular = type.ends_with('s') ? type.substr(0, type.size() - 1) : type;
+  return !singular.empty() &&
+         std::ranges::any_of(std::array{type, singular}, [&](const std::string& stem) {
+           return name == "id" + stem ||
+                  (name.starts_with(stem) &&
+                   is_among(name.substr(stem.size()),
+                            "  s id ids idx index key no number name uuid "));
+         });
+}
+
+EdgeRoles EdgeRoles::claim(Table& table, const Schema& schema) {
   const LoadOptions& options = table.options();
   EdgeRoles roles;
   MaybeColumn source = table.claim_chosen(options.src, "--src");
@@ -107,6 +144,23 @@ EdgeRoles EdgeRoles::claim(Table& table) {
     if (!roles.relation) roles.relation = table.claim_named(Role::relation, "--relation");
   }
 
+  if (const auto type = bipartite_type(table, schema)) {
+    const bool is_open = !source && !destination;
+    if (!source) source = claim_for_type(table, type->source);
+    if (!destination) destination = claim_for_type(table, type->destination);
+    if (is_open && options.reverse && source && destination && *destination < *source) {
+      fail(Errc::ambiguous_input,
+           "{}: --reverse would put column {} into node type {}. --type names the edges as stored, "
+           "so "
+           "turn it round or drop --reverse; or else pass --src and --dst.",
+           table.name(), quote(table.name_of(*destination)), quote(type->source));
+    }
+  }
+  const bool is_guess = !source && !destination;
+  // A matrix's nodes may be called u and v, or have one of the usual names by chance.
+  const bool is_named = source && destination && table.name_of(*source).size() > 1;
+  if (!is_named && options.src.empty() && options.dst.empty()) refuse_other_shapes(table);
+
   // A label called "target", or times called "start" and "end", must not be taken for the ids.
   const bool names_are_sure = source && destination && lowercase(table.name_of(*source)) != "start";
   if (!source) source = table.claim_first(destination ? 1 : 2);
@@ -119,6 +173,7 @@ EdgeRoles EdgeRoles::claim(Table& table) {
   }
   if (!names_are_sure && options.src.empty() && options.dst.empty())
     refuse_passed_over(table, *source, *destination);
+  if (is_guess && table.has_header()) refuse_other_ends(table, *source, *destination);
   std::tie(roles.source, roles.destination) =
       options.reverse ? std::pair(*destination, *source) : std::pair(*source, *destination);
   if (!table.has_header()) claim_by_position(table, roles);

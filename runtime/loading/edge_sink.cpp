@@ -7,7 +7,7 @@
 namespace shoal {
 
 EdgeSink::Stream& EdgeSink::stream_of(const EdgeTypeName& type, Values values) {
-  const std::size_t index = write_.edge_type(type);
+  const std::size_t index = to_.write.edge_type(type);
   Stream& stream = streams_.try_emplace(index, Stream{index, values}).first->second;
   if (stream.values != values) {
     fail(Errc::type_mismatch, "Only some edges of type {} have a weight or a time.",
@@ -23,8 +23,12 @@ EdgeSink::Route EdgeSink::route(const EdgeTypeName& type, Values values) {
 }
 
 void EdgeSink::flush(Stream& stream) {
-  std::uint64_t place = write_.add_edges(
-      stream.type, {stream.sources, stream.destinations, stream.weights, stream.times});
+  const EdgeArrays edges{stream.sources, stream.destinations, stream.weights, stream.times};
+  std::uint64_t place = to_.write.add_edges(stream.type, edges);
+  repeated_.add(stream.type, edges);
+  const EdgeType& type = to_.write.schema().edge_types[stream.type];
+  to_.note_nodes(type.source, stream.sources);
+  to_.note_nodes(type.destination, stream.destinations);
   while (stream.places.size() < stream.rows.size()) stream.places.push_back(place++);
   stream.sources.clear();
   stream.destinations.clear();
@@ -39,6 +43,14 @@ void EdgeSink::hand_over(const std::function<void(const Stream&)>& visit) {
     stream.places.clear();
     stream.rows.clear();
   }
+}
+
+void EdgeSink::warn_if_repeated(std::string_view name) {
+  if (!repeated_.are_all_present()) return;
+  to_.warn(fmt::format(
+      "{}: its edges seem to be in the graph already, and loading them again doubles them. To "
+      "replace edges, clear their type first, or load into a new graph.",
+      name));
 }
 
 std::optional<float> to_weight(double value) {

@@ -5,7 +5,8 @@
 #include <optional>
 #include <vector>
 
-#include "runtime/graph/write_builder.hpp"
+#include "runtime/loading/destination.hpp"
+#include "runtime/loading/repeated_edges.hpp"
 
 namespace shoal {
 
@@ -51,7 +52,7 @@ class EdgeSink {
     Stream* backward = nullptr;
   };
 
-  EdgeSink(WriteBuilder& write, Shape shape) : write_(write), shape_(shape) {}
+  EdgeSink(Destination& to, Shape shape) : to_(to), shape_(shape), repeated_(to.existing) {}
 
   /// Declares the type. Between two node types, reverse edges get the relation "rev_" + relation.
   Route route(const EdgeTypeName& type, Values values);
@@ -83,6 +84,9 @@ class EdgeSink {
   /// Gives the write the edges that wait, shows each stream to `visit`, and forgets their rows.
   void hand_over(const std::function<void(const Stream&)>& visit = {});
 
+  /// Call after the last hand_over(), with the name of the table.
+  void warn_if_repeated(std::string_view name);
+
  private:
   void push(Stream& stream, Key source, Key destination, const Edge& edge) {
     stream.sources.push_back(source);
@@ -100,8 +104,9 @@ class EdgeSink {
   Stream& stream_of(const EdgeTypeName& type, Values values);
   void flush(Stream& stream);
 
-  WriteBuilder& write_;
+  Destination& to_;
   Shape shape_;
+  RepeatedEdges repeated_;
   std::map<std::size_t, Stream> streams_;
   std::uint64_t pushed_ = 0;
 };

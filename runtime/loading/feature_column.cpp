@@ -50,14 +50,34 @@ std::optional<ValueType> known_type(const std::string& name, const FeatureList& 
   return known.items.empty() ? std::nullopt : std::optional(known.items[0].type);
 }
 
-FeatureColumn::FeatureColumn(const Table& table, std::size_t column, std::optional<ValueType> known)
+FeatureColumn::FeatureColumn(const Table& table, std::size_t column, std::optional<ValueType> known,
+                             bool is_declared)
     : table_(&table),
       column_(column),
       was_known_(known.has_value()),
       is_inferred_(!known && table.array(column) == nullptr && !table.heading(column).dtype),
+      may_round_(is_declared || table.heading(column).dtype),
       type_(std::move(known)) {
   if (!is_utf8(name()))
     fail(Errc::bad_format, "{}: the header {} {}", table.name(), quote(name()), not_utf8_advice);
+}
+
+void FeatureColumn::note_if_rounded(std::string_view cell) {
+  constexpr std::size_t digits_exact = 15;
+  if (cell.size() > digits_exact && first_rounded_.empty() &&
+      is_rounded_integer(cell, parse_real(cell).value_or(0))) {
+    first_rounded_ = fmt::format("{}, column {}: {}", table_->place(), column_ + 1, quote(cell));
+  }
+}
+
+void FeatureColumn::refuse_rounded() const {
+  if (first_rounded_.empty() || type_ != ValueType{DType::float64}) return;
+  fail(Errc::bad_number,
+       "{} would lose digits, as feature {} holds float64. Pass --declare {}=float64 to round it, "
+       "or {}.",
+       first_rounded_, quote(name()), printable(name()),
+       was_known_ ? "rename the column"
+                  : "--declare " + printable(name()) + "=string to keep it as text");
 }
 
 void FeatureColumn::narrow_choices(std::string_view cell) {
@@ -130,6 +150,12 @@ std::optional<std::string_view> FeatureColumn::packed_cell() {
 void FeatureColumn::add() {
   ++rows_;
   if (!is_inferred_) {
+    const ArrayColumn* array = table_->array(column_);
+    if (!may_round_ && type_ && type_->dtype == DType::float64 && type_->shape.empty() &&
+        (array == nullptr || array->values.type.dtype > DType::float64)) {
+      note_if_rounded(table_->cell(column_));
+      refuse_rounded();
+    }
     const auto bytes = packed_cell();
     cells_.push_back(bytes.value_or(""));
     is_set_.push_back(bytes.has_value());
@@ -139,6 +165,7 @@ void FeatureColumn::add() {
   const std::string_view cell = table_->cell(column_);
   if (!is_utf8(cell)) table_->refuse(column_, Errc::bad_format, not_utf8_advice);
   cells_.push_back(cell);
+  note_if_rounded(cell);
   if (!means_missing(cell)) narrow_choices(cell);
 }
 
@@ -163,6 +190,7 @@ void FeatureColumn::settle() {
            : c.all_reals    ? DType::float64
            : c.all_booleans ? DType::boolean
                             : DType::string};
+  refuse_rounded();
   for (std::size_t row = 0; row < cells_.size(); ++row) {
     is_set_.push_back(!is_unset(cells_[row]));
     unset_ += is_set_.back() ? 0 : 1;

@@ -20,7 +20,8 @@ namespace shoal {
 /// cell. An empty cell leaves the feature unset, and so does "NA" or the like among numbers.
 class FeatureColumn {
  public:
-  FeatureColumn(const Table& table, std::size_t column, std::optional<ValueType> known);
+  FeatureColumn(const Table& table, std::size_t column, std::optional<ValueType> known,
+                bool is_declared);
 
   [[nodiscard]] std::size_t column() const { return column_; }
   [[nodiscard]] const std::string& name() const { return table_->name_of(column_); }
@@ -33,6 +34,10 @@ class FeatureColumn {
   /// If so, values() has to wait for settle().
   [[nodiscard]] bool is_inferred() const { return is_inferred_; }
   [[nodiscard]] std::size_t held_bytes() const { return cells_.bytes().size(); }
+
+  /// Both wait for settle() if the type is inferred.
+  [[nodiscard]] bool has_unset() const { return unset_ > 0; }
+  [[nodiscard]] bool is_set(std::uint64_t row) const { return is_set_[row]; }
 
   /// Takes the cell of the table's current row.
   void add();
@@ -65,6 +70,8 @@ class FeatureColumn {
     std::string first_text;  // With its place.
   };
 
+  void note_if_rounded(std::string_view cell);
+  void refuse_rounded() const;
   void narrow_choices(std::string_view cell);
   [[nodiscard]] std::optional<std::string_view> packed_cell();
   [[nodiscard]] bool is_unset(std::string_view cell) const;
@@ -73,10 +80,12 @@ class FeatureColumn {
   std::size_t column_;
   bool was_known_;
   bool is_inferred_;
+  bool may_round_;  // The user chose the type, for this load.
   std::optional<ValueType> type_;
   StringList cells_;  // Text if the type is inferred, and otherwise packed.
   std::vector<bool> is_set_;
   Choices choices_;
+  std::string first_rounded_;  // An integer that float64 cannot hold, with its place.
   std::uint64_t rows_ = 0;
   std::uint64_t unset_ = 0;
   std::string text_;

@@ -11,7 +11,9 @@
 #include "runtime/formats/matrix_market.hpp"
 #include "runtime/formats/npy.hpp"
 #include "runtime/formats/stored_block.hpp"
-#include "runtime/loading/feature_column.hpp"
+#include "runtime/loading/array_rows.hpp"
+#include "runtime/loading/row_ids.hpp"
+#include "runtime/loading/table_features.hpp"
 #include "runtime/matrix/matrix_merge.hpp"
 #include "runtime/resources/detection.hpp"
 #include "runtime/storage/file.hpp"
@@ -77,24 +79,58 @@ void read_rows(const MatrixFile& matrix, RowSink& rows, const Observer& observer
   merge.finish();
 }
 
+std::string source_name(const LoadSource& source) {
+  const auto* path = std::get_if<std::filesystem::path>(&source);
+  return printable(path != nullptr ? path->string() : std::get<ArraySource>(source).name);
+}
+
+/// Returns a summary.
+std::string read_arrays(ArrayRows&& table, RowIds& ids, WriteBuilder& write) {
+  for (std::size_t column = 0; column + 1 < table.layout().width; ++column)
+    table.claim_if_free(column);
+  TableFeatures feature(table, &write.schema().node_types[ids.node_type()].features);
+  std::uint64_t done = 0;
+  std::vector<std::uint64_t> held;
+  const auto hand_over = [&] {
+    feature.hand_over(ids.keys(table.name(), done, held.size()), held,
+                      [&](const std::string& name, auto keys, const ArrayView& values) {
+                        write.set_node_feature(ids.node_type(), name, keys, values);
+                      });
+    feature.clear();
+    done += held.size();
+    held.clear();
+  };
+  while (table.next()) {
+    held.push_back(feature.add());
+    if (feature.is_full()) hand_over();
+  }
+  ids.check(table.name(), done + held.size());
+  hand_over();
+  return fmt::format("{}: {}, as feature {} of {}", table.name(), counted(done, "row"),
+                     quote(table.name_of(table.layout().width - 1)), ids.describe());
+}
+
 class FeatureMatrixReader {
  public:
-  FeatureMatrixReader(const FeatureFile& file, const std::string& type, const LoadOptions& options,
+  FeatureMatrixReader(const FeatureFile& file, RowIds& ids, const LoadOptions& options,
                       WriteBuilder& write)
       : file_(file),
+        path_(std::get<std::filesystem::path>(file.matrix)),
+        ids_(ids),
         options_(options),
         write_(write),
-        name_(printable(file.path.string())),
-        nodes_(numbered_node_type(name_, type, write)),
+        name_(source_name(file.matrix)),
+        nodes_(ids.node_type()),
         known_(known_type(file.name, write.schema().node_types[nodes_].features,
                           declared_features(options))) {}
 
   std::string read() {
-    if (is_directory(file_.path)) return read_stored(open());
-    Input input(file_.path, write_.observer());
+    if (is_directory(path_)) return read_stored(open());
+    Input input(path_, write_.observer());
     name_ = input.name();
     if (is_npy(input)) {
       NpyReader npy(input);
+      ids_.check(name_, npy.rows());
       npy.for_each_chunk(std::bind_front(&FeatureMatrixReader::set_rows, this));
       return summary(npy.rows(), npy.type());
     }
@@ -103,18 +139,19 @@ class FeatureMatrixReader {
     if (is_matrix_market(input)) {
       const Array array = read_dense(
           input, known_ && known_->dtype > DType::float32 ? DType::float64 : DType::float32);
+      ids_.check(name_, array.rows);
       set_rows(0, array.view());
       return summary(array.rows, array.type);
     }
     const bool can_reread =
-        (options_.encoding.empty() || exists(MatrixMetadata::path_for(file_.path))) &&
-        file_.path != "-" && is_regular_file(file_.path);
+        (options_.encoding.empty() || exists(MatrixMetadata::path_for(path_))) && path_ != "-" &&
+        is_regular_file(path_);
     return can_reread ? read_stored(open()) : read_copy(input);
   }
 
  private:
   [[nodiscard]] MatrixFile open() const {
-    return MatrixFile::open(file_.path, options_.header, write_.observer());
+    return MatrixFile::open(path_, options_.header, write_.observer());
   }
 
   /// CSV is read twice, so what comes from a pipe or a decoder is saved first.
@@ -127,26 +164,33 @@ class FeatureMatrixReader {
       MatrixFile matrix{path, {path}, MatrixFormat::csv};
       matrix.header = options_.header;
       measure_csv(matrix, write_.observer());
-      return read_stored(matrix);
+      return read_stored(std::move(matrix));
     } catch (const Error& error) {
       throw Error(error.code(), absl::StrReplaceAll(error.what(), {{path, name_}}));
     }
   }
 
-  std::string read_stored(const MatrixFile& matrix) {
+  std::string read_stored(MatrixFile matrix) {
     const ValueType values = type_for(matrix, file_.name, known_);
+    ids_.check(name_, matrix.rows);
+    const auto take = std::bind_front(&FeatureMatrixReader::set_rows, this);
+    if (matrix.format == MatrixFormat::csv && values.dtype == DType::int64 && matrix.rows > 0) {
+      read_csv_integers(matrix, values, take, write_.observer());
+      return summary(matrix.rows, values);
+    }
+    matrix.may_round = declared_features(options_).find(file_.name).has_value();
     if (matrix.format != MatrixFormat::csv &&
         matrix.stored_bytes() / values.row_bytes() < matrix.rows / 4) {
       require_memory(name_, matrix.rows, sizeof(Key) + values.row_bytes());
     }
-    RowSink rows(matrix.rows, values, std::bind_front(&FeatureMatrixReader::set_rows, this));
+    RowSink rows(matrix.rows, values, take);
     read_rows(matrix, rows, write_.observer());
     return summary(matrix.rows, values);
   }
 
   /// Converts them to the feature's type, if it has another.
   void set_rows(std::uint64_t first, const ArrayView& rows) {
-    const auto keys = row_keys(first, rows.rows());
+    const auto keys = ids_.keys(name_, first, rows.rows());
     if (!known_ || known_ == rows.type() || known_->is_string() ||
         known_->row_bytes() / size_of(known_->dtype) !=
             rows.type().row_bytes() / size_of(rows.type().dtype)) {
@@ -165,12 +209,13 @@ class FeatureMatrixReader {
   }
 
   [[nodiscard]] std::string summary(std::uint64_t rows, const ValueType& values) const {
-    return fmt::format("{}: {} of {}, as feature {} of the nodes from 0", name_,
-                       counted(rows, "row"), known_.value_or(values).to_string(),
-                       quote(file_.name));
+    return fmt::format("{}: {} of {}, as feature {} of {}", name_, counted(rows, "row"),
+                       known_.value_or(values).to_string(), quote(file_.name), ids_.describe());
   }
 
   const FeatureFile& file_;
+  const std::filesystem::path& path_;
+  RowIds& ids_;
   const LoadOptions& options_;
   WriteBuilder& write_;
   std::string name_;
@@ -180,9 +225,21 @@ class FeatureMatrixReader {
 
 }  // namespace
 
-std::string read_feature_matrix(const FeatureFile& file, const std::string& type,
-                                const LoadOptions& options, WriteBuilder& write) {
-  return FeatureMatrixReader(file, type, options, write).read();
+void read_feature_matrices(const LoadRequest& request, Destination& to) {
+  if (request.features.empty()) return;
+  RowIds ids(request, source_name(request.features[0].matrix), to);
+  // Beside tables, --header is about those: a matrix would lose its first row to it.
+  LoadOptions options = request.options;
+  if (!request.nodes.empty() || !request.edges.empty() ||
+      (request.row_ids && std::holds_alternative<std::filesystem::path>(*request.row_ids))) {
+    options.header.reset();
+  }
+  for (const FeatureFile& file : request.features) {
+    const auto* arrays = std::get_if<ArraySource>(&file.matrix);
+    to.report.summaries.push_back(arrays != nullptr
+                                      ? read_arrays(ArrayRows(*arrays, options), ids, to.write)
+                                      : FeatureMatrixReader(file, ids, options, to.write).read());
+  }
 }
 
 std::size_t numbered_node_type(std::string_view file, const std::string& type,
@@ -191,8 +248,9 @@ std::size_t numbered_node_type(std::string_view file, const std::string& type,
   if (!existing) return write.node_type(type, IdKind::int64);
   if (write.schema().node_types[*existing].id_kind == IdKind::string) {
     fail(Errc::type_mismatch,
-         "{}: row i of a matrix belongs to node i, but node type {} has string ids. Use a node "
-         "table, or set_features in Python.",
+         "{}: row i of a matrix belongs to node i, but node type {} has string ids. For a feature, "
+         "list "
+         "the rows' ids with --row-ids FILE (ids= in Python).",
          file, quote(type));
   }
   return *existing;

@@ -1,14 +1,12 @@
 #pragma once
 
-#include "runtime/graph/write_builder.hpp"
-#include "runtime/loading/load_request.hpp"
+#include "runtime/loading/destination.hpp"
 
 namespace shoal {
 
-/// Reads a matrix in any format as one feature: row i belongs to node i, and creates it.
-/// Returns a summary.
-std::string read_feature_matrix(const FeatureFile& file, const std::string& type,
-                                const LoadOptions& options, WriteBuilder& write);
+/// Reads each of the request's matrices, in any format, as one feature. Their rows belong to the
+/// nodes that RowIds gives, and create them.
+void read_feature_matrices(const LoadRequest& request, Destination& to);
 
 /// Declares the node type of a matrix's rows. Refuses one with string ids.
 std::size_t numbered_node_type(std::string_view file, const std::string& type, WriteBuilder& write);

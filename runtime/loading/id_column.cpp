@@ -10,6 +10,8 @@ IdKind infer_id_kind(const Table& table, std::span<const std::size_t> columns) {
   std::size_t numbers = 0;
   std::size_t words = 0;
   for (const std::size_t column : columns) {
+    const Heading& heading = table.heading(column);
+    if (heading.mark && heading.dtype == DType::string) return IdKind::string;
     if (const ArrayColumn* array = table.array(column)) {
       if (array->values.type.is_string()) return IdKind::string;
       if (array->is_unsigned) kind = IdKind::uint64;

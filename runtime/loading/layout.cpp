@@ -101,7 +101,9 @@ char detect_separator(Input& input, const std::string& comments, TableKind kind,
   char best = ',';
   std::tuple<bool, bool, std::size_t> best_score{false, false, 0};
   for (const char separator : {'\t', ';', ',', '|', ' '}) {
-    const Rows rows = split_sample(input, {separator, comments});
+    const Rows rows = split_sample(input, {.separator = separator,
+                                           .comments = comments,
+                                           .has_quotes = options.quotes.value_or(true)});
     const auto [width, alike] = usual_width(rows);
     if (width < 2) continue;
     const auto numeric = std::ranges::count_if(rows, [](const SampleRow& row) {
@@ -153,6 +155,25 @@ bool is_header(const Input& input, std::span<const SampleRow> rows) {
       input.name(), first.line, quote(first.cells[0]));
 }
 
+/// Whether the cells of a comment are names for the columns of `first`, and not prose or a row that
+/// was commented out.
+bool looks_like_names(const SampleRow& comment, const SampleRow& first, char separator,
+                      std::string_view text) {
+  const auto some_cell_has = [&](char c) {
+    return std::ranges::any_of(comment.cells,
+                               [&](const auto& cell) { return cell.find(c) != std::string::npos; });
+  };
+  const bool is_prose = separator == ' '
+                            ? !some_cell_has('_')
+                            : separator != '\t' && some_cell_has(' ') &&
+                                  text.find(std::string{separator, ' '}) != std::string_view::npos;
+  return !is_prose && comment.cells.size() > 2 && starts_with_number(first) &&
+         std::ranges::none_of(comment.cells, [](const std::string& cell) {
+           return cell.empty() || looks_numeric(cell) ||
+                  cell.find_first_of(":=#") != std::string::npos;
+         });
+}
+
 /// The header in a comment just above the first row, as NumPy's savetxt writes it; or nothing.
 std::vector<std::string> commented_header(Input& input, const SampleRow& first,
                                           const Dialect& dialect, TableKind kind,
@@ -167,7 +188,8 @@ std::vector<std::string> commented_header(Input& input, const SampleRow& first,
   SampleRow header{first.line - 1, {splitter.cells().begin(), splitter.cells().end()}};
   const bool is_promised = options.header == true && starts_with_number(first);
   if (header.cells.size() != first.cells.size() ||
-      !(is_promised || is_known_header(header, kind, options)))
+      !(is_promised || is_known_header(header, kind, options) ||
+        looks_like_names(header, first, dialect.separator, lines.cells()[0])))
     return {};
   return std::move(header.cells);
 }
@@ -241,6 +263,7 @@ void keep_sample(Rows rows, Layout& layout) {
 Layout detect_layout(Input& input, TableKind kind, const LoadOptions& options) {
   Layout layout;
   layout.dialect.comments = options.comments.value_or(layout.dialect.comments);
+  layout.dialect.has_quotes = options.quotes.value_or(true);
   layout.dialect.separator = options.separator.empty()
                                  ? detect_separator(input, layout.dialect.comments, kind, options)
                                  : separator_named(options.separator);
@@ -264,7 +287,11 @@ Layout detect_layout(Input& input, TableKind kind, const LoadOptions& options) {
     find_header(input, rows, kind, options, layout);
   const SampleRow& top = rows[layout.title_rows];
   layout.first_line = top.line + (layout.header.empty() ? 0 : 1);
-  if (layout.header.empty() && layout.title_rows == 0) layout.header = commented;
+  if (layout.header.empty() && layout.title_rows == 0) {
+    layout.header = commented;
+    layout.header_is_guessed =
+        !commented.empty() && !options.header && !is_known_header({0, commented}, kind, options);
+  }
   const std::size_t widest = std::max(usual_width(rows).first, layout.header.size());
   layout.width = layout.header.empty() ? 0 : filled_width(top);
   std::erase_if(rows, [&](const SampleRow& row) { return row.line < layout.first_line; });

@@ -23,6 +23,7 @@ struct SampleRow {
 struct Layout {
   Dialect dialect;
   std::vector<std::string> header;   ///< Empty if there is none.
+  bool header_is_guessed = false;    ///< It is a comment with none of the usual names.
   std::uint64_t first_line = 1;      ///< Data starts here or later.
   std::size_t title_rows = 0;        ///< Rows above the header or the data that are neither.
   std::size_t width = 0;             ///< Up to the last column in use.

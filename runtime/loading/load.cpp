@@ -17,6 +17,7 @@ namespace fs = std::filesystem;
 
 void read_table(Table&& table, TableKind kind, Destination& to) {
   (kind == TableKind::nodes ? read_node_table : read_edge_list)(table, to);
+  to.warn(table.warning());
 }
 
 void read_files(std::span<const fs::path> paths, TableKind kind, const LoadOptions& options,
@@ -64,7 +65,8 @@ void refuse_second_stream(const LoadRequest& request) {
   };
   if (std::ranges::count_if(request.nodes, is_stream) +
           std::ranges::count_if(request.edges, is_stream) +
-          std::ranges::count(request.features, "-", &FeatureFile::path) >
+          std::ranges::count_if(request.features, is_stream, &FeatureFile::matrix) +
+          (request.row_ids && is_stream(*request.row_ids) ? 1 : 0) >
       1) {
     fail(Errc::invalid_argument, "Standard input, \"-\", can be read only once.");
   }
@@ -72,10 +74,16 @@ void refuse_second_stream(const LoadRequest& request) {
 
 }  // namespace
 
-LoadResult read_sources(const LoadRequest& request, WriteBuilder& write, ListNodes list_nodes) {
+LoadResult read_sources(const LoadRequest& request, WriteBuilder& write,
+                        const ExistingGraph& existing) {
   refuse_second_stream(request);
   write.mark_as_load();
-  Destination to{write, NodeDirectory(write, std::move(list_nodes)), write.schema()};
+  Destination to{write, existing, NodeDirectory(write, existing), write.schema()};
+  const bool has_row_ids = request.row_ids || !request.options.first_id.empty();
+  if (has_row_ids && request.features.empty())
+    fail(Errc::invalid_argument,
+         "--row-ids and --first-id are for the rows of a --feature matrix.");
+  if (!has_row_ids && !request.features.empty()) to.numbers.emplace();
   std::vector<LoadSource> nodes = request.nodes;
   std::vector<LoadSource> edges;
   for (const LoadSource& source : request.edges) {
@@ -92,13 +100,7 @@ LoadResult read_sources(const LoadRequest& request, WriteBuilder& write, ListNod
   }
   read_each(nodes, TableKind::nodes, request.options, to);
   read_each(edges, TableKind::edges, request.options, to);
-  // Beside tables, --header is about those: a matrix would lose its first row to it.
-  LoadOptions for_matrices = request.options;
-  if (!nodes.empty() || !edges.empty()) for_matrices.header.reset();
-  for (const FeatureFile& file : request.features) {
-    to.report.summaries.push_back(read_feature_matrix(
-        file, node_type_for(request.options.type, to.types), for_matrices, write));
-  }
+  read_feature_matrices(request, to);
   return std::move(to.report);
 }
 

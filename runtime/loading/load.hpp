@@ -7,6 +7,6 @@ namespace shoal {
 /// Reads the nodes, then the edges, then the features into `write`, and returns how each was read.
 /// An error gives the file, the line and the cause.
 [[nodiscard]] LoadResult read_sources(const LoadRequest& request, WriteBuilder& write,
-                                      ListNodes list_nodes);
+                                      const ExistingGraph& existing);
 
 }  // namespace shoal

@@ -18,6 +18,7 @@ struct LoadOptions {
   bool undirected = false;
   bool reverse = false;
   bool dry_run = false;
+  bool skip_empty = false;
 
   // Columns: a header name, a position from 1, or "none".
   std::string src = {};
@@ -36,7 +37,9 @@ struct LoadOptions {
   std::string decimal = {};
   std::string dates = {};
   std::string time_scale = {};
+  std::string first_id = {};
   std::optional<bool> header = {};
+  std::optional<bool> quotes = {};
   std::optional<std::string> comments = {};  ///< The characters that start a comment line.
 };
 
@@ -62,7 +65,7 @@ using LoadSource = std::variant<std::filesystem::path, ArraySource>;
 
 struct FeatureFile {
   std::string name;
-  std::filesystem::path path;
+  LoadSource matrix;  ///< Of arrays, the last column holds the rows.
 };
 
 /// What together makes one write.
@@ -71,6 +74,7 @@ struct LoadRequest {
   std::vector<LoadSource> nodes = {};
   std::vector<FeatureFile> features = {};
   LoadOptions options = {};
+  std::optional<LoadSource> row_ids = {};  ///< A node table, with the id of each row of `features`.
 };
 
 struct LoadResult {

@@ -8,9 +8,10 @@
 namespace shoal {
 namespace {
 
-void add_numbered_nodes(std::size_t type, std::uint64_t count, WriteBuilder& write) {
+void add_numbered_nodes(std::size_t type, std::uint64_t count, Destination& to) {
+  if (to.numbers) (*to.numbers)[type].add_first(count);
   for (std::uint64_t first = 0; first < count; first += run_rows_max)
-    write.add_nodes(type, row_keys(first, std::min<std::uint64_t>(run_rows_max, count - first)));
+    to.write.add_nodes(type, row_keys(first, std::min<std::uint64_t>(run_rows_max, count - first)));
 }
 
 }  // namespace
@@ -32,7 +33,7 @@ void read_matrix_edges(Input& input, const LoadOptions& options, Destination& to
   // A symmetric matrix holds its reverse edges already.
   const bool mirrored = matrix.is_symmetric() && sources == destinations;
   const bool weighted = matrix.field() != MatrixMarket::Field::pattern && !drops_values;
-  EdgeSink sink(to.write, {.undirected = options.undirected && !mirrored});
+  EdgeSink sink(to, {.undirected = options.undirected && !mirrored});
   const auto route = sink.route(type, {.weights = weighted});
   matrix.for_each([&](const MatrixMarket::Entry& entry) {
     const auto weight = weighted ? to_weight(entry.real) : 1;
@@ -46,8 +47,9 @@ void read_matrix_edges(Input& input, const LoadOptions& options, Destination& to
                      options.reverse ? entry.row : entry.column, *weight});
   });
   sink.hand_over();
-  add_numbered_nodes(sources, options.reverse ? matrix.columns() : matrix.rows(), to.write);
-  add_numbered_nodes(destinations, options.reverse ? matrix.rows() : matrix.columns(), to.write);
+  sink.warn_if_repeated(input.name());
+  add_numbered_nodes(sources, options.reverse ? matrix.columns() : matrix.rows(), to);
+  add_numbered_nodes(destinations, options.reverse ? matrix.rows() : matrix.columns(), to);
 
   to.report.summaries.push_back(fmt::format(
       "{}: a {} x {} matrix{}, with an edge from each entry's {}{}", input.name(), matrix.rows(),

@@ -19,7 +19,7 @@ void NodeDirectory::enter(std::size_t type, std::span<const Key> keys) {
 std::size_t NodeDirectory::type_of(const Table& table, std::size_t column) {
   const std::vector<NodeType>& types = write_.schema().node_types;
   for (; unlisted_types_ > 0; --unlisted_types_)
-    enter(unlisted_types_ - 1, list_nodes_(types[unlisted_types_ - 1].name).as<Key>());
+    enter(unlisted_types_ - 1, existing_.nodes(types[unlisted_types_ - 1].name).as<Key>());
   for (; !added_.empty(); added_.pop_back()) enter(added_.back().first, added_.back().second);
 
   const std::string_view id = table.cell(column);

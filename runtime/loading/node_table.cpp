@@ -3,11 +3,11 @@
 #include <map>
 #include <set>
 
+#include "runtime/loading/empty_cells.hpp"
 #include "runtime/loading/id_column.hpp"
 #include "runtime/loading/table_features.hpp"
 
 namespace shoal {
-namespace {
 
 std::size_t claim_id(Table& table, Destination& to) {
   MaybeColumn id = table.claim_chosen(table.options().id, "--id");
@@ -34,6 +34,8 @@ std::size_t claim_id(Table& table, Destination& to) {
   }
   return *id;
 }
+
+namespace {
 
 class NodeTableReader {
  public:
@@ -63,6 +65,14 @@ class NodeTableReader {
     }
     features_.settle();
     hand_over();
+    if (std::ranges::any_of(handed_,
+                            [](const auto& entry) { return entry.second.has_late_blank(); })) {
+      to_.warn(
+          fmt::format("{}: an id comes again far below its first row, with an empty cell, and "
+                      "keeps any earlier "
+                      "value there. Drop the earlier rows, or pass --skip-empty if that is meant.",
+                      table_.name()));
+    }
     table_.note_use(
         id_, only_ != nullptr ? describe_ids(to_.write.schema().node_types[only_->type]) : "ids");
     if (label_)
@@ -127,7 +137,14 @@ class NodeTableReader {
       const auto set = [&](const std::string& name, auto keys, const ArrayView& values) {
         to_.write.set_node_feature(rows.type, name, keys, values);
       };
+      if (!table_.options().skip_empty &&
+          std::ranges::any_of(features_.columns(), &FeatureColumn::has_unset)) {
+        keep_last_rows(rows.keys, rows.places);
+        refuse_blanking(table_, features_, rows.type, rows.keys, rows.places, to_.existing);
+      }
+      if (!table_.options().skip_empty) handed_[rows.type].add(features_, rows.keys, rows.places);
       to_.write.add_nodes(rows.type, rows.keys);
+      to_.note_nodes(rows.type, rows.keys);
       to_.directory.add(rows.type, rows.keys);
       features_.hand_over(rows.keys, rows.places, set);
       if (!rows.labelled.empty()) set("labels", rows.labelled, ArrayView(rows.labels));
@@ -143,6 +160,7 @@ class NodeTableReader {
   std::size_t id_;
   Rows* only_;
   TableFeatures features_;
+  std::map<std::size_t, HandedRows> handed_;
 };
 
 }  // namespace

@@ -97,6 +97,7 @@ std::string write_type(const Input& input, const std::string& name, const TypeRo
   }
   write.add_nodes(type, rows.keys);
   to.directory.add(type, rows.keys);
+  to.note_nodes(type, rows.keys);
   std::string summary = fmt::format("{} of type {}", counted(rows.keys.size(), "row"), quote(name));
   for (const auto& entry : rows.features) {
     const FeatureTexts& feature = entry.second;

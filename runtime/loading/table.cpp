@@ -21,6 +21,15 @@ std::vector<Heading> headings_of(const Layout& layout, const LoadOptions& option
                        : declared.find(cell) ? Heading{cell}
                                              : Heading::parse(cell));
   }
+  // Beside another column of ids, "osm:id" is only a name.
+  const auto names_ids = [](const Heading& h) {
+    return h.names(Role::id) || h.names(Role::source);
+  };
+  for (std::size_t column = 0; column < layout.header.size(); ++column) {
+    const std::string& cell = layout.header[column];
+    if (cell.size() > 3 && cell.ends_with(":id") && std::ranges::count_if(headings, names_ids) > 1)
+      headings[column] = {cell};
+  }
   // With no bulk-load marks about, "dc:date" is only a name.
   const bool has_marks =
       std::ranges::any_of(headings, [](const Heading& h) { return h.mark.has_value(); });
@@ -54,6 +63,16 @@ Table::Table(std::string name, Layout layout, const LoadOptions& options)
       decimal_comma_(options.decimal == ",") {
   if (!options.decimal.empty() && options.decimal != "." && !decimal_comma_) {
     fail(Errc::invalid_argument, "--decimal takes . or , and not {}.", quote(options.decimal));
+  }
+  for (const std::string& cell : layout_.header) {
+    if (!is_among(cell, " :ACTION :+LABEL :-LABEL :-PROPERTY ") ||
+        declared_features(options).find(cell))
+      continue;
+    fail(Errc::unsupported,
+         "{}: column {} makes this a file of changes for Neo4j's incremental import, but a load "
+         "only "
+         "adds. Keep the rows to add, and remove the column.",
+         name_, quote(cell));
   }
   // A spreadsheet's table may start a few columns in.
   for (std::size_t column = 0; column < layout_.width && !layout_.sample.empty(); ++column) {

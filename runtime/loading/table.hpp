@@ -80,6 +80,9 @@ class Table {
   /// Such as "separated by tabs, with a header".
   [[nodiscard]] virtual std::string describe() const = 0;
 
+  /// After the last row: a doubt about how the rows were split, or nothing.
+  [[nodiscard]] virtual std::string warning() const { return {}; }
+
   /// Throws an error about a cell of the current row: `cause` follows its place and its text.
   [[noreturn]] void refuse(std::size_t column, Errc code, std::string_view cause) const;
 

@@ -11,7 +11,8 @@ TableFeatures::TableFeatures(Table& table, const FeatureList* existing)
   for (const std::size_t column : table.free_columns()) {
     columns_.emplace_back(
         table, column,
-        known_type(table.name_of(column), existing != nullptr ? *existing : none, declared));
+        known_type(table.name_of(column), existing != nullptr ? *existing : none, declared),
+        declared.find(table.name_of(column)).has_value());
     if (!columns_.back().is_inferred()) continue;
     can_stream_ = false;
     table.refuse_thousands(column);
@@ -63,6 +64,7 @@ void TableFeatures::hand_over(std::span<const Key> keys, std::span<const std::ui
 
 void TableFeatures::clear() {
   for (FeatureColumn& column : columns_) column.clear();
+  rows_before_ += rows_;
   rows_ = bytes_ = 0;
 }
 

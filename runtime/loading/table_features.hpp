@@ -17,6 +17,10 @@ class TableFeatures {
 
   [[nodiscard]] bool empty() const { return columns_.empty(); }
 
+  [[nodiscard]] std::span<const FeatureColumn> columns() const { return columns_; }
+  /// How many rows came before those that are held.
+  [[nodiscard]] std::uint64_t rows_before() const { return rows_before_; }
+
   /// Whether some column holds one number a row.
   [[nodiscard]] bool has_numbers() const;
 
@@ -39,6 +43,7 @@ class TableFeatures {
   bool is_for_one_type_;
   bool can_stream_ = true;
   std::uint64_t rows_ = 0;
+  std::uint64_t rows_before_ = 0;
   std::size_t bytes_ = 0;
 };
 

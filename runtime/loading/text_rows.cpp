@@ -1,5 +1,7 @@
 #include "runtime/loading/text_rows.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "runtime/formats/matrix_market.hpp"
@@ -75,13 +77,42 @@ void TextRows::check_comment() const {
        place(), quote(splitter.cells()[0]), reader_->cells()[0][0]);
 }
 
-/// As in files that were joined end to end. With both flags, as an export gives them, every row is
-/// data.
+/// Two stray quotes make one cell of the rows between them. Then each of its lines is a whole row.
+void TextRows::check_quoted_lines() {
+  if (options().quotes || is_exact()) return;
+  const auto& cells = reader_->cells();
+  const char separator = layout().dialect.separator;
+  const std::string joined = fmt::format("{}", fmt::join(cells, std::string_view(&separator, 1)));
+  RecordSplitter lines({.separator = separator, .comments = "", .has_quotes = false});
+  bool has_numbers = false;
+  std::size_t rows = 0;
+  for (std::string_view text = joined; !text.empty();) {
+    if (lines.split(text, true) != RecordSplitter::Outcome::record) return;
+    if (lines.cells().size() == 1 && lines.cells()[0].empty()) continue;
+    if (lines.cells().size() != cells.size()) return;
+    ++rows;
+    for (std::size_t column = 0; column < cells.size(); ++column) {
+      if (!looks_numeric(cells[column]) || means_missing(lines.cells()[column])) continue;
+      if (!looks_numeric(lines.cells()[column])) return;
+      has_numbers = true;
+    }
+  }
+  if (rows < 2) return;
+  const std::string doubt = fmt::format(
+      "{}: a quote here makes one row of {} lines, but each of them could be a row. Pass "
+      "--no-quotes if the quotes are only text, or --quotes if they enclose one cell.",
+      place(), rows);
+  if (has_numbers || separator == '\t') fail(Errc::ambiguous_input, "{}", doubt);
+  // Prose may well have a comma in each line.
+  if (warning_.empty()) warning_ = doubt;
+}
+
+/// As in files that were joined end to end.
 bool TextRows::repeats_header() const {
   const auto& header = layout().header;
   std::string_view first = cell(0);
   first.remove_prefix(first.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
-  return first == header[0] && !(options().header && options().comments) &&
+  return first == header[0] && !is_exact() &&
          std::equal(header.begin() + 1, header.end(), reader_->cells().begin() + 1);
 }
 
@@ -94,13 +125,18 @@ bool TextRows::next_in_part() {
       continue;
     }
     if (reader_->line() < first_line_) continue;
+    if (reader_->lines() > 1) [[unlikely]]
+      check_quoted_lines();
     if (cells.size() != table.width) [[unlikely]] {
       const auto surplus = std::span(cells).subspan(std::min(table.width, cells.size()));
       if (surplus.empty() || !std::ranges::all_of(surplus, &std::string_view::empty)) {
         fail(Errc::bad_format,
              "{}: this row has {}, but the table has {} ({}). Mend the row, quote a cell that "
-             "holds the separator, or pass --separator.",
-             place(), counted(cells.size(), "column"), table.width, describe());
+             "holds the separator, or pass --separator.{}",
+             place(), counted(cells.size(), "column"), table.width, describe(),
+             kind_ == TableKind::edges && !has_header()
+                 ? " If it is an adjacency list, save it again with one edge a row."
+                 : "");
       }
     }
     if (has_header() && repeats_header()) continue;

@@ -27,6 +27,7 @@ class TextRows final : public Table {
   [[nodiscard]] std::string place_of(const SampleRow& row) const override;
   [[nodiscard]] bool is_first_row() const override { return reader_->line() == first_line_; }
   [[nodiscard]] std::string describe() const override;
+  [[nodiscard]] std::string warning() const override { return warning_; }
 
  private:
   struct Opening {
@@ -42,12 +43,16 @@ class TextRows final : public Table {
   void open_next_part();
   [[nodiscard]] bool repeats_header() const;
   void check_comment() const;
+  void check_quoted_lines();
+  /// With both flags, as an export gives them, every row is data as it stands.
+  [[nodiscard]] bool is_exact() const { return options().header && options().comments; }
 
   Parts& parts_;
   TableKind kind_;
   std::unique_ptr<RecordReader> reader_;  // Null after the last row.
   std::uint64_t first_line_;              // Of the current part.
   std::uint64_t files_ = 1;
+  std::string warning_;
 };
 
 }  // namespace shoal

@@ -56,6 +56,13 @@ TimeColumn::TimeColumn(const Table& table, std::size_t column)
   if (const std::string& order = table.options().dates; !order.empty())
     order_ = static_cast<DateOrder>(choose("--dates", order, date_order_names));
   choose_dates();
+  const std::string& zone = table.heading(column).timezone;
+  if (dates_ && !zone.empty() && !dates_->set_zone(zone)) {
+    fail(Errc::bad_format,
+         "{}, column {}: the header's time zone, {}, is not known here. Write it like +02:00 or "
+         "Europe/Oslo; names need the system's tzdata package.",
+         table.name(), column + 1, quote(zone));
+  }
   if (table.options().time_scale.empty()) refuse_collapse();
 }
 

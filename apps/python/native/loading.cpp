@@ -41,10 +41,12 @@ std::vector<LoadSource> to_sources(const std::vector<Source>& given) {
 
 auto load(const NativeGraph& graph, const std::vector<Source>& edges,
           const std::vector<Source>& nodes,
-          const std::vector<std::pair<std::string, std::filesystem::path>>& features,
-          const LoadOptions& options) {
+          const std::vector<std::pair<std::string, Source>>& features, const LoadOptions& options,
+          const std::vector<Source>& row_ids) {
   LoadRequest request{to_sources(edges), to_sources(nodes), {}, options};
-  for (const auto& [name, path] : features) request.features.push_back({name, path});
+  for (const auto& [name, matrix] : features)
+    request.features.push_back({name, to_sources({matrix})[0]});
+  if (!row_ids.empty()) request.row_ids = to_sources(row_ids)[0];
   const LoadResult result = graph.with_progress([&] { return graph.client.load(request); });
   return std::tuple(result.version, result.summaries, result.warnings);
 }
@@ -58,6 +60,7 @@ void bind_loading(nb::module_& module, nb::class_<NativeGraph>& graph) {
       .def_rw("undirected", &LoadOptions::undirected)
       .def_rw("reverse", &LoadOptions::reverse)
       .def_rw("dry_run", &LoadOptions::dry_run)
+      .def_rw("skip_empty", &LoadOptions::skip_empty)
       .def_rw("src", &LoadOptions::src)
       .def_rw("dst", &LoadOptions::dst)
       .def_rw("weight", &LoadOptions::weight)
@@ -73,7 +76,9 @@ void bind_loading(nb::module_& module, nb::class_<NativeGraph>& graph) {
       .def_rw("decimal", &LoadOptions::decimal)
       .def_rw("dates", &LoadOptions::dates)
       .def_rw("time_scale", &LoadOptions::time_scale)
+      .def_rw("first_id", &LoadOptions::first_id)
       .def_rw("header", &LoadOptions::header)
+      .def_rw("quotes", &LoadOptions::quotes)
       .def_rw("comments", &LoadOptions::comments);
   module.def("foreign_format_at", foreign_format_at);
   module.def("require_memory", require_memory);

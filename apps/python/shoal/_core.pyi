@@ -59,6 +59,7 @@ class LoadOptions:
     undirected: bool
     reverse: bool
     dry_run: bool
+    skip_empty: bool
     src: str
     dst: str
     weight: str
@@ -74,7 +75,9 @@ class LoadOptions:
     encoding: str
     dates: str
     time_scale: str
+    first_id: str
     header: bool | None
+    quotes: bool | None
     comments: str | None
 
 class TypeFanout:
@@ -283,8 +286,9 @@ class Graph:
         self,
         edges: Sequence[_Source],
         nodes: Sequence[_Source],
-        features: Sequence[tuple[str, str]],
+        features: Sequence[tuple[str, _Source]],
         options: LoadOptions,
+        row_ids: Sequence[_Source],
         /,
     ) -> tuple[int, list[str], list[str]]: ...
     def sample(self, recipe: Recipe, inputs: _Inputs, seed: int, /) -> RawBatch: ...

@@ -104,9 +104,12 @@ class Graph(GraphReader, Closing):
         """Loads node tables: a column of ids, and a feature for each other column."""
         return Load(flags).add_nodes(path).run(self._native)
 
-    def load_feature(self, name: str, path: Any, **flags: Any) -> Loaded:
-        """Loads a matrix, saved or in memory. Row i belongs to node i, and creates it."""
-        return Load(flags).add_feature(name, path, self._schema()).run(self._native)
+    def load_feature(self, name: str, path: Any, *, ids: Any = None, **flags: Any) -> Loaded:
+        """Loads a matrix, saved or in memory. Row i belongs to node i, and creates it.
+
+        With `ids`, an array or the path of a node table, row i belongs to ids[i].
+        """
+        return Load(flags).add_feature(name, path, ids).run(self._native)
 
     def declare_feature(
         self,

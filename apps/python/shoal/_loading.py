@@ -8,13 +8,14 @@ from typing import Any
 
 from shoal import _core, _sources
 from shoal._arguments import names, path_text, type_text
-from shoal._arrays import is_sparse
+from shoal._arrays import as_ids, is_sparse
 from shoal._errors import Error
 from shoal._foreign import TABLE_FORMATS, read_sparse
 from shoal._networkx import Network, is_graph, network_of, read_network
 from shoal._schema import Schema
 
 _log = logging.getLogger("shoal")
+_SWITCHES = ("undirected", "reverse", "header", "quotes", "skip_empty", "dry_run")
 
 
 class Loaded(int):
@@ -35,7 +36,8 @@ class Load:
         self._options = _options_of(flags)
         self._edges: list[_core._Source] = []
         self._nodes: list[_core._Source] = []
-        self._features: list[tuple[str, str]] = []
+        self._features: list[tuple[str, _core._Source]] = []
+        self._row_ids: list[_core._Source] = []
         self._warnings: list[str] = []
 
     def add_edges(self, sources: Any, schema: Schema) -> Load:
@@ -57,13 +59,20 @@ class Load:
                 self._nodes.append(self._table(source, holds_nodes=True))
         return self
 
-    def add_feature(self, name: str, matrix: Any, schema: Schema) -> Load:
+    def add_feature(self, name: str, matrix: Any, ids: Any) -> Load:
         name = names([name])[0]
         matrix = self._opened(matrix)
         if isinstance(matrix, Network):
             raise Error(
                 f"A feature is a matrix, but {matrix.name} is a graph. Pass it to load_edges."
             )
+        if isinstance(ids, str) and ids in ("int64", "uint64", "string"):
+            self._options.ids = ids
+        elif ids is not None:
+            table = ids if _sources.is_path(ids) else {"id": as_ids(ids, "ids")}
+            self._row_ids = [
+                _sources.table_source(table, _sources.Wanted(True, None), self._warnings)
+            ]
         if _sources.is_path(matrix):
             if format := _core.foreign_format_at(path_text(matrix)):
                 raise Error(
@@ -73,13 +82,15 @@ class Load:
                 )
             self._features.append((name, path_text(matrix)))
         else:
-            _require_numbered(schema, schema.native.node_type_to_write(self._options.type))
-            self._nodes.append(_sources.named("The matrix", _sources.feature_rows(name, matrix)))
+            if not self._row_ids and not self._options.first_id:
+                _require_plain_index(matrix)
+            rows = _sources.named("The matrix", _sources.feature_rows(name, matrix))
+            self._features.append((name, rows))
         return self
 
     def run(self, graph: _core.Graph) -> Loaded:
         version, parts, warnings = graph.load(
-            self._edges, self._nodes, self._features, self._options
+            self._edges, self._nodes, self._features, self._options, self._row_ids
         )
         loaded = Loaded(version)
         loaded.summary, loaded.warnings = "\n".join(parts), self._warnings + warnings
@@ -156,6 +167,15 @@ def _require_numbered(schema: Schema, type: str) -> None:
         )
 
 
+def _require_plain_index(matrix: Any) -> None:
+    if hasattr(matrix, "iloc") and not matrix.index.equals(matrix.reset_index(drop=True).index):
+        raise Error(
+            "The frame's index does not count from 0, so it may hold the rows' ids. Pass "
+            "ids=frame.index if it does, or first_id=0 if row i belongs to node i.",
+            "ambiguous_input",
+        )
+
+
 def _each(sources: Any) -> Sequence[Any]:
     if not isinstance(sources, list | tuple):
         return [sources]
@@ -170,7 +190,7 @@ def _options_of(flags: dict[str, Any]) -> _core.LoadOptions:
     for name, value in flags.items():
         if name not in known:
             raise Error(f"A load has no flag {name!r}. It has {', '.join(known)}.")
-        if name in ("undirected", "reverse", "header", "dry_run") and value is not None:
+        if name in _SWITCHES and value is not None:
             setattr(options, name, bool(value))
         elif name == "declare":
             options.declare = names(value or [])
