@@ -173,7 +173,7 @@ EdgeRoles EdgeRoles::claim(Table& table, const Schema& schema) {
   }
   if (!names_are_sure && options.src.empty() && options.dst.empty())
     refuse_passed_over(table, *source, *destination);
-  if (is_guess && table.has_header()) refuse_other_ends(table, *source, *destination);
+  if (is_guess) refuse_other_ends(table, *source, *destination);
   std::tie(roles.source, roles.destination) =
       options.reverse ? std::pair(*destination, *source) : std::pair(*source, *destination);
   if (!table.has_header()) claim_by_position(table, roles);

@@ -12,6 +12,11 @@ namespace {
 using Words = std::vector<std::string>;
 using Values = std::set<std::string_view>;
 
+constexpr std::string_view measures =
+    " weight rating score stars amount value count quantity qty price cost total distance length "
+    "duration size rank level depth label class type kind status sign time date since year month "
+    "day age lat lon latitude longitude ";
+
 /// In lower case: "gene", "id" and "1" for "GeneID_1".
 Words words_of(std::string_view name) {
   Words words;
@@ -69,17 +74,17 @@ struct Column {
   }
 
   [[nodiscard]] bool may_hold_ids() const {
-    constexpr std::string_view measures =
-        " weight rating score stars amount value count quantity qty price cost total distance "
-        "length "
-        "duration size rank label class type kind status sign time date year month day age lat lon "
-        "latitude longitude ";
     const auto is_fraction = [](std::string_view cell) {
       return looks_numeric(cell) && !parse_integer<std::int64_t>(cell) && !parse_integer<Key>(cell);
     };
     return !has_word(words, measures) && std::ranges::none_of(values, is_fraction) &&
            !holds_dates();
   }
+
+  [[nodiscard]] bool names_measure() const {
+    return words.size() == 1 && has_word(words, measures);
+  }
+  [[nodiscard]] bool names_ids() const { return !words.empty() && words.back().ends_with("id"); }
 
   /// Such as "payment_id" and "Row".
   [[nodiscard]] bool names_records() const {
@@ -114,17 +119,22 @@ bool counts_rows(const Table& table, std::size_t column) {
   return start.has_value();
 }
 
-/// Whether, by their values alone, the second and the third hold one kind of thing, and the first
-/// another.
-bool are_alike(const Table& table, const Column& first, const Column& second, const Column& third) {
+/// Whether the first column only numbers the rows, and the next two hold one kind of thing.
+bool follow_row_numbers(const Table& table, const Column& first, const Column& second,
+                        const Column& third) {
   constexpr std::size_t rows_min = 20;
-  const bool is_long = table.layout().sample.size() >= rows_min && counts_rows(table, first.index);
-  if (share_values(second, third)) return is_long || !share_values(first, second);
+  // In a ring or a permutation, the second column is the first over again.
+  if (first.values.size() < rows_min || !counts_rows(table, first.index) ||
+      counts_rows(table, third.index) ||
+      (second.values.size() == first.values.size() && share_values(first, second))) {
+    return false;
+  }
+  if (share_values(second, third)) return true;
   const auto [fewer, more] = std::minmax({second.values.size(), third.values.size()});
   const auto digits = [](const Column& column) {
     return std::ranges::max(column.values, {}, &std::string_view::size).size();
   };
-  return is_long && fewer >= rows_min && 2 * fewer >= more && digits(second) == digits(third) &&
+  return fewer >= rows_min && 2 * fewer >= more && digits(second) == digits(third) &&
          second.is_text() == third.is_text();
 }
 
@@ -134,7 +144,8 @@ void refuse_other_ends(const Table& table, std::size_t first, std::size_t second
   constexpr std::size_t columns_searched = 32;
   const auto& rows = table.layout().sample;
   const Column source(table, first);
-  if (rows.empty() || pairing_of(source.words, words_of(table.name_of(second))) != Pairing::none)
+  if (rows.empty() || (table.has_header() &&
+                       pairing_of(source.words, words_of(table.name_of(second))) != Pairing::none))
     return;
   std::vector<Column> later{{table, second}};
   for (const std::size_t column : table.free_columns()) {
@@ -151,8 +162,12 @@ void refuse_other_ends(const Table& table, std::size_t first, std::size_t second
          quote(table.name_of(one.index)), quote(table.name_of(other.index)), one.index + 1,
          other.index + 1, first + 1, second + 1);
   };
+  if (follow_row_numbers(table, source, later[0], later[1])) refuse(later[0], later[1]);
+  if (!table.has_header()) return;
+
   const bool is_unique = source.values.size() == rows.size();
-  const bool is_no_node = source.holds_dates() || (is_unique && source.names_records());
+  const bool is_no_node =
+      source.holds_dates() || source.names_measure() || (is_unique && source.names_records());
   for (auto one = later.begin(); one != later.end(); ++one) {
     for (auto other = one + 1; other != later.end(); ++other) {
       const Pairing pairing = pairing_of(one->words, other->words);
@@ -162,7 +177,10 @@ void refuse_other_ends(const Table& table, std::size_t first, std::size_t second
     }
   }
   if (later[0].holds_dates()) refuse(source, later[1]);
-  if (is_no_node || (is_unique && rows.size() > 2 && are_alike(table, source, later[0], later[1])))
+  const bool are_alike = share_values(later[0], later[1]) && !share_values(source, later[0]);
+  const bool are_foreign_keys = source.names_ids() && later[0].names_ids() &&
+                                later[1].names_ids() && later[0].values.size() < rows.size();
+  if (is_no_node || (is_unique && rows.size() > 2 && (are_alike || are_foreign_keys)))
     refuse(later[0], later[1]);
 }
 

@@ -27,10 +27,25 @@ Block numbers_of(Rows rows, std::size_t first) {
   return block;
 }
 
-/// With no self-loops, or the same both ways as distances and correlations are.
+bool is_zero(double value) { return value == 0; }
+bool is_bit(double value) { return value == 0 || value == 1; }
+bool is_fraction(double value) { return value != std::trunc(value); }
+
+/// The share of the cells in the first `columns` that `holds` is true for.
+double share_of(const Block& block, std::size_t columns, bool (*holds)(double)) {
+  std::ptrdiff_t count = 0;
+  for (const auto& row : block)
+    count += std::ranges::count_if(std::span(row).first(columns), holds);
+  return static_cast<double>(count) / static_cast<double>(block.size() * columns);
+}
+
+/// Sparse, with no self-loops, or the same both ways as distances and correlations are.
 bool is_square_of_pairs(const Block& block) {
   const std::size_t size = block.size();
   if (size < 3 || block[0].size() != size) return false;
+  if (share_of(block, size, is_bit) == 1 ||
+      share_of(block, size, is_zero) > (size > 3 ? 0.35 : 0.5))
+    return true;
   bool is_symmetric = true;
   for (std::size_t i = 0; i < size; ++i) {
     if (block[i][i] != block[0][0]) return false;
@@ -40,24 +55,17 @@ bool is_square_of_pairs(const Block& block) {
 }
 
 /// Whether the block's first column, which would hold the destinations, is like the others in
-/// holding only 0 and 1, or mostly zeros and fractions.
+/// holding only 0 and 1, mostly zeros, or fractions.
 bool holds_matrix_values(const Block& block) {
-  if (block.size() < 2 || block[0].size() < 2) return false;
-  const auto is_no_id = [](double value) { return value == 0 || value != std::trunc(value); };
+  // With fewer columns, a small graph or a star with weights of 1 looks the same.
+  if (block.size() < 2 || block[0].size() < 3) return false;
   const std::size_t columns = block[0].size();
-  bool is_binary = true;
-  std::size_t in_first = 0;
-  std::size_t in_all = 0;
-  for (const auto& row : block) {
-    is_binary = is_binary && std::ranges::all_of(row, [](double v) { return v == 0 || v == 1; });
-    in_first += is_no_id(row[0]) ? 1 : 0;
-    in_all += static_cast<std::size_t>(std::ranges::count_if(row, is_no_id));
-  }
-  // In three columns, a small graph or a star with weights of 1 looks the same.
-  if (columns < 3) return false;
-  if (is_binary) return in_all > 0;
-  return columns > 3 && block.size() > 2 && 2 * in_first >= block.size() &&
-         2 * in_all >= block.size() * columns;
+  const double zeros = share_of(block, columns, is_zero);
+  if (share_of(block, columns, is_bit) == 1) return zeros > 0;
+  if (columns < 4 || block.size() < 3) return false;
+  if (share_of(block, 1, is_fraction) > 0)
+    return zeros + share_of(block, columns, is_fraction) >= 0.5;
+  return zeros >= 0.5 && share_of(block, 1, is_zero) >= 0.3;
 }
 
 /// Whether the rows' first cells are the names above the other columns.
@@ -98,7 +106,7 @@ bool is_matrix(const Table& table, Rows rows) {
   const Layout& layout = table.layout();
   if (!table.has_header() && is_matrix_below_names(rows[0], rows.subspan(1))) return true;
   if (numbers_of(rows, 1).empty()) return false;
-  if (is_block(rows)) return true;
+  if ((rows.size() > 2 || table.has_header()) && is_block(rows)) return true;
   if (!has_names(table))
     return layout.width > 5 && (rows.size() == layout.width || rows.size() + 1 == layout.width);
   // As pandas saves a pivot table, with text in place of row numbers.

@@ -67,6 +67,8 @@ RECORDS = {
     "after a hash": "#Entry\tKinase A\tKinase B\n7\t1\t2\n8\t2\t3\n",
     "dates": "when,who,whom\n2024-01-01,1,2\n2024-01-01,2,3\n",
     "by values": "beleg,zahler,kunde\n" + lines(ACCOUNTS),
+    "foreign keys": "claim_id,doctor_id,clinic_id\n9,1,50\n4,1,51\n6,2,50\n",
+    "a measure": "year,coach,club\n1999,1,50\n1999,2,51\n",
     "by words": "k,p,q\n1,ann,bo\n2,bo,cy\n3,cy,ann\n",
 }
 
@@ -82,6 +84,13 @@ def test_a_records_own_column_is_not_the_source(local, file, name):
             local.load_edges(pd.read_csv(path))
     local.load_edges(path, src=first, dst=first + 1)
     assert len(edges_of(local)) == RECORDS[name].count("\n") - 1
+
+
+def test_row_numbers_are_seen_with_no_header(local, file):
+    with refused("ambiguous_input", "--src 2 --dst 3"):
+        local.load_edges(file(lines(ACCOUNTS)))
+    local.load_edges(file(lines((n, (n + 1) % 40, n * 3 % 40) for n in range(40))))
+    assert edges_of(local)[1] == (1, 2, 3)
 
 
 ORDINARY = [
@@ -130,6 +139,7 @@ INDEX = np.array([[3, 4, 5, 6, 7, 8], [4, 5, 6, 7, 8, 3]])
 SHAPES = {
     "bare matrix": (lines(RING, " "), "a matrix"),
     "weighted triangle": ("0,2,3\n2,0,4\n3,4,0\n", "a matrix"),
+    "with self-loops": ("3,0,0,2\n0,0,5,0\n4,6,7,0\n0,8,0,0\n", "a matrix"),
     "floats": (lines(RING * 0.5), "a matrix"),
     "names on both sides": (NAMED.to_csv(), "a matrix"),
     "names and a corner": ((NAMED + 2 + np.tri(5, dtype=int)).to_csv(index_label="n"), "a matrix"),
