@@ -25,6 +25,8 @@ std::string own_python() {
   return exists(beside) ? beside.string() : "python3";
 }
 
+std::string path_of(const LoadSource& source) { return std::get<fs::path>(source).string(); }
+
 /// NAME=VALUE for each setting, as shoal/_load_command.py reads them.
 std::vector<std::string> settings_of(const LoadArguments& arguments) {
   std::vector<std::string> settings;
@@ -36,14 +38,15 @@ std::vector<std::string> settings_of(const LoadArguments& arguments) {
   add("timeout", arguments.timeout);
   add("tls", arguments.tls);
   add("config", arguments.config.string());
-  const auto& [edges, nodes, features, options] = arguments.request;
-  for (const LoadSource& source : edges) add("edges", std::get<fs::path>(source).string());
-  for (const LoadSource& source : nodes) add("nodes", std::get<fs::path>(source).string());
-  for (const auto& [name, path] : features) add("feature", name + "=" + path.string());
+  const auto& [edges, nodes, features, options, row_ids] = arguments.request;
+  for (const LoadSource& source : edges) add("edges", path_of(source));
+  for (const LoadSource& source : nodes) add("nodes", path_of(source));
+  for (const auto& [name, matrix] : features) add("feature", name + "=" + path_of(matrix));
+  if (row_ids) add("row_ids", path_of(*row_ids));
   // Taken apart, so that a new option does not compile until it is passed on.
-  const auto& [type, undirected, reverse, dry_run, src, dst, weight, time, relation, id, label, ids,
-               declare, memory, encoding, separator, decimal, dates, time_scale, header, comments] =
-      options;
+  const auto& [type, undirected, reverse, dry_run, skip_empty, src, dst, weight, time, relation, id,
+               label, ids, declare, memory, encoding, separator, decimal, dates, time_scale,
+               first_id, header, quotes, comments] = options;
   for (const auto& [name, value] :
        std::initializer_list<std::pair<const char*, std::string>>{{"type", type},
                                                                   {"src", src},
@@ -59,13 +62,16 @@ std::vector<std::string> settings_of(const LoadArguments& arguments) {
                                                                   {"separator", separator},
                                                                   {"decimal", decimal},
                                                                   {"dates", dates},
-                                                                  {"time_scale", time_scale}}) {
+                                                                  {"time_scale", time_scale},
+                                                                  {"first_id", first_id}}) {
     if (!value.empty()) add(name, value);
   }
   for (const std::string& declaration : declare) add("declare", declaration);
   add("undirected", undirected);
   add("reverse", reverse);
   add("dry_run", dry_run);
+  add("skip_empty", skip_empty);
+  if (quotes) add("quotes", *quotes);
   if (header) add("header", *header);
   if (comments) add("comments", *comments);
   return settings;
@@ -85,16 +91,16 @@ main(sys.argv[2:])
 
 void load_in_python_if_needed(const LoadArguments& arguments) {
   const LoadRequest& request = arguments.request;
-  std::vector<fs::path> paths;
-  for (const auto* sources : {&request.edges, &request.nodes}) {
-    for (const LoadSource& source : *sources) paths.push_back(std::get<fs::path>(source));
-  }
-  for (const FeatureFile& feature : request.features) paths.push_back(feature.path);
-  for (const fs::path& path : paths) {
+  std::vector<LoadSource> sources = request.edges;
+  sources.insert(sources.end(), request.nodes.begin(), request.nodes.end());
+  for (const FeatureFile& feature : request.features) sources.push_back(feature.matrix);
+  if (request.row_ids) sources.push_back(*request.row_ids);
+  for (const LoadSource& source : sources) {
+    const std::string path = path_of(source);
     const std::string_view format = foreign_format_at(path);
     if (format.empty()) continue;
     const std::string need = fmt::format("{} is {}, which is read through Shoal's Python package",
-                                         printable(path.string()), format);
+                                         printable(path), format);
     std::vector<std::string> words = settings_of(arguments);
     words.insert(words.begin(), {own_python(), "-c", launcher, need});
     std::vector<char*> pointers;

@@ -207,5 +207,10 @@ def test_the_command_line_reads_what_python_does(tmp_path, file):
         assert (tmp_path / "g").exists() == bool(version)
     with shoal.open(tmp_path / "g") as g:
         assert (edges_of(g), values(g, "zip")) == ([(2, 1, 5), (3, 2, 6)], ["10", "20", "30"])
+    scipy.sparse.save_npz(tmp_path / "x.npz", scipy.sparse.csr_array([[1.0], [2.0]]))
+    flags = "--feature", "x=x.npz", "--row-ids", file("id\n3\n1\n")
+    assert cli("load", "g", *flags, cwd=tmp_path).returncode == 0
+    with shoal.open(tmp_path / "g") as g:
+        assert values(g, "x", 0) == [[2], [0], [1]]
     done = cli("load", "g", "--edges", "e=1.parquet", "--weight", "nothing", cwd=tmp_path)
     assert done.returncode == 2 and "Traceback" not in done.stderr and "nothing" in done.stderr

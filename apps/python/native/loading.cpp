@@ -12,16 +12,21 @@ using Column = std::tuple<std::string, const Values*, std::optional<Vector<std::
 using Source =
     std::variant<std::filesystem::path, std::tuple<std::string, std::string, nb::handle>>;
 
+Array copy_of(const ArrayView& view) {
+  if (view.type().is_string() || view.rows() == 0)
+    return Array::collect(view.type(), view.rows(), [&](std::size_t i) { return view[i]; });
+  return {view.type(), view.rows(),
+          Buffer::copy_of(std::span(view[0].data(), view.rows() * view[0].size()))};
+}
+
 std::vector<ArrayColumn> next_batch(nb::handle function) {
   const nb::gil_scoped_acquire gil;
   const nb::object columns = function();
   std::vector<ArrayColumn> batch;
   for (const auto& [name, values, missing, is_unsigned, digits] :
        nb::cast<std::vector<Column>>(columns)) {
-    const ArrayView view = values->view();
-    batch.push_back(
-        {name, Array::collect(view.type(), view.rows(), [&](std::size_t i) { return view[i]; }),
-         missing ? Buffer::copy_of(to_span(*missing)) : Buffer(), is_unsigned, digits});
+    batch.push_back({name, copy_of(values->view()),
+                     missing ? Buffer::copy_of(to_span(*missing)) : Buffer(), is_unsigned, digits});
   }
   return batch;
 }

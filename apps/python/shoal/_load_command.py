@@ -5,11 +5,12 @@ import os
 import signal
 import sys
 from collections import defaultdict
+from pathlib import Path
 from typing import Any
 
 import shoal
 from shoal import _core
-from shoal._loading import Load, Loaded
+from shoal._loading import SWITCHES, Load, Loaded
 
 
 def main(settings: list[str]) -> None:
@@ -34,9 +35,10 @@ def _load(given: dict[str, list[str]]) -> Loaded:
         given.pop(name, []) for name in ("edges", "nodes", "feature", "declare")
     )
     flags: dict[str, Any] = {name: value for name, (value,) in given.items()}
-    for name in flags.keys() & {"undirected", "reverse", "dry_run", "header"}:
+    for name in flags.keys() & SWITCHES:
         flags[name] = flags[name] == "true"
     target, is_dry = flags.pop("graph"), flags["dry_run"]
+    row_ids = flags.pop("row_ids", None)
     options: dict[str, Any] = {name: flags.pop(name) or None for name in ("tls", "config")}
     options |= {
         "threads": int(flags.pop("threads")) or None,
@@ -54,7 +56,7 @@ def _load(given: dict[str, list[str]]) -> Loaded:
             load.add_edges(edges, schema)
         for feature in features:
             name, _, path = feature.partition("=")
-            load.add_feature(name, path, schema)
+            load.add_feature(name, path, row_ids and Path(row_ids))
         loaded = load.run(graph._native)
     if not is_dry:  # That has printed it.
         print(loaded.summary, flush=True)

@@ -15,7 +15,7 @@ from shoal._networkx import Network, is_graph, network_of, read_network
 from shoal._schema import Schema
 
 _log = logging.getLogger("shoal")
-_SWITCHES = ("undirected", "reverse", "header", "quotes", "skip_empty", "dry_run")
+SWITCHES = ("undirected", "reverse", "header", "quotes", "skip_empty", "dry_run")
 
 
 class Loaded(int):
@@ -190,7 +190,7 @@ def _options_of(flags: dict[str, Any]) -> _core.LoadOptions:
     for name, value in flags.items():
         if name not in known:
             raise Error(f"A load has no flag {name!r}. It has {', '.join(known)}.")
-        if name in _SWITCHES and value is not None:
+        if name in SWITCHES and value is not None:
             setattr(options, name, bool(value))
         elif name == "declare":
             options.declare = names(value or [])
