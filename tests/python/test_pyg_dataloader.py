@@ -127,6 +127,8 @@ def test_a_subclass_can_change_either_step(data):
             return super().filter_fn(out).num_nodes
 
     assert seeds_of(Reversed(data, [1], [5, 6], batch_size=2)) == [[1, 0]]
+    with refused("unsupported", "DistributedSampler"):
+        iter(Reversed(data, [1], rank=0, world_size=2))
     assert list(Counted(data, [-1], [5, 9], batch_size=2)) == [6]
 
 

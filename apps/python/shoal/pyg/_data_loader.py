@@ -3,42 +3,33 @@
 from __future__ import annotations
 
 import copy
-import inspect
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.utils.data import DataLoader
 from torch_geometric.data import Data, HeteroData
 from torch_geometric.loader import LinkLoader, NodeLoader
 from torch_geometric.loader.utils import (
-    filter_custom_hetero_store,
-    filter_custom_store,
     infer_filter_per_worker,
 )
-from torch_geometric.sampler import SamplerOutput
 
-from shoal._arguments import Fill, Names, whole_number
-from shoal._arrays import Array, ArrayLike
+from shoal._arrays import Array
 from shoal._errors import Error
 from shoal._loader import Batching
 from shoal._raw import RawBatch
 from shoal._reader import GraphReader
-from shoal._recipe import SampleOptions, seed_times
 from shoal._stats import LoaderStats
 from shoal._trainers import this_trainer
-from shoal.pyg._errors import UnknownArgumentError, checking_arguments
+from shoal.pyg._assembly import Assembler
+from shoal.pyg._errors import checking_arguments
+from shoal.pyg._options import Options, take_options
 from shoal.pyg._passes import TorchPasses
 from shoal.pyg._sampler import Output, Sampler
-from shoal.pyg._slicing import Slicer
-from shoal.pyg._stores import FeatureStore, feature_names, tensor
-from shoal.pyg._to_data import store_of, to_data
-from shoal.pyg._topology import TIME_NAMES, graph_of
+from shoal.pyg._stores import tensor
 
-_PYGS_ARGUMENTS = {*inspect.signature(DataLoader).parameters, "custom_cls", "input_id"}
 _USUAL_STEPS = {
     *(
         getattr(base, name)
@@ -48,43 +39,6 @@ _USUAL_STEPS = {
     Sampler.sample_from_nodes,
     Sampler.sample_from_edges,
 }
-
-
-@dataclass(frozen=True)
-class Options:
-    """The arguments that Shoal adds. Lightning hands them back when it rebuilds a loader."""
-
-    features: Names | None = None
-    edge_features: Names | None = None
-    fill: Fill = None
-    seed: int | None = None
-    prefetch: int | None = None
-    stats: bool = True
-    distributed: bool = False
-    rank: int | None = None
-    world_size: int | None = None
-
-
-def time_attr_for(data: Any, time_attr: str | None, times: Any, what: str) -> str | None:
-    """A graph's edges have just one time to compare the seeds' with, so it need not be named."""
-    if times is None or time_attr is not None:
-        return time_attr
-    graph = graph_of(data)
-    if graph is None or not any(edges.timed for edges in graph._schema().edges):
-        raise Error(f"'{what}' is set, but 'time_attr' is not set. Name the times to compare with.")
-    return TIME_NAMES[0]
-
-
-def kept(given: Any, values: Array, sampler: Sampler) -> Tensor:
-    """A script's own tensor, whose edits PyG follows; or else a copy of `values`."""
-    is_plain = isinstance(given, Tensor) and given.is_cpu and given.dtype == torch.int64
-    if sampler._is_copy and is_plain and given.shape == values.shape:
-        return given  # type: ignore[no-any-return]
-    return torch.from_numpy(values.view(np.int64).copy())
-
-
-def times_of(given: ArrayLike | None, seeds: int, what: str, sampler: Sampler) -> Tensor | None:
-    return None if given is None else kept(given, seed_times(given, seeds, what), sampler)
 
 
 class ShoalLoader(DataLoader[Any]):
@@ -102,6 +56,12 @@ class ShoalLoader(DataLoader[Any]):
 
     def __iter__(self) -> Any:
         if self._passes is None or self._has_other_sampler() or self._has_other_steps():
+            if self._trainer.world_size > 1:
+                raise Error(
+                    "A loader whose steps were replaced cannot share out its seeds. Pass a "
+                    "DistributedSampler in place of distributed, rank and world_size.",
+                    "unsupported",
+                )
             return super().__iter__()
         return _Batches(self, self._updated_passes().start(self._convert))
 
@@ -133,8 +93,7 @@ class ShoalLoader(DataLoader[Any]):
         is_padding = getattr(out, "is_padding", None)
         if self.transform_sampler_output:
             out = self.transform_sampler_output(out)
-        batch = self._with_features(out)
-        _describe_sample(batch, out)
+        batch = self._assembler.assemble(self.data, out, self.custom_cls)
         self._describe_seeds(batch, out)
         if is_padding is not None:
             batch.is_padding = is_padding
@@ -167,19 +126,8 @@ class ShoalLoader(DataLoader[Any]):
         arguments: dict[str, Any],
         **sampling: Any,
     ) -> Any:
-        """Takes Shoal's own out of `arguments`, and returns the sampler to use."""
-        own = {field.name for field in fields(Options)}
-        options = replace(
-            options or Options(), **{name: arguments.pop(name) for name in own & arguments.keys()}
-        )
-        for name in arguments.keys() - _PYGS_ARGUMENTS:
-            message = f"A loader has no argument {name}. Check its spelling."
-            raise UnknownArgumentError(message, "unsupported")
-        if not arguments.get("num_workers"):  # Where torch would refuse them, they mean nothing.
-            for name in ("persistent_workers", "prefetch_factor", "multiprocessing_context"):
-                arguments.pop(name, None)
-        if arguments.get("batch_size") is not None:
-            arguments["batch_size"] = whole_number(arguments["batch_size"], "batch_size", low=1)
+        """Comes before PyG's constructor, and returns the sampler to give it."""
+        options = take_options(arguments, options)
         if sampler is None:
             sampler = Sampler(data, num_neighbors, **sampling)
         elif isinstance(sampler, Sampler):
@@ -200,7 +148,13 @@ class ShoalLoader(DataLoader[Any]):
         inferred = filter_per_worker is None
         self.filter_per_worker = infer_filter_per_worker(data) if inferred else filter_per_worker
         del self.collate_fn  # A cycle, which would keep the engine's threads until a collection.
-        self._choose_features()
+        self._assembler = Assembler(
+            data,
+            self.neighbor_sampler,
+            options,
+            self.num_workers,
+            bool(self.transform_sampler_output),
+        )
         has_own_order = any(
             arguments.get(name) is not None for name in ("sampler", "batch_sampler")
         )
@@ -220,55 +174,6 @@ class ShoalLoader(DataLoader[Any]):
                 self.neighbor_sampler, self._request(), batching, self, has_own_order
             )
             self._built_for = self._settings()
-
-    def _choose_features(self) -> None:
-        """They come from the engine with the sample, or afterwards from the data or a store."""
-        data, options, sampler = self.data, self.shoal_options, self.neighbor_sampler
-        features, fill = options.features, options.fill
-        if isinstance(data, Data | HeteroData):
-            self._slicer = Slicer(data, features, options.edge_features, self.num_workers)
-            sampler._attached = SampleOptions()
-            return
-        if not isinstance(data, GraphReader):
-            is_ours = isinstance(data[0], FeatureStore) and data[0].graph is sampler.graph
-            if not is_ours or self.transform_sampler_output:
-                if (features, options.edge_features, fill) != (None, None, None):
-                    raise Error(
-                        "The FeatureStore decides the features. Leave out features and fill."
-                    )
-                sampler._attached = SampleOptions()
-                return
-            features = data[0].features if features is None else features
-            fill = data[0].fill if fill is None else fill
-        elif self.transform_sampler_output or data is not sampler.graph:
-            raise Error(
-                "A graph's features come with its own sample. For transform_sampler_output or "
-                "another graph's sampler, pass (FeatureStore(g), GraphStore(g)) as the data.",
-                "unsupported",
-            )
-        schema, topology = sampler.graph._schema(), sampler._topology
-        is_feature = topology.time_is_feature(schema)
-        self._time_name = TIME_NAMES[0] if is_feature else topology.time_attr or TIME_NAMES[0]
-        of_edges = options.edge_features
-        sampler._attached = SampleOptions(
-            features=feature_names(schema.nodes) if features is None else features,
-            edge_features=feature_names(schema.edges) if of_edges is None else of_edges,
-            fill=fill,
-            edge_weights=any(edges.weighted for edges in schema.edges),
-            edge_times=True,
-        )
-
-    def _with_features(self, out: Output) -> Data | HeteroData:
-        typed = not isinstance(out, SamplerOutput)
-        if isinstance(self.data, Data | HeteroData):
-            return self._slicer.slice(self.data, out)
-        if not self.neighbor_sampler._attached:
-            from_store = filter_custom_hetero_store if typed else filter_custom_store
-            return from_store(*self.data, out.node, out.row, out.col, out.edge, self.custom_cls)
-        batch = (self.custom_cls or (HeteroData if typed else Data))()
-        schema = self.neighbor_sampler.graph._schema(out.raw.version)
-        to_data(out.raw, schema, batch, self._time_name)
-        return batch
 
     def _request(self) -> Any:
         with checking_arguments():
@@ -299,7 +204,7 @@ class ShoalLoader(DataLoader[Any]):
         return self._passes
 
     def _settings(self) -> tuple[list[Any], list[Tensor]]:
-        """What a script may edit between passes, and the tensors whose ids that must keep taken."""
+        """What a script may edit between passes, and its tensors, lest their ids be reused."""
         parts = self.neighbor_sampler, self.input_data, getattr(self, "neg_sampling", None)
         values = [
             value
@@ -340,19 +245,3 @@ class _Batches(Iterator[Any]):
 
     def __len__(self) -> int:
         return len(self._loader)
-
-
-def _describe_sample(batch: Data | HeteroData, out: Output) -> None:
-    def by_type(values: Any) -> Iterator[tuple[Any, Any]]:
-        pairs = values.items() if isinstance(values, dict) else [(None, values)]
-        return ((store_of(batch, name), value) for name, value in pairs if value is not None)
-
-    for name, values in (("n_id", out.node), ("e_id", out.edge)):
-        for store, value in by_type(values):
-            if name not in store:  # As in PyG, an attribute of this name wins.
-                store[name] = value
-    for name in ("batch", "num_sampled_nodes", "num_sampled_edges"):
-        for store, value in by_type(getattr(out, name)):
-            store[name] = value
-    for (store, row), (_, col) in zip(by_type(out.orig_row), by_type(out.orig_col), strict=True):
-        store._orig_edge_index = torch.stack([row, col])

@@ -14,9 +14,10 @@ from torch_geometric.data import Data, HeteroData
 from shoal._arguments import EdgeTypeName, TypeName
 from shoal._arrays import ArrayLike, as_rows
 from shoal._errors import Error
-from shoal.pyg._data_loader import Options, ShoalLoader, time_attr_for, times_of
+from shoal.pyg._data_loader import ShoalLoader
 from shoal.pyg._errors import checking_arguments
 from shoal.pyg._links import mode_of, negative_sampling
+from shoal.pyg._options import Options, time_attr_for, times_of
 from shoal.pyg._sampler import Output, Sampler
 from shoal.pyg._to_data import store_of
 from shoal.pyg._topology import Topology

@@ -12,8 +12,9 @@ from torch_geometric.data import Data, HeteroData
 
 from shoal._arrays import ArrayLike, as_rows
 from shoal._errors import Error
-from shoal.pyg._data_loader import Options, ShoalLoader, kept, time_attr_for, times_of
+from shoal.pyg._data_loader import ShoalLoader
 from shoal.pyg._errors import checking_arguments
+from shoal.pyg._options import Options, kept, time_attr_for, times_of
 from shoal.pyg._sampler import Output, Sampler
 from shoal.pyg._stores import tensor
 from shoal.pyg._to_data import store_of
