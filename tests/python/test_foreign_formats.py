@@ -201,10 +201,11 @@ def test_the_command_line_reads_what_python_does(tmp_path, file):
     (tmp_path / "pyarrow.py").write_text("raise SystemExit('The working directory was imported')")
     command = "load", "g", "--edges", "e=1.parquet", "--nodes", "-", "--declare", "zip=string"
     command += "--weight", "w", "--reverse", "--threads", 1
-    for flags, version in [(["--dry-run"], 0), ([], 1), (["--dry-run"], 1)]:
+    for run, flags in enumerate([["--dry-run"], [], ["--dry-run"]]):
         done = cli(*command, *flags, cwd=tmp_path, input="id,zip\n1,10\n2,20\n3,30\n")
-        assert (done.returncode, done.stderr, done.stdout.count("e=1.parquet")) == (0, "", 1)
-        assert (tmp_path / "g").exists() == bool(version)
+        assert (done.returncode, done.stdout.count("e=1.parquet")) == (0, 1)
+        assert done.stderr.count("Warning: ") == done.stderr.count("doubles them") == (run == 2)
+        assert (tmp_path / "g").exists() == (run > 0)
     with shoal.open(tmp_path / "g") as g:
         assert (edges_of(g), values(g, "zip")) == ([(2, 1, 5), (3, 2, 6)], ["10", "20", "30"])
     scipy.sparse.save_npz(tmp_path / "x.npz", scipy.sparse.csr_array([[1.0], [2.0]]))
