@@ -36,16 +36,19 @@ std::shared_ptr<ClusterView> ClusterView::shared(const EpochJoin& trainer, Contr
     out.setVersion(version());
   });
   for (Retry retry(link_->timeout());;) {
-    Outcome outcome;
+    Error failure(Errc::unavailable, "No server answers.");
     for (const std::uint32_t rank : layout().ranks()) {
-      outcome = link_->call(rank, join, control);
-      if (outcome.may_pass()) continue;
+      const Outcome outcome = link_->call(rank, join, control);
+      if (outcome.error && outcome.may_pass()) {
+        failure = *outcome.error;
+        continue;
+      }
       const ServerStatus first = decode_status(outcome.get());
       if (first.version == version()) return own;
       expect_of_reply(first.schema != nullptr);
       return ClusterView(link_, {first.version, first.schema}).leased();
     }
-    retry.pause_or_throw(outcome.error.value(), control);
+    retry.pause_or_throw(failure, control);
   }
 }
 

@@ -114,7 +114,7 @@ Buffer NodeLister::list(Source& source, const NodesQuery& query) {
 
   if (!sorted_ || sorted_->version != source.version() || sorted_->type != query.node_type)
     sorted_ = {source.version(), query.node_type, sorted_keys(source, order)};
-  const Buffer all = sorted_->keys;
+  Buffer all = sorted_->keys;
   if (count == left) sorted_.reset();
   if (count == order.size()) return all;
   return keys_of(source.control(), count,
