@@ -95,8 +95,8 @@ class Graph(GraphReader, Closing):
     def load_edges(self, path: Any, **flags: Any) -> Loaded:
         """Loads an edge list, or a list of them as one write.
 
-        Each is a file, a directory of parts, a set of OGB, Parquet, a pandas or Arrow table, a
-        dict of columns, or a SciPy sparse matrix.
+        Each is a file, a directory of parts, a set of OGB, a pandas, Polars or Arrow table, a dict
+        of columns, a SciPy sparse matrix or a NetworkX graph.
         """
         return Load(flags).add_edges(path, self._schema()).run(self._native)
 
