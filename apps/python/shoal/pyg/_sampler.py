@@ -116,8 +116,9 @@ class Sampler(BaseSampler):  # type: ignore[misc]
     def _request(self, seeds: Seeds, negatives: Any) -> tuple[_core.Recipe, Inputs]:
         topology = self._topology
         if isinstance(seeds, NodeSamplerInput):
-            recipe, keys = self._neighborhood(topology.schema()), as_keys(seeds.node)
-            recipe.seed_type = topology.nodes(seeds.input_type).name
+            schema, keys = topology.schema(), as_keys(seeds.node)
+            recipe = self._neighborhood(schema)
+            recipe.seed_type = schema.node_type(topology.stored(seeds.input_type)).name
             return recipe, Inputs(keys, times=seed_times(seeds.time, len(keys), "input_time"))
 
         if self.strict_negatives and negatives is None:
@@ -163,8 +164,7 @@ class Sampler(BaseSampler):  # type: ignore[misc]
         topology, given = self._topology, self.num_neighbors
         if not isinstance(given.values, dict):
             return given.values
-        types = topology.edge_types(schema)
-        sampled = list(topology.structure.edges) if isinstance(topology, CopiedTopology) else types
+        types, sampled = topology.edge_types(schema), topology.sampled_types(schema)
         listed = {name.to_tuple(): counts for name, counts in given.values.items()}
         counts = NumNeighbors(listed, given.default).get_values(
             [*dict.fromkeys([*sampled, *listed])]
@@ -177,9 +177,7 @@ class Sampler(BaseSampler):  # type: ignore[misc]
             raise Error("The graph has several types. Give the loader a type with its inputs.")
         schema, subgraph = self.graph._schema(raw.version), SubgraphType(self.subgraph_type).value
         nodes, edges = raw.nodes, raw.edges or [no_edges(raw)]
-        node_types, edge_types = topology.node_types(schema), topology.edge_types(schema)
-        if isinstance(topology, CopiedTopology):
-            edge_types = list(topology.structure.edges)
+        node_types, edge_types = topology.node_types(schema), topology.sampled_types(schema)
 
         def by_type(types: list[Any], values: list[Any]) -> Any:
             if not typed:

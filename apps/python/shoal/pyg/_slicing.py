@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import os
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -34,10 +35,11 @@ class Slicer:
         self._of_nodes = _wanted(features, list(nodes.values()), "node")
         self._of_edges = _wanted(edge_features, list(edges.values()), "edge")
         self._threads = threads
-        self._takers: dict[int, _core.RowTaker] = {}  # By process, as a fork may find one locked.
+        # By process, as a fork may find one locked.
+        self._takers: dict[int, _core.RowTaker] = defaultdict(_core.RowTaker)
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_takers": {}}
+        return vars(self) | {"_takers": defaultdict(_core.RowTaker)}
 
     def slice(self, data: Data | HeteroData, out: Output) -> Data | HeteroData:
         batch = copy.copy(data)
@@ -95,7 +97,7 @@ class Slicer:
             return np.take(value, index.cpu().numpy(), dim).tolist()
         if not _has_plain_rows(value) or dim not in (0, -value.dim()) or not len(index):
             return index_select(value, index.to(getattr(value, "device", "cpu")), dim)
-        taker = self._takers.setdefault(os.getpid(), _core.RowTaker())
+        taker = self._takers[os.getpid()]
         table = value.detach().view(-1).view(torch.uint8).view(len(value), -1)
         threads = max(torch.get_num_threads(), self._threads)
         try:

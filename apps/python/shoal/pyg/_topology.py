@@ -64,6 +64,10 @@ class Topology:
     def edge_types(self, schema: Schema) -> list[EdgeTypeName]:
         return [edges.name for edges in schema.edges]
 
+    def sampled_types(self, schema: Schema) -> list[EdgeTypeName]:
+        """The edge types that a sample has. Any that were added only for links come after them."""
+        return self.edge_types(schema)
+
     def stored(self, name: Any) -> Any:
         """What the graph calls a node or edge type."""
         return name
@@ -175,6 +179,9 @@ class CopiedTopology(Topology):
 
     def edge_types(self, schema: Schema) -> list[EdgeTypeName]:
         return [*self.structure.edges, *self._edgeless]
+
+    def sampled_types(self, schema: Schema) -> list[EdgeTypeName]:
+        return list(self.structure.edges)
 
     def stored(self, name: Any) -> Any:
         """PyG allows any name, and a graph neither colons, control characters nor long ones."""
