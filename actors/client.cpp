@@ -13,6 +13,7 @@
 #include "runtime/formats/numbers.hpp"
 #include "runtime/loading/additions.hpp"
 #include "runtime/loading/load.hpp"
+#include "runtime/loading/saved_graph.hpp"
 #include "runtime/sampling/sample_plan.hpp"
 
 namespace shoal {
@@ -164,7 +165,6 @@ LoadResult Client::load(const LoadRequest& request) const {
       return nodes({.node_type = type, .any_order = true});
     };
     return ExistingGraph{before.schema, before.totals, list_nodes,
-                         std::bind_front(&Client::features, this),
                          std::bind_front(&Client::sample, this)};
   };
   try {
@@ -263,6 +263,17 @@ std::uint64_t Client::export_files(const std::filesystem::path& target) const {
   const ViewPtr view = own->view(true);
   own->engine->export_files(*own, *view, target);
   return view->version();
+}
+
+std::uint64_t Client::restore(const std::filesystem::path& source) const {
+  require_unwritten(version());
+  const SavedGraph saved = open_saved_graph(source);
+  if (saved.version == 0) return 0;
+  const auto fill = [&](WriteBuilder& builder) {
+    builder.restore(saved.schema, saved.version);
+    saved.read_rows(builder);
+  };
+  return run_write(*session(), {.fill = fill, .is_load = true});
 }
 
 }  // namespace shoal

@@ -109,6 +109,10 @@ class Client {
   std::uint64_t backup(const std::filesystem::path& target) const;
   std::uint64_t export_files(const std::filesystem::path& target) const;
 
+  /// Gives a graph that was never written the contents, version and edge ids of a backup, of any
+  /// other graph directory, or of an export. Returns that version.
+  std::uint64_t restore(const std::filesystem::path& source) const;
+
   /// For the library's own layers: Session is not a public type.
   explicit Client(std::shared_ptr<const Session> session) : session_(std::move(session)) {}
   [[nodiscard]] std::shared_ptr<const Session> session() const;

@@ -8,7 +8,7 @@
 
 #include "actors/merger_actor.hpp"
 #include "runtime/core/machine.hpp"
-#include "runtime/formats/export.hpp"
+#include "runtime/formats/export_cell.hpp"
 #include "runtime/formats/matrix_writer.hpp"
 #include "runtime/loading/feature_matrix.hpp"
 #include "runtime/storage/replacement.hpp"

@@ -20,6 +20,9 @@ struct RowRun {
   keys @1 :Data;
   values @2 :Data;
   offsets @3 :Data;
+
+  unsets @4 :Bool;
+  # Of a feature of nodes: the keys lose their values, and the run has none.
 }
 
 struct EdgeRun {

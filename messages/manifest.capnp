@@ -21,6 +21,16 @@ struct Manifest {
 struct Schema {
   nodeTypes @0 :List(NodeType);
   edgeTypes @1 :List(EdgeType);
+
+  timeDigits @2 :Int8 = -1;
+  # Dates count units of 10^-digits seconds since 1970. -1 until the graph has one.
+
+  edgesAreDates @3 :Bool;
+  # The edges' own times count that unit.
+
+  hasLatestNumber @4 :Bool;
+  latestNumber @5 :Int64;
+  # The greatest of the edges' times that were given as numbers.
 }
 
 struct Feature {
@@ -30,6 +40,15 @@ struct Feature {
   # NumPy's name, or "string".
 
   shape @2 :List(UInt64);
+
+  isDate @3 :Bool;
+  # One int64, in the schema's unit.
+
+  isRounded @4 :Bool;
+  # Some date lost a fraction of that unit.
+
+  mayBeTime @5 :Bool;
+  # It came with dates, so a temporal sample does not pass over its type unasked.
 }
 
 struct NodeType {

@@ -80,6 +80,9 @@ struct SampleOptions {
 
     last @2 :Bool;
     # Take the latest edges instead of uniform ones.
+
+    timeless @3 :List(Text);
+    # Node and edge types whose dates are no reason to refuse the sample when it does not use them.
   }
 
   links @15 :Links;

@@ -58,6 +58,9 @@ struct Record {
 
   doomed @4 :List(Data);
   # For each edge type, the id, source and destination (uint64) of each edge that it removes.
+
+  restores @5 :Bool;
+  # A prepared version that follows version 0, whatever its own number is.
 }
 
 struct Identity {

@@ -314,6 +314,9 @@ struct Commit {
 
   pieces @2 :UInt32;
   # 0: column 0 is a LoggedWrite of log.capnp. Otherwise every server has this many pieces of it.
+
+  restoredVersion @3 :UInt64;
+  # With pieces: if not 0, the graph must be at version 0, and the write makes this version.
 }
 
 struct Piece {
@@ -333,4 +336,7 @@ struct Prepare {
   version @2 :UInt64;
   attempt @3 :UInt64;
   # Random. The record that commits the write names it.
+
+  restores @4 :Bool;
+  # The version follows version 0, whatever its own number is.
 }

@@ -72,6 +72,8 @@ void set_features(const RowsArguments& arguments) {
     }
     const Array values = Array::collect(feature.type, rows.size(),
                                         [&](std::size_t i) { return std::string_view(rows[i]); });
+    if (feature.is_date) write.declare_time_unit(write.schema().time_unit.for_feature(), false);
+    write.declare_node_feature(type, feature);
     write.set_node_feature(type, feature.name, new_keys(write, type, arguments.ids), values.view());
   });
 }

@@ -105,6 +105,7 @@ void clear(const TypedArguments& arguments);
 void compact(const GraphArguments& arguments);
 void check(const GraphArguments& arguments);
 void backup(const CopyArguments& arguments);
+void restore(const CopyArguments& arguments);
 void export_files(const CopyArguments& arguments);
 
 void serve(const ClusterServerOptions& options);

@@ -209,6 +209,19 @@ void add_copy(CLI::App& app, const std::string& name, const std::string& help,
   verb->add_option("OUT", arguments->target, "A new directory")->required();
 }
 
+void add_restore(CLI::App& app) {
+  const auto arguments = std::make_shared<CopyArguments>();
+  CLI::App* verb = app.add_subcommand(
+      "restore", "Fill an empty graph from a backup or an export, with its version and edge ids");
+  verb->add_option("BACKUP", arguments->target, "The directory of a backup, an export or a graph")
+      ->required();
+  verb->add_option("GRAPH", arguments->graph,
+                   "A new directory, or a new cluster's shoal://HOST:PORT")
+      ->required();
+  add_cluster_flags(*verb, *arguments);
+  verb->callback([arguments] { restore(*arguments); });
+}
+
 }  // namespace
 
 void add_graph_verbs(CLI::App& app) {
@@ -218,7 +231,8 @@ void add_graph_verbs(CLI::App& app) {
   add_verb(app, "compact", "Merge recent writes into the stored tables now", compact);
   add_verb(app, "check", "Verify every checksum, and name any damaged file", check);
   add_copy(app, "backup", "Copy one version of a graph, even while it is written", backup);
-  add_copy(app, "export", "Write a graph out as files that load reads", export_files);
+  add_copy(app, "export", "Write a graph out as CSV and .npy files", export_files);
+  add_restore(app);
 }
 
 }  // namespace shoal::cli

@@ -2,6 +2,7 @@
 
 #include "apps/cli/commands.hpp"
 #include "apps/cli/connection.hpp"
+#include "runtime/loading/saved_graph.hpp"
 
 namespace shoal::cli {
 
@@ -21,6 +22,13 @@ void backup(const CopyArguments& arguments) {
   Connection graph(arguments, Access::read);
   const std::uint64_t version = graph.done(graph.client.backup(arguments.target));
   fmt::print("Copied version {} to {}.\n", version, printable(arguments.target));
+}
+
+void restore(const CopyArguments& arguments) {
+  std::ignore = open_saved_graph(arguments.target);  // Before a mistake can create a directory.
+  Connection graph(arguments, Access::create);
+  const std::uint64_t version = graph.done(graph.client.restore(arguments.target));
+  fmt::print("Restored version {} to {}.\n", version, printable(arguments.graph));
 }
 
 void export_files(const CopyArguments& arguments) {

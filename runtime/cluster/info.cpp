@@ -18,6 +18,7 @@ Json features_json(const FeatureList& features, const std::vector<std::uint64_t>
     all[feature.name] = {{"dtype", name_of(feature.type.dtype)},
                          {"shape", feature.type.shape},
                          {"count", counts.at(i)}};
+    if (feature.is_date) all[feature.name]["is_date"] = true;
   }
   return all;
 }
@@ -83,6 +84,7 @@ Json describe(const GraphInfo& graph) {
             {"partitions", graph.layout.partitions},
             {"node_types", node_types},
             {"edge_types", edge_types}};
+  if (schema.time_unit.digits) json["time_unit"] = time_unit_name(*schema.time_unit.digits);
   if (!graph.servers.empty()) json["replicas"] = graph.layout.replicas;
   for (const ServerStatus& server : graph.servers) json["servers"].push_back(server_json(server));
   return json;
@@ -92,7 +94,8 @@ std::string features_text(const Json& features, std::uint64_t owners) {
   std::string text;
   for (const auto& [name, feature] : features.items()) {
     const ValueType type{dtype_named(feature["dtype"].get<std::string>()), feature["shape"]};
-    text += fmt::format("    {}: {}", name, type.to_string());
+    text +=
+        fmt::format("    {}: {}", name, feature.contains("is_date") ? "date" : type.to_string());
     if (feature["count"] != owners) text += ", set for " + with_commas(feature["count"]);
     text += '\n';
   }
@@ -156,6 +159,8 @@ std::string to_text(const GraphInfo& graph) {
     text += features_text(type["features"], type["edges"]);
     if (graph.has_degrees && type["edges"] != 0) text += degrees_text(type["in_degrees"]);
   }
+  if (info.contains("time_unit"))
+    text += fmt::format("  Dates count {} since 1970.\n", info["time_unit"].get<std::string>());
   return text + to_text(graph.servers);
 }
 

@@ -83,6 +83,7 @@ std::uint64_t Upload::commit(const Write& rest, std::uint64_t after) {
     out.setId(id_);
     out.setAfter(after);
     out.setPieces(pieces_);
+    out.setRestoredVersion(rest.restored_version);
   };
   const Request request = link_.request(fill, std::move(whole));
   bool is_in_doubt = false;

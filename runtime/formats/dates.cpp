@@ -25,6 +25,7 @@ DateParser::DateParser(std::optional<DateOrder> order) {
       for (const char* zone : {"", " %Ez", " UTC", " GMT"}) formats_.push_back(day + time + zone);
     }
   }
+  formats_.emplace_back("%E4Y%m%d");
   for (const char* zone : {"", "%Ez"})
     formats_.push_back(std::string("%E4Y%m%d%ET%H%M%E*S") + zone);
 }
@@ -40,17 +41,28 @@ bool DateParser::set_zone(const std::string& zone) {
 }
 
 std::optional<Instant> DateParser::parse(std::string_view text) {
-  constexpr std::size_t bytes_max = 64;
+  constexpr std::size_t bytes_max = 96;
   // Abseil would also take "infinite-past", and stop reading at a null.
   if (text.size() > bytes_max || text.find_first_of("0123456789") == std::string_view::npos ||
       text.find('\0') != std::string_view::npos) {
     return std::nullopt;
   }
+  // Java, and so Neo4j, ends a date with its zone's name, as in [Europe/Oslo].
+  if (const std::size_t mark = text.find('['); mark != std::string_view::npos) {
+    const absl::TimeZone own = zone_;
+    const std::string name(text.substr(mark + 1, text.size() - mark - 2));
+    const auto instant =
+        text.ends_with(']') && set_zone(name) ? parse(text.substr(0, mark)) : std::nullopt;
+    zone_ = own;
+    return instant;
+  }
   const bool names_utc = text.ends_with(" UTC") || text.ends_with(" GMT");
   const absl::TimeZone zone = names_utc ? absl::UTCTimeZone() : zone_;
   absl::Time time;
   const auto format = std::ranges::find_if(formats_, [&](const std::string& each) {
-    return absl::ParseTime(each, {text.data(), text.size()}, zone, &time, nullptr);
+    // With fewer digits, the month and the day could be split two ways.
+    return (each != "%E4Y%m%d" || text.size() == 8) &&
+           absl::ParseTime(each, {text.data(), text.size()}, zone, &time, nullptr);
   });
   if (format == formats_.end()) return std::nullopt;
   std::rotate(formats_.begin(), format, format + 1);

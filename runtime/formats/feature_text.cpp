@@ -80,6 +80,7 @@ Feature parse_declaration(std::string_view text) {
   std::string_view words = type;
   bool valid = equals != std::string_view::npos;
   Feature feature{std::string(text.substr(0, equals)), {}};
+  if (valid && words == "date") return Feature::date(feature.name);
   if (valid) feature.type.dtype = dtype_named(take_word(words));
   for (std::string_view word = take_word(words); valid && !word.empty(); word = take_word(words)) {
     const auto extent = parse_integer<std::uint64_t>(word);
@@ -88,7 +89,8 @@ Feature parse_declaration(std::string_view text) {
   }
   if (!valid) {
     fail(Errc::invalid_argument,
-         "{} declares no feature. Write it like x=float32[100], label=int64 or name=string.",
+         "{} declares no feature. Write it like x=float32[100], label=int64, born=date or "
+         "name=string.",
          quote(text));
   }
   return feature;

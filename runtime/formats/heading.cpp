@@ -74,6 +74,7 @@ Heading Heading::parse(std::string_view cell) {
   if (heading.mark == Role::id) heading.dtype = dtype_marked(lowercase(option_in(cell, "id-type")));
   heading.timezone = option_in(cell, "timezone");
   heading.is_list = suffix.ends_with("[]");
+  heading.is_date = !heading.is_list && is_among(type, " date datetime localdatetime ");
   heading.is_ignored = type == "ignore";
   if (!heading.mark && !heading.dtype && !heading.is_ignored) return {std::string(cell)};
   if (heading.name.empty()) heading.name = type;

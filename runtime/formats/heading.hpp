@@ -31,6 +31,7 @@ struct Heading {
   bool is_list = false;
   bool is_ignored = false;
   std::string timezone = {};  ///< Of the dates that give none, if it says.
+  bool is_date = false;
 
   [[nodiscard]] static Heading parse(std::string_view cell);
 

@@ -101,6 +101,7 @@ RecordSplitter::Outcome RecordSplitter::split(std::string_view& text, bool is_la
 
 bool RecordReader::next() {
   using enum RecordSplitter::Outcome;
+  const std::size_t bytes_max = splitter_.dialect().row_bytes_max;
   while (!text_.empty() || !is_last_) {
     line_ = next_line_;
     const auto outcome = splitter_.split(text_, is_last_);
@@ -121,12 +122,12 @@ bool RecordReader::next() {
            "edge_index "
            "to one edge a row.",
            place(), splitter_.dialect().cells_max);
-    } else if (text_.size() > line_bytes_max) {
+    } else if (text_.size() > bytes_max) {
       fail(Errc::limit_exceeded, "{}: a row has at most {}. Look for a quote that is not closed.",
-           place(), format_bytes(line_bytes_max));
+           place(), format_bytes(bytes_max));
     } else {
       // Doubling keeps the time for a long row linear.
-      const std::size_t wanted = std::min(2 * text_.size(), line_bytes_max) + 2;
+      const std::size_t wanted = std::min(2 * text_.size(), bytes_max) + 2;
       input_.skip(peeked_bytes_ - text_.size());
       text_ = input_.peek(wanted);
       peeked_bytes_ = text_.size();

@@ -24,6 +24,7 @@ struct Dialect {
   std::size_t cells_max = columns_max;
   bool keeps_empty_rows = false;
   bool has_quotes = true;  ///< If not, a quote is a character like any other.
+  std::size_t row_bytes_max = line_bytes_max;
 };
 
 /// Splits text into records. Lines end in LF, CRLF or CR. A cell may be quoted as in RFC 4180, and

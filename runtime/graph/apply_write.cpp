@@ -45,6 +45,26 @@ void keep_lists_whole(Partition& partition, std::size_t type, Direction directio
   partition.edges[type].lists(direction) = whole;
 }
 
+/// Takes the values that the write unsets in partition `number` out of an older layer.
+void unset_values(Layer& layer, const Write& write, const WritePlan& plan, std::uint32_t number,
+                  KeyIndexer& indexer) {
+  for (std::size_t i = 0; i < write.nodes.size(); ++i) {
+    const WritePlan::Target& target = plan.nodes[i];
+    for (std::size_t k = 0; k < write.nodes[i].features.size(); ++k) {
+      FeatureTable& table = layer.nodes[target.type].features[target.features[k]];
+      std::vector<Key> keys;
+      for (const RowRun& run : write.nodes[i].features[k]) {
+        if (!run.unsets || table.index.count == 0) continue;
+        const auto all = run.keys.as<Key>().begin();
+        keys.insert(keys.end(), all + run.starts[number], all + run.starts[number + 1]);
+      }
+      if (keys.empty()) continue;
+      const FeatureList& features = plan.schema.node_types[target.type].features;
+      table = remove_features(table, features.items[target.features[k]].type, keys, indexer);
+    }
+  }
+}
+
 /// Zero only for an empty overlay. Keys count too, because a dense index has no column.
 std::uint64_t size_of(const Layer& overlay) {
   std::uint64_t size = unstored_bytes(overlay);
@@ -84,10 +104,11 @@ Partition PreparedWrite::apply(Partition partition, std::uint32_t number, std::s
                                Control& control) const {
   const Schema& schema = plan_.schema;
   KeyIndexer indexer(partitioner_);
-  if (!partition.fits(schema) || !removal_.empty()) {
+  if (!partition.fits(schema) || !removal_.empty() || write_.unsets()) {
     partition.edit_layers([&](Layer& layer) {
       layer.fit(schema);
       removal_.apply(layer, number, schema, indexer);
+      unset_values(layer, write_, plan_, number, indexer);
     });
   }
   partition.overlays.push_back(
@@ -110,7 +131,7 @@ bool PreparedWrite::only_appends(const Schema& current) const {
       return false;
     }
   }
-  return removal_.empty();
+  return removal_.empty() && !write_.unsets();
 }
 
 SnapshotPtr apply_write(const Snapshot& current, const Write& write, std::uint64_t versions) {

@@ -19,9 +19,9 @@ class PreparedWrite {
   [[nodiscard]] const Partitioner& partitioner() const { return partitioner_; }
 
   /// Partition `number` after the write, in memory. Additions become an overlay, at a cost that
-  /// follows their size; removals rebuild the tables that they touch. The first `frozen` overlays
-  /// are not merged with later ones. Throws Errc::id_collision if a string id's key is taken.
-  /// Thread-safe.
+  /// follows their size; removals and unset values rebuild the tables that they touch. The first
+  /// `frozen` overlays are not merged with later ones. Throws Errc::id_collision if a string id's
+  /// key is taken. Thread-safe.
   [[nodiscard]] Partition apply(Partition partition, std::uint32_t number, std::size_t frozen,
                                 Control& control) const;
 

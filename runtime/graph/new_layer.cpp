@@ -1,5 +1,7 @@
 #include "runtime/graph/new_layer.hpp"
 
+#include <absl/container/flat_hash_set.h>
+
 #include "runtime/graph/adjacency_builder.hpp"
 
 namespace shoal {
@@ -25,7 +27,8 @@ class LayerBuilder {
     tables.string_ids = build_features(ids, {DType::string}, indexer_);
     name(target.type, ids.keys);
     for (std::size_t i = 0; i < changes.features.size(); ++i) {
-      const FeatureRecords values = records(changes.features[i]);
+      FeatureRecords values = records(changes.features[i]);
+      drop_unset(values, changes.features[i]);
       const ValueType& type =
           schema_.node_types[target.type].features.items[target.features[i]].type;
       tables.features[target.features[i]] = build_features(values, type, indexer_);
@@ -77,6 +80,7 @@ class LayerBuilder {
     FeatureRecords found;
     for (const RowRun& run : runs) {
       control_.checkpoint();
+      if (run.unsets) continue;
       const ArrayView values = run.values.view();
       for (std::size_t i = run.starts[share]; i < run.starts[share + 1]; ++i) {
         found.keys.push_back(run.keys.as<Key>()[i] + key_offset);
@@ -84,6 +88,27 @@ class LayerBuilder {
       }
     }
     return found;
+  }
+
+  /// Drops the values that a later run unsets.
+  void drop_unset(FeatureRecords& values, const RowRuns& runs) const {
+    if (std::ranges::none_of(runs, &RowRun::unsets)) return;
+    absl::flat_hash_set<Key> unset;
+    std::size_t next = values.keys.size();
+    std::size_t kept = next;
+    for (auto run = runs.rbegin(); run != runs.rend(); ++run) {
+      for (std::size_t i = run->starts[number_ + 1]; i-- > run->starts[number_];) {
+        if (run->unsets) {
+          unset.insert(run->keys.as<Key>()[i]);
+        } else if (!unset.contains(values.keys[--next])) {
+          values.keys[--kept] = values.keys[next];
+          values.values[kept] = values.values[next];
+        }
+      }
+    }
+    const auto dropped = static_cast<std::ptrdiff_t>(kept);
+    values.keys.erase(values.keys.begin(), values.keys.begin() + dropped);
+    values.values.erase(values.values.begin(), values.values.begin() + dropped);
   }
 
   [[nodiscard]] FeatureRecords new_string_ids(std::size_t type, FeatureRecords ids) const {

@@ -57,9 +57,14 @@ EdgeRun Router::route_edges(const EdgeArrays& edges, Direction direction,
                             std::uint64_t first_edge) {
   const auto owners = direction == Direction::in ? edges.destinations : edges.sources;
   const auto neighbors = direction == Direction::in ? edges.sources : edges.destinations;
-  return {.starts = group(owners),
+  RunStarts starts = group(owners);
+  std::vector<std::uint16_t> places(edges.places.size());
+  for (std::size_t i = 0; i < places.size(); ++i)
+    places[i] = static_cast<std::uint16_t>(edges.places[i] - first_edge);
+  return {.starts = std::move(starts),
           .first_edge = first_edge,
-          .arrivals = staging_.keep(std::as_bytes(order_.span())),
+          .arrivals = places.empty() ? staging_.keep(std::as_bytes(order_.span()))
+                                     : stage<std::uint16_t, std::uint16_t>(places),
           .owners = stage_keys(owners),
           .neighbors = stage_keys(neighbors),
           .weights = stage<float>(edges.weights),

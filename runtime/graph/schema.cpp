@@ -67,11 +67,13 @@ std::vector<std::string> FeatureList::names() const { return labels(items); }
 
 std::size_t FeatureList::declare(const Feature& feature) {
   if (const auto index = find(feature.name)) {
-    if (items[*index].type != feature.type) {
+    Feature& known = items[*index];
+    if (known.type != feature.type || (feature.is_date && !known.is_date)) {
       fail(Errc::type_mismatch,
            "Feature {} holds {}, but these values are {}. Convert them, or use another name.",
-           quote(feature.name), items[*index].type.to_string(), feature.type.to_string());
+           quote(feature.name), known.type_name(), feature.type_name());
     }
+    known.is_rounded = known.is_rounded || feature.is_rounded;
     return *index;
   }
   check_name(feature.name, "feature");

@@ -7,6 +7,7 @@
 
 #include "runtime/core/array.hpp"
 #include "runtime/graph/key.hpp"
+#include "runtime/graph/time_unit.hpp"
 
 namespace shoal {
 
@@ -15,10 +16,22 @@ inline constexpr std::size_t features_per_type_max = 4096;
 inline constexpr std::size_t name_bytes_max = 255;
 inline constexpr std::size_t feature_row_bytes_max = std::size_t{16} << 20;
 inline constexpr std::size_t feature_dimensions_max = 8;
+inline constexpr std::uint64_t edge_ids_max = std::uint64_t{1} << 62;
 
 struct Feature {
   std::string name;
   ValueType type;
+  bool is_date = false;     ///< One int64, in the graph's TimeUnit.
+  bool is_rounded = false;  ///< Some date lost a fraction of that unit.
+  /// It came with dates in any form, and nobody said that they are not its type's times.
+  bool may_be_time = false;
+
+  [[nodiscard]] static Feature date(std::string name) {
+    return {.name = std::move(name), .type = {DType::int64}, .is_date = true, .may_be_time = true};
+  }
+
+  /// As it is declared: "date", or such as "float32[3]".
+  [[nodiscard]] std::string type_name() const { return is_date ? "date" : type.to_string(); }
 
   bool operator==(const Feature&) const = default;
 };
@@ -31,6 +44,7 @@ struct FeatureList {
   [[nodiscard]] std::vector<std::string> names() const;
 
   /// Adds the feature, or checks that it has this type already. Returns its index.
+  /// A feature of dates also takes int64, as counts of the graph's unit.
   std::size_t declare(const Feature& feature);
 
   bool operator==(const FeatureList&) const = default;
@@ -85,6 +99,7 @@ struct EdgeType {
 struct Schema {
   std::vector<NodeType> node_types;
   std::vector<EdgeType> edge_types;
+  TimeUnit time_unit = {};
 
   /// The index of a type to read. Throws Errc::unknown_type, listing the types there are.
   [[nodiscard]] std::size_t node_type(std::string_view name) const;

@@ -44,7 +44,10 @@ bool WriteBatch::accepts(const Schema& current, const Write& write) {
   // A string id may collide, and edge features are grouped by their place in their own write.
   const auto has_ids = [](const NodeChanges& nodes) { return !nodes.string_ids.empty(); };
   const auto has_features = [](const EdgeChanges& edges) { return !edges.features.empty(); };
-  return !write.removes() && current.node_types == write.schema.node_types &&
+  const TimeUnit& unit = write.schema.time_unit;
+  return !write.removes() && !write.unsets() && current.node_types == write.schema.node_types &&
+         current.time_unit.digits == unit.digits &&
+         current.time_unit.edges_are_dates == unit.edges_are_dates &&
          std::ranges::equal(current.edge_types, write.schema.edge_types, same_edges) &&
          std::ranges::none_of(write.nodes, has_ids) &&
          std::ranges::none_of(write.edges, has_features);
@@ -59,6 +62,7 @@ void WriteBatch::add(const Write& write) {
   edges_before.reserve(joined_.edges.size());
   for (const EdgeChanges& edges : joined_.edges) edges_before.push_back(edges.count);
   append_runs(joined_, write, edges_before);
+  joined_.schema.time_unit.merge(write.schema.time_unit);
 }
 
 }  // namespace shoal

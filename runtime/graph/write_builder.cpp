@@ -87,6 +87,31 @@ std::size_t WriteBuilder::edge_type(const EdgeTypeName& name) {
   return type;
 }
 
+void WriteBuilder::declare_node_feature(std::size_t node_type, const Feature& feature) {
+  write_.schema.node_types.at(node_type).features.declare(feature);
+}
+
+void WriteBuilder::declare_edge_feature(std::size_t edge_type, const Feature& feature) {
+  write_.schema.edge_types.at(edge_type).features.declare(feature);
+}
+
+void WriteBuilder::declare_time_unit(int digits, bool edges_are_dates) {
+  if (digits < 0 || digits > time_digits_max)
+    fail(Errc::invalid_argument, "A unit of time has from 0 to 9 digits, not {}.", digits);
+  write_.schema.time_unit.merge({digits, edges_are_dates});
+}
+
+void WriteBuilder::restore(const Schema& schema, std::uint64_t version) {
+  write_.schema = schema;
+  write_.nodes.resize(schema.node_types.size());
+  string_ids_.resize(schema.node_types.size());
+  write_.edges.resize(schema.edge_types.size());
+  for (std::size_t type = 0; type < write_.edges.size(); ++type)
+    write_.edges[type].count = schema.edge_types[type].next_edge_id;
+  write_.restored_version = version;
+  mark_as_load();
+}
+
 Key WriteBuilder::intern(std::size_t node_type, std::string_view id) {
   check_string(id, "An id of node type", schema().node_types.at(node_type).name);
   return string_ids_.at(node_type).add(id);
@@ -114,7 +139,8 @@ void WriteBuilder::note_staged(std::uint64_t bytes) {
   }
 }
 
-void WriteBuilder::route_rows(std::span<const Key> keys, const ArrayView* values, RowRuns& runs) {
+void WriteBuilder::route_rows(std::span<const Key> keys, const ArrayView* values, RowRuns& runs,
+                              bool unsets) {
   constexpr std::size_t run_bytes_max = std::size_t{16} << 20;
   for (std::size_t first = 0, rows = 0; first < keys.size(); first += rows) {
     observer().poll();
@@ -124,6 +150,7 @@ void WriteBuilder::route_rows(std::span<const Key> keys, const ArrayView* values
       bytes += sizeof(Key) + (values != nullptr ? (*values)[first + rows].size() : 0);
     }
     runs.push_back(router_.route_rows(chunk_of(keys, first, rows), values, first));
+    runs.back().unsets = unsets;
     note_staged(bytes);
   }
 }
@@ -150,6 +177,13 @@ void WriteBuilder::set_node_feature(std::size_t node_type, const std::string& na
                                     std::span<const Key> keys, const ArrayView& values) {
   set_feature(write_.schema.node_types.at(node_type).features, write_.nodes[node_type].features,
               name, keys, values);
+}
+
+void WriteBuilder::unset_node_feature(std::size_t node_type, std::size_t feature,
+                                      std::span<const Key> keys) {
+  auto& features = write_.nodes.at(node_type).features;
+  features.resize(schema().node_types[node_type].features.items.size());
+  route_rows(keys, nullptr, features.at(feature), true);
 }
 
 void WriteBuilder::set_edge_feature(std::size_t edge_type, const std::string& name,
@@ -204,8 +238,30 @@ void WriteBuilder::route_edges(std::size_t edge_type, const EdgeArrays& chunk) {
   });
 }
 
+void WriteBuilder::add_restored_edges(std::size_t edge_type, const EdgeArrays& edges) {
+  EdgeChanges& changes = write_.edges.at(edge_type);
+  for (std::size_t first = 0, rows = 0; first < edges.places.size(); first += rows) {
+    observer().poll();
+    const std::uint64_t start = edges.places[first];
+    const auto rest = edges.places.subspan(first);
+    rows = std::ranges::lower_bound(rest, start + run_rows_max) - rest.begin();
+    const auto part = [&](auto values) { return chunk_of(values, first, rows); };
+    const EdgeArrays chunk{part(edges.sources), part(edges.destinations), part(edges.weights),
+                           part(edges.times), part(edges.places)};
+    changes.in.push_back(router_.route_edges(chunk, Direction::in, start));
+    changes.out.push_back(router_.route_edges(chunk, Direction::out, start));
+    note_staged(rows * usual_edge_bytes);
+  }
+}
+
 std::uint64_t WriteBuilder::add_edges(std::size_t edge_type, const EdgeArrays& edges) {
   check_edges(edges);
+  if (!edges.places.empty()) {
+    add_restored_edges(edge_type, edges);
+    return edges.places.front();
+  }
+  if (!edges.times.empty() && !edges.are_dates)
+    write_.schema.time_unit.add_number(std::ranges::max(edges.times));
   write_.schema.edge_types.at(edge_type).admit(edges.sources.size(), !edges.weights.empty(),
                                                !edges.times.empty());
   EdgeChanges& changes = write_.edges[edge_type];

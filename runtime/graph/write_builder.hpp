@@ -36,6 +36,13 @@ class WriteBuilder {
   std::size_t node_type(const std::string& name, IdKind id_kind);
   std::size_t edge_type(const EdgeTypeName& name);
 
+  /// Says more of a feature than its values can, such as that they are dates. Call it before them.
+  void declare_node_feature(std::size_t node_type, const Feature& feature);
+  void declare_edge_feature(std::size_t edge_type, const Feature& feature);
+
+  /// Fixes the unit of the graph's dates, or checks it. See TimeUnit.
+  void declare_time_unit(int digits, bool edges_are_dates);
+
   /// Creates the node with a string id, and returns its key. Every key that is passed for a type
   /// with string ids must come from here. An id that is not valid may fail a later call, or
   /// finish().
@@ -46,6 +53,10 @@ class WriteBuilder {
   /// Creates unknown nodes. A feature's first values fix its type.
   void set_node_feature(std::size_t node_type, const std::string& name, std::span<const Key> keys,
                         const ArrayView& values);
+
+  /// Takes their values from nodes that exist, or that this write creates. Of this and
+  /// set_node_feature, the later call for a node wins.
+  void unset_node_feature(std::size_t node_type, std::size_t feature, std::span<const Key> keys);
 
   /// Creates unknown nodes. Returns how many edges of the type this write held before.
   std::uint64_t add_edges(std::size_t edge_type, const EdgeArrays& edges);
@@ -67,16 +78,22 @@ class WriteBuilder {
 
   void mark_as_load() { write_.is_load = true; }
 
+  /// Makes this the first write of a graph, which gives it that schema and version. Edges then come
+  /// with their ids as `places`.
+  void restore(const Schema& schema, std::uint64_t version);
+
   [[nodiscard]] Write finish() &&;
 
  private:
   struct Errand;
 
   void route_edges(std::size_t edge_type, const EdgeArrays& chunk);
+  void add_restored_edges(std::size_t edge_type, const EdgeArrays& edges);
   void finish_errand();
   void note_staged(std::uint64_t bytes);
 
-  void route_rows(std::span<const Key> keys, const ArrayView* values, RowRuns& runs);
+  void route_rows(std::span<const Key> keys, const ArrayView* values, RowRuns& runs,
+                  bool unsets = false);
   void set_feature(FeatureList& features, std::vector<RowRuns>& runs, const std::string& name,
                    std::span<const Key> keys, const ArrayView& values);
 

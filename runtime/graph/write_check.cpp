@@ -35,7 +35,7 @@ std::size_t check_keys(const RunStarts& starts, std::span<T> keys, const Partiti
 void check_rows(const RowRuns& runs, const ValueType* type, const Partitioner& partitioner) {
   for (const RowRun& run : runs) {
     const std::size_t rows = check_keys(run.starts, run.keys.as<Key>(), partitioner);
-    if (type == nullptr) continue;
+    if (type == nullptr || run.unsets) continue;
     const std::size_t bytes = run.values.bytes.size();
     expect(run.values.type == *type && run.values.rows == rows, "values");
     if (!type->is_string()) {
@@ -47,7 +47,8 @@ void check_rows(const RowRuns& runs, const ValueType* type, const Partitioner& p
     expect(offsets.size() == rows + 1 && std::ranges::is_sorted(offsets) && offsets.back() <= bytes,
            "offsets");
     const ArrayView strings = run.values.view();
-    for (std::size_t i = 0; i < rows; ++i) expect(is_utf8(strings[i]), "strings");
+    for (std::size_t i = 0; i < rows; ++i)
+      expect(strings[i].size() <= feature_row_bytes_max && is_utf8(strings[i]), "strings");
   }
 }
 
@@ -64,6 +65,7 @@ void check_nodes(const NodeChanges& changes, const NodeType& type, const Partiti
   check_rows(changes.created, nullptr, partitioner);
   check_rows(changes.string_ids, &strings, partitioner);
   for (const RowRun& run : changes.string_ids) {
+    expect(!run.unsets, "string ids");
     const ArrayView ids = run.values.view();
     for (std::size_t i = 0; i < ids.rows(); ++i) {
       expect(!ids[i].empty() && key_of(ids[i]) == run.keys.as<Key>()[i], "string ids");
@@ -99,7 +101,11 @@ void check_write(const Write& write, const Partitioner& partitioner) {
   for (std::size_t type = 0; type < write.edges.size(); ++type) {
     const EdgeChanges& changes = write.edges[type];
     const EdgeType& edges = write.schema.edge_types[type];
-    expect(changes.count <= changes.in.size() * run_rows_max, "count");
+    expect(changes.count <= changes.in.size() * run_rows_max ||
+               (write.restored_version != 0 && changes.count <= edge_ids_max),
+           "count");
+    for (const RowRuns& runs : changes.features)
+      expect(std::ranges::none_of(runs, &RowRun::unsets), "features");
     for (const auto* runs : {&changes.in, &changes.out}) {
       for (const EdgeRun& run : *runs) check_edges(run, changes.count, edges, partitioner);
     }

@@ -1,5 +1,7 @@
 #include "runtime/graph/write_plan.hpp"
 
+#include "runtime/core/error.hpp"
+
 namespace shoal {
 namespace {
 
@@ -12,8 +14,17 @@ std::vector<std::size_t> declare_all(const FeatureList& written, FeatureList& fe
 
 }  // namespace
 
+void require_unwritten(std::uint64_t version) {
+  if (version == 0) return;
+  fail(Errc::invalid_argument,
+       "A restore needs an empty graph, but this one is at version {}. Name a new directory, or a "
+       "new cluster.",
+       version);
+}
+
 WritePlan plan_write(const Schema& current, const Write& write) {
   WritePlan plan{current, {}, {}};
+  plan.schema.time_unit.merge(write.schema.time_unit);
   for (const NodeType& written : write.schema.node_types) {
     const std::size_t type = plan.schema.declare_node_type(written.name, written.id_kind);
     plan.nodes.push_back(

@@ -59,9 +59,8 @@ class EdgeListReader {
         type_(type_for(table, roles_, to.types)),
         sink_(to, {table.options().undirected, !table.free_columns().empty()}),
         only_(declare_types()),
-        features_(table, existing_features()) {
-    if (roles_.time) times_.emplace(table, *roles_.time);
-  }
+        times_(claim_times()),
+        features_(table, existing_features(), TimeColumn::Use::edge_feature, to) {}
 
   void read() {
     const bool may_be_integers =
@@ -83,6 +82,13 @@ class EdgeListReader {
 
   [[nodiscard]] const FeatureList* existing_features() const {
     return only_ ? &schema().edge_types[only_->forward->type].features : nullptr;
+  }
+
+  std::optional<TimeColumn> claim_times() {
+    if (!roles_.time) return std::nullopt;
+    TimeColumn times(table_, *roles_.time, TimeColumn::Use::edge_time, to_.write);
+    if (times.are_dates()) sink_.expect_dates();
+    return times;
   }
 
   /// The route of every edge, if that is known before the rows.
@@ -172,8 +178,9 @@ class EdgeListReader {
   void hand_over() {
     sink_.hand_over([&](const EdgeSink::Stream& stream) {
       features_.hand_over(stream.places, stream.rows,
-                          [&](const std::string& name, auto places, const ArrayView& values) {
-                            to_.write.set_edge_feature(stream.type, name, places, values);
+                          [&](const Feature& feature, auto places, const ArrayView& values) {
+                            to_.write.declare_edge_feature(stream.type, feature);
+                            to_.write.set_edge_feature(stream.type, feature.name, places, values);
                           });
     });
     features_.clear();
@@ -208,8 +215,8 @@ class EdgeListReader {
   Ends ends_;
   EdgeSink sink_;
   std::optional<EdgeSink::Route> only_;
-  TableFeatures features_;
   std::optional<TimeColumn> times_;
+  TableFeatures features_;
   std::map<Ends, std::map<std::string, EdgeSink::Route, std::less<>>> routes_;
   std::size_t route_count_ = 0;
   std::uint64_t rows_ = 0;

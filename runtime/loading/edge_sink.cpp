@@ -23,7 +23,8 @@ EdgeSink::Route EdgeSink::route(const EdgeTypeName& type, Values values) {
 }
 
 void EdgeSink::flush(Stream& stream) {
-  const EdgeArrays edges{stream.sources, stream.destinations, stream.weights, stream.times};
+  const EdgeArrays edges{stream.sources, stream.destinations, stream.weights, stream.times, {},
+                         are_dates_};
   std::uint64_t place = to_.write.add_edges(stream.type, edges);
   repeated_.add(stream.type, edges);
   const EdgeType& type = to_.write.schema().edge_types[stream.type];

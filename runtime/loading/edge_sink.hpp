@@ -57,6 +57,9 @@ class EdgeSink {
   /// Declares the type. Between two node types, reverse edges get the relation "rev_" + relation.
   Route route(const EdgeTypeName& type, Values values);
 
+  /// Says that the times were converted to the graph's unit.
+  void expect_dates() { are_dates_ = true; }
+
   void add(const Route& route, const Edge& edge) {
     push(*route.forward, edge.source, edge.destination, edge);
     const bool is_loop = route.backward == route.forward && edge.source == edge.destination;
@@ -109,6 +112,7 @@ class EdgeSink {
   RepeatedEdges repeated_;
   std::map<std::size_t, Stream> streams_;
   std::uint64_t pushed_ = 0;
+  bool are_dates_ = false;
 };
 
 /// `value` as a weight, unless float32 would make it infinite, or zero when it is not.

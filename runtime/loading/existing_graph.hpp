@@ -15,7 +15,6 @@ struct ExistingGraph {
   Totals totals = {};
   /// The keys of every node of a type.
   std::function<Buffer(const std::string& node_type)> nodes = {};
-  std::function<std::vector<NamedArray>(const FeaturesQuery&)> features = {};
   std::function<Batch(const SampleQuery&)> sample = {};
 };
 

@@ -41,25 +41,48 @@ FeatureList declared_features(const LoadOptions& options) {
   return declared;
 }
 
-std::optional<ValueType> known_type(const std::string& name, const FeatureList& existing,
-                                    const FeatureList& declared) {
+std::optional<Feature> known_feature(const std::string& name, const FeatureList& existing,
+                                     const FeatureList& declared) {
   FeatureList known;
   for (const FeatureList* list : {&existing, &declared}) {
     if (const auto index = list->find(name)) known.declare(list->items[*index]);
   }
-  return known.items.empty() ? std::nullopt : std::optional(known.items[0].type);
+  return known.items.empty() ? std::nullopt : std::optional(known.items[0]);
 }
 
-FeatureColumn::FeatureColumn(const Table& table, std::size_t column, std::optional<ValueType> known,
-                             bool is_declared)
+FeatureColumn::FeatureColumn(const Table& table, std::size_t column,
+                             const std::optional<Feature>& known, bool is_declared,
+                             TimeColumn::Use use, WriteBuilder& write)
     : table_(&table),
       column_(column),
       was_known_(known.has_value()),
       is_inferred_(!known && table.array(column) == nullptr && !table.heading(column).dtype),
       may_round_(is_declared || table.heading(column).dtype),
-      type_(std::move(known)) {
+      may_be_time_(table.options().time != "none" && may_hold_times(table, column)),
+      type_(known ? std::optional(known->type) : std::nullopt) {
   if (!is_utf8(name()))
     fail(Errc::bad_format, "{}: the header {} {}", table.name(), quote(name()), not_utf8_advice);
+  const ArrayColumn* array = table.array(column);
+  const bool has_dates = is_typed_as_dates(table, column);
+  if (known && !known->is_date && !is_declared && has_dates && array != nullptr) {
+    fail(Errc::type_mismatch,
+         "{}, column {}: these are dates, but feature {} holds {}, whose unit is not known. Rename "
+         "the column, or pass --declare {}={} to store their counts as they are.",
+         table.name(), column + 1, quote(name()), known->type_name(), printable(name()),
+         known->type_name());
+  }
+  // Whole numbers, as a feature of dates gives them out, count the graph's unit already.
+  const bool has_counts = array != nullptr && !has_dates && !array->values.type.is_string();
+  if (!(known ? known->is_date : has_dates)) return;
+  is_date_ = true;
+  type_ = {DType::int64};
+  may_be_time_ = table.options().time != "none";
+  if (!has_counts) dates_.emplace(table, column, use, write);
+}
+
+Feature FeatureColumn::feature() const {
+  return {name(), type_.value_or(ValueType{}), is_date_, dates_ && dates_->has_rounded(),
+          may_be_time_};
 }
 
 void FeatureColumn::note_if_rounded(std::string_view cell) {
@@ -103,6 +126,14 @@ bool FeatureColumn::is_unset(std::string_view cell) const {
 }
 
 std::optional<std::string_view> FeatureColumn::packed_cell() {
+  if (dates_) {
+    const ArrayColumn* array = table_->array(column_);
+    if (array != nullptr && array->time_digits ? is_missing(*array, table_->array_row())
+                                               : means_missing(table_->cell(column_)))
+      return std::nullopt;
+    const std::int64_t time = dates_->read();
+    return bytes_.assign(reinterpret_cast<const char*>(&time), sizeof time);
+  }
   if (const ArrayColumn* array = table_->array(column_)) {
     if (is_missing(*array, table_->array_row())) return std::nullopt;
     if (!type_) type_ = array->values.type;
@@ -224,9 +255,9 @@ void FeatureColumn::clear() {
 
 std::string FeatureColumn::describe() const {
   if (!type_ || (unset_ == rows_ && !was_known_)) return "left out, as it is empty";
-  std::string text = "feature, " + type_->to_string();
+  std::string text = dates_ ? dates_->describe() : "feature, " + feature().type_name();
   const ArrayColumn* array = table_->array(column_);
-  if (array != nullptr && array->time_digits)
+  if (!dates_ && array != nullptr && array->time_digits)
     text += fmt::format(", in units of 1e-{} s since 1970", *array->time_digits);
   return unset_ == 0 ? text : text + ", unset in " + counted(unset_, "row");
 }

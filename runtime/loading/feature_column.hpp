@@ -3,31 +3,35 @@
 #include <optional>
 
 #include "runtime/graph/schema.hpp"
-#include "runtime/loading/table.hpp"
+#include "runtime/loading/time_column.hpp"
 
 namespace shoal {
 
 /// Those of --declare.
 [[nodiscard]] FeatureList declared_features(const LoadOptions& options);
 
-/// The type that a feature has or is declared to have. Throws if those differ.
-[[nodiscard]] std::optional<ValueType> known_type(const std::string& name,
-                                                  const FeatureList& existing,
-                                                  const FeatureList& declared);
+/// The feature as it is or is declared. Throws if those differ.
+[[nodiscard]] std::optional<Feature> known_feature(const std::string& name,
+                                                   const FeatureList& existing,
+                                                   const FeatureList& declared);
 
 /// Collects one column of a table as a feature. Its type is the first of: the known one, that of
 /// its array or its heading, and the first of int64, float64, bool and string that holds every
 /// cell. An empty cell leaves the feature unset, and so does "NA" or the like among numbers.
 class FeatureColumn {
  public:
-  FeatureColumn(const Table& table, std::size_t column, std::optional<ValueType> known,
-                bool is_declared);
+  FeatureColumn(const Table& table, std::size_t column, const std::optional<Feature>& known,
+                bool is_declared, TimeColumn::Use use, WriteBuilder& write);
 
   [[nodiscard]] std::size_t column() const { return column_; }
   [[nodiscard]] const std::string& name() const { return table_->name_of(column_); }
 
   /// None until a cell has shown it.
   [[nodiscard]] const std::optional<ValueType>& type() const { return type_; }
+
+  /// Once the type is settled.
+  [[nodiscard]] Feature feature() const;
+  [[nodiscard]] std::string warning() const { return dates_ ? dates_->warning() : ""; }
 
   /// Such a feature is created even if its cells are empty.
   [[nodiscard]] bool was_known() const { return was_known_; }
@@ -81,6 +85,9 @@ class FeatureColumn {
   bool was_known_;
   bool is_inferred_;
   bool may_round_;  // The user chose the type, for this load.
+  bool may_be_time_;
+  bool is_date_ = false;
+  std::optional<TimeColumn> dates_;
   std::optional<ValueType> type_;
   StringList cells_;  // Text if the type is inferred, and otherwise packed.
   std::vector<bool> is_set_;

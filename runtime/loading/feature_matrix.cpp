@@ -85,16 +85,18 @@ std::string source_name(const LoadSource& source) {
 }
 
 /// Returns a summary.
-std::string read_arrays(ArrayRows&& table, RowIds& ids, WriteBuilder& write) {
+std::string read_arrays(ArrayRows&& table, RowIds& ids, Destination& to) {
+  WriteBuilder& write = to.write;
   for (std::size_t column = 0; column + 1 < table.layout().width; ++column)
     table.claim_if_free(column);
-  TableFeatures feature(table, &write.schema().node_types[ids.node_type()].features);
+  TableFeatures feature(table, &write.schema().node_types[ids.node_type()].features,
+                        TimeColumn::Use::node_feature, to);
   std::uint64_t done = 0;
   std::vector<std::uint64_t> held;
   const auto hand_over = [&] {
     feature.hand_over(ids.keys(table.name(), done, held.size()), held,
-                      [&](const std::string& name, auto keys, const ArrayView& values) {
-                        write.set_node_feature(ids.node_type(), name, keys, values);
+                      [&](const Feature& own, auto keys, const ArrayView& values) {
+                        write.set_node_feature(ids.node_type(), own.name, keys, values);
                       });
     feature.clear();
     done += held.size();
@@ -110,6 +112,12 @@ std::string read_arrays(ArrayRows&& table, RowIds& ids, WriteBuilder& write) {
                      quote(table.name_of(table.layout().width - 1)), ids.describe());
 }
 
+std::optional<ValueType> known_type(const std::string& name, const NodeType& nodes,
+                                    const LoadOptions& options) {
+  const auto known = known_feature(name, nodes.features, declared_features(options));
+  return known ? std::optional(known->type) : std::nullopt;
+}
+
 class FeatureMatrixReader {
  public:
   FeatureMatrixReader(const FeatureFile& file, RowIds& ids, const LoadOptions& options,
@@ -121,8 +129,7 @@ class FeatureMatrixReader {
         write_(write),
         name_(source_name(file.matrix)),
         nodes_(ids.node_type()),
-        known_(known_type(file.name, write.schema().node_types[nodes_].features,
-                          declared_features(options))) {}
+        known_(known_type(file.name, write.schema().node_types[nodes_], options)) {}
 
   std::string read() {
     if (is_directory(path_)) return read_stored(open());
@@ -237,7 +244,7 @@ void read_feature_matrices(const LoadRequest& request, Destination& to) {
   for (const FeatureFile& file : request.features) {
     const auto* arrays = std::get_if<ArraySource>(&file.matrix);
     to.report.summaries.push_back(arrays != nullptr
-                                      ? read_arrays(ArrayRows(*arrays, options), ids, to.write)
+                                      ? read_arrays(ArrayRows(*arrays, options), ids, to)
                                       : FeatureMatrixReader(file, ids, options, to.write).read());
   }
 }

@@ -1,9 +1,10 @@
 #include "runtime/loading/node_table.hpp"
 
+#include <absl/container/flat_hash_set.h>
+
 #include <map>
 #include <set>
 
-#include "runtime/loading/empty_cells.hpp"
 #include "runtime/loading/id_column.hpp"
 #include "runtime/loading/table_features.hpp"
 
@@ -37,6 +38,19 @@ std::size_t claim_id(Table& table, Destination& to) {
 
 namespace {
 
+void keep_last_rows(std::vector<Key>& keys, std::vector<std::uint64_t>& rows) {
+  if (std::ranges::adjacent_find(keys, std::greater_equal()) == keys.end()) return;
+  absl::flat_hash_set<Key> seen(keys.size());
+  std::size_t first = keys.size();
+  for (std::size_t i = keys.size(); i-- > 0;) {
+    if (!seen.insert(keys[i]).second) continue;
+    keys[--first] = keys[i];
+    rows[first] = rows[i];
+  }
+  keys.erase(keys.begin(), keys.begin() + static_cast<std::ptrdiff_t>(first));
+  rows.erase(rows.begin(), rows.begin() + static_cast<std::ptrdiff_t>(first));
+}
+
 class NodeTableReader {
  public:
   NodeTableReader(Table& table, Destination& to)
@@ -45,7 +59,8 @@ class NodeTableReader {
         label_(table.claim_chosen(table.options().label, "--label")),
         id_(claim_id(table, to)),
         only_(claim_types()),
-        features_(table, only_ ? &to.write.schema().node_types[only_->type].features : nullptr) {
+        features_(table, only_ ? &to.write.schema().node_types[only_->type].features : nullptr,
+                  TimeColumn::Use::node_feature, to) {
     if (!features_.empty() && !table.has_header() && !table.options().header) {
       fail(Errc::ambiguous_input,
            "{} seems to have no header to name its features. Add one, pass --header if the first "
@@ -65,14 +80,6 @@ class NodeTableReader {
     }
     features_.settle();
     hand_over();
-    if (std::ranges::any_of(handed_,
-                            [](const auto& entry) { return entry.second.has_late_blank(); })) {
-      to_.warn(
-          fmt::format("{}: an id comes again far below its first row, with an empty cell, and "
-                      "keeps any earlier "
-                      "value there. Drop the earlier rows, or pass --skip-empty if that is meant.",
-                      table_.name()));
-    }
     table_.note_use(
         id_, only_ != nullptr ? describe_ids(to_.write.schema().node_types[only_->type]) : "ids");
     if (label_)
@@ -131,23 +138,37 @@ class NodeTableReader {
     rows.labels.push_back(labels);
   }
 
+  /// An id's last row wins, also where it is empty.
+  void unset_empty_cells(Rows& rows) {
+    if (std::ranges::none_of(features_.columns(), &FeatureColumn::has_unset)) return;
+    keep_last_rows(rows.keys, rows.places);
+    const FeatureList& known = to_.write.schema().node_types[rows.type].features;
+    std::vector<Key> keys;
+    for (const FeatureColumn& column : features_.columns()) {
+      const auto feature = column.has_unset() ? known.find(column.name()) : std::nullopt;
+      if (!feature) continue;
+      keys.clear();
+      for (std::size_t i = 0; i < rows.keys.size(); ++i) {
+        if (!column.is_set(rows.places[i])) keys.push_back(rows.keys[i]);
+      }
+      to_.write.unset_node_feature(rows.type, *feature, keys);
+    }
+  }
+
   void hand_over() {
     for (auto& entry : types_) {
       Rows& rows = entry.second;
-      const auto set = [&](const std::string& name, auto keys, const ArrayView& values) {
-        to_.write.set_node_feature(rows.type, name, keys, values);
+      const auto set = [&](const Feature& feature, auto keys, const ArrayView& values) {
+        to_.write.declare_node_feature(rows.type, feature);
+        to_.write.set_node_feature(rows.type, feature.name, keys, values);
       };
-      if (!table_.options().skip_empty &&
-          std::ranges::any_of(features_.columns(), &FeatureColumn::has_unset)) {
-        keep_last_rows(rows.keys, rows.places);
-        refuse_blanking(table_, features_, rows.type, rows.keys, rows.places, to_.existing);
-      }
-      if (!table_.options().skip_empty) handed_[rows.type].add(features_, rows.keys, rows.places);
+      if (!table_.options().skip_empty) unset_empty_cells(rows);
       to_.write.add_nodes(rows.type, rows.keys);
       to_.note_nodes(rows.type, rows.keys);
       to_.directory.add(rows.type, rows.keys);
       features_.hand_over(rows.keys, rows.places, set);
-      if (!rows.labelled.empty()) set("labels", rows.labelled, ArrayView(rows.labels));
+      if (!rows.labelled.empty())
+        set({"labels", {DType::string}}, rows.labelled, ArrayView(rows.labels));
       rows = {rows.type};
     }
     features_.clear();
@@ -160,7 +181,6 @@ class NodeTableReader {
   std::size_t id_;
   Rows* only_;
   TableFeatures features_;
-  std::map<std::size_t, HandedRows> handed_;
 };
 
 }  // namespace

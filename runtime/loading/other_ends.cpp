@@ -58,12 +58,12 @@ Pairing pairing_of(const Words& one, const Words& other) {
   return is_in(strong) ? Pairing::strong : is_in(weak) ? Pairing::weak : Pairing::none;
 }
 
-struct Column {
+struct SampledColumn {
   std::size_t index;
   Words words;
   Values values;
 
-  Column(const Table& table, std::size_t column)
+  SampledColumn(const Table& table, std::size_t column)
       : index(column), words(words_of(table.name_of(column))) {
     for (const SampleRow& row : table.layout().sample) values.insert(row.cells[column]);
   }
@@ -103,7 +103,7 @@ struct Column {
 };
 
 /// Whether at least a third of the values of each are the other's too.
-bool share_values(const Column& one, const Column& other) {
+bool share_values(const SampledColumn& one, const SampledColumn& other) {
   const auto shared =
       std::ranges::count_if(one.values, [&](auto value) { return other.values.contains(value); });
   return shared > 0 &&
@@ -120,8 +120,8 @@ bool counts_rows(const Table& table, std::size_t column) {
 }
 
 /// Whether the first column only numbers the rows, and the next two hold one kind of thing.
-bool follow_row_numbers(const Table& table, const Column& first, const Column& second,
-                        const Column& third) {
+bool follow_row_numbers(const Table& table, const SampledColumn& first, const SampledColumn& second,
+                        const SampledColumn& third) {
   constexpr std::size_t rows_min = 20;
   // In a ring or a permutation, the second column is the first over again.
   if (first.values.size() < rows_min || !counts_rows(table, first.index) ||
@@ -131,7 +131,7 @@ bool follow_row_numbers(const Table& table, const Column& first, const Column& s
   }
   if (share_values(second, third)) return true;
   const auto [fewer, more] = std::minmax({second.values.size(), third.values.size()});
-  const auto digits = [](const Column& column) {
+  const auto digits = [](const SampledColumn& column) {
     return std::ranges::max(column.values, {}, &std::string_view::size).size();
   };
   return fewer >= rows_min && 2 * fewer >= more && digits(second) == digits(third) &&
@@ -143,17 +143,17 @@ bool follow_row_numbers(const Table& table, const Column& first, const Column& s
 void refuse_other_ends(const Table& table, std::size_t first, std::size_t second) {
   constexpr std::size_t columns_searched = 32;
   const auto& rows = table.layout().sample;
-  const Column source(table, first);
+  const SampledColumn source(table, first);
   if (rows.empty() || (table.has_header() &&
                        pairing_of(source.words, words_of(table.name_of(second))) != Pairing::none))
     return;
-  std::vector<Column> later{{table, second}};
+  std::vector<SampledColumn> later{{table, second}};
   for (const std::size_t column : table.free_columns()) {
     if (later.size() == columns_searched) break;
-    if (Column each(table, column); each.may_hold_ids()) later.push_back(std::move(each));
+    if (SampledColumn each(table, column); each.may_hold_ids()) later.push_back(std::move(each));
   }
   if (later.size() < 2) return;
-  const auto refuse = [&](const Column& one, const Column& other) {
+  const auto refuse = [&](const SampledColumn& one, const SampledColumn& other) {
     fail(Errc::ambiguous_input,
          "{}: the edges would run from {} to {}, but {} and {} may be their ends. Pass --src {} "
          "--dst "

@@ -93,7 +93,7 @@ std::string write_type(const Input& input, const std::string& name, const TypeRo
   const std::size_t type = rows.declare(input, name, options, write);
   for (const std::string& text : options.declare) {
     const Feature feature = parse_declaration(text);
-    write.set_node_feature(type, feature.name, {}, {feature.type, 0, nullptr});
+    write.declare_node_feature(type, feature);
   }
   write.add_nodes(type, rows.keys);
   to.directory.add(type, rows.keys);

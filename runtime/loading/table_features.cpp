@@ -3,16 +3,33 @@
 #include "runtime/graph/router.hpp"
 
 namespace shoal {
+namespace {
 
-TableFeatures::TableFeatures(Table& table, const FeatureList* existing)
-    : table_(table), is_for_one_type_(existing != nullptr) {
+/// Those of --declare. One that names no column exactly stands for the column in another case.
+FeatureList declared_columns(const Table& table) {
+  FeatureList declared = declared_features(table.options());
+  std::vector<std::string> names;
+  for (const std::size_t column : table.free_columns()) names.push_back(table.name_of(column));
+  for (Feature& feature : declared.items) {
+    if (std::ranges::find(names, feature.name) != names.end()) continue;
+    const auto other = std::ranges::find(names, lowercase(feature.name), lowercase);
+    if (other != names.end() && !declared.find(*other)) feature.name = *other;
+  }
+  return declared;
+}
+
+}  // namespace
+
+TableFeatures::TableFeatures(Table& table, const FeatureList* existing, TimeColumn::Use use,
+                             Destination& to)
+    : table_(table), to_(to), is_for_one_type_(existing != nullptr) {
   const FeatureList none;
-  const FeatureList declared = declared_features(table.options());
+  const FeatureList declared = declared_columns(table);
   for (const std::size_t column : table.free_columns()) {
     columns_.emplace_back(
         table, column,
-        known_type(table.name_of(column), existing != nullptr ? *existing : none, declared),
-        declared.find(table.name_of(column)).has_value());
+        known_feature(table.name_of(column), existing != nullptr ? *existing : none, declared),
+        declared.find(table.name_of(column)).has_value(), use, to.write);
     if (!columns_.back().is_inferred()) continue;
     can_stream_ = false;
     table.refuse_thousands(column);
@@ -22,7 +39,7 @@ TableFeatures::TableFeatures(Table& table, const FeatureList* existing)
 bool TableFeatures::has_numbers() const {
   return std::ranges::any_of(columns_, [](const FeatureColumn& column) {
     const auto& type = column.type();
-    return type && type->dtype < DType::boolean && type->shape.empty();
+    return type && type->dtype < DType::boolean && type->shape.empty() && !column.feature().is_date;
   });
 }
 
@@ -44,6 +61,7 @@ void TableFeatures::settle() {
   for (FeatureColumn& column : columns_) {
     column.settle();
     table_.note_use(column.column(), column.describe());
+    to_.warn(column.warning());
   }
 }
 
@@ -53,7 +71,7 @@ void TableFeatures::hand_over(std::span<const Key> keys, std::span<const std::ui
     const auto values = column.values(keys, rows);
     if (values.keys.empty() && !(column.was_known() && is_for_one_type_)) continue;
     try {
-      set(column.name(), values.keys, values.array.view());
+      set(column.feature(), values.keys, values.array.view());
     } catch (const Error& error) {
       if (error.code() != Errc::type_mismatch) throw;
       fail(error.code(), "{}: {} --declare {}=TYPE reads the column as a type.", table_.name(),
@@ -64,7 +82,6 @@ void TableFeatures::hand_over(std::span<const Key> keys, std::span<const std::ui
 
 void TableFeatures::clear() {
   for (FeatureColumn& column : columns_) column.clear();
-  rows_before_ += rows_;
   rows_ = bytes_ = 0;
 }
 

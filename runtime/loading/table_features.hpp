@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "runtime/loading/destination.hpp"
 #include "runtime/loading/feature_column.hpp"
 
 namespace shoal {
@@ -10,16 +11,14 @@ namespace shoal {
 /// waits for the end of the table if any type has to be inferred.
 class TableFeatures {
  public:
-  using Set = std::function<void(const std::string& name, std::span<const Key>, const ArrayView&)>;
+  using Set = std::function<void(const Feature&, std::span<const Key>, const ArrayView&)>;
 
   /// `existing` is null if the rows go to several types.
-  TableFeatures(Table& table, const FeatureList* existing);
+  TableFeatures(Table& table, const FeatureList* existing, TimeColumn::Use use, Destination& to);
 
   [[nodiscard]] bool empty() const { return columns_.empty(); }
 
   [[nodiscard]] std::span<const FeatureColumn> columns() const { return columns_; }
-  /// How many rows came before those that are held.
-  [[nodiscard]] std::uint64_t rows_before() const { return rows_before_; }
 
   /// Whether some column holds one number a row.
   [[nodiscard]] bool has_numbers() const;
@@ -39,11 +38,11 @@ class TableFeatures {
 
  private:
   Table& table_;
+  Destination& to_;
   std::vector<FeatureColumn> columns_;
   bool is_for_one_type_;
   bool can_stream_ = true;
   std::uint64_t rows_ = 0;
-  std::uint64_t rows_before_ = 0;
   std::size_t bytes_ = 0;
 };
 

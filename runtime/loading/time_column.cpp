@@ -1,13 +1,19 @@
 #include "runtime/loading/time_column.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
+
+#include "runtime/loading/array_rows.hpp"
 
 namespace shoal {
 namespace {
 
-constexpr int scale_digits_max = 9;
+constexpr std::array time_words{"time", "date", "created", "updated", "epoch"};
 constexpr std::array all_orders{DateOrder::dmy, DateOrder::mdy, DateOrder::ymd};
+
+constexpr std::array<std::int64_t, time_digits_max + 1> powers_of_ten{
+    1, 10, 100, 1'000, 10'000, 100'000, 1'000'000, 10'000'000, 100'000'000, 1'000'000'000};
 
 __extension__ using Wide = __int128;
 
@@ -37,25 +43,75 @@ std::optional<Decimal> parse_decimal(std::string_view text, char point) {
 }
 
 int scale_digits_of(const std::string& scale) {
-  for (int digits = 0; digits <= scale_digits_max; ++digits) {
+  for (int digits = 0; digits <= time_digits_max; ++digits) {
     if (scale.empty() || scale == "1" + std::string(digits, '0')) return digits;
   }
   fail(Errc::invalid_argument, "--time-scale takes 1, 10, 100 and so on to 1000000000, not {}.",
        quote(scale));
 }
 
+std::optional<int> array_digits(const Table& table, std::size_t column) {
+  const ArrayColumn* array = table.array(column);
+  return array != nullptr && array->values.type.shape.empty() ? array->time_digits : std::nullopt;
+}
+
 }  // namespace
 
+bool is_typed_as_dates(const Table& table, std::size_t column) {
+  return array_digits(table, column) || table.heading(column).is_date;
+}
+
 bool looks_like_date(std::string_view text) {
+  // Making the parsers is slow, and a wide table asks for each column.
+  if (looks_numeric(text) || text.find_first_of("0123456789") == std::string_view::npos)
+    return false;
   return std::ranges::any_of(
       all_orders, [&](DateOrder order) { return DateParser(order).parse(text).has_value(); });
 }
 
-TimeColumn::TimeColumn(const Table& table, std::size_t column)
-    : table_(table), column_(column), scale_digits_(scale_digits_of(table.options().time_scale)) {
+bool may_hold_times(const Table& table, std::size_t column) {
+  if (is_typed_as_dates(table, column)) return true;
+  const std::string name = lowercase(table.name_of(column));
+  const bool suits_time = name.ends_with("_at") || name.ends_with("_on") || name.ends_with("_ts") ||
+                          table.name_of(column).ends_with("At") || name == "ts" ||
+                          std::ranges::any_of(time_words, [&](const char* word) {
+                            return name.find(word) != std::string::npos;
+                          });
+  constexpr std::size_t cells_max = 8;
+  std::size_t cells = 0;
+  for (const SampleRow& row : table.layout().sample) {
+    const std::string& cell = row.cells[column];
+    if (means_missing(cell)) continue;
+    const double number = parse_real(cell).value_or(0);
+    const bool is_count = suits_time && std::abs(number) < 0x1p63 &&
+                          likely_time_digits(static_cast<std::int64_t>(number));
+    if (!is_count && !looks_like_date(cell)) return false;
+    if (++cells == cells_max) break;
+  }
+  return cells > 0;
+}
+
+TimeColumn::TimeColumn(const Table& table, std::size_t column, Use use, WriteBuilder& write)
+    : table_(table),
+      column_(column),
+      use_(use),
+      scale_digits_(scale_digits_of(table.options().time_scale)) {
   if (const std::string& order = table.options().dates; !order.empty())
     order_ = static_cast<DateOrder>(choose("--dates", order, date_order_names));
-  choose_dates();
+  if (!array_digits(table, column)) choose_dates();
+  are_dates_ = dates_ || array_digits(table, column);
+  if (are_dates_) {
+    const TimeUnit& unit = write.schema().time_unit;
+    const auto asked =
+        table.options().time_scale.empty() ? std::nullopt : std::optional(scale_digits_);
+    was_unit_fixed_ = unit.digits.has_value();
+    try {
+      scale_digits_ = use == Use::edge_time ? unit.for_edges(asked) : unit.for_feature(asked);
+    } catch (const Error& error) {
+      fail(error.code(), "{}, column {}: {}", table.name(), column + 1, error.what());
+    }
+    write.declare_time_unit(scale_digits_, use == Use::edge_time);
+  }
   const std::string& zone = table.heading(column).timezone;
   if (dates_ && !zone.empty() && !dates_->set_zone(zone)) {
     fail(Errc::bad_format,
@@ -70,7 +126,10 @@ void TimeColumn::choose_dates() {
   const auto& rows = table_.layout().sample;
   const auto first = std::ranges::find_if(
       rows, [&](const SampleRow& row) { return !means_missing(row.cells[column_]); });
-  if (first == rows.end() || looks_numeric(first->cells[column_])) return;
+  if (first == rows.end() || looks_numeric(first->cells[column_])) {
+    if (use_ != Use::edge_time || table_.heading(column_).is_date) dates_.emplace(order_);
+    return;
+  }
   if (dates_.emplace(order_).parse(first->cells[column_]) || order_) return;
 
   // The order that reads furthest. A row that none reads is an error of its own.
@@ -101,7 +160,7 @@ void TimeColumn::refuse_collapse() {
   int digits_lost = 0;
   for (const SampleRow& row : table_.layout().sample) {
     const auto time = parse(row.cells[column_]);
-    if (!time) break;
+    if (!time) continue;
     written.insert(row.cells[column_]);
     whole.insert(time->value);
     digits_lost = std::max(digits_lost, time->digits_lost);
@@ -110,8 +169,8 @@ void TimeColumn::refuse_collapse() {
     return;
   fail(Errc::ambiguous_input,
        "{}, column {}: times are stored as whole numbers, and most of these differ only in their "
-       "fractions. Pass {} to keep those, or --time-scale 1 to round them up.",
-       table_.name(), column_ + 1, finer_scale(digits_lost));
+       "fractions. Either {} to keep those, or pass --time-scale 1{} to round them.",
+       table_.name(), column_ + 1, finer_scale(digits_lost), std::string(scale_digits_, '0'));
 }
 
 std::optional<TimeColumn::Scaled> TimeColumn::parse(std::string_view text) {
@@ -128,22 +187,36 @@ std::optional<TimeColumn::Scaled> TimeColumn::parse(std::string_view text) {
   for (; exponent < 0 && digits % 10 == 0; ++exponent) digits /= 10;
   for (; exponent > 0 && fits(); --exponent) digits *= 10;
   const int digits_lost = std::max(0, -exponent);
-  const bool rounds_up = digits_lost > 0 && digits > 0;
+  const int away = use_ == Use::node_feature ? -1 : 1;
+  const bool rounds_away = digits_lost > 0 && (digits > 0) == (away > 0);
   for (; exponent < 0 && digits != 0; ++exponent) digits /= 10;
-  digits += rounds_up ? 1 : 0;
+  digits += rounds_away ? away : 0;
   if (!fits()) return std::nullopt;
   return Scaled{static_cast<std::int64_t>(digits), digits_lost};
 }
 
-std::int64_t TimeColumn::read() {
+std::optional<TimeColumn::Scaled> TimeColumn::parse_current() {
+  const ArrayColumn* array = table_.array(column_);
+  // The usual cases need no text: a date that is a whole count of the unit, and a whole number.
+  if (are_dates_ && array != nullptr && array->time_digits >= scale_digits_ &&
+      !is_missing(*array, table_.array_row())) {
+    const std::int64_t step = powers_of_ten.at(array->time_digits.value_or(0) - scale_digits_);
+    const std::int64_t value = array->values.bytes.as<std::int64_t>()[table_.array_row()];
+    if (value % step == 0) return Scaled{value / step, 0};
+  }
   const std::string_view text = table_.cell(column_);
   if (const auto whole = is_plain() ? parse_integer<std::int64_t>(text) : std::nullopt)
-    return *whole;
-  if (const auto time = parse(text)) {
+    return Scaled{*whole, 0};
+  return parse(text);
+}
+
+std::int64_t TimeColumn::read() {
+  if (const auto time = parse_current()) {
     rounded_ += time->digits_lost > 0 ? 1 : 0;
     digits_lost_ = std::max(digits_lost_, time->digits_lost);
     return time->value;
   }
+  const std::string_view text = table_.cell(column_);
   const bool has_other_mark = looks_numeric(text) && !parse_real(text, table_.decimal_comma());
   const std::string cause =
       means_missing(text) ? "is no time. Give every edge one"
@@ -154,32 +227,37 @@ std::int64_t TimeColumn::read() {
                                      table_.decimal_comma() ? '.' : ',')
       : looks_numeric(text) ? "is too large for int64, or has lost digits. Save it in full"
                             : "is not a number, as the first time is. Mend it";
-  table_.refuse(column_, Errc::bad_number,
-                cause + " (or pass --time none to keep this column as a feature).");
+  const std::string other =
+      use_ == Use::edge_time
+          ? "pass --time none to keep this column as a feature"
+          : fmt::format("pass --declare {}=string", printable(table_.name_of(column_)));
+  table_.refuse(column_, Errc::bad_number, fmt::format("{} (or {}).", cause, other));
 }
 
 std::string TimeColumn::finer_scale(int digits_lost) const {
   const int digits = std::min(scale_digits_ + digits_lost, std::max(scale_digits_ + 1, 6));
-  return "--time-scale 1" + std::string(std::min(digits, scale_digits_max), '0');
+  return fmt::format("load {}with --time-scale 1{}", was_unit_fixed_ ? "a new graph " : "",
+                     std::string(std::min(digits, time_digits_max), '0'));
 }
 
 std::string TimeColumn::describe() const {
-  const ArrayColumn* array = table_.array(column_);
-  std::string text = "time";
-  if (dates_ || (array != nullptr && array->time_digits)) text += ", as seconds since 1970 in UTC";
+  std::string text = use_ == Use::edge_time ? "time" : "feature, date";
+  if (are_dates_) text += fmt::format(", as {} since 1970 in UTC", time_unit_name(scale_digits_));
   if (dates_ && order_)
     text += fmt::format(", from dates in the order {}",
                         date_order_names.at(static_cast<std::size_t>(*order_)));
-  if (scale_digits_ > 0) text += ", multiplied by " + table_.options().time_scale;
+  if (!are_dates_ && scale_digits_ > 0) text += ", multiplied by " + table_.options().time_scale;
   return text;
 }
 
 std::string TimeColumn::warning() const {
   if (rounded_ == 0 || !table_.options().time_scale.empty()) return "";
   return fmt::format(
-      "{}: fractions were rounded up in {}, as times are stored as whole numbers. To keep them, "
-      "load with {}, and sample in that unit.",
-      table_.name(), counted(rounded_, "time"), finer_scale(digits_lost_));
+      "{}, column {}: fractions were rounded {} in {}, as times are stored as whole numbers. To "
+      "keep "
+      "them, {}, and sample in that unit.",
+      table_.name(), column_ + 1, use_ == Use::node_feature ? "down" : "up",
+      counted(rounded_, "time"), finer_scale(digits_lost_));
 }
 
 }  // namespace shoal

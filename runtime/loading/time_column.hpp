@@ -1,23 +1,30 @@
 #pragma once
 
 #include "runtime/formats/dates.hpp"
+#include "runtime/graph/write_builder.hpp"
 #include "runtime/loading/table.hpp"
 
 namespace shoal {
 
-/// Reads one column of a table as int64 times: numbers as they are, and dates as seconds since
-/// 1970, both times --time-scale. What is left of a fraction is rounded up, because then a sample
-/// at any whole time sees exactly the edges that it should.
+/// Reads one column of a table as int64 times: numbers times --time-scale, and dates in the graph's
+/// unit. An edge's fraction is rounded up and a node's down, so that no sample sees an edge too
+/// early, be it at a whole time or at a node's.
 class TimeColumn {
  public:
-  /// Throws if the first rows could be read two ways, or would mostly be rounded together.
-  TimeColumn(const Table& table, std::size_t column);
+  /// A feature's cells are all dates.
+  enum class Use : std::uint8_t { edge_time, edge_feature, node_feature };
+
+  /// Throws if the first rows could be read two ways, or would mostly be rounded together. If they
+  /// are dates, it declares their unit.
+  TimeColumn(const Table& table, std::size_t column, Use use, WriteBuilder& write);
 
   /// The time of the current row.
   [[nodiscard]] std::int64_t read();
 
   /// Whether a whole number stands for itself.
-  [[nodiscard]] bool is_plain() const { return !dates_ && scale_digits_ == 0; }
+  [[nodiscard]] bool is_plain() const { return !are_dates_ && scale_digits_ == 0; }
+  [[nodiscard]] bool are_dates() const { return are_dates_; }
+  [[nodiscard]] bool has_rounded() const { return rounded_ > 0; }
 
   [[nodiscard]] std::string describe() const;
   /// Empty unless some time was rounded.
@@ -32,11 +39,15 @@ class TimeColumn {
   void choose_dates();
   void refuse_collapse();
   [[nodiscard]] std::optional<Scaled> parse(std::string_view text);
+  [[nodiscard]] std::optional<Scaled> parse_current();
   [[nodiscard]] std::string finer_scale(int digits_lost) const;
 
   const Table& table_;
   std::size_t column_;
+  Use use_;
   int scale_digits_ = 0;
+  bool are_dates_ = false;
+  bool was_unit_fixed_ = false;
   std::optional<DateOrder> order_;
   std::optional<DateParser> dates_;
   std::uint64_t rounded_ = 0;
@@ -45,5 +56,12 @@ class TimeColumn {
 
 /// Whether it is a date in any order.
 [[nodiscard]] bool looks_like_date(std::string_view text);
+
+/// By its array or its heading.
+[[nodiscard]] bool is_typed_as_dates(const Table& table, std::size_t column);
+
+/// Whether a column is typed as dates, or its first cells are dates or, under a name that suits a
+/// time, counts since 1970.
+[[nodiscard]] bool may_hold_times(const Table& table, std::size_t column);
 
 }  // namespace shoal

@@ -17,6 +17,7 @@ struct Commit {
   std::uint64_t id;
   std::uint64_t after;
   std::uint32_t pieces;
+  std::uint64_t restored_version;
 };
 
 void prepare_everywhere(const Commit& commit, const EntryHeader& header, const Link& link,
@@ -27,6 +28,7 @@ void prepare_everywhere(const Commit& commit, const EntryHeader& header, const L
     out.setPieces(commit.pieces);
     out.setVersion(header.version);
     out.setAttempt(header.prepared);
+    out.setRestores(header.restores);
   });
   std::vector<std::uint32_t> ranks = link.layout().ranks();
   for (Retry retry(link.timeout()); !ranks.empty();) {
@@ -75,17 +77,22 @@ void await_commit(std::uint64_t version, const Holdings& holdings, Control& cont
 std::uint64_t coordinate_write(const Request& request, Holdings& holdings,
                                const ReplicaPort& replica) {
   const Commit commit = request.message.read([](wire::Request::Reader in) {
-    return Commit{in.getWrite().getId(), in.getWrite().getAfter(), in.getWrite().getPieces()};
+    const auto write = in.getWrite();
+    return Commit{write.getId(), write.getAfter(), write.getPieces(), write.getRestoredVersion()};
   });
   const bool is_bulk = commit.pieces > 0;
-  if (commit.id == 0 || request.columns.size() != (is_bulk ? 0 : 1)) {
+  if (commit.id == 0 || request.columns.size() != (is_bulk ? 0 : 1) ||
+      commit.restored_version > restored_version_max) {
     fail(Errc::bad_format, "A write has an id, and either pieces or one column.");
   }
   Control control(holdings.relayed);
   const std::uint64_t attempt = is_bulk ? fresh_id() : 0;
-  const auto [version, is_logged] = replica.admit(commit.id, commit.after, attempt);
+  const auto [next, is_logged] = replica.admit(commit.id, commit.after, attempt);
+  const bool restores = is_bulk && commit.restored_version != 0;
+  const std::uint64_t version = restores && !is_logged ? commit.restored_version : next;
   try {
-    const EntryHeader header{version, commit.id, attempt};
+    if (restores && !is_logged) require_unwritten(next - 1);
+    const EntryHeader header{version, commit.id, attempt, restores};
     const std::uint64_t term = holdings.membership().term;
     if (!is_logged && is_bulk) {
       prepare_everywhere(commit, header, *holdings.link, control);

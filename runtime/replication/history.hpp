@@ -36,6 +36,12 @@ class History {
     return headers_.at(version - horizon_ - 1);
   }
 
+  /// The first version that it has, if that is a restore.
+  [[nodiscard]] std::optional<std::uint64_t> restored_version() const {
+    if (headers_.empty() || !headers_.front().restores) return std::nullopt;
+    return headers_.front().version;
+  }
+
   /// 0 for a version that it does not have.
   [[nodiscard]] std::uint64_t id_at(std::uint64_t version) const {
     return version > horizon_ && version <= last() ? at(version).id : 0;

@@ -6,6 +6,7 @@
 
 #include "runtime/cluster/cluster_view.hpp"
 #include "runtime/cluster/status_codec.hpp"
+#include "runtime/graph/write_check.hpp"
 #include "runtime/replication/protocol_codec.hpp"
 
 namespace shoal {
@@ -166,14 +167,17 @@ void Member::on_poll_ended(std::uint32_t peer, const Outcome& outcome) {
 }
 
 void Member::prepare(wire::Prepare::Reader request) {
-  const Write write = holdings_.staged.join(request.getWrite(), request.getPieces(),
-                                            Partitioner(layout_.partitions));
-  if (request.getAttempt() == 0 || !replica_.may_prepare(request.getVersion())) {
+  const EntryHeader entry{request.getVersion(), request.getWrite(), request.getAttempt(),
+                          request.getRestores()};
+  Write write = holdings_.staged.join(request.getWrite(), request.getPieces());
+  write.restored_version = entry.restores ? entry.version : 0;
+  check_write(write, Partitioner(layout_.partitions));
+  if (entry.prepared == 0 || !replica_.may_prepare(entry)) {
     fail(Errc::not_ready, "It is not ready to build version {}.", request.getVersion());
   }
   Control control(holdings_.work);
   setup_.store->directory().prepare(keeper_.build(write, control), request.getAttempt());
-  replica_.on_prepared(request.getAttempt());
+  replica_.on_prepared(entry);
 }
 
 void Member::on_work_ended() {

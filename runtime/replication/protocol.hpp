@@ -14,6 +14,7 @@ struct EntryHeader {
   std::uint64_t version = 0;
   std::uint64_t id = 0;
   std::uint64_t prepared = 0;  ///< For a bulk write: the attempt that every server prepared.
+  bool restores = false;       ///< A bulk write that follows version 0, whatever its own is.
 
   bool operator==(const EntryHeader&) const = default;
 };

@@ -74,6 +74,7 @@ Entry make_entry(const EntryHeader& header, std::uint64_t term, const Buffer& wr
     out.setId(header.id);
     out.setTerm(term);
     out.setPrepared(header.prepared);
+    out.setRestores(header.restores);
     out.setWrite(to_data(write.chars()));
     auto lists = out.initDoomed(list_size(doomed));
     for (unsigned i = 0; i < lists.size(); ++i) lists.set(i, to_data(std::span(doomed[i])));
@@ -83,7 +84,7 @@ Entry make_entry(const EntryHeader& header, std::uint64_t term, const Buffer& wr
 
 Entry read_entry(std::uint64_t version, Buffer record) {
   const auto header = Message<wire::Record>::from_bytes(record.chars()).read([&](auto in) {
-    return EntryHeader{version, in.getId(), in.getPrepared()};
+    return EntryHeader{version, in.getId(), in.getPrepared(), in.getRestores()};
   });
   return {header, std::move(record)};
 }

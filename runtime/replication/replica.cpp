@@ -96,6 +96,14 @@ void Replica::send_poll(std::uint32_t peer) {
                     applied_ == last() ? prepared_.attempt : 0});
 }
 
+std::uint64_t Replica::before(std::uint64_t version) const {
+  return history_.restored_version() == version ? 0 : version - 1;
+}
+
+std::uint64_t Replica::after(std::uint64_t version) const {
+  return version == 0 ? history_.restored_version().value_or(1) : version + 1;
+}
+
 bool Replica::has_diverged(const Standing& other) const {
   if (other.cluster == 0 || membership_.cluster == 0 || other.term < membership_.term) return false;
   const std::uint64_t id = history_.id_at(other.last);
@@ -146,10 +154,10 @@ void Replica::answer_polls() {
     const std::uint64_t theirs = waiting.poll.standing.last;
     PollReply reply{.standing = standing(),
                     .leading = is_leading(),
-                    .cut = theirs < log_start_,
+                    .cut = after(theirs) <= log_start_,
                     .keep_after = keep_after_,
                     .abandoned = is_abandoned(waiting.poll) ? waiting.poll.prepared : 0};
-    if (!reply.cut && theirs < last()) reply.entries = host_.read(theirs + 1, last());
+    if (!reply.cut && theirs < last()) reply.entries = host_.read(after(theirs), last());
     host_.answer(waiting.ticket, reply);
   }
 }
@@ -185,7 +193,7 @@ void Replica::on_reply(std::uint32_t from, const PollReply& reply) {
     follows_sequencer_ = true;
     keep_after_ = reply.keep_after;
   }
-  const std::uint64_t before = last();
+  const std::uint64_t old_last = last();
   take_entries(reply);
   const bool is_best_source = reply.leading || (!follows_sequencer_ && layout_.replicas > 1);
   if (reply.cut && reply.standing.commit > last() && (is_best_source || is_sequencer())) {
@@ -194,7 +202,7 @@ void Replica::on_reply(std::uint32_t from, const PollReply& reply) {
   advance_commit();
   if (!is_sequencer() && !goal_) goal_ = known_commit_;
   // Anything else waits for the next tick, because it would get the same answer at once.
-  if (last() > before || (!is_sequencer() && last() >= reply.standing.last)) send_poll(from);
+  if (last() > old_last || (!is_sequencer() && last() >= reply.standing.last)) send_poll(from);
   apply_committed();
   if (reply.abandoned == prepared_.attempt && applied_ == last()) drop_prepared();
   copy_if_lacking();
@@ -208,7 +216,8 @@ void Replica::take_entries(const PollReply& reply) {
       reply.leading || is_sequencer() ? reply.standing.last : reply.standing.commit;
   std::vector<Entry> fresh;
   for (const Entry& entry : reply.entries) {
-    if (entry.version == last() + fresh.size() + 1 && entry.version <= limit)
+    const std::uint64_t end = fresh.empty() ? last() : fresh.back().version;
+    if (end == (entry.restores ? 0 : entry.version - 1) && entry.version <= limit)
       fresh.push_back(entry);
   }
   if (fresh.empty()) return;
@@ -218,6 +227,7 @@ void Replica::take_entries(const PollReply& reply) {
 
 void Replica::append(std::span<const Entry> entries) {
   host_.append(entries);
+  if (entries[0].restores) history_.restart_after(log_start_ = entries[0].version - 1);
   for (const Entry& entry : entries) history_.add(entry);
 }
 
@@ -243,14 +253,14 @@ void Replica::advance_commit() {
     copies += has_last ? 1 : 0;
   }
   if (last() > 0)
-    known_commit_ = std::max(known_commit_, last() - (copies < layout_.replicas ? 1 : 0));
+    known_commit_ = std::max(known_commit_, copies < layout_.replicas ? before(last()) : last());
   membership_.commit = std::min(known_commit_, last());
 }
 
 void Replica::apply_committed() {
   constexpr std::uint64_t recent_versions = 16;
   while (copying_ == 0 && applied_ < membership_.commit) {
-    const EntryHeader entry = history_.at(applied_ + 1);
+    const EntryHeader entry = history_.at(after(applied_));
     const bool is_prepared = entry.prepared != 0 && entry.prepared == prepared_.attempt;
     if (!is_prepared && entry.version >= prepared_.version) drop_prepared();
     if (!is_prepared && entry.prepared != 0) {
@@ -259,7 +269,7 @@ void Replica::apply_committed() {
     }
     host_.apply(entry, entry.version + recent_versions < membership_.commit);
     if (is_prepared) prepared_ = {};
-    ++applied_;
+    applied_ = entry.version;
   }
   if (is_leading() && prepared_.attempt != attempt_ && applied_ == last()) drop_prepared();
 }
@@ -347,8 +357,9 @@ void Replica::abandon() {
   apply_committed();
 }
 
-bool Replica::may_prepare(std::uint64_t version) const {
-  return prepared_.attempt == 0 && copying_ == 0 && applied_ == last() && version == last() + 1;
+bool Replica::may_prepare(const EntryHeader& entry) const {
+  return prepared_.attempt == 0 && copying_ == 0 && applied_ == last() &&
+         last() == (entry.restores ? 0 : entry.version - 1);
 }
 
 }  // namespace shoal

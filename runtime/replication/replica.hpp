@@ -51,6 +51,8 @@ class ReplicaHost {
 /// Rank 0 with an empty disk polls every peer, adopts the longest log and raises the term. A peer
 /// that it has polled ignores the answer that rank 0's last life may still have on its way.
 ///
+/// Versions follow one another, except that a restore goes from 0 to any version.
+///
 /// A server that lacks a version which no log can give it copies its partitions instead.
 class Replica {
  public:
@@ -81,8 +83,8 @@ class Replica {
   void abandon();
 
   /// Whether a bulk write's version can be built now. Once it is durable, call on_prepared().
-  [[nodiscard]] bool may_prepare(std::uint64_t version) const;
-  void on_prepared(std::uint64_t attempt) { prepared_ = {attempt, last() + 1}; }
+  [[nodiscard]] bool may_prepare(const EntryHeader& entry) const;
+  void on_prepared(const EntryHeader& entry) { prepared_ = {entry.prepared, entry.version}; }
 
   /// Stores how far the log is committed, so that a restart can serve that without its peers.
   void save();
@@ -117,6 +119,9 @@ class Replica {
   [[nodiscard]] bool is_sequencer() const { return rank_ == ClusterLayout::sequencer; }
   [[nodiscard]] bool is_leading() const { return is_sequencer() && membership_.cluster != 0; }
   [[nodiscard]] std::uint64_t last() const { return history_.last(); }
+  /// The versions beside one of the history's.
+  [[nodiscard]] std::uint64_t before(std::uint64_t version) const;
+  [[nodiscard]] std::uint64_t after(std::uint64_t version) const;
   [[nodiscard]] bool has_diverged(const Standing& other) const;
   [[nodiscard]] bool is_abandoned(const Poll& poll) const;
   [[nodiscard]] std::uint64_t needed_after() const;

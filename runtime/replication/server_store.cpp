@@ -10,10 +10,10 @@ constexpr std::uint64_t unborn = 0;  // The format of a directory that has no ma
 
 WriteLog::Mode log_mode(const Directory& directory) {
   const std::uint64_t format = directory.manifest().format;
-  if (format != unborn && format != server_format) {
+  if (format != unborn && !is_server_format(format)) {
     fail(Errc::wrong_cluster,
          "{} holds an embedded graph, not a server's share. Give the server a new directory, and "
-         "load the graph into the cluster; `shoal export` writes its files.",
+         "copy the graph into the cluster with `shoal restore`.",
          printable(directory.path().string()));
   }
   return format == unborn ? WriteLog::Mode::create : WriteLog::Mode::write;
@@ -39,10 +39,12 @@ ServerStore::ServerStore(const std::filesystem::path& path, const ClusterLayout&
     if (stored == layout && in.getRank() == rank) return;
     fail(Errc::wrong_cluster,
          "{} belongs to rank {} with {}, not to rank {} with {}. Start it as it was made; to "
-         "resize a cluster, export it and load it into a new one.",
+         "resize a cluster, back it up and restore it into a new one.",
          printable(directory_.path().string()), in.getRank(), stored.to_string(), rank,
          layout.to_string());
   });
+  // Before anything is logged that an earlier release would misread.
+  if (directory_.manifest().format != server_format) commit(directory_.manifest().snapshot);
   directory_.remove_unused_segments();
 }
 
@@ -65,10 +67,11 @@ StoredReplica ServerStore::load() const {
     for (const auto& [version, record] : records) {
       if (version > next) stored.log.clear();  // A cut failed, before a copy of a later version.
       const std::uint64_t due = std::max(next, stored.checkpoint + 1);
-      if (version > due) {
+      const EntryHeader header = read_entry(version, Buffer::copy_of(record));
+      if (version > due && !header.restores) {
         fail_damaged(directory_.path() / log_name, fmt::format("it lacks version {}", due));
       }
-      stored.log.push_back(read_entry(version, Buffer::copy_of(record)));
+      stored.log.push_back(header);
       next = version + 1;
     }
   }

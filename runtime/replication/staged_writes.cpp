@@ -2,7 +2,6 @@
 
 #include "runtime/core/error.hpp"
 #include "runtime/graph/write_batch.hpp"
-#include "runtime/graph/write_check.hpp"
 #include "runtime/storage/write_codec.hpp"
 
 namespace shoal {
@@ -41,8 +40,7 @@ void StagedWrites::expire(Time now) {
   std::erase_if(writes_, [&](const auto& write) { return write.second->until <= now; });
 }
 
-Write StagedWrites::join(std::uint64_t write, std::uint32_t pieces,
-                         const Partitioner& partitioner) const {
+Write StagedWrites::join(std::uint64_t write, std::uint32_t pieces) const {
   std::unique_lock lock(mutex_);
   const auto staged =
       writes_.contains(write) ? writes_.at(write) : std::make_shared<Staged>(SpillPolicy{});
@@ -62,7 +60,6 @@ Write StagedWrites::join(std::uint64_t write, std::uint32_t pieces,
     }
     append_runs(whole, piece);
   }
-  check_write(whole, partitioner);
   return whole;
 }
 

@@ -30,9 +30,8 @@ class StagedWrites {
   void discard(std::uint64_t write);
   void expire(Time now);
 
-  /// The whole write, checked. Throws Errc::unavailable unless it has all its `pieces`.
-  [[nodiscard]] Write join(std::uint64_t write, std::uint32_t pieces,
-                           const Partitioner& partitioner) const;
+  /// The whole write, unchecked. Throws Errc::unavailable unless it has all its `pieces`.
+  [[nodiscard]] Write join(std::uint64_t write, std::uint32_t pieces) const;
 
  private:
   struct Staged {

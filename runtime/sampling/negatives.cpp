@@ -83,7 +83,7 @@ class NegativeJob {
                      std::vector<Key>& keys, std::vector<std::int64_t>& times) const {
     const auto& table = plan_.times.of_nodes[node_type];
     if (!table) return;
-    const auto own_times = times_at(source_, *table, keys);
+    const auto own_times = latest_times_at(source_, *table, keys);
     std::vector<std::pair<std::int64_t, Key>> tries(keys.size() / negatives.size());
     for (std::size_t n = 0; n < negatives.size(); ++n) {
       const std::size_t first = n * tries.size();

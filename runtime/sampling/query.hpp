@@ -34,6 +34,7 @@ struct TimeOptions {
   bool of_edges = true;
   std::string feature = {};
   bool last = false;
+  std::vector<std::string> timeless = {};
 };
 
 enum class Negatives : std::uint8_t { none, binary, triplet };

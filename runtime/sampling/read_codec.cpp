@@ -34,12 +34,14 @@ void write_time(const TimeOptions& time, wire::SampleOptions::Time::Builder out)
   out.setOfEdges(time.of_edges);
   out.setFeature(to_text(time.feature));
   out.setLast(time.last);
+  write_texts(time.timeless, out.initTimeless(list_size(time.timeless)));
 }
 
 std::optional<TimeOptions> read_time(wire::SampleOptions::Reader options) {
   if (!options.hasTime()) return std::nullopt;
   const auto in = options.getTime();
-  return TimeOptions{in.getOfEdges(), to_string(in.getFeature()), in.getLast()};
+  return TimeOptions{in.getOfEdges(), to_string(in.getFeature()), in.getLast(),
+                     read_texts(in.getTimeless())};
 }
 
 void write_links(const LinkOptions& links, wire::SampleOptions::Links::Builder out) {

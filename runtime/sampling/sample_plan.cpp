@@ -66,13 +66,30 @@ void plan_time(const Schema& schema, const SampleOptions& options, SamplePlan& p
   plan.is_disjoint = options.disjoint || time;
   plan.times = find_times(schema, time);
   for (std::size_t type = 0; type < schema.edge_types.size(); ++type) {
-    plan.is_limited.push_back((time && time->of_edges && schema.edge_types[type].timed) ||
+    plan.is_limited.push_back((time && uses_own_times(schema, *time, plan.times, type)) ||
                               plan.times.of_edges[type]);
   }
   if (plan.is_disjoint && options.subgraph == Subgraph::induced)
     fail(Errc::unsupported, "An induced subgraph cannot be disjoint, and so not temporal either.");
   if (time && time->last && options.weighted)
     fail(Errc::unsupported, "The latest edges cannot be sampled by weight. Choose one of the two.");
+}
+
+/// Looks at the edge types that the sample can reach, and that time does not limit.
+void check_unlimited_types(const Schema& schema, const TimeOptions& time, const SamplePlan& plan) {
+  std::vector<bool> frontier(schema.node_types.size());
+  frontier[plan.seed_type] = true;
+  if (plan.is_around_links) frontier[schema.edge_types[plan.link_type].destination] = true;
+  for (std::size_t hop = 0; hop < plan.hops; ++hop) {
+    std::vector<bool> next(frontier.size());
+    for (std::size_t type = 0; type < schema.edge_types.size(); ++type) {
+      const EdgeType& edges = schema.edge_types[type];
+      if (plan.rules[type][hop].fanout == 0 || !frontier[edges.destination]) continue;
+      next[edges.source] = true;
+      if (!plan.is_limited[type]) refuse_unused_dates(schema, time, plan.times, type);
+    }
+    frontier = std::move(next);
+  }
 }
 
 }  // namespace
@@ -138,6 +155,7 @@ SamplePlan plan_sample(const View& view, const SampleOptions& options, Control& 
       check_rule(rules.back(), view, type, control);
     }
   }
+  if (options.time) check_unlimited_types(schema, *options.time, plan);
   return plan;
 }
 

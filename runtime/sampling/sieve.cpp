@@ -123,7 +123,7 @@ class Sieve::Job {
     std::vector<std::int64_t> times;
     if (const auto& table = mesh_.times) {
       const bool of_nodes = table->kind == ValueTable::Kind::node_feature;
-      times = times_at(source_, *table, of_nodes ? picks.neighbors : picks.edge_ids);
+      times = latest_times_at(source_, *table, of_nodes ? picks.neighbors : picks.edge_ids);
     }
     Picks wanted = picks;
     if (!hop_.edge_ids) wanted.edge_ids = {};

@@ -12,10 +12,50 @@ std::optional<ValueTable> find_table(const FeatureList& features, const std::str
   const ValueType& values = features.items[*feature].type;
   if ((values.dtype != DType::int32 && values.dtype != DType::int64) ||
       values.row_bytes() != size_of(values.dtype)) {
-    fail(Errc::type_mismatch, "Feature {} is {}, but a time is one int32 or int64.", quote(name),
-         values.to_string());
+    fail(
+        Errc::type_mismatch, "Feature {} is {}, but a time is a date, or one int32 or int64.{}",
+        quote(name), values.to_string(),
+        values.is_string() ? fmt::format(" Load it with --declare {}=date.", printable(name)) : "");
   }
   return ValueTable{kind, type, *feature};
+}
+
+const Feature& feature_of(const Schema& schema, const ValueTable& table) {
+  return (table.kind == ValueTable::Kind::node_feature ? schema.node_types[table.type].features
+                                                       : schema.edge_types[table.type].features)
+      .items[table.feature];
+}
+
+/// Whether the sample's feature holds dates in every type that has it.
+bool are_all_dates(const Schema& schema, const TimeTables& tables) {
+  const auto is_date = [&](const auto& table) {
+    return !table || feature_of(schema, *table).is_date;
+  };
+  return std::ranges::all_of(tables.of_nodes, is_date) &&
+         std::ranges::all_of(tables.of_edges, is_date);
+}
+
+bool judges_nodes(const TimeOptions& time, const TimeTables& tables) {
+  return !time.of_edges &&
+         std::ranges::any_of(tables.of_nodes, &std::optional<ValueTable>::has_value);
+}
+
+[[noreturn]] void fail_unused_dates(const std::string& type, std::string_view dates,
+                                    std::string_view remedy) {
+  fail(Errc::ambiguous_input,
+       "Type {} has {}, which this temporal sample would not use, so it could see the future. {}. "
+       "If "
+       "time should not limit that type, pass timeless=[{}].",
+       quote(type), dates, remedy, quote(type));
+}
+
+void refuse_dates_in(const FeatureList& features, const std::string& type,
+                     const TimeOptions& time) {
+  const auto dates = std::ranges::find_if(features.items, &Feature::may_be_time);
+  if (dates == features.items.end() || std::ranges::count(time.timeless, type) > 0) return;
+  fail_unused_dates(type, "dates in the feature " + quote(dates->name),
+                    time.of_edges ? "Load its edges with --time " + printable(dates->name)
+                                  : "Load that column under the name " + quote(time.feature));
 }
 
 }  // namespace
@@ -25,6 +65,8 @@ TimeTables find_times(const Schema& schema, const std::optional<TimeOptions>& ti
   tables.of_nodes.resize(schema.node_types.size());
   tables.of_edges.resize(schema.edge_types.size());
   if (!time) return tables;
+  for (const std::string& type : time->timeless)
+    std::ignore = EdgeTypeName::is_spelled(type) ? schema.edge_type(type) : schema.node_type(type);
   if (time->of_edges && !schema.edge_types.empty() &&
       std::ranges::none_of(schema.edge_types, &EdgeType::timed) && time->feature.empty()) {
     fail(Errc::unknown_feature,
@@ -53,6 +95,60 @@ TimeTables find_times(const Schema& schema, const std::optional<TimeOptions>& ti
          quote(time->feature));
   }
   return tables;
+}
+
+bool uses_own_times(const Schema& schema, const TimeOptions& time, const TimeTables& tables,
+                    std::size_t edge_type) {
+  const EdgeType& edges = schema.edge_types[edge_type];
+  if (!edges.timed || time.of_edges) return edges.timed;
+  // Dates all have one unit, so the edges' own can stand in where the feature is lacking.
+  return !tables.of_edges[edge_type] && schema.time_unit.edges_are_dates &&
+         std::ranges::count(time.timeless, edges.name.to_string()) == 0 &&
+         are_all_dates(schema, tables);
+}
+
+void refuse_unused_dates(const Schema& schema, const TimeOptions& time, const TimeTables& tables,
+                         std::size_t edge_type) {
+  const EdgeType& edges = schema.edge_types[edge_type];
+  const std::string name = edges.name.to_string();
+  if (std::ranges::count(time.timeless, name) > 0) return;
+  if (edges.timed && schema.time_unit.edges_are_dates) {
+    fail_unused_dates(
+        name, "dates as its edges' times",
+        fmt::format("Load {} as dates, or sample with no time_feature", quote(time.feature)));
+  }
+  refuse_dates_in(edges.features, name, time);
+  const NodeType& sources = schema.node_types[edges.source];
+  if (judges_nodes(time, tables)) refuse_dates_in(sources.features, sources.name, time);
+}
+
+int seed_time_digits(const Schema& schema, const TimeOptions& time) {
+  const TimeTables tables = find_times(schema, time);
+  const TimeUnit& unit = schema.time_unit;
+  if (!time.of_edges) {
+    if (are_all_dates(schema, tables)) return unit.for_feature();
+    fail(Errc::type_mismatch,
+         "Feature {} holds numbers whose unit is not known, so a date cannot be compared with it. "
+         "Give a number, or load the feature as dates.",
+         quote(time.feature));
+  }
+  if (!unit.edges_are_dates && !unit.latest_number && !schema.edge_types.empty()) {
+    fail(Errc::ambiguous_input,
+         "The graph does not record the unit of its edges' times, so a date cannot be compared "
+         "with them. Give a number, or call declare_time_unit once.");
+  }
+  return unit.for_edges();
+}
+
+std::vector<std::int64_t> latest_times_at(Source& source, const ValueTable& table,
+                                          std::span<const Key> keys) {
+  auto times = times_at(source, table, keys);
+  if (table.kind == ValueTable::Kind::node_feature &&
+      feature_of(source.schema(), table).is_rounded) {
+    for (std::int64_t& time : times)
+      time += time < std::numeric_limits<std::int64_t>::max() ? 1 : 0;
+  }
+  return times;
 }
 
 std::vector<std::int64_t> times_at(Source& source, const ValueTable& table,

@@ -40,7 +40,7 @@ SnapshotPtr replay(SnapshotPtr snapshot, const Records& records, const fs::path&
 }
 
 void require_whole(const Manifest& manifest, const fs::path& directory) {
-  if (manifest.format != server_format) return;
+  if (!is_server_format(manifest.format)) return;
   fail(Errc::wrong_cluster,
        "{} holds one server's share of a cluster. Start it with `shoal serve`, and name the graph "
        "by its shoal:// address.",
@@ -91,12 +91,10 @@ class WritableDirectory final : public Store {
         log_(directory_.path() / log_name,
              manifest().format == 1 ? WriteLog::Mode::create : WriteLog::Mode::write) {
     require_whole(manifest(), directory_.path());
-    if (manifest().format == 1) {
-      if (!log_.records().empty()) {
-        fail_damaged(directory_.path() / manifest_name, "it is missing, or older than the log");
-      }
-      commit(manifest().snapshot);
-    }
+    if (manifest().format == 1 && !log_.records().empty())
+      fail_damaged(directory_.path() / manifest_name, "it is missing, or older than the log");
+    // Before anything is logged that an earlier release would misread.
+    if (manifest().format != embedded_format) commit(manifest().snapshot);
     directory_.remove_unused_segments();
   }
 

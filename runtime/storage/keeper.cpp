@@ -57,13 +57,14 @@ SnapshotPtr Keeper::build(const Write& write, Control& control) {
   control.checkpoint();
   store().require_writable();
   flush(control);
+  if (write.restored_version != 0) require_unwritten(version());
+  const std::uint64_t made = std::max(version() + 1, write.restored_version);
   const PreparedWrite prepared(*current_, write, control);
   finish_compaction(control);
   const auto writer = store().begin_segment();
   const Staging staging{prepared, control, nullptr, segments_to_retire(*current_), writer.get()};
-  auto next =
-      std::make_shared<Snapshot>(version() + 1, prepared.schema(),
-                                 setup_.shards->stage(version() + 1, staging, setup_.threads));
+  auto next = std::make_shared<Snapshot>(made, prepared.schema(),
+                                         setup_.shards->stage(made, staging, setup_.threads));
   control.checkpoint();
   writer->finish();
   return next;

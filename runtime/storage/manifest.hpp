@@ -10,8 +10,12 @@ namespace shoal {
 
 /// The versions of the directory format that this release writes: for a whole graph, and for one
 /// server's share of it.
-inline constexpr std::uint32_t embedded_format = 2;
-inline constexpr std::uint32_t server_format = 3;
+inline constexpr std::uint32_t embedded_format = 4;
+inline constexpr std::uint32_t server_format = 5;
+
+[[nodiscard]] constexpr bool is_server_format(std::uint64_t format) {
+  return format == 3 || format == server_format;
+}
 
 /// What a manifest file holds.
 struct Manifest {

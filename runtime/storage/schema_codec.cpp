@@ -11,18 +11,27 @@ void write_features(const FeatureList& features, auto type) {
                out.setName(feature.name);
                out.setDtype(std::string(name_of(feature.type.dtype)));
                out.setShape(to_list(feature.type.shape));
+               out.setIsDate(feature.is_date);
+               out.setIsRounded(feature.is_rounded);
+               out.setMayBeTime(feature.may_be_time);
              });
 }
 
 FeatureList read_features(capnp::List<stored::Feature>::Reader features) {
   return {read_each(features, [](stored::Feature::Reader in) {
-    return Feature{in.getName(), {dtype_named(to_string(in.getDtype())), to_vector(in.getShape())}};
+    const ValueType type{dtype_named(to_string(in.getDtype())), to_vector(in.getShape())};
+    return Feature{in.getName(), type, in.getIsDate() && type == ValueType{DType::int64},
+                   in.getIsRounded(), in.getMayBeTime()};
   })};
 }
 
 }  // namespace
 
 void write_schema(const Schema& schema, stored::Schema::Builder out) {
+  out.setTimeDigits(static_cast<std::int8_t>(schema.time_unit.digits.value_or(-1)));
+  out.setEdgesAreDates(schema.time_unit.edges_are_dates);
+  out.setHasLatestNumber(schema.time_unit.latest_number.has_value());
+  out.setLatestNumber(schema.time_unit.latest_number.value_or(0));
   write_each(schema.node_types, out.initNodeTypes(list_size(schema.node_types)),
              [](const NodeType& type, stored::NodeType::Builder entry) {
                entry.setName(type.name);
@@ -41,6 +50,10 @@ void write_schema(const Schema& schema, stored::Schema::Builder out) {
 
 Schema read_schema(stored::Schema::Reader in) {
   Schema schema;
+  if (in.getTimeDigits() >= 0)
+    schema.time_unit.digits = std::min<int>(in.getTimeDigits(), time_digits_max);
+  schema.time_unit.edges_are_dates = in.getEdgesAreDates();
+  if (in.getHasLatestNumber()) schema.time_unit.latest_number = in.getLatestNumber();
   for (const auto entry : in.getNodeTypes()) {
     schema.node_types.push_back({entry.getName(), id_kind_named(to_string(entry.getIdKind())),
                                  read_features(entry.getFeatures())});

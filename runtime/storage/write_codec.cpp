@@ -21,6 +21,7 @@ void write_rows(const RowRuns& runs, capnp::List<stored::RowRun>::Builder list) 
     out.setKeys(to_data(run.keys.chars()));
     out.setValues(to_data(run.values.bytes.chars()));
     out.setOffsets(to_data(run.values.offsets.chars()));
+    out.setUnsets(run.unsets);
   });
 }
 
@@ -31,7 +32,8 @@ RowRuns read_rows(capnp::List<stored::RowRun>::Reader list, const ValueType* typ
     RowRun run;
     run.starts = to_vector(in.getStarts());
     run.keys = to_buffer(in.getKeys(), area);
-    if (type != nullptr) {
+    run.unsets = in.getUnsets();
+    if (type != nullptr && !run.unsets) {
       run.values = {*type, run.keys.as<Key>().size()};
       run.values.bytes = to_buffer(in.getValues(), area);
       run.values.offsets = to_buffer(in.getOffsets(), area);

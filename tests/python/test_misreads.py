@@ -271,24 +271,34 @@ def test_a_repeat_is_seen_in_relations_and_in_matrices(local, file):
         assert "doubles" in local.load_edges(source, **flags).warnings[0]
 
 
-def test_an_empty_cell_does_not_leave_an_old_value_unsaid(g, file):
-    table = file("id,grade,note\n1,0,\n2,,0\n")
+def test_an_empty_cell_blanks_an_old_value(g, file):
+    table = file("id,grade,note\n1,0,\n2,,0\n", "first.csv")
+    later = file("id,note\n1,x\n2,\n"), pd.DataFrame({"id": [2, 1], "grade": [4, None]})
     g.load_nodes(table, declare="note=string")
-    g.load_nodes(table)
-    for source in (file("id,note\n1,x\n2,\n"), pd.DataFrame({"id": [2, 1], "grade": [4, None]})):
-        with refused("unsupported", "column 2: row 2", "--skip-empty"):
-            g.load_nodes(source)
+    for source in later:
         g.load_nodes(source, skip_empty=True)
     assert (values(g, [1, 2], "grade"), values(g, [1, 2], "note")) == ([0, 4], ["x", "0"])
+    g.set_features([1], {"grade": [9]})  # This one is in the log.
+    with g.snapshot() as before:
+        for source in later:
+            g.load_nodes(source)
+        assert values(before, [1, 2], "grade") == [9, 4]
+    assert values(g, [1, 2], "grade", fill=-1) == [-1, 4]
+    assert values(g, [1, 2], "note", fill="unset") == ["x", "unset"]
+    assert g.info()["node_types"]["node"]["features"]["note"]["count"] == 1
 
 
-def test_the_last_row_of_an_id_wins_with_its_empty_cells(local, file):
-    local.load_nodes(file("id,grade\n2,5\n1,6\n2,\n3,\n3,7\n"))
-    assert values(local, [1, 2, 3], "grade", fill=-1) == [6, -1, 7]
-    long = pd.DataFrame({"id": np.arange(70_000, 0, -1), "grade": [1.0] * 69_999 + [None]})
-    assert local.load_nodes(long, type="distinct").warnings == []
-    long.loc[69_999, "id"] = 70_000
-    assert "--skip-empty" in local.load_nodes(long, type="repeated").warnings[0]
+def test_the_last_row_of_an_id_wins_with_its_empty_cells(g, file):
+    g.load_nodes(file("id,grade\n2,5\n1,6\n2,\n3,\n3,7\n"))
+    assert values(g, [1, 2, 3], "grade", fill=-1) == [6, -1, 7]
+    rng, expected = np.random.default_rng(0), {}
+    for _ in range(2):
+        ids = rng.integers(50_000, size=200_000)
+        grades = np.where(rng.random(len(ids)) < 0.4, np.nan, rng.random(len(ids)))
+        table = pd.DataFrame({"id": ids, "grade": grades})
+        g.load_nodes([table[:150_000], table[150_000:]], type="long")
+        expected |= zip(ids.tolist(), np.nan_to_num(grades, nan=-1).tolist(), strict=True)
+        assert values(g, list(expected), "grade", fill=-1, type="long") == list(expected.values())
 
 
 # Cells

@@ -17,7 +17,9 @@ struct Recipe : SampleOptions {
 
 void bind_recipe(nb::module_& module) {
   nb::class_<TypeFanout>(module, "TypeFanout").def(nb::init<std::string, Fanout>());
-  nb::class_<TimeOptions>(module, "TimeOptions").def(nb::init<bool, std::string, bool>());
+  nb::class_<TimeOptions>(module, "TimeOptions")
+      .def(nb::init<bool, std::string, bool>())
+      .def_rw("timeless", &TimeOptions::timeless);
   nb::enum_<Subgraph>(module, "Subgraph")
       .value("directional", Subgraph::directional)
       .value("bidirectional", Subgraph::bidirectional)

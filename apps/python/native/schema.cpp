@@ -1,4 +1,5 @@
 #include "apps/python/native/bindings.hpp"
+#include "runtime/sampling/times.hpp"
 
 namespace shoal::python {
 namespace {
@@ -10,7 +11,7 @@ nb::tuple to_tuple(const EdgeTypeName& name) {
 nb::dict dtypes_of(const FeatureList& features) {
   nb::dict dtypes;
   for (const Feature& feature : features.items) {
-    dtypes[feature.name.c_str()] = name_of(feature.type.dtype);
+    dtypes[feature.name.c_str()] = feature.is_date ? "date" : name_of(feature.type.dtype);
   }
   return dtypes;
 }
@@ -40,6 +41,10 @@ void bind_schema(nb::module_& module) {
       .def("edge_types", edge_types)
       .def("node_type", &Schema::node_type)
       .def("edge_type", &Schema::edge_type)
+      .def("feature_time_digits",
+           [](const Schema& schema) { return schema.time_unit.for_feature(); })
+      .def("edge_time_digits", [](const Schema& schema) { return schema.time_unit.for_edges(); })
+      .def("seed_time_digits", seed_time_digits)
       .def("reverse_of", &Schema::reverse_of)
       .def("node_type_to_write", &Schema::node_type_to_write)
       .def("edge_type_to_write", [](const Schema& schema, std::string_view name) {

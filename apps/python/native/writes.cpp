@@ -5,13 +5,21 @@
 namespace shoal::python {
 namespace {
 
-using Features = std::vector<std::pair<std::string, const Values*>>;
+/// Each has a name, values, whether they are dates, and whether some of those were rounded.
+using Features = std::vector<std::tuple<std::string, const Values*, bool, bool>>;
 
 /// A node type, its id kind, and ids: int64 bits or strings.
 using Ids = std::tuple<std::string, std::string, const Values*>;
 using NodeRows = std::pair<Ids, Features>;
+/// Sources, relation, destinations, weights, times, whether those are dates, and features.
 using EdgeRows = std::tuple<Ids, std::string, Ids, std::optional<Vector<float>>,
-                            std::optional<Vector<std::int64_t>>, Features>;
+                            std::optional<Vector<std::int64_t>>, bool, Features>;
+
+Feature date_feature(const std::string& name, bool is_rounded) {
+  Feature feature = Feature::date(name);
+  feature.is_rounded = is_rounded;
+  return feature;
+}
 
 /// The keys of some Ids, in a write that has declared their type.
 class ResolvedIds {
@@ -43,24 +51,27 @@ class ResolvedIds {
 void add_nodes(const NodeRows& rows, WriteBuilder& write) {
   const ResolvedIds ids(rows.first, write);
   if (rows.second.empty()) write.add_nodes(ids.type(), ids.keys());
-  for (const auto& [name, values] : rows.second) {
+  for (const auto& [name, values, is_date, is_rounded] : rows.second) {
+    if (is_date) write.declare_node_feature(ids.type(), date_feature(name, is_rounded));
     write.set_node_feature(ids.type(), name, ids.keys(), values->view());
   }
 }
 
 void add_edges(const EdgeRows& rows, WriteBuilder& write) {
-  const auto& [source_ids, relation, destination_ids, weights, times, features] = rows;
+  const auto& [source_ids, relation, destination_ids, weights, times, are_dates, features] = rows;
   const ResolvedIds sources(source_ids, write);
   const ResolvedIds destinations(destination_ids, write);
   const std::size_t type =
       write.edge_type({std::get<0>(source_ids), relation, std::get<0>(destination_ids)});
-  EdgeArrays edges{sources.keys(), destinations.keys()};
+  EdgeArrays edges{
+      .sources = sources.keys(), .destinations = destinations.keys(), .are_dates = are_dates};
   if (weights) edges.weights = to_span(*weights);
   if (times) edges.times = to_span(*times);
   const std::uint64_t first = write.add_edges(type, edges);
   std::vector<std::uint64_t> places(features.empty() ? 0 : edges.sources.size());
   std::iota(places.begin(), places.end(), first);
-  for (const auto& [name, values] : features) {
+  for (const auto& [name, values, is_date, is_rounded] : features) {
+    if (is_date) write.declare_edge_feature(type, date_feature(name, is_rounded));
     write.set_edge_feature(type, name, places, values->view());
   }
 }
@@ -88,8 +99,10 @@ std::uint64_t clear(const NativeGraph& graph, const std::string& type) {
 }
 
 std::uint64_t write_rows(const NativeGraph& graph, const std::vector<NodeRows>& nodes,
-                         const std::vector<EdgeRows>& edges) {
+                         const std::vector<EdgeRows>& edges, std::optional<int> time_digits,
+                         bool edges_are_dates) {
   return commit(graph, [&](WriteBuilder& write) {
+    if (time_digits) write.declare_time_unit(*time_digits, edges_are_dates);
     for (const NodeRows& rows : nodes) add_nodes(rows, write);
     for (const EdgeRows& rows : edges) add_edges(rows, write);
   });
@@ -101,7 +114,11 @@ void bind_writes(nb::module_& module, nb::class_<NativeGraph>& graph) {
   nb::class_<Values>(module, "Values")
       .def(nb::init<std::string_view, const std::vector<std::uint64_t>&, Vector<std::uint8_t>>())
       .def(nb::init<const nb::list&>());
-  graph.def("write", write_rows)
+  graph.def("write", write_rows, nb::arg(), nb::arg(), nb::arg().none(), nb::arg())
+      .def("restore",
+           [](const NativeGraph& self, const std::filesystem::path& source) {
+             return self.with_progress([&] { return self.client.restore(source); });
+           })
       .def("remove_nodes", remove_nodes)
       .def("remove_edges", remove_edges)
       .def("clear", clear);

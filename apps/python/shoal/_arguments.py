@@ -111,10 +111,10 @@ def path_text(path: Any) -> str:
 
 def dtype_name(dtype: Any) -> str:
     """From a name, or anything else that NumPy takes for a dtype."""
-    if isinstance(dtype, str):
-        return dtype
     try:
-        return "string" if dtype is str else str(np.dtype(dtype).name)
+        if not isinstance(dtype, str):
+            dtype = "string" if dtype is str else np.dtype(dtype).name
+        return "date" if dtype.startswith("datetime64") else str(dtype)
     except TypeError:
         raise Error(f"A dtype is like 'float32' or 'string', not {dtype!r}.") from None
 

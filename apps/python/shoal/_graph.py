@@ -14,6 +14,7 @@ from shoal._arguments import (
     Path,
     TypeName,
     dtype_name,
+    one_of,
     path_text,
     seconds,
     shape_of,
@@ -22,6 +23,7 @@ from shoal._arguments import (
 )
 from shoal._arrays import ArrayLike
 from shoal._closing import Closing
+from shoal._dates import DIGITS
 from shoal._loading import Load, Loaded
 from shoal._reader import GraphReader
 from shoal._rows import Features, WriteRows
@@ -128,6 +130,20 @@ class Graph(GraphReader, Closing):
         rows.declare(name, dtype_name(dtype), shape_of(shape), type, ids)
         return self._write(rows)
 
+    def declare_time_unit(self, unit: str) -> int:
+        """Says that dates and the edges' times count "s", "ms", "us" or "ns" since 1970.
+
+        Otherwise the graph's first date fixes the unit. It never changes after that.
+        """
+        return self._native.write([], [], DIGITS[one_of(unit, tuple(DIGITS), "unit")], True)
+
+    def restore(self, source: Path) -> int:
+        """Fills an empty graph from a backup or an export, and returns their version.
+
+        Edges keep their ids.
+        """
+        return self._native.restore(path_text(source))
+
     def add_nodes(self, ids: ArrayLike, *, type: str | None = None) -> int:
         """Nodes that exist are left as they are."""
         return self.set_features(ids, {}, type=type)
@@ -148,7 +164,10 @@ class Graph(GraphReader, Closing):
         features: Features | None = None,
         type: TypeName = None,
     ) -> int:
-        """Creates unknown nodes. Parallel edges and self-loops are kept."""
+        """Creates unknown nodes. Parallel edges and self-loops are kept.
+
+        `time` has integers or dates.
+        """
         rows = WriteRows(self._schema())
         features = {} if features is None else features
         rows.add_edges(src, dst, weight=weight, time=time, features=features, type=type)
@@ -176,7 +195,7 @@ class Graph(GraphReader, Closing):
         return self._native.clear(type_text(type))
 
     def _write(self, rows: WriteRows) -> int:
-        return self._native.write(rows.nodes, rows.edges)
+        return self._native.write(rows.nodes, rows.edges, rows.time_digits, rows.edges_are_dates)
 
 
 def open(

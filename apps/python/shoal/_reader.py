@@ -150,10 +150,12 @@ class GraphReader:
 
         `fanout` has a count for each hop: -1 takes all neighbours and 0 none. It may also be a
         dict of such lists by edge type. `type` is that of the seeds. With a `time` for each seed,
-        or one for all, each seed grows a tree of its own from edges that are no later.
+        or one for all, each seed grows a tree of its own from edges that are no later. A time
+        is an integer or a date.
 
         The options are `features`, `edge_features`, `fill`, `weighted`, `replace`, `edge_ids`,
-        `edge_weights`, `edge_times`, `subgraph`, `disjoint`, `time_feature` and `latest`.
+        `edge_weights`, `edge_times`, `subgraph`, `disjoint`, `time_feature`, `latest` and
+        `timeless`.
         """
         recipe, inputs = self._seeded(seeds, fanout, time, type, options)
         raw = self._native.sample(recipe, inputs, arguments.seed_or_fresh(seed))
@@ -341,10 +343,12 @@ class GraphReader:
         type: str | None,
         options: SampleOptions,
     ) -> tuple[_core.Recipe, Inputs]:
-        nodes = self._schema().seed_type(type)
+        schema = self._schema()
+        nodes = schema.seed_type(type)
         recipe = make_recipe(fanout, options, seed_type=nodes.name, has_times=time is not None)
         keys = self._keys(seeds, nodes, "seeds")
-        return recipe, Inputs(keys, times=seed_times(time, len(keys), "time"))
+        times = seed_times(time, len(keys), "time", lambda: schema.seed_time_digits(recipe))
+        return recipe, Inputs(keys, times=times)
 
     def _schema(self, of_version: int | None = None) -> Schema:
         """The newest; or any that describes `of_version`, which spares asking a cluster."""

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Literal, NamedTuple, TypedDict
 
 import numpy as np
 
 from shoal import _arguments as arguments
 from shoal import _core
-from shoal._arguments import Fanout, Fill, Names
+from shoal._arguments import Fanout, Fill, Names, TypeName
 from shoal._arrays import Array, ArrayLike, as_rows, cast
+from shoal._dates import as_dates
 from shoal._errors import Error
 
 SUBGRAPHS = ("directional", "bidirectional", "induced")
@@ -29,6 +30,7 @@ class SampleOptions(TypedDict, total=False):
     disjoint: bool
     time_feature: str | None
     latest: bool
+    timeless: Sequence[TypeName]
 
 
 class Inputs(NamedTuple):
@@ -69,15 +71,24 @@ def make_recipe(
         recipe.time = _core.TimeOptions(True, "", latest)
     elif latest:
         raise Error("The latest edges are those before a time. Pass time= as well.")
+    if recipe.time:
+        recipe.time.timeless = type_texts(options.get("timeless", ()))
     return recipe
 
 
-def seed_times(time: ArrayLike | None, seeds: int, what: str) -> Array:
-    """From one time for all the seeds, or one for each."""
+def type_texts(types: Sequence[TypeName]) -> list[str]:
+    return [arguments.type_text(name) for name in ([types] if isinstance(types, str) else types)]
+
+
+def seed_times(time: ArrayLike | None, seeds: int, what: str, digits: Callable[[], int]) -> Array:
+    """From one time for all the seeds, or one for each. `digits` gives the unit for dates."""
     if time is None:
         return np.empty(0, np.int64)
     is_one = not hasattr(time, "__len__") or getattr(time, "ndim", 1) == 0
-    times = cast(as_rows([time] if is_one else time, what), "int64", what)
+    given = [time[()] if isinstance(time, np.ndarray) else time] if is_one else time
+    if dates := as_dates(given, what):
+        given, _ = dates.in_unit(digits(), "down", what)
+    times = cast(as_rows(given, what), "int64", what)
     if is_one:
         return np.repeat(times, seeds)
     if times.shape != (seeds,):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from typing import Literal
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from shoal._arrays import (
     ids_of_kind,
     to_native,
 )
+from shoal._dates import as_dates
 from shoal._errors import Error
 from shoal._schema import Schema
 
@@ -31,12 +33,15 @@ class WriteRows:
         self._id_kinds = {nodes.name: nodes.id_kind for nodes in schema.nodes}
         self.nodes: list[_core._NodeRows] = []
         self.edges: list[_core._EdgeRows] = []
+        self.time_digits: int | None = None
+        self.edges_are_dates = False
 
     def add_nodes(self, ids: ArrayLike, features: Features, type: TypeName) -> None:
         type = self._schema.type_with(_names(features), type)
         name = self._schema.native.node_type_to_write(type_text(type))
         dtypes = next((nodes.dtypes for nodes in self._schema.nodes if nodes.name == name), {})
-        self.nodes.append((self._ids(name, as_ids(ids, "ids"), "ids"), _features(features, dtypes)))
+        keys = self._ids(name, as_ids(ids, "ids"), "ids")
+        self.nodes.append((keys, self._features(features, dtypes, "down")))
 
     def add_edges(
         self,
@@ -53,6 +58,10 @@ class WriteRows:
         sources, destinations = as_ids(src, "src"), as_ids(dst, "dst")
         if name[0] == name[2]:
             self._id_kinds.setdefault(name[0], id_kind_of(sources, destinations))
+        dates = as_dates(time, "time")
+        if dates:
+            self.time_digits, self.edges_are_dates = self._schema.native.edge_time_digits(), True
+            time, _ = dates.to_store(self.time_digits, "up", "time")
         self.edges.append(
             (
                 self._ids(name[0], sources, "src"),
@@ -62,26 +71,55 @@ class WriteRows:
                 None
                 if time is None
                 else cast(_column(time, "time", len(sources)), "int64", "time"),
-                _features(features, dtypes),
+                dates is not None,
+                self._features(features, dtypes, "up"),
             )
         )
 
     def declare(
         self, name: str, dtype: str, shape: list[int], type: TypeName, ids: str | None
     ) -> None:
-        if dtype == "string" and shape:
-            raise Error("A string feature is one string of any length, and has no shape.")
-        feature = names([name])[0], _core.Values(dtype, [0, *shape], np.empty(0, np.uint8))
+        if dtype in ("string", "date") and shape:
+            raise Error(f"A {dtype} feature is one {dtype}, and has no shape.")
+        is_date = dtype == "date"
+        no_rows = _core.Values("int64" if is_date else dtype, [0, *shape], np.empty(0, np.uint8))
+        feature = names([name])[0], no_rows, is_date, False
         if ids is not None:
             if ids not in ("int64", "uint64", "string"):
                 raise Error(f"ids is 'int64', 'uint64' or 'string', not {ids!r}.")
             self._id_kinds[self._schema.native.node_type_to_write(type_text(type))] = ids
         if ":" in type_text(type):
             self.add_edges([], [], weight=None, time=None, features={}, type=type)
-            self.edges[-1] = (*self.edges[-1][:5], [feature])
+            self.edges[-1] = (*self.edges[-1][:6], [feature])
         else:
             self.add_nodes([], {}, type)
             self.nodes[-1] = (self.nodes[-1][0], [feature])
+
+    def _features(
+        self, features: Features, dtypes: dict[str, str], rounding: Literal["up", "down"]
+    ) -> _core._Features:
+        prepared = []
+        for name in _names(features):
+            what, dtype = f"Feature {name!r}", dtypes.get(name, "string")
+            if dates := as_dates(features[name], what):
+                counts, is_rounded = dates.to_store(self._feature_digits(), rounding, what)
+                prepared.append((name, to_native(counts), True, is_rounded))
+                continue
+            rows = as_rows(features[name], what)
+            if dtype == "date":
+                self._feature_digits()
+            if dtype != "string":
+                rows = cast(rows, "int64" if dtype == "date" else dtype, what)
+            elif name in dtypes and len(rows) == 0:
+                rows = []
+            prepared.append((name, to_native(rows), False, False))
+        return prepared
+
+    def _feature_digits(self) -> int:
+        """Also fixes the graph's unit, if these are its first dates."""
+        if self.time_digits is None:
+            self.time_digits = self._schema.native.feature_time_digits()
+        return self.time_digits
 
     def _ids(self, type: str, ids: Rows, what: str) -> _core._Ids:
         kind = self._id_kinds.setdefault(type, id_kind_of(ids))
@@ -112,16 +150,3 @@ def _names(features: Features) -> list[str]:
     if not hasattr(features, "keys"):
         raise Error(f"Features are a dict such as {{'x': array}}, not {type(features).__name__}.")
     return names(features.keys())
-
-
-def _features(features: Features, dtypes: dict[str, str]) -> list[tuple[str, _core.Values]]:
-    prepared = []
-    for name in _names(features):
-        what = f"Feature {name!r}"
-        rows = as_rows(features[name], what)
-        if dtypes.get(name, "string") != "string":
-            rows = cast(rows, dtypes[name], what)
-        elif name in dtypes and len(rows) == 0:
-            rows = []
-        prepared.append((name, to_native(rows)))
-    return prepared

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from shoal import _core
 from shoal._arguments import EdgeTypeName, TypeName, type_text
+from shoal._errors import Error
 
 
 class NodeType(NamedTuple):
@@ -38,6 +39,12 @@ class Schema:
         """`name`; or if that is None, the one node type that has all the features."""
         fitting = [nodes.name for nodes in self.nodes if set(features) <= nodes.dtypes.keys()]
         return fitting[0] if name is None and len(fitting) == 1 else name
+
+    def seed_time_digits(self, recipe: _core.Recipe) -> int:
+        """The unit for dates that are given as the seeds' times."""
+        if recipe.time is None:
+            raise Error("Seeds have times only in a temporal sample.")
+        return self.native.seed_time_digits(recipe.time)
 
     def seed_type(self, name: TypeName) -> NodeType:
         """By default the one type that edges lead to, as only its nodes have neighbours."""

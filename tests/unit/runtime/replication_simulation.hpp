@@ -22,10 +22,15 @@ inline void demand(bool holds, const char* promise) {
   if (!holds) throw Violation(promise);
 }
 
+inline bool follows(const EntryHeader& entry, std::uint64_t version) {
+  return entry.restores ? version == 0 : entry.version == version + 1;
+}
+
 /// What happened, so that a test can tell that its runs reached the hard cases.
 struct Coverage {
   std::uint64_t writes = 0;
   std::uint64_t loads = 0;
+  std::uint64_t restores = 0;
   std::uint64_t retries_recognised = 0;
   std::uint64_t crashes = 0;
   std::uint64_t wipes = 0;
@@ -98,7 +103,7 @@ class Simulation {
       change([&] { disk.membership = membership; });
     }
     void append(std::span<const Entry> entries) override {
-      demand(entries[0].version == disk.last() + 1, "A log has no gaps.");
+      demand(follows(entries[0], disk.last()), "A log has no gaps.");
       change([&] {
         for (const Entry& entry : entries) disk.log[entry.version] = entry;
       });
@@ -116,14 +121,14 @@ class Simulation {
     [[nodiscard]] std::uint64_t checkpoint() const override { return disk.checkpoint; }
 
     void apply(const EntryHeader& entry, bool /*is_old*/) override {
-      demand(entry.version == applied + 1 && entry == disk.log.at(entry.version),
+      demand(follows(entry, applied) && entry == disk.log.at(entry.version),
              "Versions are applied in order.");
       world.record_commit(entry);
       if (entry.prepared != 0) {
         demand(disk.prepared.attempt == entry.prepared, "A load commits what was prepared for it.");
         set_checkpoint(entry.version);
       }
-      ++applied;
+      applied = entry.version;
       if (world.chance(0.3)) set_checkpoint(applied);
     }
     void set_checkpoint(std::uint64_t version) {
@@ -133,9 +138,8 @@ class Simulation {
       });
     }
     void drop_prepared() override {
-      const auto& history = world.history_;
-      demand(disk.prepared.version > history.size() ||
-                 history[disk.prepared.version - 1].prepared != disk.prepared.attempt,
+      const auto made = world.history_.find(disk.prepared.version);
+      demand(made == world.history_.end() || made->second.prepared != disk.prepared.attempt,
              "A committed load is never dropped.");
       change([&] { disk.prepared = {}; });
     }
@@ -149,7 +153,7 @@ class Simulation {
       world.send({[end] { end(true); }, [end] { end(false); }});
     }
     void install_copy() override {
-      demand(copying <= world.history_.size(), "Only a committed version is copied.");
+      demand(world.history_.contains(copying), "Only a committed version is copied.");
       set_checkpoint(applied = copying);
       ++world.coverage_.copies;
     }
@@ -212,6 +216,7 @@ class Simulation {
     std::uint64_t id;
     std::uint64_t after;
     bool is_load;
+    std::uint64_t restored_version = 0;
   };
 
   /// The write that the sequencer is working on.
@@ -254,9 +259,14 @@ class Simulation {
     });
   }
 
+  [[nodiscard]] std::uint64_t newest() const {
+    return history_.empty() ? 0 : history_.rbegin()->first;
+  }
+
   void record_commit(const EntryHeader& entry) {
-    if (entry.version <= history_.size()) {
-      demand(history_[entry.version - 1] == entry, "Every server applies the same history.");
+    if (!follows(entry, newest())) {
+      demand(history_.contains(entry.version) && history_.at(entry.version) == entry,
+             "Every server applies the same history.");
       return;
     }
     demand(applied_ids_.insert(entry.id).second, "No write is applied twice.");
@@ -264,20 +274,29 @@ class Simulation {
       return server->disk.last() >= entry.version || server->whole_at;
     });
     demand(copies >= layout_.replicas, "A version is on enough disks before anyone can read it.");
-    history_.push_back(entry);
+    history_[entry.version] = entry;
+    coverage_.restores += entry.restores ? 1 : 0;
   }
 
   void take_turn() {
     Replica& replica = *servers_[0]->replica;
     if (wishes_.size() < 2 && is_writing_ && servers_[0]->serves()) {
-      wishes_.push_back({++counter_, replica.applied(), chance(0.2)});
+      const bool restores = replica.applied() == 0 && chance(0.6);
+      wishes_.push_back(
+          {++counter_, replica.applied(), restores || chance(0.2), restores ? 1 + below(50) : 0});
     }
     if (wishes_.empty()) return;
     const Wish wish = wishes_[below(wishes_.size())];
     const std::uint64_t attempt = wish.is_load ? ++counter_ : 0;
     try {
       const auto admission = replica.admit(wish.id, wish.after, attempt);
-      turn_ = {{admission.version, wish.id, attempt}, admission.is_logged};
+      const bool restores = wish.restored_version != 0 && !admission.is_logged;
+      if (restores && admission.version != 1) {
+        std::erase_if(wishes_, [&](const Wish& each) { return each.id == wish.id; });
+        return replica.abandon();
+      }
+      turn_ = {{restores ? wish.restored_version : admission.version, wish.id, attempt, restores},
+               admission.is_logged};
       coverage_.retries_recognised += admission.is_logged ? 1 : 0;
       for (std::uint32_t rank = 0; wish.is_load && !admission.is_logged && rank < layout_.servers;
            ++rank) {
@@ -292,10 +311,10 @@ class Simulation {
   void ask_to_prepare(std::uint32_t rank, const EntryHeader& entry) {
     send({[this, rank, entry] {
       Server& server = *servers_[rank];
-      if (!server.replica || !server.replica->may_prepare(entry.version)) return;
+      if (!server.replica || !server.replica->may_prepare(entry)) return;
       server.act([&] {
         server.change([&] { server.disk.prepared = {entry.prepared, entry.version}; });
-        server.replica->on_prepared(entry.prepared);
+        server.replica->on_prepared(entry);
         send({[this, rank, entry] {
           if (turn_ && turn_->entry == entry) turn_->unprepared.erase(rank);
         }});
@@ -307,8 +326,7 @@ class Simulation {
     Replica& replica = *servers_[0]->replica;
     const EntryHeader entry = turn.entry;
     if (turn.is_logged && replica.applied() >= entry.version) {
-      demand(history_.at(entry.version - 1).id == entry.id,
-             "An answer names the write's own version.");
+      demand(history_.at(entry.version).id == entry.id, "An answer names the write's own version.");
       if (!chance(loss_)) {
         acknowledged_ = std::max(acknowledged_, entry.version);
         ++(entry.prepared != 0 ? coverage_.loads : coverage_.writes);
@@ -400,8 +418,7 @@ class Simulation {
     });
     demand(is_whole || is_beyond_tolerance_, "The cluster recovers once its faults end.");
     coverage_.beyond_tolerance += is_whole ? 0 : 1;
-    demand(!is_whole || servers_[0]->applied >= history_.size(),
-           "Nothing that was committed is lost.");
+    demand(!is_whole || servers_[0]->applied >= newest(), "Nothing that was committed is lost.");
     is_writing_ = true;
     is_beyond_tolerance_ = false;
     for (const auto& server : servers_) server->whole_at.reset();
@@ -437,7 +454,7 @@ class Simulation {
   std::vector<Wish> wishes_;
   std::optional<Turn> turn_;
 
-  std::vector<EntryHeader> history_;
+  std::map<std::uint64_t, EntryHeader> history_;
   std::set<std::uint64_t> applied_ids_;
   std::uint64_t acknowledged_ = 0;
   std::uint64_t highest_cut_ = 0;

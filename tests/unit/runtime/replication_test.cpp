@@ -26,8 +26,8 @@ TEST_CASE("Replication keeps its promises under lost, late and reordered message
       "beyond tolerance\n",
       seen.writes, seen.loads, seen.retries_recognised, seen.crashes, seen.wipes,
       seen.sequencer_wipes, seen.copies, seen.beyond_tolerance);
-  CHECK(std::min({seen.loads, seen.retries_recognised, seen.wipes, seen.sequencer_wipes,
-                  seen.copies}) >= runs / 10);
+  CHECK(std::min({seen.loads, seen.restores, seen.retries_recognised, seen.wipes,
+                  seen.sequencer_wipes, seen.copies}) >= runs / 10);
   CHECK(seen.beyond_tolerance <= runs / 50);
 }
 

@@ -129,7 +129,9 @@ class ShoalLoader(DataLoader[Any]):
         """Comes before PyG's constructor, and returns the sampler to give it."""
         options = take_options(arguments, options)
         if sampler is None:
-            sampler = Sampler(data, num_neighbors, **sampling)
+            sampler = Sampler(data, num_neighbors, timeless=options.timeless, **sampling)
+        elif options.timeless:
+            raise Error("Give timeless to the neighbor_sampler.")
         elif isinstance(sampler, Sampler):
             # A graph's sampler will be told which features this loader wants.
             sampler = sampler if sampler._is_copy else copy.copy(sampler)

@@ -25,8 +25,8 @@ class NeighborLoader(ShoalLoader, pyg.NeighborLoader):  # type: ignore[misc]
 
     `data` may also be a graph or a snapshot. Its batches carry every numeric feature unless
     `features` or `edge_features` narrows them, and `n_id` holds int64 keys, which `Graph.ids` maps
-    back to string ids. It also takes `fill`, `seed`, `prefetch`, `stats`, `distributed`, `rank` and
-    `world_size`, as `Graph.loader` does.
+    back to string ids. It also takes `fill`, `timeless`, `seed`, `prefetch`, `stats`,
+    `distributed`, `rank` and `world_size`, as `Graph.loader` does.
     """
 
     def __init__(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
@@ -11,10 +12,9 @@ import torch
 from torch import Tensor
 from torch.utils.data import DataLoader
 
-from shoal._arguments import Fill, Names, whole_number
+from shoal._arguments import Fill, Names, TypeName, whole_number
 from shoal._arrays import Array, ArrayLike
 from shoal._errors import Error
-from shoal._recipe import seed_times
 from shoal.pyg._errors import UnknownArgumentError
 from shoal.pyg._sampler import Sampler
 from shoal.pyg._topology import TIME_NAMES, graph_of
@@ -29,6 +29,7 @@ class Options:
     features: Names | None = None
     edge_features: Names | None = None
     fill: Fill = None
+    timeless: Sequence[TypeName] = ()
     seed: int | None = None
     prefetch: int | None = None
     stats: bool = True
@@ -56,7 +57,7 @@ def kept(given: Any, values: Array, sampler: Sampler) -> Tensor:
 
 
 def times_of(given: ArrayLike | None, seeds: int, what: str, sampler: Sampler) -> Tensor | None:
-    return None if given is None else kept(given, seed_times(given, seeds, what), sampler)
+    return None if given is None else kept(given, sampler._times(given, seeds, what), sampler)
 
 
 def take_options(arguments: dict[str, Any], options: Options | None) -> Options:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
 import torch
@@ -24,7 +24,7 @@ from shoal._batch import has_several_types, no_edges
 from shoal._errors import Error
 from shoal._raw import RawBatch
 from shoal._reader import GraphReader
-from shoal._recipe import SUBGRAPHS, Inputs, SampleOptions, make_recipe, seed_times
+from shoal._recipe import SUBGRAPHS, Inputs, SampleOptions, make_recipe, seed_times, type_texts
 from shoal._schema import Schema
 from shoal.pyg._errors import checking_arguments
 from shoal.pyg._links import key_weights, link_metadata, mode_of, negative_sampling
@@ -56,6 +56,7 @@ class Sampler(BaseSampler):  # type: ignore[misc]
         strict_negatives: bool = False,
         exclude_links: bool = False,
         reverse_type: TypeName = None,
+        timeless: Sequence[TypeName] = (),
     ) -> None:
         with checking_arguments():
             subgraph = getattr(subgraph_type, "value", subgraph_type)  # Unwraps PyG's enum.
@@ -68,6 +69,7 @@ class Sampler(BaseSampler):  # type: ignore[misc]
             self.disjoint, self.temporal_strategy = disjoint or self.is_temporal, temporal_strategy
             self.strict_negatives, self.exclude_links = strict_negatives, exclude_links
             self.reverse_type, self.keep_orig_edges = reverse_type, False
+            self.timeless = type_texts(timeless)
             self._attached = SampleOptions()
             schema = self._topology.schema()
             self._neighborhood(schema)  # Checks the arguments.
@@ -119,7 +121,7 @@ class Sampler(BaseSampler):  # type: ignore[misc]
             schema, keys = topology.schema(), as_keys(seeds.node)
             recipe = self._neighborhood(schema)
             recipe.seed_type = schema.node_type(topology.stored(seeds.input_type)).name
-            return recipe, Inputs(keys, times=seed_times(seeds.time, len(keys), "input_time"))
+            return recipe, Inputs(keys, times=self._times(seeds.time, len(keys), "input_time"))
 
         if self.strict_negatives and negatives is None:
             raise Error("strict_negatives=True needs a neg_sampling.")
@@ -138,8 +140,15 @@ class Sampler(BaseSampler):  # type: ignore[misc]
             recipe.source_weights = key_weights(negatives, "src_weight", topology, name[0])
         if getattr(negatives, "dst_weight", None) is not None:
             recipe.destination_weights = key_weights(negatives, "dst_weight", topology, name[2])
-        times = seed_times(seeds.time, len(seeds.row), "edge_label_time")
+        times = self._times(seeds.time, len(seeds.row), "edge_label_time")
         return recipe, Inputs(as_keys(seeds.row), as_keys(seeds.col), times)
+
+    def _times(self, given: Any, seeds: int, what: str) -> Array:
+        def digits() -> int:
+            schema = self._topology.schema()
+            return schema.seed_time_digits(self._neighborhood(schema))
+
+        return seed_times(given, seeds, what, digits)
 
     def _neighborhood(self, schema: Schema) -> _core.Recipe:
         # Made anew each time, so that the sampler can be pickled and its settings changed.
@@ -156,6 +165,7 @@ class Sampler(BaseSampler):  # type: ignore[misc]
         strategy = one_of(self.temporal_strategy, ("uniform", "last"), "temporal_strategy")
         if self.is_temporal:
             recipe.time = topology.time_options(schema, strategy == "last")
+            recipe.time.timeless = self.timeless
         elif strategy == "last" and not self._is_copy:  # PyG ignores it.
             raise Error("temporal_strategy='last' needs a time_attr.")
         return recipe

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "runtime/core/observer.hpp"
+#include "runtime/graph/snapshot.hpp"
+#include "runtime/sampling/locator.hpp"
+
+// Reads all of one version, row by row, for an export or a restore.
+
+namespace shoal {
+
+/// The same version, with its logged writes merged in memory. What follows needs that.
+[[nodiscard]] SnapshotPtr without_overlays(const Snapshot& snapshot, const Observer& observer);
+
+/// One feature's values, key by key.
+class FeatureValues {
+ public:
+  template <class TableOf>
+  FeatureValues(const Snapshot& snapshot, Feature feature, TableOf table_of)
+      : feature_(std::move(feature)), locator_(snapshot, pieces_of(snapshot, table_of)) {
+    for (const auto& partition : snapshot.partitions()) {
+      rows_.push_back(table_of(*partition).rows(feature_.type));
+      count_ += table_of(*partition).index.count;
+    }
+  }
+
+  [[nodiscard]] const Feature& feature() const { return feature_; }
+  [[nodiscard]] std::uint64_t count() const { return count_; }
+
+  [[nodiscard]] std::optional<std::string_view> find(Key key) const {
+    const auto [partition, row] = locator_.locate(key);
+    return row == no_row ? std::nullopt : std::optional(rows_[partition][row]);
+  }
+
+ private:
+  Feature feature_;
+  Locator locator_;
+  std::vector<ArrayView> rows_;
+  std::uint64_t count_ = 0;
+};
+
+struct EdgeRow {
+  std::uint64_t id;
+  Key source;
+  Key destination;
+  std::int64_t time;
+  float weight;
+};
+
+/// Visits a type's edges in order of id, which takes a pass over them for every 4 million.
+void for_each_edge(const Snapshot& snapshot, std::size_t type, const Observer& observer,
+                   const std::function<void(const EdgeRow&)>& visit);
+
+}  // namespace shoal
