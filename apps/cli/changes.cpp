@@ -5,6 +5,7 @@
 
 #include "apps/cli/connection.hpp"
 #include "apps/cli/ids.hpp"
+#include "runtime/formats/dates.hpp"
 #include "runtime/formats/feature_text.hpp"
 #include "runtime/formats/numbers.hpp"
 #include "runtime/loading/edge_sink.hpp"
@@ -46,6 +47,26 @@ Feature feature_named(const std::string& text, const NodeType& type) {
        quote(type.name), quote(text));
 }
 
+/// A date in the graph's unit, or else a whole number as it is.
+std::int64_t parse_time(const std::string& text, int digits) {
+  if (const auto number = parse_integer<std::int64_t>(text)) return *number;
+  const auto date = DateParser().parse(text);
+  if (!date)
+    fail(Errc::bad_number, "{} is not a whole number, or a date like 2024-01-31.", quote(text));
+  std::int64_t per_second = 1;
+  for (int i = 0; i < digits; ++i) per_second *= 10;
+  const std::int64_t step = 1'000'000'000 / per_second;
+  std::int64_t count = 0;
+  if (date->nanoseconds % step != 0 || __builtin_mul_overflow(date->seconds, per_second, &count) ||
+      __builtin_add_overflow(count, date->nanoseconds / step, &count)) {
+    fail(Errc::bad_number, "The graph counts whole {} in 64 bits, which cannot hold {}.",
+         time_unit_name(digits), quote(text));
+  }
+  return count;
+}
+
+bool is_number(const std::string& text) { return parse_integer<std::int64_t>(text).has_value(); }
+
 }  // namespace
 
 void add_nodes(const RowsArguments& arguments) {
@@ -64,9 +85,14 @@ void set_features(const RowsArguments& arguments) {
         feature_named(arguments.features.at(0), write.schema().node_types[type]);
     std::vector<std::string> rows(arguments.values.size());
     for (std::size_t i = 0; i < rows.size(); ++i) {
-      if (is_utf8(arguments.values[i]) &&
-          parse_feature_text(arguments.values[i], feature.type, rows[i]))
-        continue;
+      std::string text = arguments.values[i];
+      if (feature.is_date) {
+        const int digits = write.schema().time_unit.for_feature();
+        const std::int64_t time = parse_time(text, digits);
+        if (is_number(text)) check_time_count(time, digits);
+        text = std::to_string(time);
+      }
+      if (is_utf8(text) && parse_feature_text(text, feature.type, rows[i])) continue;
       fail(Errc::bad_number, "{} is not a value of {}.", quote(arguments.values[i]),
            feature.type.to_string());
     }
@@ -95,7 +121,16 @@ void add_edges(const EdgesArguments& arguments) {
     const auto destinations =
         new_keys(write, declare_type(write, name.destination, arguments.destinations),
                  arguments.destinations);
-    write.add_edges(write.edge_type(name), {sources, destinations, weights, arguments.times});
+    const bool are_dates = !std::ranges::all_of(arguments.times, is_number);
+    const int digits = are_dates ? write.schema().time_unit.for_edges() : 0;
+    if (are_dates) write.declare_time_unit(digits, true);
+    std::vector<std::int64_t> times;
+    times.reserve(arguments.times.size());
+    for (const std::string& text : arguments.times) {
+      times.push_back(parse_time(text, digits));
+      if (are_dates && is_number(text)) check_time_count(times.back(), digits);
+    }
+    write.add_edges(write.edge_type(name), {sources, destinations, weights, times, {}, are_dates});
   });
 }
 

@@ -71,7 +71,7 @@ struct EdgesArguments : TypedArguments {
   std::vector<std::string> sources;
   std::vector<std::string> destinations;
   std::vector<std::string> weights;
-  std::vector<std::int64_t> times;
+  std::vector<std::string> times;
 };
 
 struct CopyArguments : GraphArguments {

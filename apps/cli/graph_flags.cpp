@@ -195,7 +195,7 @@ void add_changes(CLI::App& app) {
   const auto [add, edges] =
       on_edges("add-edges", "Add edges, and any nodes that are new", add_edges);
   add_list(*add, "--weight", edges->weights, "Each edge's weight");
-  add_list(*add, "--time", edges->times, "Each edge's time");
+  add_list(*add, "--time", edges->times, "Each edge's time: a whole number, or a date");
   on_nodes("remove-nodes", "Remove nodes, with the edges at both their ends", remove_nodes);
   on_edges("remove-edges", "Remove every edge between each pair", remove_edges);
   const auto [verb, arguments] =

@@ -10,6 +10,16 @@ namespace {
 
 std::string scale_flag(int digits) { return "--time-scale 1" + std::string(digits, '0'); }
 
+/// Such as 2024, 20240131, 202401311200 or 20240131120000.
+bool spells_date(std::int64_t time) {
+  const auto is_year = [](std::int64_t year) { return year >= 1900 && year <= 2100; };
+  const auto is_day = [&](std::int64_t day) {
+    const std::int64_t month = day / 100 % 100;
+    return is_year(day / 10'000) && month >= 1 && month <= 12 && day % 100 >= 1 && day % 100 <= 31;
+  };
+  return is_year(time) || is_day(time) || is_day(time / 10'000) || is_day(time / 1'000'000);
+}
+
 }  // namespace
 
 std::optional<int> likely_time_digits(std::int64_t time) {
@@ -26,15 +36,39 @@ std::string time_unit_name(int digits) {
   return digits % 3 == 0 ? names.at(digits / 3) : fmt::format("units of 1e-{} s", digits);
 }
 
-int TimeUnit::for_feature(std::optional<int> asked) const {
-  if (digits && asked && digits != asked) {
+void check_time_count(std::int64_t time, int digits) {
+  const auto likely = likely_time_digits(time);
+  if (likely && likely != digits) {
     fail(Errc::type_mismatch,
-         "The graph counts its dates in {}, not in {}, and its first date fixed that. Use its "
-         "unit, or load a new graph with {} from the start.",
-         time_unit_name(*digits), time_unit_name(*asked), scale_flag(*asked));
+         "The time {} looks like {} since 1970, but the graph counts {}. Give dates, or {}.", time,
+         time_unit_name(*likely), time_unit_name(digits),
+         *likely < digits
+             ? "multiply the numbers, as a load does with " + scale_flag(digits - *likely)
+             : "divide the numbers. A new graph takes its unit from the first edges "
+               "or dates that it gets");
   }
-  if (digits) return *digits;
-  return asked.value_or(likely_time_digits(latest_number.value_or(0)).value_or(0));
+  if (!likely && spells_date(time)) {
+    fail(Errc::type_mismatch,
+         "The time {} looks like a year or a date in digits, but the graph counts {} since 1970. "
+         "Give dates, or load them with --dates ymd.",
+         time, time_unit_name(digits));
+  }
+}
+
+std::optional<int> TimeUnit::of_edges() const {
+  return edges_are_dates ? digits : likely_time_digits(latest_number.value_or(0));
+}
+
+int TimeUnit::for_feature(std::optional<int> asked) const {
+  const auto known = digits ? digits : of_edges();
+  if (known && asked && known != asked) {
+    fail(
+        Errc::type_mismatch,
+        "The graph counts its times in {}, not in {}, and its first ones fixed that. Use its unit, "
+        "or load a new graph with {} from the start.",
+        time_unit_name(*known), time_unit_name(*asked), scale_flag(*asked));
+  }
+  return known.value_or(asked.value_or(0));
 }
 
 int TimeUnit::for_edges(std::optional<int> asked) const {
@@ -49,15 +83,9 @@ int TimeUnit::for_edges(std::optional<int> asked) const {
 }
 
 void TimeUnit::add_number(std::int64_t latest) {
-  const auto likely = likely_time_digits(latest);
-  if (digits && likely && likely != digits) {
-    fail(Errc::type_mismatch,
-         "The time {} looks like {} since 1970, but the graph counts its dates in {}. Give dates, "
-         "or convert the numbers{}.",
-         latest, time_unit_name(*likely), time_unit_name(*digits),
-         *likely < *digits ? ", as a load does with " + scale_flag(*digits - *likely)
-                           : ", or load the graph's dates with " + scale_flag(*likely));
-  }
+  // A feature's dates alone do not make small numbers, such as years, wrong for the edges.
+  const auto unit = digits && likely_time_digits(latest) ? digits : of_edges();
+  if (unit && (edges_are_dates || likely_time_digits(latest))) check_time_count(latest, *unit);
   latest_number = std::max(latest_number, std::optional(latest));
 }
 

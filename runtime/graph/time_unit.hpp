@@ -22,7 +22,10 @@ struct TimeUnit {
   /// The unit for dates that meet the edges' times. Also throws if those may not be dates.
   [[nodiscard]] int for_edges(std::optional<int> asked = {}) const;
 
-  /// Notes the latest of some edges' times. Throws if it is plainly a date in another unit.
+  /// The unit that the edges' own times count since 1970, if that is known or plain to see.
+  [[nodiscard]] std::optional<int> of_edges() const;
+
+  /// Notes the latest of some edges' times. Throws if it plainly counts another unit than they do.
   void add_number(std::int64_t latest);
 
   /// Throws if the two have different units.
@@ -32,6 +35,9 @@ struct TimeUnit {
 /// The usual unit, if any, in which `time` is a date from 1985 to 2100. Such a span keeps the
 /// units apart, and leaves out years, counters and numbers like 20240131.
 [[nodiscard]] std::optional<int> likely_time_digits(std::int64_t time);
+
+/// Throws if `time`, a number given as a count of the unit, is plainly a date in another form.
+void check_time_count(std::int64_t time, int digits);
 
 /// Such as "milliseconds".
 [[nodiscard]] std::string time_unit_name(int digits);

@@ -42,6 +42,8 @@ class WriteBuilder {
 
   /// Fixes the unit of the graph's dates, or checks it. See TimeUnit.
   void declare_time_unit(int digits, bool edges_are_dates);
+  /// Shows it one of the numbers that edges will have as times, before a date needs a unit.
+  void expect_time(std::int64_t number) { write_.schema.time_unit.add_number(number); }
 
   /// Creates the node with a string id, and returns its key. Every key that is passed for a type
   /// with string ids must come from here. An id that is not valid may fail a later call, or

@@ -71,17 +71,14 @@ FeatureColumn::FeatureColumn(const Table& table, std::size_t column,
          table.name(), column + 1, quote(name()), known->type_name(), printable(name()),
          known->type_name());
   }
-  // Whole numbers, as a feature of dates gives them out, count the graph's unit already.
-  const bool has_counts = array != nullptr && !has_dates && !array->values.type.is_string();
   if (!(known ? known->is_date : has_dates)) return;
-  is_date_ = true;
   type_ = {DType::int64};
   may_be_time_ = table.options().time != "none";
-  if (!has_counts) dates_.emplace(table, column, use, write);
+  dates_.emplace(table, column, use, write);
 }
 
 Feature FeatureColumn::feature() const {
-  return {name(), type_.value_or(ValueType{}), is_date_, dates_ && dates_->has_rounded(),
+  return {name(), type_.value_or(ValueType{}), dates_.has_value(), dates_ && dates_->has_rounded(),
           may_be_time_};
 }
 
@@ -255,7 +252,7 @@ void FeatureColumn::clear() {
 
 std::string FeatureColumn::describe() const {
   if (!type_ || (unset_ == rows_ && !was_known_)) return "left out, as it is empty";
-  std::string text = dates_ ? dates_->describe() : "feature, " + feature().type_name();
+  std::string text = dates_ ? dates_->describe() : "feature, " + type_->to_string();
   const ArrayColumn* array = table_->array(column_);
   if (!dates_ && array != nullptr && array->time_digits)
     text += fmt::format(", in units of 1e-{} s since 1970", *array->time_digits);

@@ -86,7 +86,6 @@ class FeatureColumn {
   bool is_inferred_;
   bool may_round_;  // The user chose the type, for this load.
   bool may_be_time_;
-  bool is_date_ = false;
   std::optional<TimeColumn> dates_;
   std::optional<ValueType> type_;
   StringList cells_;  // Text if the type is inferred, and otherwise packed.

@@ -1,5 +1,6 @@
 #include "runtime/loading/load.hpp"
 
+#include "runtime/formats/export_index.hpp"
 #include "runtime/formats/matrix_market.hpp"
 #include "runtime/loading/array_rows.hpp"
 #include "runtime/loading/edge_list.hpp"
@@ -23,6 +24,15 @@ void read_table(Table&& table, TableKind kind, Destination& to) {
 void read_files(std::span<const fs::path> paths, TableKind kind, const LoadOptions& options,
                 Destination& to) {
   Parts parts(paths, options, to.write.observer());
+  for (const fs::path& path : paths) {
+    if (!exists(path.parent_path() / export_index_name) || !exists(path.parent_path() / "load.sh"))
+      continue;
+    to.warn(
+        fmt::format("{} is part of an export, in which some text has an apostrophe in front. A "
+                    "load keeps that; "
+                    "`shoal restore` reads the whole export as it was.",
+                    printable(path.string())));
+  }
   while (Input* input = parts.front()) {
     if (kind == TableKind::nodes && is_paddle_node_file(*input, options)) {
       read_paddle_nodes(*input, options, to);

@@ -69,26 +69,31 @@ bool looks_like_date(std::string_view text) {
       all_orders, [&](DateOrder order) { return DateParser(order).parse(text).has_value(); });
 }
 
-bool may_hold_times(const Table& table, std::size_t column) {
-  if (is_typed_as_dates(table, column)) return true;
-  const std::string name = lowercase(table.name_of(column));
-  const bool suits_time = name.ends_with("_at") || name.ends_with("_on") || name.ends_with("_ts") ||
-                          table.name_of(column).ends_with("At") || name == "ts" ||
-                          std::ranges::any_of(time_words, [&](const char* word) {
-                            return name.find(word) != std::string::npos;
-                          });
-  constexpr std::size_t cells_max = 8;
-  std::size_t cells = 0;
-  for (const SampleRow& row : table.layout().sample) {
-    const std::string& cell = row.cells[column];
-    if (means_missing(cell)) continue;
+bool look_like_times(const std::string& name, std::span<const std::string> cells) {
+  const std::string lower = lowercase(name);
+  const auto is_in_name = [&](const char* word) { return lower.find(word) != std::string::npos; };
+  const bool suits_time = lower.ends_with("_at") || lower.ends_with("_on") ||
+                          lower.ends_with("_ts") || name.ends_with("At") || lower == "ts" ||
+                          std::ranges::any_of(time_words, is_in_name);
+  constexpr int cells_max = 8;
+  int seen = 0;
+  int times = 0;
+  for (const std::string& cell : cells) {
+    // Databases write no date as 0 or 0000-00-00.
+    if (means_missing(cell) || cell.find_first_not_of("0-: ") == std::string::npos) continue;
     const double number = parse_real(cell).value_or(0);
     const bool is_count = suits_time && std::abs(number) < 0x1p63 &&
                           likely_time_digits(static_cast<std::int64_t>(number));
-    if (!is_count && !looks_like_date(cell)) return false;
-    if (++cells == cells_max) break;
+    times += is_count || looks_like_date(cell) ? 1 : 0;
+    if (++seen == cells_max) break;
   }
-  return cells > 0;
+  return 2 * times > seen;
+}
+
+bool may_hold_times(const Table& table, std::size_t column) {
+  std::vector<std::string> cells;
+  for (const SampleRow& row : table.layout().sample) cells.push_back(row.cells[column]);
+  return is_typed_as_dates(table, column) || look_like_times(table.name_of(column), cells);
 }
 
 TimeColumn::TimeColumn(const Table& table, std::size_t column, Use use, WriteBuilder& write)
@@ -119,7 +124,11 @@ TimeColumn::TimeColumn(const Table& table, std::size_t column, Use use, WriteBui
          "Europe/Oslo; names need the system's tzdata package.",
          table.name(), column + 1, quote(zone));
   }
+  if (use != Use::edge_time) return;
   if (table.options().time_scale.empty()) refuse_collapse();
+  const auto& rows = table.layout().sample;
+  const auto first = are_dates_ || rows.empty() ? std::nullopt : parse(rows[0].cells[column]);
+  if (first && likely_time_digits(first->value)) write.expect_time(first->value);
 }
 
 void TimeColumn::choose_dates() {
@@ -127,7 +136,10 @@ void TimeColumn::choose_dates() {
   const auto first = std::ranges::find_if(
       rows, [&](const SampleRow& row) { return !means_missing(row.cells[column_]); });
   if (first == rows.end() || looks_numeric(first->cells[column_])) {
-    if (use_ != Use::edge_time || table_.heading(column_).is_date) dates_.emplace(order_);
+    const bool spells_dates = first != rows.end() && order_ == DateOrder::ymd &&
+                              DateParser().parse(first->cells[column_]);
+    if (use_ != Use::edge_time || table_.heading(column_).is_date || spells_dates)
+      dates_.emplace(order_);
     return;
   }
   if (dates_.emplace(order_).parse(first->cells[column_]) || order_) return;
@@ -207,7 +219,18 @@ std::optional<TimeColumn::Scaled> TimeColumn::parse_current() {
   const std::string_view text = table_.cell(column_);
   if (const auto whole = is_plain() ? parse_integer<std::int64_t>(text) : std::nullopt)
     return Scaled{*whole, 0};
-  return parse(text);
+  const auto time = parse(text);
+  if (time || use_ == Use::edge_time || is_typed_as_dates(table_, column_)) return time;
+  // A small number in a text is likelier to be a spreadsheet's count of days.
+  constexpr std::int64_t small = 1'000'000;
+  const auto count = parse_integer<std::int64_t>(text);
+  if (!count || (array == nullptr && *count > 0 && *count < small)) return std::nullopt;
+  try {
+    check_time_count(*count, scale_digits_);
+  } catch (const Error& error) {
+    table_.refuse(column_, error.code(), fmt::format("is not a date. {}", error.what()));
+  }
+  return Scaled{*count, 0};
 }
 
 std::int64_t TimeColumn::read() {

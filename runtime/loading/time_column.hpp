@@ -11,7 +11,7 @@ namespace shoal {
 /// early, be it at a whole time or at a node's.
 class TimeColumn {
  public:
-  /// A feature's cells are all dates.
+  /// A feature's cells are dates, or counts of the graph's unit as it gives them out.
   enum class Use : std::uint8_t { edge_time, edge_feature, node_feature };
 
   /// Throws if the first rows could be read two ways, or would mostly be rounded together. If they
@@ -60,8 +60,10 @@ class TimeColumn {
 /// By its array or its heading.
 [[nodiscard]] bool is_typed_as_dates(const Table& table, std::size_t column);
 
-/// Whether a column is typed as dates, or its first cells are dates or, under a name that suits a
-/// time, counts since 1970.
+/// Whether most of the first cells are dates or, under a name that suits a time, counts since 1970.
+[[nodiscard]] bool look_like_times(const std::string& name, std::span<const std::string> cells);
+
+/// Either of those.
 [[nodiscard]] bool may_hold_times(const Table& table, std::size_t column);
 
 }  // namespace shoal

@@ -86,7 +86,7 @@ void check_unlimited_types(const Schema& schema, const TimeOptions& time, const 
       const EdgeType& edges = schema.edge_types[type];
       if (plan.rules[type][hop].fanout == 0 || !frontier[edges.destination]) continue;
       next[edges.source] = true;
-      if (!plan.is_limited[type]) refuse_unused_dates(schema, time, plan.times, type);
+      if (!plan.is_limited[type]) refuse_unused_dates(schema, time, type);
     }
     frontier = std::move(next);
   }

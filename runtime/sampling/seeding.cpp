@@ -93,6 +93,8 @@ struct Planter {
 Seeding plant_seeds(Source& source, const SampleQuery& query, const SamplePlan& plan,
                     std::vector<ReachedNodes>& nodes) {
   plan.check_inputs(query.seeds.size(), query.destinations.size(), query.times.size());
+  if (const auto& time = query.options.time)
+    check_seed_times(source.schema(), *time, plan.times, query.times);
   Planter planter{source, query, plan, nodes};
   planter.seeding.excluded.resize(source.schema().edge_types.size());
   if (plan.is_around_links) {

@@ -1,6 +1,7 @@
 #include "runtime/sampling/times.hpp"
 
 #include <algorithm>
+#include <bit>
 
 namespace shoal {
 namespace {
@@ -35,9 +36,14 @@ bool are_all_dates(const Schema& schema, const TimeTables& tables) {
          std::ranges::all_of(tables.of_edges, is_date);
 }
 
-bool judges_nodes(const TimeOptions& time, const TimeTables& tables) {
-  return !time.of_edges &&
-         std::ranges::any_of(tables.of_nodes, &std::optional<ValueTable>::has_value);
+/// Such as 10^12, 2^40 or one less.
+bool means_no_limit(std::int64_t time) {
+  const auto is_round = [](std::uint64_t number) {
+    if (std::has_single_bit(number)) return true;
+    while (number % 10 == 0) number /= 10;
+    return number == 1;
+  };
+  return is_round(time) || is_round(time + 1);
 }
 
 [[noreturn]] void fail_unused_dates(const std::string& type, std::string_view dates,
@@ -51,11 +57,16 @@ bool judges_nodes(const TimeOptions& time, const TimeTables& tables) {
 
 void refuse_dates_in(const FeatureList& features, const std::string& type,
                      const TimeOptions& time) {
-  const auto dates = std::ranges::find_if(features.items, &Feature::may_be_time);
+  const auto dates = std::ranges::find_if(features.items, [&](const Feature& feature) {
+    return feature.may_be_time && feature.name != time.feature;
+  });
   if (dates == features.items.end() || std::ranges::count(time.timeless, type) > 0) return;
-  fail_unused_dates(type, "dates in the feature " + quote(dates->name),
-                    time.of_edges ? "Load its edges with --time " + printable(dates->name)
-                                  : "Load that column under the name " + quote(time.feature));
+  const std::string name = printable(dates->name);
+  fail_unused_dates(type, "dates in the feature " + quote(name),
+                    !time.of_edges ? "In a new graph, load that column as " + quote(time.feature)
+                    : EdgeTypeName::is_spelled(type)
+                        ? "In a new graph, load its edges with --time " + name
+                        : fmt::format("Pass time_feature={} to use them", quote(name)));
 }
 
 }  // namespace
@@ -94,7 +105,28 @@ TimeTables find_times(const Schema& schema, const std::optional<TimeOptions>& ti
     fail(Errc::invalid_argument, "Both nodes and edges have the feature {}. Times are of one kind.",
          quote(time->feature));
   }
+  const auto is_date = [&](const auto& table) {
+    return table && feature_of(schema, *table).is_date;
+  };
+  if (!are_all_dates(schema, tables) && (std::ranges::any_of(tables.of_nodes, is_date) ||
+                                         std::ranges::any_of(tables.of_edges, is_date))) {
+    fail(Errc::type_mismatch,
+         "Feature {} holds dates in some types and plain numbers in others, whose unit is not "
+         "known. "
+         "Load them all as dates.",
+         quote(time->feature));
+  }
   return tables;
+}
+
+void check_seed_times(const Schema& schema, const TimeOptions& time, const TimeTables& tables,
+                      std::span<const std::int64_t> times) {
+  const auto digits = time.of_edges                   ? schema.time_unit.of_edges()
+                      : are_all_dates(schema, tables) ? schema.time_unit.digits
+                                                      : std::nullopt;
+  if (!digits || times.empty()) return;
+  const std::int64_t latest = std::ranges::max(times);
+  if (likely_time_digits(latest) && !means_no_limit(latest)) check_time_count(latest, *digits);
 }
 
 bool uses_own_times(const Schema& schema, const TimeOptions& time, const TimeTables& tables,
@@ -102,7 +134,8 @@ bool uses_own_times(const Schema& schema, const TimeOptions& time, const TimeTab
   const EdgeType& edges = schema.edge_types[edge_type];
   if (!edges.timed || time.of_edges) return edges.timed;
   // Dates all have one unit, so the edges' own can stand in where the feature is lacking.
-  return !tables.of_edges[edge_type] && schema.time_unit.edges_are_dates &&
+  return !tables.of_edges[edge_type] &&
+         schema.time_unit.of_edges() == schema.time_unit.for_feature() &&
          std::ranges::count(time.timeless, edges.name.to_string()) == 0 &&
          are_all_dates(schema, tables);
 }
@@ -111,15 +144,15 @@ void refuse_unused_dates(const Schema& schema, const TimeOptions& time, const Ti
                          std::size_t edge_type) {
   const EdgeType& edges = schema.edge_types[edge_type];
   const std::string name = edges.name.to_string();
-  if (std::ranges::count(time.timeless, name) > 0) return;
-  if (edges.timed && schema.time_unit.edges_are_dates) {
+  if (edges.next_edge_id == 0 || std::ranges::count(time.timeless, name) > 0) return;
+  if (edges.timed && schema.time_unit.of_edges()) {
     fail_unused_dates(
         name, "dates as its edges' times",
         fmt::format("Load {} as dates, or sample with no time_feature", quote(time.feature)));
   }
   refuse_dates_in(edges.features, name, time);
   const NodeType& sources = schema.node_types[edges.source];
-  if (judges_nodes(time, tables)) refuse_dates_in(sources.features, sources.name, time);
+  refuse_dates_in(sources.features, sources.name, time);
 }
 
 int seed_time_digits(const Schema& schema, const TimeOptions& time) {

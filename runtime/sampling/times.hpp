@@ -17,6 +17,10 @@ struct TimeTables {
 /// Throws unless the options name times that the graph has. With none, there are no tables.
 [[nodiscard]] TimeTables find_times(const Schema& schema, const std::optional<TimeOptions>& time);
 
+/// Throws if the seeds' times plainly count another unit than those that they are compared with.
+void check_seed_times(const Schema& schema, const TimeOptions& time, const TimeTables& tables,
+                      std::span<const std::int64_t> times);
+
 /// Whether the sample judges a type's edges by their own times.
 [[nodiscard]] bool uses_own_times(const Schema& schema, const TimeOptions& time,
                                   const TimeTables& tables, std::size_t edge_type);

@@ -183,6 +183,12 @@ def test_no_exported_cell_starts_a_formula(filled, tmp_path):
             assert np.isfinite(float(cell))
 
 
+def test_a_load_of_an_exports_table_warns_of_its_apostrophes(filled, tmp_path):
+    filled.export(tmp_path)
+    (table,) = tmp_path.glob("nodes-*dense.csv")
+    assert "apostrophe" in shoal.open().load_nodes(table).warnings[0]
+
+
 def test_an_export_that_was_saved_again_is_the_same(filled, tmp_path):
     filled.export(tmp_path)
     for path in tmp_path.glob("*.csv"):

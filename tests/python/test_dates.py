@@ -269,3 +269,99 @@ def test_a_time_feature_does_not_pass_over_other_types_dates(g):
     g.set_features([0], {"step": [1]}, type="shop")
     with refused("ambiguous_input", "card:pays:shop"):
         g.sample([0], [-1], time_feature="step", type="shop", timeless=["device"])
+
+
+def test_a_sample_by_edges_times_does_not_pass_over_dated_nodes(g):
+    g.add_edges([1], [0], time=DAYS[:1], type=PAYS)
+    g.add_edges([2], [0], type=VISITS)
+    g.load_nodes({"id": [1], "issued": DAYS.to_numpy()[2:]}, type="card")
+    assert g.sample([0], [-1], time=DAYS[1], type="shop").n_id["device"] == [2]
+    g.load_nodes({"id": [2], "created_at": DAYS.to_numpy()[2:]}, type="device")
+    with refused("ambiguous_input", '"device"', 'time_feature="created_at"'):
+        g.sample([0], [-1], time=DAYS[1], type="shop")
+    for timeless in ("device", VISITS):
+        assert g.sample([0], [-1], time=DAYS[1], type="shop", timeless=timeless).n_id["device"] == [
+            2
+        ]
+
+
+def test_a_feature_of_dates_is_compared_with_edges_plain_counts():
+    g = shoal.open()
+    g.set_features([0], {"at": DAYS[1:2]}, type="shop")
+    g.add_edges([1, 2], [0, 0], time=[NEW_YEAR, NEW_YEAR + 2 * DAY], type=PAYS)
+    assert g.sample([0], [-1], time_feature="at", type="shop").n_id["card"].tolist() == [1]
+    g.set_features([1, 2], {"at": [1000 * NEW_YEAR] * 2}, type="card")
+    with refused("type_mismatch", "dates in some types"):
+        g.sample([0], [-1], time_feature="at", type="shop")
+
+
+@pytest.mark.parametrize("late", [[0, NEW_YEAR], ["0000-00-00", "2024-01-01"]])
+def test_add_edges_notices_dates_among_its_features(late):
+    g = shoal.open()
+    g.add_edges([1], [0], time=[5], type=PAYS)
+    g.add_edges([2, 3], [0, 0], features={"created_at": late}, type=VISITS)
+    with refused("ambiguous_input", "created_at"):
+        g.sample([0], [-1], time=10, type="shop")
+
+
+def test_no_write_gives_plain_counts_another_unit(g):
+    g.add_edges([1], [0], time=[NEW_YEAR])
+    for call in (
+        lambda: g.declare_time_unit("ms"),
+        lambda: g.load_edges({"src": [2], "dst": [0], "time": ["2010-01-01"]}, time_scale=1000),
+        lambda: g.load_nodes({"id": [2], "born": DAYS.to_numpy()[:1]}, time_scale=1000),
+        lambda: g.add_edges([2], [0], time=[1000 * NEW_YEAR], type="other"),
+    ):
+        with refused("type_mismatch", "milliseconds"):
+            call()
+
+
+@pytest.mark.parametrize("number", [2024, 20240131, 20240131120000, 1000 * NEW_YEAR])
+def test_a_number_that_is_plainly_no_count_of_the_unit_is_refused(number):
+    g = shoal.open()
+    g.add_edges([1], [0], time=DAYS[:1])
+    g.set_features([1], {"born": DAYS[:1]})
+    with refused("type_mismatch", str(number)):
+        g.load_edges({"src": [2], "dst": [0], "time": [number]})
+    with refused("type_mismatch", str(number)):
+        g.set_features([2], {"born": [number]})
+    if number != 20240131:
+        with refused("type_mismatch", str(number)):
+            g.load_nodes({"id": [2], "born": [number]})
+
+
+def test_dates_in_digits_and_counts_in_text_are_read(file):
+    g = shoal.open()
+    g.load_edges(file("src,dst,date\n1,0,20240101\n"), dates="ymd")
+    g.load_nodes(file(f"id,born\n0,20240101\n1,{NEW_YEAR}\n"), declare=["born=date"])
+    assert g.edges().time.tolist() + values(g, [0, 1], "born") == [NEW_YEAR] * 3
+    with refused("bad_number", "45292"):
+        g.load_nodes(file("id,born\n2,45292\n"))
+
+
+def test_a_seeds_time_in_another_unit_is_refused(g):
+    g.add_edges([1, 2], [0, 0], time=DAYS[::2])
+    g.set_features([0, 1, 2], {"born": DAYS})
+    for options in ({}, {"time_feature": "born"}):
+        with refused("type_mismatch", "looks like nanoseconds"):
+            reached(g, DAYS[1].value, **options)
+        assert [reached(g, end, **options) for end in (10**12, 2**40 - 1, 2**62)] == [[1, 2]] * 3
+
+
+def test_a_tables_own_counts_give_the_unit_to_its_dates():
+    g = shoal.open()
+    seen = pd.date_range("2024", periods=100, freq="1us")
+    g.load_edges(pd.DataFrame({"src": 1, "dst": 0, "time": 1000 * NEW_YEAR + 123, "seen": seen}))
+    assert g.edges(features="seen").features["seen"][0] == 1000 * NEW_YEAR
+
+
+def test_the_command_line_takes_dates(tmp_path):
+    graph = tmp_path / "g"
+    shoal.open(graph).close()
+    assert cli("add-edges", graph, "--src", 1, "--dst", 0, "--time", "2024-01-01").returncode == 0
+    setting = "set-features", graph, "--id", 1, "--feature", "born=date", "--value"
+    assert cli(*setting, "2024-01-01T01:00+01:00").returncode == 0
+    assert "looks like" in cli(*setting, "20240101").stderr
+    assert "cannot hold" in cli(*setting, "2024-01-01T00:00:00.5").stderr
+    with shoal.open(graph) as g:
+        assert g.edges().time.tolist() == values(g, [1], "born") == [NEW_YEAR]

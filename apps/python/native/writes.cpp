@@ -1,6 +1,8 @@
 #include <numeric>
 
 #include "apps/python/native/bindings.hpp"
+#include "runtime/formats/feature_text.hpp"
+#include "runtime/loading/time_column.hpp"
 
 namespace shoal::python {
 namespace {
@@ -15,9 +17,23 @@ using NodeRows = std::pair<Ids, Features>;
 using EdgeRows = std::tuple<Ids, std::string, Ids, std::optional<Vector<float>>,
                             std::optional<Vector<std::int64_t>>, bool, Features>;
 
-Feature date_feature(const std::string& name, bool is_rounded) {
-  Feature feature = Feature::date(name);
-  feature.is_rounded = is_rounded;
+/// What the write says of a feature beyond its values. Throws for numbers that cannot be its dates.
+Feature describe(const Features::value_type& given, const FeatureList& known, const Schema& schema,
+                 bool notices_times) {
+  const auto& [name, values, is_date, is_rounded] = given;
+  const ArrayView view = values->view();
+  Feature feature{name, view.type(), is_date, is_rounded, is_date};
+  const auto index = known.find(name);
+  if (is_date || view.rows() == 0 || !view.type().shape.empty()) return feature;
+  if (index && known.items[*index].is_date && view.type().dtype == DType::int64) {
+    const std::span counts(reinterpret_cast<const std::int64_t*>(view[0].data()), view.rows());
+    check_time_count(std::ranges::max(counts), schema.time_unit.for_feature());
+  }
+  if (index || !notices_times) return feature;
+  std::vector<std::string> cells(std::min<std::size_t>(view.rows(), 100));
+  for (std::size_t i = 0; i < cells.size(); ++i)
+    cells[i] = format_feature_text(view[i].substr(0, 100), view.type());
+  feature.may_be_time = look_like_times(name, cells);
   return feature;
 }
 
@@ -48,16 +64,18 @@ class ResolvedIds {
   std::span<const Key> keys_;
 };
 
-void add_nodes(const NodeRows& rows, WriteBuilder& write) {
+void add_nodes(const NodeRows& rows, bool notices_times, WriteBuilder& write) {
   const ResolvedIds ids(rows.first, write);
   if (rows.second.empty()) write.add_nodes(ids.type(), ids.keys());
-  for (const auto& [name, values, is_date, is_rounded] : rows.second) {
-    if (is_date) write.declare_node_feature(ids.type(), date_feature(name, is_rounded));
-    write.set_node_feature(ids.type(), name, ids.keys(), values->view());
+  for (const auto& given : rows.second) {
+    const FeatureList& known = write.schema().node_types[ids.type()].features;
+    const Feature feature = describe(given, known, write.schema(), notices_times);
+    write.declare_node_feature(ids.type(), feature);
+    write.set_node_feature(ids.type(), feature.name, ids.keys(), std::get<1>(given)->view());
   }
 }
 
-void add_edges(const EdgeRows& rows, WriteBuilder& write) {
+void add_edges(const EdgeRows& rows, bool notices_times, WriteBuilder& write) {
   const auto& [source_ids, relation, destination_ids, weights, times, are_dates, features] = rows;
   const ResolvedIds sources(source_ids, write);
   const ResolvedIds destinations(destination_ids, write);
@@ -70,9 +88,11 @@ void add_edges(const EdgeRows& rows, WriteBuilder& write) {
   const std::uint64_t first = write.add_edges(type, edges);
   std::vector<std::uint64_t> places(features.empty() ? 0 : edges.sources.size());
   std::iota(places.begin(), places.end(), first);
-  for (const auto& [name, values, is_date, is_rounded] : features) {
-    if (is_date) write.declare_edge_feature(type, date_feature(name, is_rounded));
-    write.set_edge_feature(type, name, places, values->view());
+  for (const auto& given : features) {
+    const FeatureList& known = write.schema().edge_types[type].features;
+    const Feature feature = describe(given, known, write.schema(), notices_times);
+    write.declare_edge_feature(type, feature);
+    write.set_edge_feature(type, feature.name, places, std::get<1>(given)->view());
   }
 }
 
@@ -100,11 +120,11 @@ std::uint64_t clear(const NativeGraph& graph, const std::string& type) {
 
 std::uint64_t write_rows(const NativeGraph& graph, const std::vector<NodeRows>& nodes,
                          const std::vector<EdgeRows>& edges, std::optional<int> time_digits,
-                         bool edges_are_dates) {
+                         bool edges_are_dates, bool notices_times) {
   return commit(graph, [&](WriteBuilder& write) {
     if (time_digits) write.declare_time_unit(*time_digits, edges_are_dates);
-    for (const NodeRows& rows : nodes) add_nodes(rows, write);
-    for (const EdgeRows& rows : edges) add_edges(rows, write);
+    for (const NodeRows& rows : nodes) add_nodes(rows, notices_times, write);
+    for (const EdgeRows& rows : edges) add_edges(rows, notices_times, write);
   });
 }
 
@@ -114,7 +134,7 @@ void bind_writes(nb::module_& module, nb::class_<NativeGraph>& graph) {
   nb::class_<Values>(module, "Values")
       .def(nb::init<std::string_view, const std::vector<std::uint64_t>&, Vector<std::uint8_t>>())
       .def(nb::init<const nb::list&>());
-  graph.def("write", write_rows, nb::arg(), nb::arg(), nb::arg().none(), nb::arg())
+  graph.def("write", write_rows, nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg())
       .def("restore",
            [](const NativeGraph& self, const std::filesystem::path& source) {
              return self.with_progress([&] { return self.client.restore(source); });

@@ -292,6 +292,7 @@ class Graph:
         edges: Sequence[_EdgeRows],
         time_digits: int | None,
         edges_are_dates: bool,
+        notices_times: bool,
         /,
     ) -> int: ...
     def restore(self, source: str, /) -> int: ...

@@ -126,7 +126,7 @@ class Graph(GraphReader, Closing):
 
         If this creates the node type, `ids` is its kind of id: int64 by default, uint64 or string.
         """
-        rows = WriteRows(self._schema())
+        rows = WriteRows(self._schema(), notices_times=True)
         rows.declare(name, dtype_name(dtype), shape_of(shape), type, ids)
         return self._write(rows)
 
@@ -135,7 +135,7 @@ class Graph(GraphReader, Closing):
 
         Otherwise the graph's first date fixes the unit. It never changes after that.
         """
-        return self._native.write([], [], DIGITS[one_of(unit, tuple(DIGITS), "unit")], True)
+        return self._native.write([], [], DIGITS[one_of(unit, tuple(DIGITS), "unit")], True, False)
 
     def restore(self, source: Path) -> int:
         """Fills an empty graph from a backup or an export, and returns their version.
@@ -150,7 +150,7 @@ class Graph(GraphReader, Closing):
 
     def set_features(self, ids: ArrayLike, features: Features, *, type: str | None = None) -> int:
         """Creates unknown nodes. A feature's first write fixes its dtype and shape."""
-        rows = WriteRows(self._schema())
+        rows = WriteRows(self._schema(), notices_times=True)
         rows.add_nodes(ids, features, type)
         return self._write(rows)
 
@@ -168,7 +168,7 @@ class Graph(GraphReader, Closing):
 
         `time` has integers or dates.
         """
-        rows = WriteRows(self._schema())
+        rows = WriteRows(self._schema(), notices_times=True)
         features = {} if features is None else features
         rows.add_edges(src, dst, weight=weight, time=time, features=features, type=type)
         return self._write(rows)
@@ -195,7 +195,9 @@ class Graph(GraphReader, Closing):
         return self._native.clear(type_text(type))
 
     def _write(self, rows: WriteRows) -> int:
-        return self._native.write(rows.nodes, rows.edges, rows.time_digits, rows.edges_are_dates)
+        return self._native.write(
+            rows.nodes, rows.edges, rows.time_digits, rows.edges_are_dates, rows.notices_times
+        )
 
 
 def open(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Literal, NamedTuple, TypedDict
+from typing import Any, Literal, NamedTuple, TypedDict
 
 import numpy as np
 
@@ -76,8 +76,15 @@ def make_recipe(
     return recipe
 
 
-def type_texts(types: Sequence[TypeName]) -> list[str]:
-    return [arguments.type_text(name) for name in ([types] if isinstance(types, str) else types)]
+def type_texts(types: Sequence[TypeName] | None) -> list[str]:
+    """From a list of types, or one. A tuple of three plain names is one edge type."""
+    is_edge_type = (
+        isinstance(types, tuple)
+        and len(types) == 3
+        and all(isinstance(name, str) and ":" not in name for name in types)
+    )
+    listed: Any = [types] if isinstance(types, str) or is_edge_type else types or []
+    return [arguments.type_text(name) for name in listed]
 
 
 def seed_times(time: ArrayLike | None, seeds: int, what: str, digits: Callable[[], int]) -> Array:

@@ -28,8 +28,9 @@ Features = Mapping[str, ArrayLike]
 
 
 class WriteRows:
-    def __init__(self, schema: Schema) -> None:
-        self._schema = schema
+    def __init__(self, schema: Schema, *, notices_times: bool = False) -> None:
+        """With `notices_times`, temporal samples heed the features that look like times."""
+        self._schema, self.notices_times = schema, notices_times
         self._id_kinds = {nodes.name: nodes.id_kind for nodes in schema.nodes}
         self.nodes: list[_core._NodeRows] = []
         self.edges: list[_core._EdgeRows] = []
