@@ -40,6 +40,7 @@ if(shoal_missing)
   message(FATAL_ERROR "${problem}")
 endif()
 
+include(cmake/folders.cmake)
 add_subdirectory(messages)
 add_subdirectory(runtime)
 if(SHOAL_ACTORS)

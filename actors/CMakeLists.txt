@@ -1,6 +1,7 @@
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-add_library(shoal_actors STATIC ${sources})
-target_include_directories(shoal_actors SYSTEM PRIVATE ${CAF_INCLUDE_DIR})
-target_link_libraries(shoal_actors
-  PUBLIC shoal_runtime
-  PRIVATE ${CAF_CORE_LIBRARY} CapnProto::capnp-rpc CapnProto::kj-tls PkgConfig::prometheus)
+include_directories(SYSTEM ${CAF_INCLUDE_DIR})
+link_libraries(shoal_runtime)
+
+shoal_folder(. LIBRARIES ${CAF_CORE_LIBRARY})
+shoal_folder(net LIBRARIES CapnProto::capnp-rpc CapnProto::kj-tls PkgConfig::prometheus)
+shoal_folder(server USES . net)
+shoal_folder(client USES . net server)

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "actors/call_meter.hpp"
+#include "actors/iterator_metrics.hpp"
 #include "actors/reader.hpp"
 
 namespace shoal {

@@ -10,6 +10,7 @@
 #include <caf/typed_actor.hpp>
 #include <caf/typed_event_based_actor.hpp>
 #include <caf/typed_response_promise.hpp>
+#include <functional>
 #include <future>
 #include <variant>
 
@@ -19,19 +20,19 @@
 namespace shoal {
 
 /// A Cap'n Proto message, and what rides beside it by reference inside one process.
-template <class Schema, class Cargo = std::monostate>
+template <class Schema, class Payload = std::monostate>
 struct Envelope {
   Message<Schema> message;
-  Cargo cargo = {};
+  Payload payload = {};
 };
 
-template <class Schema, class Cargo>
-Envelope(Message<Schema>, Cargo) -> Envelope<Schema, Cargo>;
+template <class Schema, class Payload>
+Envelope(Message<Schema>, Payload) -> Envelope<Schema, Payload>;
 
 }  // namespace shoal
 
-template <class Schema, class Cargo>
-struct caf::allowed_unsafe_message_type<shoal::Envelope<Schema, Cargo>> : std::true_type {};
+template <class Schema, class Payload>
+struct caf::allowed_unsafe_message_type<shoal::Envelope<Schema, Payload>> : std::true_type {};
 
 namespace shoal {
 
@@ -82,17 +83,18 @@ void request(auto* self, const auto& actor, auto message, const auto& on_reply,
             [on_error](caf::error& error) mutable { on_error(from_caf_error(error)); });
 }
 
-/// Sends a request from a thread that is not an actor.
-template <class Reply>
-[[nodiscard]] std::future<Reply> ask(const auto& actor, auto message) {
-  using Promise = std::shared_ptr<std::promise<Reply>>;
+/// Sends a request from a thread that is not an actor. The result is `decode` of the reply.
+template <class Reply, class Decode = std::identity>
+[[nodiscard]] auto ask(const auto& actor, auto message, Decode decode = {}) {
+  using Result = std::remove_cvref_t<std::invoke_result_t<Decode, Reply>>;
+  using Promise = std::shared_ptr<std::promise<Result>>;
   auto carry = [=](caf::event_based_actor* courier, const Promise& promise) mutable {
     request<Reply>(
         courier, actor, std::move(message),
-        [promise](Reply reply) { promise->set_value(std::move(reply)); },
+        [promise, decode](Reply reply) { promise->set_value(decode(std::move(reply))); },
         [promise](const Error& error) { promise->set_exception(std::make_exception_ptr(error)); });
   };
-  auto promise = std::make_shared<std::promise<Reply>>();
+  auto promise = std::make_shared<std::promise<Result>>();
   auto future = promise->get_future();
   spawn(actor->home_system(), std::move(carry), std::move(promise));
   return future;

@@ -11,12 +11,11 @@
 #include "messages/write.capnp.h"
 #include "runtime/cluster/calls.hpp"
 #include "runtime/core/control.hpp"
-#include "runtime/graph/apply_write.hpp"
 #include "runtime/graph/snapshot.hpp"
-#include "runtime/replication/protocol.hpp"
 #include "runtime/sampling/batch.hpp"
 #include "runtime/sampling/source.hpp"
-#include "runtime/storage/staging.hpp"
+#include "runtime/server/shards.hpp"
+#include "runtime/writes/apply_write.hpp"
 
 namespace shoal {
 
@@ -34,18 +33,21 @@ struct ReadContext {
 template <class Schema>
 using Read = Envelope<Schema, ReadContext>;
 
-class Holdings;
+class ServerContext;
 
 struct CallContext {
   Columns columns;
   Respond respond;
-  std::shared_ptr<Holdings> holdings;
+  std::shared_ptr<ServerContext> server;
   std::shared_ptr<void> claim = {};
+  // From an embedded graph's client: the rows of a write, and its handle to cancel.
+  std::shared_ptr<const Write> write = {};
+  std::shared_ptr<Control> control = {};
 
   void reply_with(const auto& work) const { respond(reply_from(work)); }
 };
 
-/// A request from a client or a peer to a server of a cluster. It is answered through its context.
+/// A request from a client or a peer to a server. It is answered through its context.
 using Call = Envelope<wire::Request, CallContext>;
 
 /// One of a pool. Serves reads from the version beside each request, and owns only scratch memory.
@@ -58,11 +60,6 @@ using ReaderActor =
                      Answers<Read<wire::NodesRequest>, Answer<Buffer>>,
                      Answers<Read<wire::RandomNodesRequest>, Answer<Buffer>>, Accepts<Call>>;
 
-struct WriteContext {
-  std::shared_ptr<const Write> write;
-  std::shared_ptr<Control> control;
-};
-
 template <class Schema>
 using Controlled = Envelope<Schema, std::shared_ptr<Control>>;
 
@@ -71,35 +68,32 @@ struct LentPartition {
   std::shared_ptr<const Partition> partition;
 };
 
-using StageWrite = Envelope<wire::StageRequest, const Staging*>;
+/// What a shard works on. The sender keeps all of it alive until the answer.
+struct ShardWork {
+  Control* control;
+  const NewSegment* segment = nullptr;
+  const PreparedWrite* write = nullptr;
+  const Snapshot* snapshot = nullptr;
+};
+
+using StageWrite = Envelope<wire::StageRequest, ShardWork>;
+using Compact = Envelope<wire::CompactRequest, ShardWork>;
 using Publish = Envelope<wire::PublishRequest, std::shared_ptr<const Partition>>;
 
-/// Owns one partition, and is its only writer.
-using ShardActor = caf::typed_actor<Answers<StageWrite, Answer<LentPartition>>, Accepts<Publish>>;
-
-/// In an embedded server: owns the store and the schema. Orders writes, and gives each its version.
-using SequencerActor =
-    caf::typed_actor<Answers<Envelope<wire::OpenRequest>, Answer<>>,
-                     Answers<Envelope<wire::WriteRequest, WriteContext>, Answer<>>,
-                     Answers<Controlled<wire::FlushRequest>, Answer<>>,
-                     Answers<Controlled<wire::CompactRequest>, Answer<>>,
-                     Accepts<Envelope<wire::WorkEnded>>,
-                     Answers<Envelope<wire::CloseRequest>, Answer<>>>;
+/// Owns one partition, and is its only writer. Builds its layers, compacts them, and lends them.
+using ShardActor = caf::typed_actor<Answers<StageWrite, Answer<LentPartition>>,
+                                    Answers<Compact, Answer<LentPartition>>, Accepts<Publish>>;
 
 using PollEnded = Envelope<wire::Reply, std::pair<std::uint32_t, Outcome>>;
 using Tick = Envelope<wire::Tick, std::shared_ptr<void>>;  // Held until it has been handled.
-using Proposal = Envelope<wire::Version, Entry>;
 
-/// In a server of a cluster: owns the store and the log, and keeps them in step with its peers'.
+/// Owns a server's store and log, and keeps them in step with its peers'. On rank 0, and so in an
+/// embedded graph, it is also the sequencer. Its Calls are writes, polls, prepares and compactions.
 using ReplicaActor =
     caf::typed_actor<Answers<Envelope<wire::OpenRequest>, Answer<>>, Accepts<Tick>, Accepts<Call>,
                      Accepts<PollEnded>, Accepts<Envelope<wire::WorkEnded>>,
-                     Answers<Envelope<wire::AdmitRequest>, Answer<bool>>,
-                     Answers<Proposal, Answer<>>, Accepts<Envelope<wire::AbandonRequest>>,
+                     Answers<Controlled<wire::FlushRequest>, Answer<>>,
                      Answers<Envelope<wire::CloseRequest>, Answer<>>>;
-
-/// A cluster's sequencer, on rank 0. Takes each write in turn through the owners and the log.
-using CoordinatorActor = caf::typed_actor<Accepts<Call>>;
 
 /// Owns one epoch's bounded queue of batches, and keeps the readers filling it.
 using LoaderActor = caf::typed_actor<Answers<Envelope<wire::NextBatchRequest>, Answer<Batch>>>;

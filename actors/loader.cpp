@@ -1,149 +1,73 @@
 #include "actors/loader.hpp"
 
-#include <atomic>
-
-#include "actors/call_meter.hpp"
-#include "actors/loader_actor.hpp"
-#include "actors/session.hpp"
-#include "runtime/core/machine.hpp"
+#include "runtime/sampling/prefetch_queue.hpp"
 
 namespace shoal {
-
 namespace {
 
-LoaderSettings settings_of(Engine& engine, const LoaderOptions& options) {
-  // Beyond this, a deeper queue costs a batch's memory for each thread and gains little.
-  constexpr std::size_t default_prefetch_max = 17;
-  const std::size_t usual = std::min(engine.actors().readers().size() + 1, default_prefetch_max);
-  return {engine.actors().threads(), available_cores(),
-          options.prefetch != 0 ? options.prefetch : usual, engine.peers()};
+using Finished = std::variant<Answer<Batch>, Error>;
+
+struct LoaderState {
+  static inline const char* name = "shoal.loader";
+  std::shared_ptr<const LoaderSetup> setup;
+  PrefetchQueue<Finished> queue;
+  std::uint64_t awaited = 0;
+  caf::typed_response_promise<Answer<Batch>> promise;
+};
+
+using Self = LoaderActor::stateful_pointer<LoaderState>;
+
+void deliver_if_ready(LoaderState& state) {
+  const Finished* outcome = state.promise.pending() ? state.queue.find(state.awaited) : nullptr;
+  if (outcome == nullptr) return;
+  if (const auto* error = std::get_if<Error>(outcome)) {
+    state.promise.deliver(to_caf_error(*error));
+  } else {
+    state.promise.deliver(std::get<Answer<Batch>>(*outcome));
+  }
+  state.promise = {};
+  state.queue.take_before(state.awaited + 1);
+}
+
+void advance(Self self) {
+  LoaderState& state = self->state;
+  deliver_if_ready(state);
+  while (const auto batch = state.queue.start_next()) {
+    const auto finish = [self, batch = *batch](Finished outcome) {
+      self->state.queue.finish(batch, std::move(outcome));
+      advance(self);
+    };
+    try {
+      auto [reader, message] =
+          state.setup->readers.address(state.setup->plan->query(*batch), state.setup->context);
+      request<Answer<Batch>>(self, reader, std::move(message), finish, finish);
+    } catch (...) {
+      state.queue.finish(*batch, current_error());
+      deliver_if_ready(state);
+    }
+  }
+}
+
+LoaderActor::behavior_type loader_actor(Self self,
+                                        const std::shared_ptr<const LoaderSetup>& setup) {
+  self->state.setup = setup;
+  self->state.queue = {setup->plan->batches(), setup->prefetch};
+  advance(self);
+  return {[self](const Envelope<wire::NextBatchRequest>& request) {
+    auto promise = self->make_response_promise<Answer<Batch>>();
+    self->state.promise = promise;
+    self->state.awaited = request.message.read([](auto in) { return in.getBatch(); });
+    self->state.queue.extend_to(self->state.setup->plan->batches());
+    self->state.queue.take_before(self->state.awaited);
+    advance(self);
+    return promise;
+  }};
 }
 
 }  // namespace
 
-struct Loader::State {
-  std::shared_ptr<const Session> session;  // First, so that it outlives the meter's actor.
-  std::shared_ptr<const LoaderOptions> options;
-  LoaderSettings settings;
-  CallMeter meter;
-  std::atomic<ViewPtr> shared_view;  // Of the last epoch, which other trainers may yet begin.
-
-  State(std::shared_ptr<const Session> of, std::shared_ptr<const LoaderOptions> wanted, Clock clock)
-      : session(std::move(of)),
-        options(std::move(wanted)),
-        settings(settings_of(*session->engine, *options)),
-        meter(session->engine->actors().system(), stage::first_server + settings.servers.size(),
-              std::move(clock)) {}
-
-  [[nodiscard]] std::shared_ptr<Meters> meters() const {
-    return options->collect_stats ? meter.meters() : nullptr;
-  }
-};
-
-struct Epoch::State {
-  std::shared_ptr<Loader::State> loader;
-  std::shared_ptr<EpochPlan> plan;
-  std::shared_ptr<Control> control;
-  LoaderActor actor;
-  std::uint64_t version;
-  bool is_listed;
-  std::size_t delivered = 0;
-  std::exception_ptr failure;
-
-  State(std::shared_ptr<Loader::State> of, const EpochStart& start, const ViewPtr& view)
-      : loader(std::move(of)), version(view->version()), is_listed(start.listed) {
-    Engine& engine = *loader->session->engine;
-    plan = std::make_shared<EpochPlan>(loader->options, start, loader->session->options.observer);
-    control = loader->session->new_control();
-    control->measure_with(loader->meters());
-    actor = spawn_loader(engine.actors().system(), {plan,
-                                                    loader->settings.prefetch,
-                                                    engine.actors().readers(),
-                                                    {view, control, engine.forwards()}});
-  }
-  State(const State&) = delete;
-  State& operator=(const State&) = delete;
-
-  ~State() { stop(); }
-
-  void stop() {
-    control->cancel();
-    if (actor) dismiss(std::exchange(actor, {}));
-  }
-
-  LoadedBatch fetch() {
-    const Session& session = *loader->session;
-    Meters::Call call(loader->meters(), stage::wait);
-    session.options.observer.poll();
-    const Envelope<wire::NextBatchRequest> request{
-        Message<wire::NextBatchRequest>::build([&](auto out) { out.setBatch(delivered); })};
-    LoadedBatch next{session.await(ask<Answer<Batch>>(actor, request), *control).cargo,
-                     plan->inputs(delivered), plan->is_padding(delivered)};
-    call.deliver(next.batch.bytes());
-    plan->forget(delivered);
-    if (++delivered == plan->batches() && !is_listed) stop();  // Lets go of the version.
-    return next;
-  }
-};
-
-std::optional<LoadedBatch> Epoch::next() {
-  if (state_->failure) std::rethrow_exception(state_->failure);
-  if (state_->delivered == state_->plan->batches()) return std::nullopt;
-  state_->loader->session->engine->require_open();
-  try {
-    return state_->fetch();
-  } catch (const std::exception&) {
-    state_->failure = std::current_exception();
-    state_->stop();
-    throw;
-  }
-}
-
-void Epoch::append(std::vector<std::uint64_t> inputs) { state_->plan->append(std::move(inputs)); }
-
-std::size_t Epoch::room() const {
-  const std::size_t wanted = state_->delivered + 1 + state_->loader->settings.prefetch;
-  return wanted - std::min(wanted, state_->plan->batches());
-}
-
-std::uint64_t Epoch::version() const { return state_->version; }
-
-void Epoch::hand_over(const std::function<void()>& work) const {
-  measure(state_->loader->meters(), stage::hand_over, work);
-}
-
-Loader::Loader(std::shared_ptr<const Session> session, std::shared_ptr<const LoaderOptions> options,
-               Clock clock)
-    : state_(make_fork_safe<State>(std::move(session), std::move(options), std::move(clock))) {}
-
-std::size_t Loader::batches() const { return state_->options->batches(); }
-
-Epoch Loader::epoch(std::uint64_t number) const {
-  return resume({number, state_->options->seed}, std::nullopt);
-}
-
-Epoch Loader::resume(const EpochStart& start, std::optional<std::uint64_t> version) const {
-  const Session& session = *state_->session;
-  const LoaderOptions& options = *state_->options;
-  ViewPtr view;
-  if (version) {
-    view = session.view_at(*version);
-  } else if (options.world_size == 1) {
-    view = session.view(true);
-  } else {
-    view = session.shared_view({options.epoch_id(start), options.rank, fresh_seed()});
-    state_->shared_view = view;
-  }
-  return Epoch(make_fork_safe<Epoch::State>(state_, start, view));
-}
-
-const std::shared_ptr<const LoaderOptions>& Loader::options() const { return state_->options; }
-
-IteratorStats Loader::stats() const { return report().waits; }
-
-LoaderReport Loader::report() const {
-  state_->session->engine->require_same_process();
-  return LoaderReport::of(state_->meter.read(), state_->settings);
+LoaderActor spawn_loader(caf::actor_system& system, LoaderSetup setup) {
+  return spawn(system, loader_actor, std::make_shared<const LoaderSetup>(std::move(setup)));
 }
 
 }  // namespace shoal

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "runtime/cluster/whole_reads.hpp"
-#include "runtime/replication/holdings.hpp"
+#include "runtime/server/server_context.hpp"
 
 namespace shoal {
 namespace {
@@ -21,7 +21,7 @@ auto handler(const std::shared_ptr<Reader>& reader) {
   return [reader](Read<Schema>& request) {
     return guarded([&] {
       // Moved out, so that the claim is gone before the answer prompts the next request.
-      const ReadContext context = std::move(request.cargo);
+      const ReadContext context = std::move(request.payload);
       const std::scoped_lock core(*reader->cores);
       context.control->checkpoint();
       const View& view = *context.view;
@@ -44,10 +44,10 @@ ReaderActor::behavior_type reader_actor(const std::shared_ptr<Reader>& reader) {
           handler<wire::NodesRequest>(reader),
           handler<wire::RandomNodesRequest>(reader),
           [reader](Call& call) {
-            const CallContext context = std::move(call.cargo);
+            const CallContext context = std::move(call.payload);
             context.reply_with([&] {
               const std::scoped_lock core(*reader->cores);
-              return context.holdings->answer({call.message, context.columns}, reader->evaluator);
+              return context.server->answer({call.message, context.columns}, reader->evaluator);
             });
           }};
 }
@@ -71,7 +71,7 @@ const ReaderPool::Member& ReaderPool::least_busy() const {
 
 void ReaderPool::hand(Call call) const {
   const Member& member = least_busy();
-  call.cargo.claim = member.claims;
+  call.payload.claim = member.claims;
   tell(member.actor, std::move(call));
 }
 

@@ -7,25 +7,44 @@ namespace {
 
 struct Shard {
   std::uint32_t number;
-  std::shared_ptr<CoreBudget> cores;
   std::shared_ptr<const Partition> partition = {};
+
+  [[nodiscard]] std::shared_ptr<const Partition> stage(wire::StageRequest::Reader request,
+                                                       const ShardWork& work) const {
+    const std::size_t frozen = request.isFrozenOverlays() ? request.getFrozenOverlays() : 0;
+    Partition next = work.write->apply(*partition, number, frozen, *work.control);
+    if (!request.isIntoSegment()) return std::make_shared<Partition>(std::move(next));
+    return work.segment->take(next, work.write->schema(), work.write->partitioner(), *work.control);
+  }
+
+  [[nodiscard]] std::shared_ptr<const Partition> compact(const ShardWork& work) const {
+    const Snapshot& graph = *work.snapshot;
+    return work.segment->take(*graph.partitions()[number], graph.schema(), graph.partitioner(),
+                              *work.control);
+  }
 };
 
 ShardActor::behavior_type shard_actor(const std::shared_ptr<Shard>& shard) {
   return {[shard](const StageWrite& request) {
             return guarded([&] {
-              auto next = request.cargo->stage(*shard->partition, shard->number, *shard->cores);
+              auto next =
+                  request.message.read([&](auto in) { return shard->stage(in, request.payload); });
               return answer(version_of(request), LentPartition{shard->number, std::move(next)});
             });
           },
-          [shard](const Publish& request) { shard->partition = request.cargo; }};
+          [shard](const Compact& request) {
+            return guarded([&] {
+              return answer(version_of(request),
+                            LentPartition{shard->number, shard->compact(request.payload)});
+            });
+          },
+          [shard](const Publish& request) { shard->partition = request.payload; }};
 }
 
 }  // namespace
 
-ShardActor spawn_shard(caf::actor_system& system, std::uint32_t number,
-                       std::shared_ptr<CoreBudget> cores) {
-  return spawn(system, shard_actor, std::make_shared<Shard>(Shard{number, std::move(cores)}));
+ShardActor spawn_shard(caf::actor_system& system, std::uint32_t number) {
+  return spawn(system, shard_actor, std::make_shared<Shard>(Shard{number}));
 }
 
 }  // namespace shoal

@@ -1,8 +1,11 @@
 #include "actors/shard_group.hpp"
 
-#include <algorithm>
 #include <caf/scoped_actor.hpp>
+#include <deque>
+#include <mutex>
 #include <optional>
+
+#include "runtime/core/wire.hpp"
 
 namespace shoal {
 namespace {
@@ -14,37 +17,71 @@ Message<Schema> for_version(std::uint64_t version) {
 
 }  // namespace
 
-ShardGroup::ShardGroup(caf::actor_system& system, std::span<const std::uint32_t> held,
-                       const std::shared_ptr<CoreBudget>& cores)
-    : system_(&system) {
-  for (const std::uint32_t number : held) {
-    shards_.emplace_back(number, spawn_shard(system, number, cores));
-  }
+ShardGroup::ShardGroup(ActorHost& host, std::span<const std::uint32_t> held)
+    : system_(host.system()), cores_(host.cores()), threads_(host.threads()) {
+  for (const std::uint32_t number : held)
+    shards_.emplace_back(number, spawn_shard(system_, number));
 }
 
-Snapshot::Partitions ShardGroup::stage(std::uint64_t version, const Staging& staging,
-                                       std::size_t window) const {
-  const caf::scoped_actor self(*system_);
-  const auto message = for_version<wire::StageRequest>(version);
-  Snapshot::Partitions partitions(staging.prepared.partitioner().count(),
-                                  Partition::empty(staging.prepared.schema()));
+Snapshot::Partitions ShardGroup::ask_each(const Schema& schema, const Partitioner& partitioner,
+                                          Pace pace, const auto& request_for) const {
+  const caf::scoped_actor self(system_);
+  Snapshot::Partitions partitions(partitioner.count(), Partition::empty(schema));
   std::optional<Error> failure;
+  std::deque<std::scoped_lock<CoreBudget>> turns;
   std::size_t asked = 0;
   for (std::size_t answered = 0;; ++answered) {
-    for (; !failure && asked < std::min(answered + window, shards_.size()); ++asked) {
-      self->send(shards_[asked].second, StageWrite{message, &staging});
+    for (; !failure && asked < std::min(answered + pace.window, shards_.size()); ++asked) {
+      if (pace.per_shard != nullptr) turns.emplace_back(*pace.per_shard);
+      self->send(shards_[asked].second, request_for(shards_[asked].first));
     }
     if (answered == asked) break;
     self->receive(
         [&](const Answer<LentPartition>& lent) {
-          partitions[lent.cargo.number] = lent.cargo.partition;
+          partitions[lent.payload.number] = lent.payload.partition;
         },
         [&](const caf::error& error) {
           if (!failure) failure = from_caf_error(error);
         });
+    if (!turns.empty()) turns.pop_front();
   }
   if (failure) throw Error(*failure);
   return partitions;
+}
+
+Snapshot::Partitions ShardGroup::overlay(std::uint64_t version, const PreparedWrite& write,
+                                         const SnapshotPtr& frozen, Control& control) const {
+  // One turn for all shards: a turn each would put each behind a batch.
+  const std::scoped_lock core(*cores_);
+  const Pace pace{threads_ > 1 ? partitions_max : 1, nullptr};
+  return ask_each(write.schema(), write.partitioner(), pace, [&](std::uint32_t number) {
+    const auto fill = [&](wire::StageRequest::Builder out) {
+      out.setVersion(version);
+      out.setFrozenOverlays(frozen ? list_size(frozen->partitions()[number]->overlays) : 0);
+    };
+    return StageWrite{Message<wire::StageRequest>::build(fill), {&control, nullptr, &write}};
+  });
+}
+
+Snapshot::Partitions ShardGroup::build(std::uint64_t version, const PreparedWrite& write,
+                                       const NewSegment& segment, Control& control) const {
+  const auto message = Message<wire::StageRequest>::build([&](auto out) {
+    out.setVersion(version);
+    out.setIntoSegment();
+  });
+  return ask_each(write.schema(), write.partitioner(), {threads_, cores_.get()},
+                  [&](std::uint32_t) {
+                    control.finish_step();
+                    return StageWrite{message, {&control, &segment, &write}};
+                  });
+}
+
+Snapshot::Partitions ShardGroup::compact(const Snapshot& snapshot, const NewSegment& segment,
+                                         Control& control) const {
+  const auto message = for_version<wire::CompactRequest>(snapshot.version());
+  return ask_each(snapshot.schema(), snapshot.partitioner(), {1, cores_.get()}, [&](std::uint32_t) {
+    return Compact{message, {&control, &segment, nullptr, &snapshot}};
+  });
 }
 
 void ShardGroup::publish(const Snapshot& snapshot) const {

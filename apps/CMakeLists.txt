@@ -4,7 +4,7 @@ target_link_libraries(shoal_progress PUBLIC shoal_runtime)
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(shoal ${cli_sources})
 target_compile_definitions(shoal PRIVATE SHOAL_VERSION="${PROJECT_VERSION}")
-target_link_libraries(shoal PRIVATE shoal_actors shoal_progress absl::strings CLI11::CLI11
+target_link_libraries(shoal PRIVATE shoal_actors_client shoal_progress absl::strings CLI11::CLI11
                                     nlohmann_json::nlohmann_json)
 # The only program that loads OpenCL drivers. It is looked for beside the code that starts it.
 add_executable(shoal-opencl opencl/main.cpp)

@@ -189,7 +189,47 @@ struct JobState {
 }
 
 struct MergeStep {
-  # To a merger, with new pieces beside it. Answered by the next of its blocks that are below `until`.
+  # To a merger: keep these pieces, whose values are the columns beside it, and combine the next of
+  # your tiles that are below `until`. Answered by a MergedTiles.
 
   until @0 :UInt64;
+  pieces @1 :List(Piece);
+
+  struct Piece {
+    # Some of one worker's values for one tile. runtime/matrix/piece.hpp has the details.
+
+    tile @0 :UInt64;
+    source @1 :UInt64;
+    sequence @2 :UInt64;
+
+    row @3 :UInt64;
+    column @4 :UInt64;
+    rows @5 :UInt64;
+    columns @6 :UInt64;
+    # Its window within the tile.
+
+    cells @7 :UInt64;
+
+    form @8 :UInt8;
+    # 0 for sparse cells, 1 for dense float32 and 2 for dense float64.
+
+    isReference @9 :Bool;
+    # Its column only says where the values are.
+  }
+}
+
+struct MergedTiles {
+  # From a merger. Each tile's bytes, as the target encodes them, are a column beside it.
+
+  tiles @0 :List(Tile);
+
+  struct Tile {
+    number @0 :UInt64;
+    nonzeros @1 :UInt64;
+  }
+
+  reached @1 :UInt64;
+  # It has now given all its tiles below this that are not empty.
+
+  stagedBytes @2 :UInt64;
 }

@@ -1,5 +1,5 @@
 @0xd66165708c0fd53d;
-# A record of the write log: one small write, as runtime/graph/write.hpp describes it.
+# A record of the write log: one small write, as runtime/writes/write.hpp describes it.
 # Columns are little-endian arrays.
 
 using Cxx = import "/capnp/c++.capnp";

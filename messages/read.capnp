@@ -5,6 +5,20 @@
 using Cxx = import "/capnp/c++.capnp";
 $Cxx.namespace("shoal::wire");
 
+# plain_structs.cpp makes the C++ structs of runtime/sampling/query.hpp from these marks.
+
+annotation plain(struct, enum) :Text;
+# The name of its C++ type.
+
+annotation plainType(field) :Text;
+# A type of our own, with functions write_NAME and read_NAME.
+
+annotation plainDefault(field) :Text;
+# In C++, where that differs from the wire's.
+
+annotation optional(field) :Void;
+annotation wireOnly(field) :Void;
+
 struct Fill {
   # What an unset feature reads as.
 
@@ -20,7 +34,7 @@ struct Fill {
   }
 }
 
-struct SampleOptions {
+struct SampleOptions $plain("SampleOptions") {
   # How to sample around any set of seeds.
 
   seedType @0 :Text;
@@ -31,7 +45,7 @@ struct SampleOptions {
   fanoutByType @2 :List(TypeFanout);
   # Replaces `fanout` for these edge types.
 
-  struct TypeFanout {
+  struct TypeFanout $plain("TypeFanout") {
     edgeType @0 :Text;
     fanout @1 :List(Int32);
   }
@@ -43,17 +57,17 @@ struct SampleOptions {
   edgeFeatures @6 :List(Text);
   # Fetched for every type that has them.
 
-  fill @7 :Fill;
+  fill @7 :Fill $plainType("Fill");
   edgeIds @8 :Bool;
   edgeWeights @9 :Bool;
 
-  stringIds @10 :Bool;
+  stringIds @10 :Bool $plainDefault("true");
   # Also return the ids of nodes whose ids are strings.
 
   edgeTimes @11 :Bool;
   subgraph @12 :Subgraph;
 
-  enum Subgraph {
+  enum Subgraph $plain("Subgraph") {
     directional @0;
     # The edges that were sampled.
 
@@ -67,10 +81,10 @@ struct SampleOptions {
   disjoint @13 :Bool;
   # Each seed grows a tree of its own, with its own copy of each node. `time` implies it.
 
-  time @14 :Time;
+  time @14 :Time $optional;
   # If present, a tree takes nothing that is later than its seed's time.
 
-  struct Time {
+  struct Time $plain("TimeOptions") {
     ofEdges @0 :Bool = true;
     # Judge by the times that the edges were written with.
 
@@ -85,10 +99,10 @@ struct SampleOptions {
     # Node and edge types whose dates are no reason to refuse the sample when it does not use them.
   }
 
-  links @15 :Links;
+  links @15 :Links $optional;
   # If present, the seeds are the ends of links, and `seedType` is not used.
 
-  struct Links {
+  struct Links $plain("LinkOptions") {
     edgeType @0 :Text;
     negatives @1 :Negatives;
 
@@ -105,7 +119,7 @@ struct SampleOptions {
     # Where the reverses are, if not where PyG's conventions say.
   }
 
-  enum Negatives {
+  enum Negatives $plain("Negatives") {
     none @0;
     binary @1;
     # Random pairs.
@@ -115,7 +129,7 @@ struct SampleOptions {
   }
 }
 
-struct BatchKey {
+struct BatchKey $plain("BatchKey") {
   # With the graph and the options, these three fix every draw. Zero is a seed like any other.
 
   seed @0 :UInt64;
@@ -123,10 +137,10 @@ struct BatchKey {
   batch @2 :UInt64;
 }
 
-struct SampleRequest {
+struct SampleRequest $plain("SampleQuery") {
   # From a client or a loader. Answered by a Version, with the batch beside it.
 
-  version @0 :UInt64;
+  version @0 :UInt64 $wireOnly;
   options @1 :SampleOptions;
 
   seeds @2 :List(UInt64);
@@ -146,10 +160,10 @@ struct SampleRequest {
   # not do. Otherwise they are uniform over the node type.
 }
 
-struct NeighborsRequest {
+struct NeighborsRequest $plain("NeighborsQuery") {
   # One hop, answered for each key in turn. An unknown key has no neighbours.
 
-  version @0 :UInt64;
+  version @0 :UInt64 $wireOnly;
   edgeType @1 :Text;
   keys @2 :List(UInt64);
 
@@ -163,11 +177,11 @@ struct NeighborsRequest {
   seed @7 :UInt64;
 }
 
-struct WalksRequest {
+struct WalksRequest $plain("WalksQuery") {
   # One random walk from each start. Answered by two rows for each: "keys", the start and then
   # `length` more, and "steps", how many were taken. At a dead end a walk repeats its last key.
 
-  version @0 :UInt64;
+  version @0 :UInt64 $wireOnly;
 
   edgeTypes @1 :List(Text);
   # The type of each step, repeated as often as it takes.
@@ -184,29 +198,29 @@ struct WalksRequest {
   seed @8 :UInt64;
 }
 
-struct FeaturesRequest {
+struct FeaturesRequest $plain("FeaturesQuery") {
   # Rows of features, in the order of `keys`.
 
-  version @0 :UInt64;
+  version @0 :UInt64 $wireOnly;
   nodeType @1 :Text;
   keys @2 :List(UInt64);
   names @3 :List(Text);
-  fill @4 :Fill;
+  fill @4 :Fill $plainType("Fill");
 }
 
-struct StringIdsRequest {
+struct StringIdsRequest $plain("StringIdsQuery") {
   # The string ids of keys. An unknown key gives an empty string, which is never an id.
 
-  version @0 :UInt64;
+  version @0 :UInt64 $wireOnly;
   nodeType @1 :Text;
   keys @2 :List(UInt64);
 }
 
-struct NodesRequest {
+struct NodesRequest $plain("NodesQuery") {
   # Keys at positions start, start + step, ... of a node type, in ascending order of id.
   # Here and in RandomNodesRequest, the name of an edge type means the sources of its edges.
 
-  version @0 :UInt64;
+  version @0 :UInt64 $wireOnly;
   nodeType @1 :Text;
   start @2 :UInt64;
 
@@ -215,22 +229,22 @@ struct NodesRequest {
 
   step @4 :UInt64 = 1;
 
-  server @5 :Int32 = -1;
+  server @5 :Int32 = -1 $plainType("std::optional<std::uint32_t>");
   # Only the partitions that are at home on this rank; -1 for all.
 
   anyOrder @6 :Bool;
   # Spares sorting. With this, or with a server, the order is by partition and then key.
 }
 
-struct RandomNodesRequest {
+struct RandomNodesRequest $plain("RandomNodesQuery") {
   # Distinct keys, uniformly at random and in random order.
 
-  version @0 :UInt64;
+  version @0 :UInt64 $wireOnly;
   nodeType @1 :Text;
 
   count @2 :UInt64;
   # All of them if there are fewer.
 
   seed @3 :UInt64;
-  server @4 :Int32 = -1;
+  server @4 :Int32 = -1 $plainType("std::optional<std::uint32_t>");
 }

@@ -11,7 +11,7 @@ struct Layout {
   partitions @2 :UInt32;
 }
 
-struct Standing {
+struct LogPosition {
   cluster @0 :UInt64;
   term @1 :UInt64;
   last @2 :UInt64;
@@ -25,7 +25,7 @@ struct Poll {
   layout @0 :Layout;
   sender @1 :UInt32;
   receiver @2 :UInt32;
-  standing @3 :Standing;
+  position @3 :LogPosition;
   mayWait @4 :Bool;
   copying @5 :UInt64;
   prepared @6 :UInt64;
@@ -34,7 +34,7 @@ struct Poll {
 struct PollReply {
   # Each column is a Record, from the poller's `last` + 1 on.
 
-  standing @0 :Standing;
+  position @0 :LogPosition;
   first @1 :UInt64;
   # The version of the first of them.
 
@@ -56,7 +56,7 @@ struct Record {
   write @3 :Data;
   # A LoggedWrite of log.capnp.
 
-  doomed @4 :List(Data);
+  removedEdges @4 :List(Data);
   # For each edge type, the id, source and destination (uint64) of each edge that it removes.
 
   restores @5 :Bool;
@@ -71,19 +71,6 @@ struct Identity {
   cluster @2 :UInt64;
   term @3 :UInt64;
   commit @4 :UInt64;
-}
-
-struct AdmitRequest {
-  # From the sequencer to its replica actor. Answered by the Version that the write has or will
-  # get, and beside it whether it is in the log already.
-
-  id @0 :UInt64;
-  after @1 :UInt64;
-  attempt @2 :UInt64;
-}
-
-struct AbandonRequest {
-  # From the sequencer to its replica actor: the admitted write will not be logged. Has no answer.
 }
 
 struct Tick {

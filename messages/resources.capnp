@@ -106,10 +106,17 @@ struct DeviceRequest {
     # Answered by the loaded program, in column 0.
 
     run @4 :Run;
+
+    bufferBytesMax @7 :Void;
+    # To the actor alone. Answered by the size of the largest argument that a kernel may have.
   }
 
   platform @5 :UInt32;
   device @6 :UInt32;
+
+  imageFile @8 :Text;
+  imageSha256 @9 :Text;
+  # With `program`, to the actor, which does nothing if the device holds that image.
 
   struct Run {
     # The kernel's arguments are the resident buffer, each other column, the output, and the scalars.
@@ -122,12 +129,16 @@ struct DeviceRequest {
 
     keepsResident @4 :Bool;
     # True: the last run's resident buffer serves again. False: column 0 replaces it.
+
+    residentId @5 :UInt64;
+    # To the actor, which always gets column 0: a run with the id of the last need not copy it.
   }
 }
 
 struct DeviceReply {
   error @0 :Text;
   devices @1 :List(Found);
+  bufferBytesMax @2 :UInt64;
 
   struct Found {
     platform @0 :UInt32;

@@ -288,7 +288,7 @@ struct PinRequest {
 
 struct JoinEpoch {
   # From each trainer that shares an epoch, to the lowest rank that answers. Answered by a `status`
-  # with the version that the first of them brought, while its lease lasts, and that version's
+  # with the version that the first of them brought, while its pin lasts, and that version's
   # schema unless it is the sender's.
 
   epoch @0 :UInt64;

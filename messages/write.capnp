@@ -1,47 +1,53 @@
 @0xb10384ef3d4ccab9;
-# Requests to the sequencer, and from it to the shards.
+# Requests to a replica actor, and from it to the shards.
 
 using Cxx = import "/capnp/c++.capnp";
 $Cxx.namespace("shoal::wire");
 
 struct OpenRequest {
-  # From a server or a client to the sequencer: publish the newest stored version.
-}
-
-struct WriteRequest {
-  # From a client to the sequencer, with the staged rows beside it.
-  # Answered by the new Version once that is durable, or by an Error if nothing changed.
+  # From a server to its replica actor: read the store. Answered by the Version.
 }
 
 struct CloseRequest {
-  # From a server to its sequencer: give up the directory. Answered by the last Version.
+  # From a server to its replica actor: give up the directory. Answered by the last Version.
 }
 
 struct StageRequest {
-  # From the sequencer to a shard: build your partition for this version, but publish nothing.
-  # Whatever can refuse the write does so here.
+  # From the replica actor to a shard: build your partition for this version, but publish nothing.
+  # Whatever can refuse the write does so here. The write's rows ride beside it, and so does the
+  # segment that all shards fill. Answered by the Version, with the partition beside it.
+
+  version @0 :UInt64;
+
+  union {
+    frozenOverlays @1 :UInt32;
+    # Add the write as an overlay in memory, and leave so many older ones to a compaction.
+
+    intoSegment @2 :Void;
+    # Merge all layers, and put the columns that changed or whose segments retire in the new one.
+  }
+}
+
+struct CompactRequest {
+  # From a compaction to a shard: merge the layers that your partition had at this version, which
+  # ride beside it, into the new segment. Answered like a StageRequest.
 
   version @0 :UInt64;
 }
 
 struct PublishRequest {
-  # From the sequencer to a shard: this version is durable, so make it yours.
+  # From the replica actor to a shard: this version is durable, so make it yours.
   # Never fails, and has no answer.
 
   version @0 :UInt64;
 }
 
 struct FlushRequest {
-  # From a reader's client to the sequencer: apply the logged writes that wait, and publish them.
+  # From an embedded graph's client to the replica actor: publish the logged writes that wait.
   # Answered by the Version.
 }
 
-struct CompactRequest {
-  # From a client to the sequencer: merge all overlays into stored tables, and empty the log.
-  # Answered by the Version, which is unchanged.
-}
-
 struct WorkEnded {
-  # From a background compaction, or a copy of partitions, to the actor that started it.
+  # From a compaction, a copy of partitions or a question to peers, to the actor that started it.
   # Has no answer.
 }

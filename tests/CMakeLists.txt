@@ -16,7 +16,7 @@ target_compile_options(test_main PRIVATE -O0)
 add_unit_tests(runtime)
 if(SHOAL_ACTORS)
   add_unit_tests(actors)
-  target_link_libraries(actors_tests PRIVATE ${CAF_CORE_LIBRARY})
+  target_link_libraries(actors_tests PRIVATE shoal_actors_client ${CAF_CORE_LIBRARY})
 
   file(GLOB scenarios CONFIGURE_DEPENDS scenarios/*.scenario)
   foreach(scenario ${scenarios})

@@ -52,14 +52,14 @@ class Caller::Capability final : public wire::Gateway::Server {
   std::weak_ptr<Caller> caller_;
 };
 
-Caller::Caller(kj::Own<kj::AsyncIoStream> stream, Lobby& lobby)
-    : lobby_(lobby),
+Caller::Caller(kj::Own<kj::AsyncIoStream> stream, GatewayState& gateway)
+    : gateway_(gateway),
       channel_(kj::mv(stream),
-               {lobby.message_bytes_max, lobby.pool, std::bind_front(&Caller::admit, this),
+               {gateway.message_bytes_max, gateway.pool, std::bind_front(&Caller::admit, this),
                 std::bind_front(&Caller::inspect, this)}),
       network_(channel_, capnp::rpc::twoparty::Side::SERVER, Channel::unlimited()) {}
 
-Caller::~Caller() { lobby_.unsent_bytes -= unsent_bytes_; }
+Caller::~Caller() { gateway_.unsent_bytes -= unsent_bytes_; }
 
 kj::Promise<void> Caller::serve() {
   rpc_.emplace(capnp::makeRpcServer(network_, kj::heap<Capability>(weak_from_this())));
@@ -69,7 +69,7 @@ kj::Promise<void> Caller::serve() {
 kj::Promise<void> Caller::watch(int seconds_open, int seconds_stuck) {
   constexpr int period = 2;
   const std::uint64_t progress = channel_.signs_of_life() + channel_.bytes_written();
-  return lobby_.timer.afterDelay(period * kj::SECONDS).then([=, this] {
+  return gateway_.timer.afterDelay(period * kj::SECONDS).then([=, this] {
     const bool is_stuck = (channel_.is_mid_read() || network_.getCurrentQueueCount() > 0) &&
                           progress == channel_.signs_of_life() + channel_.bytes_written();
     if (next_id_ == 0 && seconds_open + period >= greeting_seconds)
@@ -88,12 +88,12 @@ kj::Promise<std::shared_ptr<void>> Caller::admit(std::size_t bytes) {
     return channel_.when_written(channel_.messages_written() + 1).then(again);
   }
   if (bytes <= small_request_bytes) return std::shared_ptr<void>();
-  if (*lobby_.request_bytes + bytes > all_request_bytes_max) {
-    return lobby_.timer.afterDelay(2 * kj::MILLISECONDS).then(again);
+  if (*gateway_.request_bytes + bytes > all_request_bytes_max) {
+    return gateway_.timer.afterDelay(2 * kj::MILLISECONDS).then(again);
   }
-  *lobby_.request_bytes += bytes;
+  *gateway_.request_bytes += bytes;
   return std::shared_ptr<void>(nullptr,
-                               [held = lobby_.request_bytes, bytes](void*) { *held -= bytes; });
+                               [held = gateway_.request_bytes, bytes](void*) { *held -= bytes; });
 }
 
 // The RPC layer keeps a little for each question until the client finishes it, and has no limit.
@@ -109,7 +109,7 @@ void Caller::inspect(capnp::MessageReader& message) {
 kj::Promise<void> Caller::take(Context context) {
   const auto in = context.getParams();
   const bool is_busy =
-      calls_.size() >= calls_max || std::cmp_greater(lobby_.calls.use_count(), all_calls_max);
+      calls_.size() >= calls_max || std::cmp_greater(gateway_.calls.use_count(), all_calls_max);
   const bool is_too_large = in.getRequest().totalSize().wordCount > request_words_max;
   if (is_too_large || (is_busy && !in.getRequest().isPing())) {
     const Error error =
@@ -127,7 +127,8 @@ kj::Promise<void> Caller::take(Context context) {
   if (!request.columns.empty()) context.releaseParams();
   auto pair = kj::newPromiseAndFulfiller<void>();
   const std::uint64_t id = next_id_++;
-  calls_.emplace(id, Call{context, kj::mv(pair.fulfiller), std::move(request), lane, lobby_.calls});
+  calls_.emplace(id,
+                 Call{context, kj::mv(pair.fulfiller), std::move(request), lane, gateway_.calls});
 
   if (lane != nullptr) {
     lane->queued.push_back(id);
@@ -143,7 +144,7 @@ void Caller::start_queued() {
        {std::pair(&reads_lane_, running_max), std::pair(&tasks_lane_, running_tasks_max)}) {
     while (!lane->queued.empty() && lane->running < most && unsent_bytes_ < unsent_bytes_max) {
       // When the server is short of room, a connection gets one reply at a time.
-      if (lobby_.unsent_bytes > all_unsent_bytes_max && lane->running + unsent_.size() > 0) break;
+      if (gateway_.unsent_bytes > all_unsent_bytes_max && lane->running + unsent_.size() > 0) break;
       ++lane->running;
       start(lane->queued.front());
       lane->queued.pop_front();
@@ -153,12 +154,13 @@ void Caller::start_queued() {
 
 void Caller::start(std::uint64_t id) {
   Call& call = calls_.at(id);
-  lobby_.service.handle(std::move(call.request), [mailbox = lobby_.mailbox, weak = weak_from_this(),
-                                                  id, claim = std::move(call.claim)](Reply reply) {
-    mailbox->post([weak, id, reply = std::move(reply)] {
-      if (const auto caller = weak.lock()) caller->finish(id, reply);
-    });
-  });
+  gateway_.service.handle(std::move(call.request),
+                          [mailbox = gateway_.mailbox, weak = weak_from_this(), id,
+                           claim = std::move(call.claim)](Reply reply) {
+                            mailbox->post([weak, id, reply = std::move(reply)] {
+                              if (const auto caller = weak.lock()) caller->finish(id, reply);
+                            });
+                          });
 }
 
 void Caller::finish(std::uint64_t id, const Reply& reply) {
@@ -186,7 +188,7 @@ void Caller::finish(std::uint64_t id, const Reply& reply) {
   call.done->fulfill();
   unsent_.emplace(id, reply.columns);
   unsent_bytes_ += bytes;
-  lobby_.unsent_bytes += bytes;
+  gateway_.unsent_bytes += bytes;
   // By the end of this turn of the loop, the RPC layer has queued the reply.
   tasks_.add(kj::evalLast([this] {
                return channel_.when_written(channel_.messages_written() +
@@ -196,7 +198,7 @@ void Caller::finish(std::uint64_t id, const Reply& reply) {
                      [this, id, bytes] {
                        unsent_.erase(id);
                        unsent_bytes_ -= bytes;
-                       lobby_.unsent_bytes -= bytes;
+                       gateway_.unsent_bytes -= bytes;
                        start_queued();
                      },
                      [](const kj::Exception&) {}));

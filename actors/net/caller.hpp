@@ -15,7 +15,7 @@
 namespace shoal {
 
 /// What a gateway's connections share.
-struct Lobby {
+struct GatewayState {
   Service& service;
   kj::Timer& timer;
   std::shared_ptr<EventThread::Mailbox> mailbox;
@@ -36,7 +36,7 @@ class Caller : public std::enable_shared_from_this<Caller> {
   /// For the TLS handshake, and again for the first request.
   static constexpr int greeting_seconds = 10;
 
-  Caller(kj::Own<kj::AsyncIoStream> stream, Lobby& lobby);
+  Caller(kj::Own<kj::AsyncIoStream> stream, GatewayState& gateway);
   Caller(const Caller&) = delete;
   Caller& operator=(const Caller&) = delete;
   ~Caller();
@@ -71,7 +71,7 @@ class Caller : public std::enable_shared_from_this<Caller> {
   void finish(std::uint64_t id, const Reply& reply);
   [[nodiscard]] kj::Promise<void> watch(int seconds_open, int seconds_stuck);
 
-  Lobby& lobby_;
+  GatewayState& gateway_;
   std::map<std::uint64_t, Columns> unsent_;  // First, so that it outlives the writes of it.
   std::size_t unsent_bytes_ = 0;
   Channel channel_;

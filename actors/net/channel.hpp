@@ -8,7 +8,7 @@
 #include <span>
 
 #include "runtime/core/buffer_pool.hpp"
-#include "runtime/core/parcel.hpp"
+#include "runtime/core/packet.hpp"
 
 namespace shoal {
 

@@ -29,12 +29,13 @@ kj::Promise<void> deny(kj::Own<kj::AsyncIoStream> stream, const Error& error,
                        std::function<void()> on_request, kj::Timer& timer,
                        std::shared_ptr<EventThread::Mailbox> mailbox) {
   auto denial = kj::heap<Denial>(error, std::move(on_request));
-  auto lobby = kj::heap<Lobby>(Lobby{*denial, timer, std::move(mailbox), mebibyte / 16});
-  auto caller = std::make_shared<Caller>(kj::mv(stream), *lobby);
+  auto gateway =
+      kj::heap<GatewayState>(GatewayState{*denial, timer, std::move(mailbox), mebibyte / 16});
+  auto caller = std::make_shared<Caller>(kj::mv(stream), *gateway);
   auto served =
       caller->serve().exclusiveJoin(timer.afterDelay(Caller::greeting_seconds * kj::SECONDS));
   // Each outlives the one before it, which refers to it.
-  return served.attach(kj::mv(caller)).attach(kj::mv(lobby)).attach(kj::mv(denial));
+  return served.attach(kj::mv(caller)).attach(kj::mv(gateway)).attach(kj::mv(denial));
 }
 
 }  // namespace shoal

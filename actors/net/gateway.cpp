@@ -71,7 +71,7 @@ class Gateway {
           const std::shared_ptr<EventThread::Mailbox>& mailbox)
       : connections_max_(options.connections_max),
         own_user_only_(options.own_user_only),
-        lobby_{service, io.provider->getTimer(), mailbox},
+        gateway_{service, io.provider->getTimer(), mailbox},
         tls_(make_tls(options.credentials)),
         is_local_(!options.local_address.empty()),
         socket_(is_local_ ? listen_locally(options.local_address) : listen_at(options.address)),
@@ -106,7 +106,9 @@ class Gateway {
         },
         [this](const kj::Exception& error) {
           complain(reason_of(error));
-          return lobby_.timer.afterDelay(100 * kj::MILLISECONDS).then([this] { return accept(); });
+          return gateway_.timer.afterDelay(100 * kj::MILLISECONDS).then([this] {
+            return accept();
+          });
         });
   }
 
@@ -114,11 +116,11 @@ class Gateway {
     ++connections_;
     auto opened = tls_.get() == nullptr
                       ? kj::Promise<kj::Own<kj::AsyncIoStream>>(kj::mv(stream))
-                      : lobby_.timer.timeoutAfter(Caller::greeting_seconds * kj::SECONDS,
-                                                  tls_->wrapServer(kj::mv(stream)));
+                      : gateway_.timer.timeoutAfter(Caller::greeting_seconds * kj::SECONDS,
+                                                    tls_->wrapServer(kj::mv(stream)));
     return opened
         .then([this](kj::Own<kj::AsyncIoStream> secure) {
-          const auto caller = std::make_shared<Caller>(kj::mv(secure), lobby_);
+          const auto caller = std::make_shared<Caller>(kj::mv(secure), gateway_);
           return caller->serve().attach(kj::cp(caller));
         })
         .catch_([this](const kj::Exception& error) { complain(reason_of(error)); })
@@ -129,15 +131,15 @@ class Gateway {
     ++denied_;
     // Only a request is logged, so that a probe of the port is not.
     const auto on_request = [this, reason = error.describe()] { complain(reason); };
-    return deny(kj::mv(stream), error, on_request, lobby_.timer, lobby_.mailbox)
+    return deny(kj::mv(stream), error, on_request, gateway_.timer, gateway_.mailbox)
         .catch_([](const kj::Exception&) {})
         .attach(kj::defer([this] { --denied_; }));
   }
 
   /// At most once a second, so that a flood of bad connections does not flood the log.
   void complain(const std::string& reason) {
-    if (lobby_.timer.now() < quiet_until_) return;
-    quiet_until_ = lobby_.timer.now() + 1 * kj::SECONDS;
+    if (gateway_.timer.now() < quiet_until_) return;
+    quiet_until_ = gateway_.timer.now() + 1 * kj::SECONDS;
     log(LogLevel::warning, "Dropped a connection: " + reason);
   }
 
@@ -146,7 +148,7 @@ class Gateway {
   std::size_t connections_ = 0;
   std::size_t denied_ = 0;
   kj::TimePoint quiet_until_ = kj::origin<kj::TimePoint>();
-  Lobby lobby_;
+  GatewayState gateway_;
   kj::Own<kj::TlsContext> tls_;
   bool is_local_;
   kj::AutoCloseFd socket_;

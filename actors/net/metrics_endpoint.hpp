@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "runtime/cluster/address.hpp"
-#include "runtime/metrics/vitals.hpp"
+#include "runtime/cluster/vitals.hpp"
 
 namespace shoal {
 

@@ -5,9 +5,9 @@
 
 #include "apps/cli/connection.hpp"
 #include "apps/cli/ids.hpp"
+#include "runtime/core/numbers.hpp"
 #include "runtime/formats/dates.hpp"
 #include "runtime/formats/feature_text.hpp"
-#include "runtime/formats/numbers.hpp"
 #include "runtime/loading/edge_sink.hpp"
 
 namespace shoal::cli {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "actors/cluster_server.hpp"
+#include "actors/server/cluster_server.hpp"
 #include "runtime/loading/load_request.hpp"
 
 namespace shoal::cli {

@@ -5,7 +5,7 @@
 #include <functional>
 #include <string>
 
-#include "actors/client.hpp"
+#include "actors/client/client.hpp"
 #include "apps/cli/commands.hpp"
 #include "apps/progress/progress_bar.hpp"
 #include "runtime/cluster/address.hpp"

@@ -5,7 +5,7 @@
 #include <numeric>
 #include <utility>
 
-#include "actors/client.hpp"
+#include "actors/client/client.hpp"
 #include "apps/cli/commands.hpp"
 #include "runtime/core/machine.hpp"
 #include "runtime/sampling/random.hpp"

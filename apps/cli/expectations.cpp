@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <set>
 
+#include "runtime/core/file.hpp"
 #include "runtime/core/text.hpp"
-#include "runtime/storage/file.hpp"
 
 namespace shoal::cli {
 

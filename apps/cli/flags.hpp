@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "apps/cli/commands.hpp"
-#include "runtime/formats/numbers.hpp"
+#include "runtime/core/numbers.hpp"
 
 namespace shoal::cli {
 

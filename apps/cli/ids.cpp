@@ -1,7 +1,7 @@
 #include "apps/cli/ids.hpp"
 
 #include "runtime/core/error.hpp"
-#include "runtime/formats/numbers.hpp"
+#include "runtime/core/numbers.hpp"
 #include "runtime/sampling/random.hpp"
 
 namespace shoal::cli {

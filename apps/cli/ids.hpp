@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "actors/client.hpp"
+#include "actors/client/client.hpp"
 
 namespace shoal::cli {
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "actors/jobs.hpp"
+#include "actors/client/jobs.hpp"
 #include "apps/cli/commands.hpp"
 
 namespace shoal::cli {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "actors/client.hpp"
+#include "actors/client/client.hpp"
 #include "apps/cli/process.hpp"
 
 namespace shoal::cli {

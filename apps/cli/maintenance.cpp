@@ -2,7 +2,7 @@
 
 #include "apps/cli/commands.hpp"
 #include "apps/cli/connection.hpp"
-#include "runtime/loading/saved_graph.hpp"
+#include "runtime/exports/saved_graph.hpp"
 
 namespace shoal::cli {
 

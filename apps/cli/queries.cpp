@@ -6,8 +6,8 @@
 
 #include "apps/cli/connection.hpp"
 #include "apps/cli/ids.hpp"
+#include "runtime/core/numbers.hpp"
 #include "runtime/formats/feature_text.hpp"
-#include "runtime/formats/numbers.hpp"
 
 namespace shoal::cli {
 namespace {

@@ -16,8 +16,8 @@
 #include "apps/cli/commands.hpp"
 #include "apps/cli/scenario_servers.hpp"
 #include "runtime/cluster/address.hpp"
-#include "runtime/formats/numbers.hpp"
-#include "runtime/storage/file.hpp"
+#include "runtime/core/file.hpp"
+#include "runtime/core/numbers.hpp"
 
 namespace shoal::cli {
 namespace {

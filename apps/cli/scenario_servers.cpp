@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <csignal>
 
-#include "runtime/formats/numbers.hpp"
+#include "runtime/core/numbers.hpp"
 
 namespace shoal::cli {
 

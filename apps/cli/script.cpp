@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "runtime/core/error.hpp"
+#include "runtime/core/file.hpp"
 #include "runtime/core/text.hpp"
-#include "runtime/storage/file.hpp"
 
 namespace shoal::cli {
 namespace {

@@ -7,10 +7,10 @@
 
 #include "apps/cli/connection.hpp"
 #include "apps/cli/job_commands.hpp"
+#include "runtime/core/replacement.hpp"
 #include "runtime/core/text_table.hpp"
 #include "runtime/devices/opencl_driver.hpp"
-#include "runtime/parfor/device_sums.hpp"
-#include "runtime/storage/replacement.hpp"
+#include "runtime/jobs/device_sums.hpp"
 
 namespace shoal::cli {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/metrics/vitals.hpp"
+#include "runtime/cluster/vitals.hpp"
 
 namespace shoal::cli {
 

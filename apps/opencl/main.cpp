@@ -186,7 +186,7 @@ class OpenDevice {
   Owned<cl_mem> resident_;
 };
 
-Parcel<wire::DeviceReply> answer(const Parcel<wire::DeviceRequest>& request,
+Packet<wire::DeviceReply> answer(const Packet<wire::DeviceRequest>& request,
                                  std::unique_ptr<OpenDevice>& device) try {
   Columns results;
   auto reply = Message<wire::DeviceReply>::build([&](wire::DeviceReply::Builder out) {

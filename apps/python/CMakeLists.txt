@@ -10,7 +10,7 @@ include(private_capnp.cmake)
 set(CMAKE_LINK_LIBRARY_USING_always LINKER:--push-state,--no-as-needed <LINK_ITEM> LINKER:--pop-state)
 set(CMAKE_LINK_LIBRARY_USING_always_SUPPORTED TRUE)
 target_link_libraries(_core
-  PRIVATE $<LINK_LIBRARY:always,shoal_kj_disposers> shoal_actors shoal_progress)
+  PRIVATE $<LINK_LIBRARY:always,shoal_kj_disposers> shoal_actors_client shoal_progress)
 # This does the disposers' job for a Cap'n Proto that was built as static libraries.
 target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
 set_property(TARGET _core APPEND PROPERTY INSTALL_RPATH $ORIGIN)

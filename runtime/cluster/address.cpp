@@ -8,8 +8,8 @@
 #include <filesystem>
 
 #include "runtime/core/error.hpp"
+#include "runtime/core/numbers.hpp"
 #include "runtime/core/text.hpp"
-#include "runtime/formats/numbers.hpp"
 #include "runtime/graph/key.hpp"
 
 namespace shoal {

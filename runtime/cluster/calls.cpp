@@ -1,5 +1,8 @@
 #include "runtime/cluster/calls.hpp"
 
+#include <memory>
+#include <utility>
+
 #include <algorithm>
 #include <array>
 
@@ -45,6 +48,22 @@ void expect_of_reply(bool holds) {
 bool may_pass(const Error& error) {
   constexpr std::array passing{Errc::unavailable, Errc::not_ready, Errc::refused};
   return std::ranges::find(passing, error.code()) != passing.end();
+}
+
+Respond exactly_once(Respond respond) {
+  struct Owed {
+    Respond respond;
+
+    explicit Owed(Respond to) : respond(std::move(to)) {}
+    Owed(const Owed&) = delete;
+    Owed& operator=(const Owed&) = delete;
+    ~Owed() {
+      if (respond) respond(error_reply({Errc::closed, ""}));
+    }
+  };
+  return [owed = std::make_shared<Owed>(std::move(respond))](Reply reply) {
+    if (owed->respond) std::exchange(owed->respond, {})(std::move(reply));
+  };
 }
 
 }  // namespace shoal

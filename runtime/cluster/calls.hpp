@@ -7,7 +7,7 @@
 #include "messages/server.capnp.h"
 #include "runtime/cluster/reports.hpp"
 #include "runtime/core/error.hpp"
-#include "runtime/core/parcel.hpp"
+#include "runtime/core/packet.hpp"
 
 namespace shoal {
 
@@ -22,8 +22,8 @@ inline constexpr std::size_t part_bytes_max = 32 * mebibyte;
 inline constexpr std::size_t answer_bytes_max = 256 * mebibyte;
 inline constexpr std::size_t reply_bytes_max = 500 * mebibyte;
 
-using Request = Parcel<wire::Request>;
-using Reply = Parcel<wire::Reply>;
+using Request = Packet<wire::Request>;
+using Reply = Packet<wire::Reply>;
 
 [[nodiscard]] Reply make_reply(const auto& fill, Columns columns = {}) {
   return {Message<wire::Reply>::build(fill), std::move(columns)};
@@ -70,6 +70,10 @@ struct Outcome {
 };
 
 using Respond = std::function<void(Reply)>;
+
+/// Passes on the first reply only. If it is dropped with none, as when an actor ends with the
+/// request in its mailbox, it replies Errc::closed.
+[[nodiscard]] Respond exactly_once(Respond respond);
 
 /// Answers requests.
 class Service {

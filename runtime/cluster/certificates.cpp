@@ -8,10 +8,10 @@
 #include <vector>
 
 #include "runtime/core/error.hpp"
+#include "runtime/core/file.hpp"
+#include "runtime/core/replacement.hpp"
 #include "runtime/core/text.hpp"
 #include "runtime/sampling/random.hpp"
-#include "runtime/storage/file.hpp"
-#include "runtime/storage/replacement.hpp"
 
 namespace shoal {
 namespace {

@@ -7,7 +7,7 @@
 
 namespace shoal {
 
-std::shared_ptr<void> lease_version(Link& link, std::uint64_t version, std::uint64_t id) {
+std::shared_ptr<void> pin_version(Link& link, std::uint64_t version, std::uint64_t id) {
   const auto pin = [&](bool release) {
     return link.request([&](wire::Request::Builder request) {
       auto out = request.initPin();
@@ -19,15 +19,15 @@ std::shared_ptr<void> lease_version(Link& link, std::uint64_t version, std::uint
   return link.hold(pin(false), pin(true), version);
 }
 
-std::shared_ptr<ClusterView> ClusterView::leased() const {
+std::shared_ptr<ClusterView> ClusterView::pinned() const {
   auto view = std::make_shared<ClusterView>(*this);
-  view->lease_ = lease_version(*link_, version());
+  view->pin_ = pin_version(*link_, version());
   return view;
 }
 
 std::shared_ptr<ClusterView> ClusterView::shared(const EpochJoin& trainer, Control& control) const {
   auto own = std::make_shared<ClusterView>(*this);
-  own->lease_ = lease_version(*link_, version(), trainer.attempt);
+  own->pin_ = pin_version(*link_, version(), trainer.attempt);
   const Request join = link_->request([&](wire::Request::Builder request) {
     auto out = request.initJoinEpoch();
     out.setEpoch(trainer.epoch);
@@ -46,7 +46,7 @@ std::shared_ptr<ClusterView> ClusterView::shared(const EpochJoin& trainer, Contr
       const ServerStatus first = decode_status(outcome.get());
       if (first.version == version()) return own;
       expect_of_reply(first.schema != nullptr);
-      return ClusterView(link_, {first.version, first.schema}).leased();
+      return ClusterView(link_, {first.version, first.schema}).pinned();
     }
     retry.pause_or_throw(failure, control);
   }

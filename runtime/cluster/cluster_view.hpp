@@ -11,20 +11,20 @@
 namespace shoal {
 
 /// Has every server keep the version until the result is dropped.
-[[nodiscard]] std::shared_ptr<void> lease_version(Link& link, std::uint64_t version,
-                                                  std::uint64_t id = fresh_id());
+[[nodiscard]] std::shared_ptr<void> pin_version(Link& link, std::uint64_t version,
+                                                std::uint64_t id = fresh_id());
 
 /// A version whose partitions are on the servers of a cluster.
 class ClusterView final : public View {
  public:
-  /// Without a lease, the servers keep the version for a few seconds after the next write.
+  /// Without a pin, the servers keep the version for a few seconds after the next write.
   ClusterView(std::shared_ptr<Link> link, Head head)
       : link_(std::move(link)), head_(std::move(head)) {}
 
-  /// The same version under a lease. It shares what has been fetched.
-  [[nodiscard]] std::shared_ptr<ClusterView> leased() const;
+  /// The same version, pinned. It shares what has been fetched.
+  [[nodiscard]] std::shared_ptr<ClusterView> pinned() const;
 
-  /// Under a lease, the version that the epoch's first trainer began on: this one, for the first.
+  /// Pins the version that the epoch's first trainer began on: this one, for the first.
   [[nodiscard]] std::shared_ptr<ClusterView> shared(const EpochJoin& trainer,
                                                     Control& control) const;
 
@@ -46,7 +46,7 @@ class ClusterView final : public View {
 
   std::shared_ptr<Link> link_;
   Head head_;
-  std::shared_ptr<void> lease_;
+  std::shared_ptr<void> pin_;
   std::shared_ptr<Fetched> fetched_ = std::make_shared<Fetched>();
 };
 

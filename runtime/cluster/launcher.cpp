@@ -8,8 +8,8 @@
 
 #include "runtime/cluster/address.hpp"
 #include "runtime/core/error.hpp"
+#include "runtime/core/numbers.hpp"
 #include "runtime/core/text.hpp"
-#include "runtime/formats/numbers.hpp"
 #include "runtime/resources/settings.hpp"
 
 namespace shoal {

@@ -65,23 +65,23 @@ Link::Link(std::shared_ptr<Transport> transport, ClusterMap map, Seconds timeout
 
 void Link::renew(const Request& renewal) const {
   for (const std::string& peer : map_.peers) {
-    transport_->send(peer, renewal, [leases = leases_](const Outcome& outcome) {
-      if (outcome.may_pass()) leases->was_missed = true;
+    transport_->send(peer, renewal, [pins = pins_](const Outcome& outcome) {
+      if (outcome.may_pass()) pins->was_missed = true;
     });
   }
 }
 
 void Link::keep_renewing(const std::stop_token& stop) const {
-  // A server that was away must hear of a lease before the version's grace runs out.
+  // A server that was away must hear of a pin before the version's grace runs out.
   constexpr std::chrono::milliseconds pause(250);
   constexpr std::chrono::seconds period(10);
-  std::unique_lock lock(leases_->mutex);
+  std::unique_lock lock(pins_->mutex);
   auto due = SteadyClock::now() + period;
-  while (leases_->changed.wait(lock, stop, [&] { return !leases_->held.empty(); })) {
-    if (leases_->changed.wait_for(lock, stop, pause, [&] { return stop.stop_requested(); })) return;
-    if (!leases_->was_missed.exchange(false) && SteadyClock::now() < due) continue;
+  while (pins_->changed.wait(lock, stop, [&] { return !pins_->held.empty(); })) {
+    if (pins_->changed.wait_for(lock, stop, pause, [&] { return stop.stop_requested(); })) return;
+    if (!pins_->was_missed.exchange(false) && SteadyClock::now() < due) continue;
     due = SteadyClock::now() + period;
-    for (const Lease& lease : leases_->held) renew(lease.renewal);
+    for (const Pin& pin : pins_->held) renew(pin.renewal);
   }
 }
 
@@ -237,24 +237,23 @@ std::size_t Link::stop_servers(Control& control) const {
 
 std::shared_ptr<void> Link::hold(Request renewal, Request release,
                                  std::optional<std::uint64_t> version) {
-  const std::scoped_lock lock(leases_->mutex);
+  const std::scoped_lock lock(pins_->mutex);
   renew(renewal);
-  const auto entry = leases_->held.insert(leases_->held.end(), {std::move(renewal), version});
-  leases_->changed.notify_one();
-  return {nullptr, [leases = leases_, entry, transport = transport_, peers = map_.peers,
+  const auto entry = pins_->held.insert(pins_->held.end(), {std::move(renewal), version});
+  pins_->changed.notify_one();
+  return {nullptr, [pins = pins_, entry, transport = transport_, peers = map_.peers,
                     release = std::move(release), process = getpid()](void*) {
-            if (getpid() != process) return;  // The lease is the parent's.
-            const std::scoped_lock guard(leases->mutex);
-            leases->held.erase(entry);
+            if (getpid() != process) return;  // The pin is the parent's.
+            const std::scoped_lock guard(pins->mutex);
+            pins->held.erase(entry);
             for (const std::string& peer : peers)
               transport->send(peer, release, [](const Outcome&) {});
           }};
 }
 
-bool Link::leases(std::uint64_t version) const {
-  const std::scoped_lock lock(leases_->mutex);
-  return std::ranges::find(leases_->held, std::optional(version), &Lease::version) !=
-         leases_->held.end();
+bool Link::pins(std::uint64_t version) const {
+  const std::scoped_lock lock(pins_->mutex);
+  return std::ranges::find(pins_->held, std::optional(version), &Pin::version) != pins_->held.end();
 }
 
 Traffic Link::traffic() const {

@@ -84,7 +84,7 @@ class Link {
   [[nodiscard]] std::shared_ptr<void> hold(Request renewal, Request release,
                                            std::optional<std::uint64_t> version = {});
   /// Whether something that is held names this version.
-  [[nodiscard]] bool leases(std::uint64_t version) const;
+  [[nodiscard]] bool pins(std::uint64_t version) const;
 
   /// Ends its connections. No outcome comes after this.
   void close() { transport_->close(); }
@@ -95,15 +95,15 @@ class Link {
   [[nodiscard]] Traffic traffic() const;
 
  private:
-  struct Lease {
+  struct Pin {
     Request renewal;
     std::optional<std::uint64_t> version;
   };
 
-  struct Leases {
+  struct Pins {
     std::mutex mutex;
     std::condition_variable_any changed;
-    std::list<Lease> held;
+    std::list<Pin> held;
     std::atomic<bool> was_missed = false;  // Some server has not had the last renewal.
   };
 
@@ -120,7 +120,7 @@ class Link {
   std::atomic<std::uint64_t> rounds_ = 0;
   std::mutex mutex_;
   Head known_;
-  std::shared_ptr<Leases> leases_ = std::make_shared<Leases>();
+  std::shared_ptr<Pins> pins_ = std::make_shared<Pins>();
   std::jthread renewer_;
 };
 

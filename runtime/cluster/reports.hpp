@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "runtime/graph/layout.hpp"
 #include "runtime/graph/schema.hpp"
-#include "runtime/replication/layout.hpp"
 
 namespace shoal {
 

@@ -128,8 +128,8 @@ void Scatter::receive(const std::shared_ptr<Part>& part, Outcome outcome) {
   part->failure = best;
   if (outcome.error->code() == Errc::version_expired) part->expiry = outcome.error;
   if (!part->untried.empty()) return send(part);
-  // With no lease, a replica that comes back will have dropped the version too.
-  const bool is_hopeless = hope(best) == 0 || (part->expiry && !link_.leases(version_));
+  // With no pin, a replica that comes back will have dropped the version too.
+  const bool is_hopeless = hope(best) == 0 || (part->expiry && !link_.pins(version_));
   if (const auto pause = is_hopeless ? std::nullopt : part->retry.after(best)) {
     part->resend_at = SteadyClock::now() + std::chrono::ceil<SteadyClock::duration>(*pause);
     return;

@@ -3,19 +3,10 @@
 #include <memory>
 
 #include "runtime/core/wire.hpp"
+#include "runtime/storage/record_codec.hpp"
 #include "runtime/storage/schema_codec.hpp"
 
 namespace shoal {
-
-void write_layout(const ClusterLayout& layout, wire::Layout::Builder out) {
-  out.setServers(layout.servers);
-  out.setReplicas(layout.replicas);
-  out.setPartitions(layout.partitions);
-}
-
-ClusterLayout read_layout(wire::Layout::Reader in) {
-  return {in.getServers(), in.getReplicas(), in.getPartitions()};
-}
 
 Reply encode_status(const ServerStatus& status) {
   return make_reply([&](wire::Reply::Builder reply) {

@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "runtime/replication/write_share.hpp"
+#include "runtime/cluster/write_share.hpp"
 #include "runtime/storage/write_codec.hpp"
 
 namespace shoal {
@@ -33,7 +33,7 @@ void Upload::start() {
             " A load or a large write needs every server.");
     retry.pause_or_throw(error, control_);
   }
-  lease_ = link_.hold(piece_request(false), piece_request(true));
+  pin_ = link_.hold(piece_request(false), piece_request(true));
   is_streaming_ = true;
 }
 

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "runtime/cluster/link.hpp"
-#include "runtime/graph/write.hpp"
+#include "runtime/writes/write.hpp"
 
 namespace shoal {
 
@@ -36,7 +36,7 @@ class Upload {
   Control& control_;
   std::uint64_t id_ = fresh_id();
   bool is_streaming_ = false;
-  std::shared_ptr<void> lease_;
+  std::shared_ptr<void> pin_;
   std::uint32_t pieces_ = 0;
   std::multiset<std::uint64_t> unanswered_;  // Ranks.
   Inbox inbox_;

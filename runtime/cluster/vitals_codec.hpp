@@ -1,7 +1,7 @@
 #pragma once
 
 #include "runtime/cluster/calls.hpp"
-#include "runtime/metrics/vitals.hpp"
+#include "runtime/cluster/vitals.hpp"
 
 namespace shoal {
 

@@ -9,7 +9,7 @@
 #include <thread>
 #include <tuple>
 
-#include "runtime/storage/file.hpp"
+#include "runtime/core/file.hpp"
 
 namespace shoal {
 namespace {

@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "runtime/core/log.hpp"
+#include "runtime/core/wire.hpp"
 
 namespace shoal {
 
@@ -29,17 +30,37 @@ void Device::guarded(const std::function<void(DeviceDriver&)>& use) try {
   fail(Errc::device_failed, "Device {} failed: {}", state_.alias, error.what());
 }
 
-void Device::work(const KernelImage& image, const std::function<void(DeviceDriver&)>& use,
-                  Control& control) {
+Packet<wire::DeviceReply> Device::answer(wire::DeviceRequest::Reader request,
+                                         const Columns& columns, Control& control) {
   control.checkpoint();
-  guarded([&](DeviceDriver& driver) {
-    if (state_.image != image.sha256) {
-      driver.program(image, control);
-      state_.image = image.sha256;
-      report_(state_);
-    }
-    if (use) use(driver);
-  });
+  Columns output;
+  std::uint64_t bytes_max = 0;
+  if (request.isProgram()) {
+    program({columns.at(0), to_string(request.getImageFile()), request.getImageSha256()}, control);
+  } else if (request.isRun()) {
+    const auto in = request.getRun();
+    const KernelRun run{in.getKernel(),
+                        columns.at(0),
+                        in.getResidentId(),
+                        {columns.begin() + 1, columns.end()},
+                        in.getOutputBytes(),
+                        to_vector(in.getScalars()),
+                        to_vector(in.getWorkItems())};
+    guarded([&](DeviceDriver& driver) { output = {driver.run(run, control)}; });
+  } else if (request.isBufferBytesMax()) {
+    guarded([&](DeviceDriver& driver) { bytes_max = driver.buffer_bytes_max(control); });
+  } else {
+    check(control);
+  }
+  return {Message<wire::DeviceReply>::build([&](auto out) { out.setBufferBytesMax(bytes_max); }),
+          std::move(output)};
+}
+
+void Device::program(const KernelImage& image, Control& control) {
+  if (state_.image == image.sha256) return;
+  guarded([&](DeviceDriver& driver) { driver.program(image, control); });
+  state_.image = image.sha256;
+  report_(state_);
 }
 
 void Device::check(Control& control) {
@@ -49,6 +70,44 @@ void Device::check(Control& control) {
       fmt::format("Device {} passed its check, and is out of quarantine", state_.alias));
   state_.problem.clear();
   report_(state_);
+}
+
+void write_run(const KernelRun& run, wire::DeviceRequest::Run::Builder out) {
+  out.setKernel(run.kernel);
+  out.setScalars(to_list(run.scalars));
+  out.setWorkItems(to_list(run.work_items));
+  out.setOutputBytes(run.output_bytes);
+}
+
+void DeviceProxy::diagnose(Control& control) {
+  exchange_({Message<wire::DeviceRequest>::build([](auto out) { out.setDiagnose(); })}, control);
+}
+
+void DeviceProxy::program(const KernelImage& image, Control& control) {
+  const auto fill = [&](wire::DeviceRequest::Builder out) {
+    out.setProgram(!image.file.empty());
+    out.setImageFile(image.file.string());
+    out.setImageSha256(image.sha256);
+  };
+  exchange_({Message<wire::DeviceRequest>::build(fill), {image.bytes}}, control);
+}
+
+std::uint64_t DeviceProxy::buffer_bytes_max(Control& control) {
+  const auto request =
+      Message<wire::DeviceRequest>::build([](auto out) { out.setBufferBytesMax(); });
+  return exchange_({request}, control).message.read([](auto in) { return in.getBufferBytesMax(); });
+}
+
+Buffer DeviceProxy::run(const KernelRun& run, Control& control) {
+  const auto fill = [&](wire::DeviceRequest::Builder request) {
+    auto out = request.initRun();
+    write_run(run, out);
+    out.setResidentId(run.resident_id);
+  };
+  Columns columns = run.inputs;
+  columns.insert(columns.begin(), run.resident);
+  return exchange_({Message<wire::DeviceRequest>::build(fill), std::move(columns)}, control)
+      .columns.at(0);
 }
 
 }  // namespace shoal

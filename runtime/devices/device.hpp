@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 
+#include "messages/resources.capnp.h"
 #include "runtime/devices/plugin.hpp"
 
 namespace shoal {
@@ -16,21 +17,38 @@ class Device {
          std::function<void(const DeviceState&)> report)
       : plugin_(plugin), state_(std::move(state)), report_(std::move(report)) {}
 
-  /// Programs it unless it holds the image, and then calls any `use`. Only Errc::device_failed is
-  /// the device's fault.
-  void work(const KernelImage& image, const std::function<void(DeviceDriver&)>& use,
-            Control& control);
-
-  /// Lets it out of quarantine if it passes its diagnosis.
-  void check(Control& control);
+  /// Only Errc::device_failed is the device's fault. A diagnosis that passes ends its quarantine.
+  [[nodiscard]] Packet<wire::DeviceReply> answer(wire::DeviceRequest::Reader request,
+                                                 const Columns& columns, Control& control);
 
  private:
   void guarded(const std::function<void(DeviceDriver&)>& use);
+  void program(const KernelImage& image, Control& control);
+  void check(Control& control);
 
   const DevicePlugin& plugin_;
   DeviceState state_;
   std::function<void(const DeviceState&)> report_;
   std::unique_ptr<DeviceDriver> driver_;
 };
+
+/// A Device on another thread, as a driver: each call becomes a request.
+class DeviceProxy final : public DeviceDriver {
+ public:
+  using Exchange = std::function<Packet<wire::DeviceReply>(Packet<wire::DeviceRequest>, Control&)>;
+
+  explicit DeviceProxy(Exchange exchange) : exchange_(std::move(exchange)) {}
+
+  void diagnose(Control& control) override;
+  void program(const KernelImage& image, Control& control) override;
+  [[nodiscard]] std::uint64_t buffer_bytes_max(Control& control) override;
+  [[nodiscard]] Buffer run(const KernelRun& run, Control& control) override;
+
+ private:
+  Exchange exchange_;
+};
+
+/// All but its buffers, and what it says of the resident one.
+void write_run(const KernelRun& run, wire::DeviceRequest::Run::Builder out);
 
 }  // namespace shoal

@@ -3,9 +3,9 @@
 #include <fcntl.h>
 #include <set>
 
+#include "runtime/core/file.hpp"
 #include "runtime/core/log.hpp"
 #include "runtime/core/text.hpp"
-#include "runtime/storage/file.hpp"
 
 namespace shoal {
 

@@ -12,9 +12,9 @@
 #include <string>
 
 #include "runtime/core/log.hpp"
+#include "runtime/core/numbers.hpp"
 #include "runtime/core/text.hpp"
 #include "runtime/devices/tool.hpp"
-#include "runtime/formats/numbers.hpp"
 
 namespace shoal {
 namespace {

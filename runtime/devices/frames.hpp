@@ -4,26 +4,26 @@
 #include <string_view>
 #include <vector>
 
-#include "runtime/core/parcel.hpp"
+#include "runtime/core/packet.hpp"
 
 namespace shoal {
 
-// A parcel in a pipe: the count of its parts and the size of each, as uint64, then the message and
+// A packet in a pipe: the count of its parts and the size of each, as uint64, then the message and
 // the columns.
 
 template <class Schema>
-void send_frame(const Parcel<Schema>& parcel, const auto& send) {
-  std::vector<std::uint64_t> head{1 + parcel.columns.size(), parcel.message.bytes().size()};
-  for (const Buffer& column : parcel.columns) head.push_back(column.size());
+void send_frame(const Packet<Schema>& packet, const auto& send) {
+  std::vector<std::uint64_t> head{1 + packet.columns.size(), packet.message.bytes().size()};
+  for (const Buffer& column : packet.columns) head.push_back(column.size());
   send(std::string_view(reinterpret_cast<const char*>(head.data()),
                         head.size() * sizeof(std::uint64_t)));
-  send(parcel.message.bytes());
-  for (const Buffer& column : parcel.columns) send(column.chars());
+  send(packet.message.bytes());
+  for (const Buffer& column : packet.columns) send(column.chars());
 }
 
 /// `receive` fills a span, or throws.
 template <class Schema>
-[[nodiscard]] Parcel<Schema> receive_frame(const auto& receive) {
+[[nodiscard]] Packet<Schema> receive_frame(const auto& receive) {
   const auto take = [&](std::uint64_t bytes) {
     Buffer part = Buffer::allocate(bytes);
     receive(part.as<char>());

@@ -8,10 +8,11 @@
 #include <string_view>
 #include <utility>
 
+#include "runtime/core/numbers.hpp"
 #include "runtime/core/text.hpp"
 #include "runtime/core/wire.hpp"
+#include "runtime/devices/device.hpp"
 #include "runtime/devices/frames.hpp"
-#include "runtime/formats/numbers.hpp"
 
 namespace shoal {
 namespace {
@@ -38,11 +39,11 @@ OpenClDriver::Limits OpenClDriver::Limits::read(const Settings& settings,
   return limits;
 }
 
-Parcel<wire::DeviceReply> OpenClDriver::exchange(const Describe& fill, Columns columns,
+Packet<wire::DeviceReply> OpenClDriver::exchange(const Describe& fill, Columns columns,
                                                  Control& control) {
   if (!helper_) helper_ = std::make_unique<Tool>(std::vector<std::string>{helper_path()});
   helper_->allow(limits_.call);
-  const Parcel<wire::DeviceRequest> request{Message<wire::DeviceRequest>::build(std::cref(fill)),
+  const Packet<wire::DeviceRequest> request{Message<wire::DeviceRequest>::build(std::cref(fill)),
                                             std::move(columns)};
   send_frame(request, [&](std::string_view bytes) { helper_->send(bytes, control); });
   auto reply = receive_frame<wire::DeviceReply>(
@@ -115,10 +116,7 @@ Buffer OpenClDriver::run(const KernelRun& run, Control& control) {
   if (!keeps_resident) columns.insert(columns.begin(), run.resident);
   const auto fill = [&](wire::DeviceRequest::Builder request) {
     auto out = request.initRun();
-    out.setKernel(run.kernel);
-    out.setScalars(to_list(run.scalars));
-    out.setWorkItems(to_list(run.work_items));
-    out.setOutputBytes(run.output_bytes);
+    write_run(run, out);
     out.setKeepsResident(keeps_resident);
   };
   Buffer output = call(fill, std::move(columns), control).at(0);

@@ -53,7 +53,7 @@ class OpenClDriver final : public DeviceDriver {
   using Describe = std::function<void(wire::DeviceRequest::Builder)>;
 
   [[nodiscard]] const Found& own(Control& control);
-  Parcel<wire::DeviceReply> exchange(const Describe& fill, Columns columns, Control& control);
+  Packet<wire::DeviceReply> exchange(const Describe& fill, Columns columns, Control& control);
   Columns call(const Describe& fill, Columns columns, Control& control);
 
   std::string platform_;

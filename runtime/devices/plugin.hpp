@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "runtime/core/control.hpp"
-#include "runtime/core/parcel.hpp"
+#include "runtime/core/packet.hpp"
 #include "runtime/resources/settings.hpp"
 #include "runtime/resources/survey.hpp"
 

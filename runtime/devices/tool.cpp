@@ -10,8 +10,8 @@
 #include <cstdlib>
 #include <utility>
 
+#include "runtime/core/file.hpp"
 #include "runtime/core/text.hpp"
-#include "runtime/storage/file.hpp"
 
 namespace shoal {
 

@@ -5,7 +5,7 @@
 #include <array>
 
 #include "runtime/core/error.hpp"
-#include "runtime/formats/numbers.hpp"
+#include "runtime/core/numbers.hpp"
 
 namespace shoal {
 namespace {

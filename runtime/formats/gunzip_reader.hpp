@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "runtime/core/file.hpp"
 #include "runtime/core/observer.hpp"
-#include "runtime/storage/file.hpp"
 
 namespace shoal {
 

@@ -6,7 +6,7 @@
 #include <map>
 
 #include "runtime/core/error.hpp"
-#include "runtime/formats/numbers.hpp"
+#include "runtime/core/numbers.hpp"
 #include "runtime/graph/schema.hpp"
 
 namespace shoal {

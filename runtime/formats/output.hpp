@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "runtime/storage/file.hpp"
+#include "runtime/core/file.hpp"
 
 namespace shoal {
 

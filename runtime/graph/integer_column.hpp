@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "runtime/storage/column.hpp"
+#include "runtime/core/column.hpp"
 
 namespace shoal {
 

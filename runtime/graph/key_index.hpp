@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
+#include "runtime/core/column.hpp"
 #include "runtime/graph/key.hpp"
-#include "runtime/storage/column.hpp"
 
 namespace shoal {
 

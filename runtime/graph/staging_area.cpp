@@ -1,6 +1,6 @@
 #include "runtime/graph/staging_area.hpp"
 
-#include "runtime/storage/file.hpp"
+#include "runtime/core/file.hpp"
 
 namespace shoal {
 

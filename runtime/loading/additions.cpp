@@ -59,8 +59,8 @@ std::string describe_additions(const Schema& schema, const Totals& before, const
                      counted(sum_of(after.nodes), "node"), counted(sum_of(after.edges), "edge"));
 }
 
-LoadResult rehearse_load(const LoadRequest& request, const ExistingGraph& existing,
-                         const Observer& observer) {
+LoadResult dry_run_load(const LoadRequest& request, const ExistingGraph& existing,
+                        const Observer& observer) {
   const Schema& schema = existing.schema;
   KeysByType keys;
   WriteSettings settings{observer};

@@ -11,7 +11,7 @@ namespace shoal {
                                              const Totals& after, std::uint64_t version);
 
 /// A dry run: reads the sources as a load would, keeping only the keys of their nodes.
-[[nodiscard]] LoadResult rehearse_load(const LoadRequest& request, const ExistingGraph& existing,
-                                       const Observer& observer);
+[[nodiscard]] LoadResult dry_run_load(const LoadRequest& request, const ExistingGraph& existing,
+                                      const Observer& observer);
 
 }  // namespace shoal

@@ -1,7 +1,7 @@
 #include "runtime/loading/edge_list.hpp"
 
-#include "runtime/loading/edge_doubts.hpp"
 #include "runtime/loading/edge_sink.hpp"
+#include "runtime/loading/edge_warnings.hpp"
 #include "runtime/loading/id_column.hpp"
 #include "runtime/loading/table_features.hpp"
 #include "runtime/loading/time_column.hpp"
@@ -105,8 +105,8 @@ class EdgeListReader {
       to_.warn(fmt::format("{}: with no --type, its edges went to {}.", table_.name(),
                            quote(type_->to_string())));
     }
-    if (is_one_type) doubt_shared_type(table_, roles_, to_);
-    doubt_crossed_types(table_, roles_, *type_, to_);
+    if (is_one_type) check_shared_type(table_, roles_, to_);
+    warn_of_crossed_types(table_, roles_, *type_, to_);
     ends_.first =
         declare_ids(table_, std::span(both).first(is_one_type ? 2 : 1), type_->source, to_.write);
     ends_.second = declare_ids(table_, std::span(both).last(1), type_->destination, to_.write);
@@ -204,7 +204,7 @@ class EdgeListReader {
     if (!roles_.weight && table_.options().weight.empty() && features_.has_numbers())
       summary += "\n  No column is the weight. --weight chooses one.";
     to_.report.summaries.push_back(std::move(summary));
-    doubt_edges(table_, roles_, rows_, to_);
+    warn_of_edges(table_, roles_, rows_, to_);
     sink_.warn_if_repeated(table_.name());
   }
 

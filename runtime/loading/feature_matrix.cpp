@@ -6,17 +6,17 @@
 #include <numeric>
 
 #include "runtime/core/error.hpp"
-#include "runtime/formats/csv_matrix.hpp"
-#include "runtime/formats/matrix_file.hpp"
-#include "runtime/formats/matrix_market.hpp"
+#include "runtime/core/file.hpp"
 #include "runtime/formats/npy.hpp"
-#include "runtime/formats/stored_block.hpp"
 #include "runtime/loading/array_rows.hpp"
 #include "runtime/loading/row_ids.hpp"
 #include "runtime/loading/table_features.hpp"
 #include "runtime/matrix/matrix_merge.hpp"
+#include "runtime/matrix_files/csv_matrix.hpp"
+#include "runtime/matrix_files/matrix_file.hpp"
+#include "runtime/matrix_files/matrix_market.hpp"
+#include "runtime/matrix_files/stored_block.hpp"
 #include "runtime/resources/detection.hpp"
-#include "runtime/storage/file.hpp"
 
 namespace shoal {
 namespace {

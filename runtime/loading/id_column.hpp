@@ -1,7 +1,7 @@
 #pragma once
 
-#include "runtime/graph/write_builder.hpp"
 #include "runtime/loading/table.hpp"
+#include "runtime/writes/write_builder.hpp"
 
 namespace shoal {
 

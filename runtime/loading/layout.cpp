@@ -5,9 +5,9 @@
 #include <set>
 
 #include "runtime/core/error.hpp"
+#include "runtime/core/numbers.hpp"
 #include "runtime/core/text.hpp"
 #include "runtime/formats/heading.hpp"
-#include "runtime/formats/numbers.hpp"
 
 namespace shoal {
 namespace {

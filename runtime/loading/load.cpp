@@ -1,7 +1,6 @@
 #include "runtime/loading/load.hpp"
 
-#include "runtime/formats/export_index.hpp"
-#include "runtime/formats/matrix_market.hpp"
+#include "runtime/exports/export_index.hpp"
 #include "runtime/loading/array_rows.hpp"
 #include "runtime/loading/edge_list.hpp"
 #include "runtime/loading/feature_matrix.hpp"
@@ -10,6 +9,7 @@
 #include "runtime/loading/ogb.hpp"
 #include "runtime/loading/paddle_nodes.hpp"
 #include "runtime/loading/text_rows.hpp"
+#include "runtime/matrix_files/matrix_market.hpp"
 
 namespace shoal {
 namespace {

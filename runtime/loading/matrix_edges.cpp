@@ -1,9 +1,9 @@
 #include "runtime/loading/matrix_edges.hpp"
 
 #include "runtime/core/error.hpp"
-#include "runtime/formats/matrix_market.hpp"
 #include "runtime/loading/edge_sink.hpp"
 #include "runtime/loading/feature_matrix.hpp"
+#include "runtime/matrix_files/matrix_market.hpp"
 
 namespace shoal {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <absl/container/flat_hash_map.h>
 
-#include "runtime/graph/write_builder.hpp"
 #include "runtime/loading/existing_graph.hpp"
 #include "runtime/loading/table.hpp"
+#include "runtime/writes/write_builder.hpp"
 
 namespace shoal {
 

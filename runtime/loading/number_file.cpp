@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "runtime/core/error.hpp"
-#include "runtime/formats/numbers.hpp"
+#include "runtime/core/numbers.hpp"
 
 namespace shoal {
 

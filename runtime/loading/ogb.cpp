@@ -5,7 +5,7 @@
 #include <set>
 
 #include "runtime/core/error.hpp"
-#include "runtime/formats/numbers.hpp"
+#include "runtime/core/numbers.hpp"
 #include "runtime/loading/feature_matrix.hpp"
 #include "runtime/loading/number_file.hpp"
 

@@ -4,8 +4,8 @@
 #include <set>
 
 #include "runtime/core/error.hpp"
+#include "runtime/core/numbers.hpp"
 #include "runtime/formats/feature_text.hpp"
-#include "runtime/formats/numbers.hpp"
 #include "runtime/formats/records.hpp"
 
 namespace shoal {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "runtime/graph/router.hpp"
 #include "runtime/loading/existing_graph.hpp"
+#include "runtime/writes/router.hpp"
 
 namespace shoal {
 

@@ -4,8 +4,8 @@
 #include <string>
 
 #include "runtime/core/error.hpp"
+#include "runtime/core/numbers.hpp"
 #include "runtime/formats/heading.hpp"
-#include "runtime/formats/numbers.hpp"
 #include "runtime/graph/key.hpp"
 #include "runtime/loading/layout.hpp"
 

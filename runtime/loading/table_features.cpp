@@ -1,6 +1,6 @@
 #include "runtime/loading/table_features.hpp"
 
-#include "runtime/graph/router.hpp"
+#include "runtime/writes/router.hpp"
 
 namespace shoal {
 namespace {

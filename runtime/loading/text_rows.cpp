@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "runtime/formats/matrix_market.hpp"
+#include "runtime/matrix_files/matrix_market.hpp"
 
 namespace shoal {
 namespace {

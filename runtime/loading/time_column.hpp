@@ -1,8 +1,8 @@
 #pragma once
 
 #include "runtime/formats/dates.hpp"
-#include "runtime/graph/write_builder.hpp"
 #include "runtime/loading/table.hpp"
+#include "runtime/writes/write_builder.hpp"
 
 namespace shoal {
 

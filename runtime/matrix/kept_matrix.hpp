@@ -6,9 +6,9 @@
 #include <span>
 #include <vector>
 
+#include "runtime/core/file.hpp"
 #include "runtime/matrix/cutter.hpp"
 #include "runtime/matrix/sink.hpp"
-#include "runtime/storage/file.hpp"
 
 namespace shoal {
 

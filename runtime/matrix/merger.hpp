@@ -52,7 +52,7 @@ class Merger {
   Control& control_;
 };
 
-/// Runs one merger's steps in order, on a thread of its own or not.
+/// Runs one merger's steps, on a thread of its own or not. Ask for one at a time.
 using MergerPort = std::function<std::future<MergedTiles>(MergeStep)>;
 using StartMerger = std::function<MergerPort(std::shared_ptr<Merger>)>;
 

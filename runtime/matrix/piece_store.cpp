@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "runtime/storage/file.hpp"
+#include "runtime/core/file.hpp"
 
 namespace shoal {
 namespace {

@@ -32,21 +32,21 @@ struct Membership {
   bool operator==(const Membership&) const = default;
 };
 
-struct Standing : Membership {
+struct LogPosition : Membership {
   std::uint64_t last = 0;     ///< The end of the server's log, all of which is synced.
   std::uint64_t last_id = 0;  ///< 0 if that version came by a copy.
 };
 
 struct Poll {
   std::uint32_t sender = 0;
-  Standing standing = {};
+  LogPosition position = {};
   bool may_wait = false;       ///< The answer may be held until there is news, or for a second.
   std::uint64_t copying = 0;   ///< The version that the sender needs a copy of, or 0.
   std::uint64_t prepared = 0;  ///< The attempt that it holds prepared, or 0.
 };
 
 struct PollReply {
-  Standing standing = {};
+  LogPosition position = {};
   std::vector<Entry> entries = {};
   bool leading = false;          ///< This is rank 0, and it has joined.
   bool cut = false;              ///< The log no longer has what the poller needs next.

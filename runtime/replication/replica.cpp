@@ -44,13 +44,13 @@ ServerState Replica::state() const {
   return goal_ && applied_ >= *goal_ ? ServerState::serving : ServerState::catching_up;
 }
 
-Standing Replica::standing() const { return {membership_, last(), history_.id_at(last())}; }
+LogPosition Replica::position() const { return {membership_, last(), history_.id_at(last())}; }
 
 std::vector<std::uint32_t> Replica::absent() const {
   std::vector<std::uint32_t> ranks;
   for (std::uint32_t peer = 0; peer < layout_.servers; ++peer) {
     if (peer == rank_) continue;
-    if (!peers_[peer].standing || now_ - peers_[peer].heard_at > absence_ticks)
+    if (!peers_[peer].position || now_ - peers_[peer].heard_at > absence_ticks)
       ranks.push_back(peer);
   }
   return ranks;
@@ -68,7 +68,8 @@ void Replica::tick() {
 }
 
 void Replica::save() {
-  if (saved_ != membership_) join(membership_.cluster, membership_.term);
+  // With no peers, all of the log is committed.
+  if (saved_ != membership_ && layout_.servers > 1) join(membership_.cluster, membership_.term);
 }
 
 // Stored first, so that a refusal leaves everything as it was.
@@ -92,7 +93,7 @@ void Replica::send_poll(std::uint32_t peer) {
   peers_[peer].polling = true;
   peers_[peer].fenced_off = false;
   const std::uint64_t copying = lacking_ > applied_ ? std::max(copying_, lacking_) : 0;
-  host_.poll(peer, {rank_, standing(), peers_[peer].answered && !is_sequencer(), copying,
+  host_.poll(peer, {rank_, position(), peers_[peer].answered && !is_sequencer(), copying,
                     applied_ == last() ? prepared_.attempt : 0});
 }
 
@@ -104,7 +105,7 @@ std::uint64_t Replica::after(std::uint64_t version) const {
   return version == 0 ? history_.restored_version().value_or(1) : version + 1;
 }
 
-bool Replica::has_diverged(const Standing& other) const {
+bool Replica::has_diverged(const LogPosition& other) const {
   if (other.cluster == 0 || membership_.cluster == 0 || other.term < membership_.term) return false;
   const std::uint64_t id = history_.id_at(other.last);
   return (is_leading() && other.last > last()) ||
@@ -114,18 +115,18 @@ bool Replica::has_diverged(const Standing& other) const {
 void Replica::on_poll(std::uint64_t ticket, const Poll& poll) {
   Peer& peer = peers_.at(poll.sender);
   if (poll.sender == ClusterLayout::sequencer) peer.fenced_off = true;
-  if (has_diverged(poll.standing)) {
+  if (has_diverged(poll.position)) {
     peer.diverged = is_leading();
-    host_.answer(ticket, {.standing = standing(), .diverged = true});
+    host_.answer(ticket, {.position = position(), .diverged = true});
     return;
   }
   // A recovering rank 0 goes by answers alone, because only those follow its fence.
   if (membership_.cluster != 0) {
     peer.diverged = peer.diverged && !is_leading();
-    peer.standing = poll.standing;
+    peer.position = poll.position;
     peer.heard_at = now_;
     peer.copying = poll.copying;
-    known_commit_ = std::max(known_commit_, poll.standing.commit);
+    known_commit_ = std::max(known_commit_, poll.position.commit);
     advance_commit();
   }
   waiting_.push_back({ticket, poll, now_});
@@ -136,12 +137,12 @@ void Replica::on_poll(std::uint64_t ticket, const Poll& poll) {
 
 bool Replica::is_abandoned(const Poll& poll) const {
   return is_leading() && poll.prepared != 0 && poll.prepared != attempt_ &&
-         poll.standing.last == last();
+         poll.position.last == last();
 }
 
 void Replica::answer_polls() {
   const auto is_due = [&](const WaitingPoll& waiting) {
-    const Standing& theirs = waiting.poll.standing;
+    const LogPosition& theirs = waiting.poll.position;
     return !waiting.poll.may_wait || now_ - waiting.since >= poll_wait_ticks ||
            theirs.last < last() || theirs.commit < membership_.commit ||
            theirs.cluster != membership_.cluster || is_abandoned(waiting.poll);
@@ -151,8 +152,8 @@ void Replica::answer_polls() {
       waiting_.push_back(waiting);
       continue;
     }
-    const std::uint64_t theirs = waiting.poll.standing.last;
-    PollReply reply{.standing = standing(),
+    const std::uint64_t theirs = waiting.poll.position.last;
+    PollReply reply{.position = position(),
                     .leading = is_leading(),
                     .cut = after(theirs) <= log_start_,
                     .keep_after = keep_after_,
@@ -169,13 +170,13 @@ void Replica::on_poll_failed(std::uint32_t peer) {
 }
 
 bool Replica::accept_cluster(const PollReply& reply) {
-  const std::uint64_t theirs = reply.standing.cluster;
+  const std::uint64_t theirs = reply.position.cluster;
   if (is_sequencer()) {
     if (adopted_cluster_ == 0) adopted_cluster_ = theirs;
     return theirs == 0 || theirs == adopted_cluster_;
   }
-  if (reply.leading && (membership_.cluster == 0 || membership_.term < reply.standing.term)) {
-    join(theirs, reply.standing.term);
+  if (reply.leading && (membership_.cluster == 0 || membership_.term < reply.position.term)) {
+    join(theirs, reply.position.term);
   }
   return theirs != 0 && theirs == membership_.cluster;
 }
@@ -187,8 +188,8 @@ void Replica::on_reply(std::uint32_t from, const PollReply& reply) {
   if (from == ClusterLayout::sequencer) peer.diverged = reply.diverged;
   if (reply.diverged || !accept_cluster(reply)) return on_poll_failed(from);
   peer.answered = true;
-  peer.standing = reply.standing;
-  known_commit_ = std::max(known_commit_, reply.standing.commit);
+  peer.position = reply.position;
+  known_commit_ = std::max(known_commit_, reply.position.commit);
   if (reply.leading) {
     follows_sequencer_ = true;
     keep_after_ = reply.keep_after;
@@ -196,13 +197,13 @@ void Replica::on_reply(std::uint32_t from, const PollReply& reply) {
   const std::uint64_t old_last = last();
   take_entries(reply);
   const bool is_best_source = reply.leading || (!follows_sequencer_ && layout_.replicas > 1);
-  if (reply.cut && reply.standing.commit > last() && (is_best_source || is_sequencer())) {
+  if (reply.cut && reply.position.commit > last() && (is_best_source || is_sequencer())) {
     lacking_ = std::max(lacking_, last() + 1);
   }
   advance_commit();
   if (!is_sequencer() && !goal_) goal_ = known_commit_;
   // Anything else waits for the next tick, because it would get the same answer at once.
-  if (last() > old_last || (!is_sequencer() && last() >= reply.standing.last)) send_poll(from);
+  if (last() > old_last || (!is_sequencer() && last() >= reply.position.last)) send_poll(from);
   apply_committed();
   if (reply.abandoned == prepared_.attempt && applied_ == last()) drop_prepared();
   copy_if_lacking();
@@ -213,7 +214,7 @@ void Replica::on_reply(std::uint32_t from, const PollReply& reply) {
 void Replica::take_entries(const PollReply& reply) {
   // An entry that is not committed may be lost with rank 0's disk, and must then not come back.
   const std::uint64_t limit =
-      reply.leading || is_sequencer() ? reply.standing.last : reply.standing.commit;
+      reply.leading || is_sequencer() ? reply.position.last : reply.position.commit;
   std::vector<Entry> fresh;
   for (const Entry& entry : reply.entries) {
     const std::uint64_t end = fresh.empty() ? last() : fresh.back().version;
@@ -235,8 +236,8 @@ void Replica::finish_recovery() {
   if (!is_sequencer() || is_leading()) return;
   std::uint64_t term = 0;
   for (const Peer& peer : std::span(peers_).subspan(1)) {
-    if (!peer.standing || peer.standing->last > last()) return;
-    term = std::max(term, peer.standing->term);
+    if (!peer.position || peer.position->last > last()) return;
+    term = std::max(term, peer.position->term);
   }
   join(adopted_cluster_ != 0 ? adopted_cluster_ : host_.random_id(), term + 1);
   goal_ = last();
@@ -248,8 +249,8 @@ void Replica::advance_commit() {
   // Rank 0 has had whatever any log has, and logs a write only once the one before is committed.
   std::uint32_t copies = is_sequencer() ? 1 : 2;
   for (const Peer& peer : std::span(peers_).subspan(1)) {
-    const bool has_last = peer.standing && peer.standing->last == last() &&
-                          peer.standing->last_id == history_.id_at(last());
+    const bool has_last = peer.position && peer.position->last == last() &&
+                          peer.position->last_id == history_.id_at(last());
     copies += has_last ? 1 : 0;
   }
   if (last() > 0)
@@ -308,7 +309,7 @@ std::uint64_t Replica::needed_after() const {
   for (std::uint32_t rank = 1; rank < layout_.servers; ++rank) {
     if (std::ranges::find(away, rank) != away.end()) continue;
     const Peer& peer = peers_[rank];
-    needed = std::min(needed, peer.standing ? std::max(peer.standing->last, peer.copying) : 0);
+    needed = std::min(needed, peer.position ? std::max(peer.position->last, peer.copying) : 0);
   }
   return needed;
 }

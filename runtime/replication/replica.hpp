@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
+#include "runtime/graph/layout.hpp"
 #include "runtime/replication/history.hpp"
-#include "runtime/replication/layout.hpp"
 
 namespace shoal {
 
@@ -57,6 +57,7 @@ class ReplicaHost {
 class Replica {
  public:
   static constexpr std::uint64_t ticks_per_second = 4;
+  static constexpr std::uint64_t usual_entries_kept = 64;
 
   struct Admission {
     std::uint64_t version = 0;
@@ -65,7 +66,7 @@ class Replica {
 
   /// The log keeps its last `entries_kept` entries, so that their ids outlast a restart.
   Replica(ReplicaHost& host, const ClusterLayout& layout, std::uint32_t rank,
-          const StoredReplica& stored, std::uint64_t entries_kept = 64);
+          const StoredReplica& stored, std::uint64_t entries_kept = usual_entries_kept);
 
   void tick();
 
@@ -89,18 +90,21 @@ class Replica {
   /// Stores how far the log is committed, so that a restart can serve that without its peers.
   void save();
 
+  /// Drops the entries that no server needs. A tick does it too.
+  void cut_log();
+
   [[nodiscard]] ServerState state() const;
-  [[nodiscard]] Standing standing() const;
+  [[nodiscard]] LogPosition position() const;
   [[nodiscard]] std::uint64_t applied() const { return applied_; }
   [[nodiscard]] bool has_heard(std::uint32_t peer) const {
-    return peers_.at(peer).standing.has_value();
+    return peers_.at(peer).position.has_value();
   }
   /// Rank 0: the peers that have not polled for a while.
   [[nodiscard]] std::vector<std::uint32_t> absent() const;
 
  private:
   struct Peer {
-    std::optional<Standing> standing;  // The latest heard.
+    std::optional<LogPosition> position;  // The latest heard.
     std::uint64_t heard_at = 0;
     std::uint64_t copying = 0;
     bool diverged = false;
@@ -122,7 +126,7 @@ class Replica {
   /// The versions beside one of the history's.
   [[nodiscard]] std::uint64_t before(std::uint64_t version) const;
   [[nodiscard]] std::uint64_t after(std::uint64_t version) const;
-  [[nodiscard]] bool has_diverged(const Standing& other) const;
+  [[nodiscard]] bool has_diverged(const LogPosition& other) const;
   [[nodiscard]] bool is_abandoned(const Poll& poll) const;
   [[nodiscard]] std::uint64_t needed_after() const;
 
@@ -135,7 +139,6 @@ class Replica {
   void answer_polls();
   void apply_committed();
   void drop_prepared();
-  void cut_log();
   void copy_if_lacking();
   void join(std::uint64_t cluster, std::uint64_t term);
 

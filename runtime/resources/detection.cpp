@@ -10,7 +10,7 @@
 
 #include "runtime/core/error.hpp"
 #include "runtime/core/machine.hpp"
-#include "runtime/formats/numbers.hpp"
+#include "runtime/core/numbers.hpp"
 
 namespace shoal {
 namespace {

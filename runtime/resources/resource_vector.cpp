@@ -8,8 +8,8 @@
 #include <functional>
 
 #include "runtime/core/error.hpp"
+#include "runtime/core/numbers.hpp"
 #include "runtime/core/text.hpp"
-#include "runtime/formats/numbers.hpp"
 
 namespace shoal {
 namespace {

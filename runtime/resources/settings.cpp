@@ -11,9 +11,9 @@
 #include <vector>
 
 #include "runtime/core/error.hpp"
+#include "runtime/core/file.hpp"
+#include "runtime/core/numbers.hpp"
 #include "runtime/core/text.hpp"
-#include "runtime/formats/numbers.hpp"
-#include "runtime/storage/file.hpp"
 
 namespace shoal {
 namespace {

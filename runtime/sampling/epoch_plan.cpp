@@ -57,7 +57,7 @@ void LoaderOptions::check() const {
   if (batch_size == 0) fail(Errc::invalid_argument, "The batch size must be at least 1.");
   if (rank >= world_size)
     fail(Errc::invalid_argument, "There is no rank {} among {} trainers.", rank, world_size);
-  if (sample.links) std::ignore = sample.links->negatives_for(std::min(batch_size, seeds.size()));
+  if (sample.links) std::ignore = negatives_for(*sample.links, std::min(batch_size, seeds.size()));
 }
 
 std::size_t LoaderOptions::batches() const {
@@ -168,10 +168,10 @@ void draw_pools(const KeyWeights& sources, const KeyWeights& destinations, Sampl
   constexpr std::size_t spares_min = 4096;
   const auto& links = query.options.links;
   if (!links) return;
-  const std::size_t negatives = links->negatives_for(query.seeds.size());
+  const std::size_t negatives = negatives_for(*links, query.seeds.size());
   const bool may_draw_again = links->strict || query.options.time;
   const std::size_t size = negatives + (may_draw_again ? std::max(negatives, spares_min) : 0);
-  const Draws draws = query.key.draws(Purpose::pools);
+  const Draws draws = draws_for(Purpose::pools, query.key);
   query.source_pool = sources.draw(size, draws.with(0));
   query.destination_pool = destinations.draw(size, draws.with(1));
 }

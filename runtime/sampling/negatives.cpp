@@ -24,7 +24,7 @@ class NegativeJob {
         plan_(plan),
         type_(source.schema().edge_types[plan.link_type]),
         links_(query.seeds.size()),
-        best_(options.negatives_for(links_)) {
+        best_(negatives_for(options, links_)) {
     for (std::size_t i = 0; i < links_ && options.strict; ++i)
       own_links_.emplace(query.seeds[i], query.destinations[i]);
   }
@@ -33,7 +33,7 @@ class NegativeJob {
     constexpr std::size_t rounds_max = 14;
     constexpr std::size_t draws_at_once = std::size_t{1} << 18;
     std::vector<std::uint64_t> open = first_keys(best_.size());
-    Draws draws = query_.key.draws(Purpose::negatives);
+    Draws draws = draws_for(Purpose::negatives, query_.key);
     for (std::size_t round = 0; round < rounds_max && !open.empty(); ++round) {
       const std::size_t tries = std::size_t{1} << round;
       const std::vector<std::uint64_t> asked = std::exchange(open, {});
@@ -154,7 +154,7 @@ class NegativeJob {
 LinkEnds with_negatives(Source& source, const SampleQuery& query, const SamplePlan& plan) {
   LinkEnds ends{query.seeds, query.destinations};
   if (const auto& links = query.options.links) {
-    source.control().spend(links->negatives_for(query.seeds.size()) * 8 * sizeof(Key));
+    source.control().spend(negatives_for(*links, query.seeds.size()) * 8 * sizeof(Key));
     NegativeJob(source, query, *links, plan).add_to(ends);
   }
   return ends;

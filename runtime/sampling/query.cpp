@@ -7,7 +7,9 @@
 
 namespace shoal {
 
-std::size_t LinkOptions::negatives_for(std::size_t links) const {
+std::size_t negatives_for(const LinkOptions& options, std::size_t links) {
+  const Negatives negatives = options.negatives;
+  const double amount = options.amount;
   constexpr std::size_t negatives_max = std::size_t{1} << 26;
   if (negatives == Negatives::none) return 0;
   if (!(amount > 0) || (negatives == Negatives::triplet && amount != std::ceil(amount))) {

@@ -12,7 +12,7 @@ namespace shoal {
 struct Sampler::Found {
   std::vector<ReachedNodes> nodes;
   std::vector<FoundEdges> edges;
-  Sieve sieve;
+  EdgeFilter filter;
   Scratch<std::int64_t> limits;
   Scratch<std::uint64_t> trees;
 };
@@ -60,11 +60,11 @@ class Sampler::BatchJob {
   };
 
   void follow_edges() {
-    seeding_ = plant_seeds(source_, query_, plan_, found_.nodes);
+    seeding_ = collect_seeds(source_, query_, plan_, found_.nodes);
     advance();
     bool is_sifted = false;
     for (std::size_t type = 0; type < found_.edges.size(); ++type)
-      is_sifted = is_sifted || !mesh_of(type).is_open();
+      is_sifted = is_sifted || !conditions_of(type).is_open();
     for (std::size_t hop = 0; hop < plan_.hops; ++hop) {
       for (BatchEdges& edges : batch_.edges) edges.per_hop.push_back(0);
       if (!is_sifted)
@@ -81,7 +81,7 @@ class Sampler::BatchJob {
     }
   }
 
-  [[nodiscard]] Sieve::Mesh mesh_of(std::size_t type) const {
+  [[nodiscard]] EdgeFilter::Conditions conditions_of(std::size_t type) const {
     return {seeding_.excluded[type], plan_.times.of_edges[type]};
   }
 
@@ -112,14 +112,14 @@ class Sampler::BatchJob {
       for (std::size_t first = begin; first < end; first += sweep_keys) {
         Hop sweep = sweep_of(type, first, std::min(sweep_keys, end - first));
         sweep.rule = plan_.rules[type][hop];
-        sweep.draws = query_.key.draws(Purpose::batch).with(hop).with(type);
+        sweep.draws = draws_for(Purpose::batch, query_.key).with(hop).with(type);
         use(sweep, first);
       }
     }
   }
 
   void expand(const Hop& sweep, std::size_t first_place) {
-    const Picks picks = found_.sieve.pick(source_, sweep, mesh_of(sweep.edge_type));
+    const Picks picks = found_.filter.pick(source_, sweep, conditions_of(sweep.edge_type));
     const EdgeType& type = schema_.edge_types[sweep.edge_type];
     FoundEdges& out = found_.edges[sweep.edge_type];
     edge_count_ += picks.neighbors.size();
@@ -148,7 +148,7 @@ class Sampler::BatchJob {
       const std::size_t targets = frontiers_[schema_.edge_types[type].destination].end;
       for (std::size_t first = 0; first < targets && !sources.keys().empty(); first += block_keys) {
         const Hop sweep = sweep_of(type, first, std::min(block_keys, targets - first));
-        const Picks picks = found_.sieve.pick(source_, sweep, mesh_of(type));
+        const Picks picks = found_.filter.pick(source_, sweep, conditions_of(type));
         for (std::size_t i = 0; i < picks.ends.size(); ++i) {
           for (std::size_t edge = picks.begin_of(i); edge < picks.ends[i]; ++edge) {
             const auto place = sources.find(picks.neighbors[edge]);

@@ -8,7 +8,7 @@
 namespace shoal {
 namespace {
 
-struct Planter {
+struct SeedCollector {
   Source& source;
   const SampleQuery& query;
   const SamplePlan& plan;
@@ -35,7 +35,7 @@ struct Planter {
     return places;
   }
 
-  void plant_nodes() {
+  void add_nodes() {
     const std::span seeds(query.seeds);
     source.require_nodes(plan.seed_type, seeds);
     if (plan.is_disjoint) {
@@ -48,7 +48,7 @@ struct Planter {
     }
   }
 
-  void plant_links() {
+  void add_links() {
     const EdgeType& type = source.schema().edge_types[plan.link_type];
     const LinkEnds ends = with_negatives(source, query, plan);
     const auto admit = [&](std::size_t node_type, std::vector<Key> keys) {
@@ -90,21 +90,21 @@ struct Planter {
 
 }  // namespace
 
-Seeding plant_seeds(Source& source, const SampleQuery& query, const SamplePlan& plan,
-                    std::vector<ReachedNodes>& nodes) {
+Seeding collect_seeds(Source& source, const SampleQuery& query, const SamplePlan& plan,
+                      std::vector<ReachedNodes>& nodes) {
   plan.check_inputs(query.seeds.size(), query.destinations.size(), query.times.size());
   if (const auto& time = query.options.time)
     check_seed_times(source.schema(), *time, plan.times, query.times);
-  Planter planter{source, query, plan, nodes};
-  planter.seeding.excluded.resize(source.schema().edge_types.size());
+  SeedCollector collector{source, query, plan, nodes};
+  collector.seeding.excluded.resize(source.schema().edge_types.size());
   if (plan.is_around_links) {
-    planter.plant_links();
-    planter.exclude_links();
+    collector.add_links();
+    collector.exclude_links();
   } else {
-    planter.plant_nodes();
+    collector.add_nodes();
   }
-  if (plan.is_temporal) planter.set_times();
-  return std::move(planter.seeding);
+  if (plan.is_temporal) collector.set_times();
+  return std::move(collector.seeding);
 }
 
 }  // namespace shoal

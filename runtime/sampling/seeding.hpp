@@ -2,9 +2,9 @@
 
 #include <vector>
 
+#include "runtime/sampling/edge_filter.hpp"
 #include "runtime/sampling/reached_nodes.hpp"
 #include "runtime/sampling/sample_plan.hpp"
-#include "runtime/sampling/sieve.hpp"
 
 namespace shoal {
 
@@ -19,7 +19,7 @@ struct Seeding {
 
 /// Makes the seeds the first of `nodes`, which are by type. Around links, they are the ends of the
 /// links and of their negatives: each a tree if disjoint, and otherwise once, in order of key.
-[[nodiscard]] Seeding plant_seeds(Source& source, const SampleQuery& query, const SamplePlan& plan,
-                                  std::vector<ReachedNodes>& nodes);
+[[nodiscard]] Seeding collect_seeds(Source& source, const SampleQuery& query,
+                                    const SamplePlan& plan, std::vector<ReachedNodes>& nodes);
 
 }  // namespace shoal

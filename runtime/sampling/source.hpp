@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "runtime/core/buffer_pool.hpp"
+#include "runtime/graph/layout.hpp"
 #include "runtime/graph/listed_keys.hpp"
-#include "runtime/replication/layout.hpp"
 #include "runtime/sampling/edge_picker.hpp"
 #include "runtime/sampling/query.hpp"
 

@@ -140,8 +140,7 @@ bool uses_own_times(const Schema& schema, const TimeOptions& time, const TimeTab
          are_all_dates(schema, tables);
 }
 
-void refuse_unused_dates(const Schema& schema, const TimeOptions& time, const TimeTables& tables,
-                         std::size_t edge_type) {
+void refuse_unused_dates(const Schema& schema, const TimeOptions& time, std::size_t edge_type) {
   const EdgeType& edges = schema.edge_types[edge_type];
   const std::string name = edges.name.to_string();
   if (edges.next_edge_id == 0 || std::ranges::count(time.timeless, name) > 0) return;

@@ -26,8 +26,7 @@ void check_seed_times(const Schema& schema, const TimeOptions& time, const TimeT
                                   const TimeTables& tables, std::size_t edge_type);
 
 /// Throws if a type that time does not limit has dates, unless the options name it as timeless.
-void refuse_unused_dates(const Schema& schema, const TimeOptions& time, const TimeTables& tables,
-                         std::size_t edge_type);
+void refuse_unused_dates(const Schema& schema, const TimeOptions& time, std::size_t edge_type);
 
 /// The unit for dates that are given as the seeds' times. Throws if the times that they would be
 /// compared with may not be dates.

@@ -20,17 +20,22 @@ double Backlog::pressure(const Snapshot& current) const {
       static_cast<double>(std::max(in_memory, logged_bytes)) / static_cast<double>(budget));
 }
 
-SnapshotPtr compact(const Snapshot& snapshot, const SegmentSet& retired, SegmentWriter& writer,
-                    CoreBudget& cores, Control& control) {
+std::shared_ptr<const Partition> NewSegment::take(const Partition& partition, const Schema& schema,
+                                                  const Partitioner& partitioner,
+                                                  Control& control) const {
+  control.checkpoint();
+  auto flat = std::make_shared<Partition>(flatten(partition, schema, partitioner));
+  store_columns(*flat, retired, writer, control);
+  return flat;
+}
+
+SnapshotPtr compact(const Snapshot& snapshot, SegmentWriter& writer) {
+  const NewSegment segment{writer, segments_to_retire(snapshot)};
+  Control control;
   Snapshot::Partitions partitions;
-  for (const auto& partition : snapshot.partitions()) {
-    const std::scoped_lock core(cores);
-    control.checkpoint();
-    auto flat =
-        std::make_shared<Partition>(flatten(*partition, snapshot.schema(), snapshot.partitioner()));
-    store_columns(*flat, retired, writer, control);
-    partitions.push_back(std::move(flat));
-  }
+  for (const auto& partition : snapshot.partitions())
+    partitions.push_back(
+        segment.take(*partition, snapshot.schema(), snapshot.partitioner(), control));
   writer.finish();
   return std::make_shared<Snapshot>(snapshot.version(), snapshot.schema(), std::move(partitions));
 }

@@ -2,7 +2,6 @@
 
 #include <map>
 
-#include "runtime/core/core_budget.hpp"
 #include "runtime/storage/placement.hpp"
 
 namespace shoal {
@@ -24,10 +23,20 @@ class Backlog {
   std::map<std::uint64_t, std::uint64_t> bytes_by_version_;
 };
 
-/// The same version with no overlays, and every column in a segment. Holds one of `cores` for a
-/// partition at a time, and finishes the writer.
-[[nodiscard]] SnapshotPtr compact(const Snapshot& snapshot, const SegmentSet& retired,
-                                  SegmentWriter& writer, CoreBudget& cores, Control& control);
+/// The segment that the shards fill together for one version. It outlives their work.
+struct NewSegment {
+  SegmentWriter& writer;
+  SegmentSet retired;  ///< Their columns move into it too.
+
+  /// The partition with its layers merged, and every column in a segment that stays.
+  [[nodiscard]] std::shared_ptr<const Partition> take(const Partition& partition,
+                                                      const Schema& schema,
+                                                      const Partitioner& partitioner,
+                                                      Control& control) const;
+};
+
+/// The same version with no overlays and every column in a segment, made on this thread.
+[[nodiscard]] SnapshotPtr compact(const Snapshot& snapshot, SegmentWriter& writer);
 
 /// `current` with the layers that it has kept from `source` replaced by their compacted form.
 /// The writes between the two must have been appends that left those layers frozen.

@@ -13,7 +13,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view next_name = "manifest.next";
-constexpr std::string_view prepared_name = "manifest.prepared";
 constexpr std::string_view lock_name = "lock";
 constexpr std::string_view segment_extension = ".segment";
 
@@ -101,16 +100,26 @@ void Directory::store(std::string_view name, const Manifest& manifest) {
     remove_unused_segments();  // A retry may need the new segment's space.
     throw;
   }
-  try {
-    sync_directory(path_);
-  } catch (const Error& error) {
-    fail_in_doubt(error, manifest.snapshot->version());
-  }
+  sync_names(manifest.snapshot->version());
+}
+
+void Directory::sync_names(std::uint64_t version) try {
+  sync_directory(path_);
+} catch (const Error& error) {
+  fail_in_doubt(error, version);
 }
 
 void Directory::commit(const SnapshotPtr& snapshot, std::uint64_t format) {
   const Manifest next{snapshot, manifest_.next_segment_id, format};
-  store(manifest_name, next);
+  // Writing nothing, a full disk cannot stop a bulk write that is logged already.
+  if (prepared_ && prepared_->snapshot == snapshot && prepared_->format == format &&
+      prepared_->next_segment_id == next.next_segment_id) {
+    fs::rename(path_ / prepared_name, path_ / manifest_name);
+    prepared_.reset();
+    sync_names(snapshot->version());
+  } else {
+    store(manifest_name, next);
+  }
   manifest_ = next;
   if (prepared_ && prepared_->snapshot->version() <= snapshot->version()) withdraw();
   remove_unused_segments();
@@ -130,7 +139,7 @@ void Directory::withdraw() {
 }
 
 void Directory::fail_in_doubt(const Error& cause, std::uint64_t version) {
-  doubt();
+  in_doubt_ = true;
   fail(Errc::outcome_unknown,
        "{} The write may or may not last: open the graph again and look for version {}.",
        cause.what(), version);

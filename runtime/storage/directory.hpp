@@ -12,6 +12,7 @@
 namespace shoal {
 
 inline constexpr std::string_view manifest_name = "manifest";
+inline constexpr std::string_view prepared_name = "manifest.prepared";
 inline constexpr std::string_view log_name = "log";
 
 /// Reads a manifest of `directory`, and maps its segments. Works beside a writer.
@@ -41,12 +42,12 @@ class Directory {
 
   /// Refuses all later writes, and throws Errc::outcome_unknown.
   [[noreturn]] void fail_in_doubt(const Error& cause, std::uint64_t version);
-  void doubt() { in_doubt_ = true; }
 
   void remove_unused_segments() const noexcept;
 
  private:
   void store(std::string_view name, const Manifest& manifest);
+  void sync_names(std::uint64_t version);
 
   std::filesystem::path path_;
   WriterLock lock_;

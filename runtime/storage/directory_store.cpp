@@ -1,156 +1,149 @@
-#include <filesystem>
-#include <map>
-#include <memory>
-#include <string>
-
-#include "runtime/graph/apply_write.hpp"
-#include "runtime/graph/write_batch.hpp"
+#include "runtime/storage/compaction.hpp"
 #include "runtime/storage/directory.hpp"
+#include "runtime/storage/read_graph.hpp"
+#include "runtime/storage/record_codec.hpp"
 #include "runtime/storage/store.hpp"
-#include "runtime/storage/write_codec.hpp"
-#include "runtime/storage/write_log.hpp"
 
 namespace shoal {
 namespace {
 
 namespace fs = std::filesystem;
 
-using Records = std::map<std::uint64_t, std::string>;
-
-/// Applies the records that came after `snapshot`.
-SnapshotPtr replay(SnapshotPtr snapshot, const Records& records, const fs::path& log) {
-  WriteBatch batch;
-  const auto flush = [&] {
-    if (batch.writes() > 0) snapshot = apply_write(*snapshot, batch.joined(), batch.writes());
-    batch = {};
-  };
-  std::uint64_t version = snapshot->version();
-  for (auto record = records.upper_bound(version); record != records.end(); ++record) {
-    if (record->first != ++version) {
-      fail_damaged(log, fmt::format("it lacks the write of version {}", version));
-    }
-    const Write write = decode_write(record->second);
-    const bool waits = WriteBatch::accepts(snapshot->schema(), write);
-    if (!waits) flush();
-    batch.add(write);
-    if (!waits || batch.full()) flush();
-  }
-  flush();
-  return snapshot;
-}
-
-void require_whole(const Manifest& manifest, const fs::path& directory) {
-  if (!is_server_format(manifest.format)) return;
-  fail(Errc::wrong_cluster,
-       "{} holds one server's share of a cluster. Start it with `shoal serve`, and name the graph "
-       "by its shoal:// address.",
-       printable(directory.string()));
-}
-
-class ReadOnlyDirectory final : public Store {
+class DirectoryStore final : public Store {
  public:
-  explicit ReadOnlyDirectory(fs::path directory)
-      : directory_(std::move(directory)), manifest_(read_manifest(directory_)) {
-    require_whole(manifest_, directory_);
-  }
-
-  [[nodiscard]] std::uint32_t partitions() const override {
-    return manifest_.snapshot->partitioner().count();
-  }
-
-  SnapshotPtr latest() override {
-    const fs::path log = directory_ / log_name;
-    if (manifest_.format == 1) manifest_ = read_manifest(directory_);
-    if (manifest_.format == 1) return manifest_.snapshot;
-    // The log is read before the manifest that counts: a writer cuts it only after storing one
-    // that covers the cut.
-    const Records records = WriteLog(log, WriteLog::Mode::read).records();
-    manifest_ = read_manifest(directory_);
-    return replay(manifest_.snapshot, records, log);
-  }
-
-  void require_writable() const override { refuse(); }
-  std::unique_ptr<SegmentWriter> begin_segment() override { refuse(); }
-  void append(std::uint64_t /*version*/, const Write& /*write*/) override { refuse(); }
-  void commit(const SnapshotPtr& /*snapshot*/) override { refuse(); }
-
- private:
-  [[noreturn]] void refuse() const {
-    fail(Errc::read_only, "{} was opened read-only.", printable(directory_.string()));
-  }
-
-  fs::path directory_;
-  Manifest manifest_;
-};
-
-class WritableDirectory final : public Store {
- public:
-  WritableDirectory(const fs::path& path, std::uint32_t partitions)
+  /// If it `takes_any_partitions`, the layout's are only for a new graph.
+  DirectoryStore(const fs::path& path, const Identity& wanted, bool takes_any_partitions)
       // A new graph starts as an empty one of format 1, and is upgraded like any other.
-      : directory_(path, {Snapshot::empty(partitions), 1, 1}),
+      : directory_(path, {Snapshot::empty(wanted.layout.partitions), 1, 1}),
+        is_new_(!exists(directory_.path() / manifest_name)),
         log_(directory_.path() / log_name,
-             manifest().format == 1 ? WriteLog::Mode::create : WriteLog::Mode::write) {
-    require_whole(manifest(), directory_.path());
-    if (manifest().format == 1 && !log_.records().empty())
-      fail_damaged(directory_.path() / manifest_name, "it is missing, or older than the log");
-    // Before anything is logged that an earlier release would misread.
-    if (manifest().format != embedded_format) commit(manifest().snapshot);
+             manifest().format == 1 ? WriteLog::Mode::create : WriteLog::Mode::write),
+        identity_(is_new_ ? wanted
+                  : manifest().has_records()
+                      ? read_identity(log_.header())
+                      : Identity{{1, 1, checkpoint()->partitioner().count()}}) {
+    if (takes_any_partitions) {
+      require_whole_graph(identity_.layout.servers, directory_.path());
+    } else {
+      require_place(wanted);
+    }
+    if (manifest().format != directory_format) upgrade();
     directory_.remove_unused_segments();
   }
 
-  [[nodiscard]] std::uint32_t partitions() const override {
-    return manifest().snapshot->partitioner().count();
-  }
-
-  SnapshotPtr latest() override {
-    const Records records = log_.records();
-    for (const auto& [version, record] : records) backlog_.add(version, record.size());
-    backlog_.cut_through(manifest().snapshot->version());
-    return replay(manifest().snapshot, records, directory_.path() / log_name);
-  }
-
+  [[nodiscard]] SnapshotPtr checkpoint() const override { return manifest().snapshot; }
   void require_writable() const override { directory_.require_writable(); }
   std::unique_ptr<SegmentWriter> begin_segment() override { return directory_.begin_segment(); }
+  void commit(const SnapshotPtr& snapshot) override {
+    directory_.commit(snapshot, directory_format);
+  }
 
-  void append(std::uint64_t version, const Write& write) override {
-    require_writable();
-    const std::string record = encode_write(write);
+  void prepare(const SnapshotPtr& snapshot, std::uint64_t attempt) override {
+    directory_.prepare(snapshot, attempt);
+  }
+  void withdraw() override { directory_.withdraw(); }
+  [[nodiscard]] SnapshotPtr prepared() const override {
+    return directory_.prepared().value_or(Manifest{}).snapshot;
+  }
+
+  [[nodiscard]] bool has_log() const override { return true; }
+
+  [[nodiscard]] StoredReplica load() const override {
+    StoredReplica stored{identity_.membership, checkpoint()->version()};
+    if (const auto& waiting = directory_.prepared())
+      stored.prepared = {waiting->token, waiting->snapshot->version()};
+    for (std::uint64_t next = 1;;) {
+      const auto entries = read(next, WriteLog::no_limit);
+      if (entries.empty()) return stored;
+      for (const Entry& entry : entries) {
+        // A cut failed, before a copy of a later version.
+        if (entry.version > next) stored.log.clear();
+        const std::uint64_t due = std::max(next, stored.checkpoint + 1);
+        if (entry.version > due && !entry.restores)
+          fail_damaged(log_path(), fmt::format("it lacks the write of version {}", due));
+        stored.log.push_back(entry);
+        next = entry.version + 1;
+      }
+    }
+  }
+
+  void save(const Membership& membership) override {
+    log_.set_header(encode_identity({identity_.layout, identity_.rank, membership}));
+    identity_.membership = membership;
+  }
+
+  void append(std::span<const Entry> entries) override {
+    std::vector<std::string_view> records;
+    records.reserve(entries.size());
+    for (const Entry& entry : entries) records.push_back(entry.record.chars());
     try {
-      log_.append(version, {record});
+      log_.append(entries[0].version, records);
     } catch (const Error& error) {
       if (error.code() != Errc::outcome_unknown) throw;
-      directory_.fail_in_doubt(error, version);
+      directory_.fail_in_doubt(error, entries.back().version);
     }
-    backlog_.add(version, record.size());
   }
 
-  void commit(const SnapshotPtr& snapshot) override {
-    directory_.commit(snapshot, embedded_format);
-    if (backlog_.empty()) return;
-    backlog_.cut_through(snapshot->version());
-    try {
-      log_.cut_through(snapshot->version());
-    } catch (...) {
-      // The version is safe in the manifest, and replay passes over the rows that are left.
-      if (current_error().code() == Errc::outcome_unknown) directory_.doubt();
-    }
+  [[nodiscard]] std::vector<Entry> read(std::uint64_t first, std::uint64_t last) const override {
+    std::vector<Entry> entries;
+    for (const auto& [version, record] : log_.records(first, last, 4 * mebibyte))
+      entries.push_back(read_entry(version, Buffer::copy_of(record)));
+    return entries;
   }
+
+  void cut_through(std::uint64_t version) override { log_.cut_through(version); }
 
  private:
   [[nodiscard]] const Manifest& manifest() const { return directory_.manifest(); }
+  [[nodiscard]] fs::path log_path() const { return directory_.path() / log_name; }
+
+  void require_place(const Identity& wanted) const {
+    if (identity_.layout == wanted.layout && identity_.rank == wanted.rank) return;
+    const std::string path = printable(directory_.path().string());
+    if (identity_.layout.servers == 1 && wanted.layout.servers > 1) {
+      fail(Errc::wrong_cluster,
+           "{} holds a whole graph, as an embedded graph's directory does. Serve it alone, or give "
+           "this server a new directory and copy the graph in with `shoal restore`.",
+           path);
+    }
+    fail(Errc::wrong_cluster,
+         "{} belongs to rank {} with {}, not to rank {} with {}. Start it as it was made; to "
+         "resize a cluster, back it up and restore it into a new one.",
+         path, identity_.rank, identity_.layout.to_string(), wanted.rank,
+         wanted.layout.to_string());
+  }
+
+  /// Each step leaves a whole graph of the earlier format, until the last one.
+  void upgrade() {
+    if (!manifest().has_records()) {
+      const auto rows = log_.records();
+      if (manifest().format == 1 && !rows.empty())
+        fail_damaged(directory_.path() / manifest_name, "it is missing, or older than the log");
+      directory_.remove_unused_segments();  // An earlier try may have left one.
+      if (const SnapshotPtr newest = replay(manifest(), rows, log_path()); newest != checkpoint()) {
+        directory_.commit(compact(*newest, *begin_segment()), manifest().format);
+      }
+      if (!rows.empty()) log_.cut_through(WriteLog::no_limit);
+      save({});
+    }
+    commit(checkpoint());
+  }
 
   Directory directory_;
+  bool is_new_;
   WriteLog log_;
+  Identity identity_;
 };
 
 }  // namespace
 
-std::unique_ptr<Store> open_directory(const fs::path& directory, std::uint32_t partitions) {
-  return std::make_unique<WritableDirectory>(directory, partitions);
+std::unique_ptr<Store> open_server_directory(const fs::path& directory, const ClusterLayout& layout,
+                                             std::uint32_t rank) {
+  return std::make_unique<DirectoryStore>(directory, Identity{layout, rank}, false);
 }
 
-std::unique_ptr<Store> open_directory_read_only(const fs::path& directory) {
-  return std::make_unique<ReadOnlyDirectory>(fs::absolute(directory));
+std::unique_ptr<Store> open_directory(const fs::path& directory, std::uint32_t partitions) {
+  return std::make_unique<DirectoryStore>(directory, Identity{{1, 1, partitions}}, true);
 }
 
 }  // namespace shoal

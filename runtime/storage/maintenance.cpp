@@ -5,9 +5,9 @@
 
 #include <map>
 
-#include "runtime/storage/file.hpp"
+#include "runtime/core/file.hpp"
+#include "runtime/core/replacement.hpp"
 #include "runtime/storage/placement.hpp"
-#include "runtime/storage/replacement.hpp"
 #include "runtime/storage/store.hpp"
 
 namespace shoal {

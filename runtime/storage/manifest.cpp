@@ -8,8 +8,8 @@
 
 #include "messages/message.hpp"
 #include "runtime/core/error.hpp"
+#include "runtime/core/file.hpp"
 #include "runtime/core/wire.hpp"
-#include "runtime/storage/file.hpp"
 #include "runtime/storage/schema_codec.hpp"
 
 namespace shoal {
@@ -192,9 +192,9 @@ Manifest decode_manifest(std::string_view bytes, const std::filesystem::path& pa
   Header header{.magic = {}};
   bytes.remove_prefix(bytes.copy(reinterpret_cast<char*>(&header), sizeof header));
   const bool is_manifest = header.magic == Header().magic;
-  if (is_manifest && header.format > server_format) {
+  if (is_manifest && header.format > directory_format) {
     fail(Errc::unsupported, "{} has format {}, and this release reads up to {}. Upgrade Shoal.",
-         printable(path.string()), header.format, server_format);
+         printable(path.string()), header.format, directory_format);
   }
   if (!is_manifest || header.format == 0 || header.checksum != checksum(bytes)) {
     fail_damaged(path, "it fails its checksum");

@@ -8,21 +8,18 @@
 
 namespace shoal {
 
-/// The versions of the directory format that this release writes: for a whole graph, and for one
-/// server's share of it.
-inline constexpr std::uint32_t embedded_format = 4;
-inline constexpr std::uint32_t server_format = 5;
-
-[[nodiscard]] constexpr bool is_server_format(std::uint64_t format) {
-  return format == 3 || format == server_format;
-}
+/// The version of the directory format that this release writes. See docs/storage.md.
+inline constexpr std::uint32_t directory_format = 5;
 
 /// What a manifest file holds.
 struct Manifest {
   SnapshotPtr snapshot;
   std::uint64_t next_segment_id = 1;
-  std::uint64_t format = embedded_format;  ///< Format 1 has no log.
-  std::uint64_t token = 0;                 ///< Names a version that is prepared but not committed.
+  std::uint64_t format = directory_format;  ///< Format 1 has no log.
+  std::uint64_t token = 0;                  ///< Names a version that is prepared but not committed.
+
+  /// Whether its log has an identity and Records. That of formats 2 and 4 has bare writes.
+  [[nodiscard]] bool has_records() const { return format == 3 || format >= 5; }
 };
 
 /// The bytes of the file. The snapshot has no overlays, and every column in a segment file.

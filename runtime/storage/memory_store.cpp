@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "runtime/storage/store.hpp"
 
 namespace shoal {
@@ -5,23 +7,35 @@ namespace {
 
 class MemoryStore final : public Store {
  public:
-  explicit MemoryStore(std::uint32_t partitions) : latest_(Snapshot::empty(partitions)) {}
+  explicit MemoryStore(std::uint32_t partitions) : checkpoint_(Snapshot::empty(partitions)) {}
 
-  [[nodiscard]] std::uint32_t partitions() const override { return latest_->partitioner().count(); }
-  SnapshotPtr latest() override { return latest_; }
-  std::unique_ptr<SegmentWriter> begin_segment() override { return make_memory_writer(); }
+  [[nodiscard]] SnapshotPtr checkpoint() const override { return checkpoint_; }
   void require_writable() const override {}
-  void append(std::uint64_t version, const Write& write) override {
-    backlog_.add(version, write.bytes);
-  }
+  std::unique_ptr<SegmentWriter> begin_segment() override { return make_memory_writer(); }
 
   void commit(const SnapshotPtr& snapshot) override {
-    latest_ = snapshot;
-    backlog_.cut_through(snapshot->version());
+    checkpoint_ = snapshot;
+    withdraw();
   }
+  void prepare(const SnapshotPtr& snapshot, std::uint64_t /*attempt*/) override {
+    prepared_ = snapshot;
+  }
+  void withdraw() override { prepared_ = nullptr; }
+  [[nodiscard]] SnapshotPtr prepared() const override { return prepared_; }
+
+  [[nodiscard]] bool has_log() const override { return false; }
+  [[nodiscard]] StoredReplica load() const override { return {}; }
+  void save(const Membership& /*membership*/) override {}
+  void append(std::span<const Entry> /*entries*/) override {}
+  [[nodiscard]] std::vector<Entry> read(std::uint64_t /*first*/,
+                                        std::uint64_t /*last*/) const override {
+    return {};
+  }
+  void cut_through(std::uint64_t /*version*/) override {}
 
  private:
-  SnapshotPtr latest_;
+  SnapshotPtr checkpoint_;
+  SnapshotPtr prepared_;
 };
 
 }  // namespace

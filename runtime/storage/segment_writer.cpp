@@ -5,8 +5,8 @@
 
 #include <mutex>
 
+#include "runtime/core/file.hpp"
 #include "runtime/core/text.hpp"
-#include "runtime/storage/file.hpp"
 
 namespace shoal {
 namespace {

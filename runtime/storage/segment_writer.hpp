@@ -4,8 +4,8 @@
 #include <memory>
 #include <string_view>
 
+#include "runtime/core/column.hpp"
 #include "runtime/core/control.hpp"
-#include "runtime/storage/column.hpp"
 
 namespace shoal {
 

@@ -2,53 +2,63 @@
 
 #include <filesystem>
 #include <memory>
+#include <span>
 
-#include "runtime/graph/write.hpp"
-#include "runtime/storage/compaction.hpp"
+#include "runtime/graph/layout.hpp"
+#include "runtime/graph/snapshot.hpp"
+#include "runtime/replication/protocol.hpp"
+#include "runtime/storage/segment_writer.hpp"
 
 namespace shoal {
 
-/// Where a graph's versions are kept. One thread uses a store at a time.
+/// Where one server keeps its share of a graph: a checkpoint in segments, and the log of the writes
+/// since. Every change is atomic and durable. After any error but Errc::outcome_unknown, nothing
+/// has changed. One thread uses a store at a time.
 class Store {
  public:
   virtual ~Store() = default;
 
-  [[nodiscard]] virtual std::uint32_t partitions() const = 0;
+  /// The newest version that is wholly in segments.
+  [[nodiscard]] virtual SnapshotPtr checkpoint() const = 0;
 
-  /// The newest version, with the log replayed. A store in memory keeps no log.
-  [[nodiscard]] virtual SnapshotPtr latest() = 0;
-
-  /// Throws if the store takes no writes.
+  /// Throws if the store takes no more changes.
   virtual void require_writable() const = 0;
 
   /// A writer for the columns of a version.
   [[nodiscard]] virtual std::unique_ptr<SegmentWriter> begin_segment() = 0;
 
-  // These two are atomic and durable. After any error but Errc::outcome_unknown, nothing changed.
-
-  /// Logs the write that makes the next version.
-  virtual void append(std::uint64_t version, const Write& write) = 0;
-
-  /// Stores a version whole, and cuts the log up to it. It is the next version, or a logged one.
-  /// It has no overlays, and its columns come from finished writers of this store.
+  /// Replaces the checkpoint. The snapshot has no overlays, and its columns come from finished
+  /// writers of this store.
   virtual void commit(const SnapshotPtr& snapshot) = 0;
 
-  [[nodiscard]] const Backlog& backlog() const { return backlog_; }
+  /// Keeps such a snapshot beside the checkpoint, until commit() or withdraw().
+  virtual void prepare(const SnapshotPtr& snapshot, std::uint64_t attempt) = 0;
+  virtual void withdraw() = 0;
+  [[nodiscard]] virtual SnapshotPtr prepared() const = 0;
 
- protected:
-  Backlog backlog_;
+  /// If not, entries need no record, and none can be read back.
+  [[nodiscard]] virtual bool has_log() const = 0;
+  /// Reads and verifies the whole log.
+  [[nodiscard]] virtual StoredReplica load() const = 0;
+
+  // See ReplicaHost.
+  virtual void save(const Membership& membership) = 0;
+  virtual void append(std::span<const Entry> entries) = 0;
+  [[nodiscard]] virtual std::vector<Entry> read(std::uint64_t first, std::uint64_t last) const = 0;
+  virtual void cut_through(std::uint64_t version) = 0;
 };
 
 /// A graph that lasts as long as the process.
 [[nodiscard]] std::unique_ptr<Store> make_memory_store(std::uint32_t partitions);
 
-/// Takes the directory's one writer's lock, or throws Errc::locked naming the holder.
-/// Creates a missing directory, and a graph with `partitions` in an empty one.
+/// Takes the directory's one writer's lock, or throws Errc::locked naming the holder. Creates a
+/// missing directory, upgrades an earlier format, and refuses another rank's or layout's.
+[[nodiscard]] std::unique_ptr<Store> open_server_directory(const std::filesystem::path& directory,
+                                                           const ClusterLayout& layout,
+                                                           std::uint32_t rank);
+
+/// The same for a graph on one server. `partitions` is only for a new one.
 [[nodiscard]] std::unique_ptr<Store> open_directory(const std::filesystem::path& directory,
                                                     std::uint32_t partitions);
-
-/// Takes no lock and writes nothing, so it works beside a writer and without write permission.
-[[nodiscard]] std::unique_ptr<Store> open_directory_read_only(
-    const std::filesystem::path& directory);
 
 }  // namespace shoal

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "runtime/graph/write.hpp"
+#include "runtime/writes/write.hpp"
 
 namespace shoal {
 

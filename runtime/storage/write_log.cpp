@@ -6,9 +6,9 @@
 #include <xxhash.h>
 
 #include "runtime/core/error.hpp"
+#include "runtime/core/file.hpp"
 #include "runtime/core/fork.hpp"
 #include "runtime/core/text.hpp"
-#include "runtime/storage/file.hpp"
 
 namespace shoal {
 namespace {
@@ -35,7 +35,12 @@ WriteLog::WriteLog(std::filesystem::path path, Mode mode)
   const std::string escaped =
       absl::StrReplaceAll(path_.string(), {{"%", "%25"}, {"?", "%3f"}, {"#", "%23"}});
   // A reader leaves SQLite's shared memory alone, unless a copy of the directory lost that file.
-  const bool passive = mode == Mode::read && exists(std::filesystem::path(path_.string() + "-shm"));
+  // Nor can SQLite read so if a writer died between the header of its WAL and the first frame.
+  constexpr std::uintmax_t wal_header_bytes = 32;
+  std::error_code no_wal;
+  const bool passive =
+      mode == Mode::read && std::filesystem::exists(path_.string() + "-shm") &&
+      std::filesystem::file_size(path_.string() + "-wal", no_wal) != wal_header_bytes;
   const std::string uri = "file://" + escaped + (passive ? "?readonly_shm=1" : "");
   const int access =
       mode == Mode::read ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE;
@@ -120,9 +125,9 @@ void WriteLog::check_commit(int status) const {
   check(status);
 }
 
-std::map<std::uint64_t, std::string> WriteLog::records(std::uint64_t first, std::uint64_t last,
-                                                       std::uint64_t bytes_max) const {
-  std::map<std::uint64_t, std::string> all;
+WriteLog::Rows WriteLog::records(std::uint64_t first, std::uint64_t last,
+                                 std::uint64_t bytes_max) const {
+  Rows all;
   const Statement select = prepare(fmt::format("SELECT version, checksum, record FROM writes WHERE "
                                                "version BETWEEN {} AND {} ORDER BY version",
                                                first, last)

@@ -20,6 +20,9 @@ class WriteLog {
  public:
   static constexpr std::uint64_t no_limit = std::numeric_limits<std::int64_t>::max();
 
+  /// By version.
+  using Rows = std::map<std::uint64_t, std::string>;
+
   enum class Mode : std::uint8_t { read, write, create };
 
   /// Reading changes no file, and needs no write permission.
@@ -35,9 +38,8 @@ class WriteLog {
 
   /// The records from `first` to `last`, as of one moment, up to the one that passes `bytes_max`.
   /// Throws Errc::damaged if one fails its checksum.
-  [[nodiscard]] std::map<std::uint64_t, std::string> records(
-      std::uint64_t first = 1, std::uint64_t last = no_limit,
-      std::uint64_t bytes_max = no_limit) const;
+  [[nodiscard]] Rows records(std::uint64_t first = 1, std::uint64_t last = no_limit,
+                             std::uint64_t bytes_max = no_limit) const;
 
   /// Fails as append does.
   void cut_through(std::uint64_t version);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/storage/file.hpp"
+#include "runtime/core/file.hpp"
 
 namespace shoal {
 

@@ -6,12 +6,12 @@
 #include <string>
 #include <string_view>
 
-#include "runtime/formats/block_codec.hpp"
-#include "runtime/formats/matrix_file.hpp"
 #include "runtime/formats/npy.hpp"
-#include "runtime/formats/sequence_file.hpp"
-#include "runtime/formats/stored_block.hpp"
 #include "runtime/matrix/matrix_merge.hpp"
+#include "runtime/matrix_files/block_codec.hpp"
+#include "runtime/matrix_files/matrix_file.hpp"
+#include "runtime/matrix_files/sequence_file.hpp"
+#include "runtime/matrix_files/stored_block.hpp"
 
 // Any bytes, read as a binary matrix and merged, must give a result or an Error. The first byte
 // picks what stands before the rest, so that the fuzzer need not guess a header.

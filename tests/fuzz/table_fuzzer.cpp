@@ -6,9 +6,9 @@
 #include <string>
 #include <string_view>
 
-#include "runtime/graph/write_check.hpp"
+#include "runtime/core/file.hpp"
 #include "runtime/loading/load.hpp"
-#include "runtime/storage/file.hpp"
+#include "runtime/writes/write_check.hpp"
 
 // Any bytes, loaded as text, must give a well-formed write or an Error that blames the file. The
 // first three bytes pick the kind of file, what stands before the rest, and the flags. A form feed

@@ -1,4 +1,5 @@
-// Preloaded into a test's process, to make one later fsync fail, or one write find the disk full.
+// Preloaded into a test's process, to make one later fsync fail or end the process, or one write
+// find the disk full.
 
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -10,6 +11,7 @@ namespace {
 
 std::atomic<long> fsyncs_left{0};
 std::atomic<long> writes_left{0};
+std::atomic<long> fsyncs_to_live{0};
 
 int failure(int cause) {
   errno = cause;
@@ -22,8 +24,10 @@ extern "C" {
 
 void fail_fsync(int nth) { fsyncs_left = nth; }
 void fail_write(int nth) { writes_left = nth; }
+void die_at_fsync(int nth) { fsyncs_to_live = nth; }
 
 int fsync(int file) {
+  if (--fsyncs_to_live == 0) _exit(1);
   return --fsyncs_left == 0 ? failure(EIO) : static_cast<int>(syscall(SYS_fsync, file));
 }
 

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import shoal
+from contents import contents as all_contents
 from model import IDS, Model, apply, contents, random_write
 from support import ROOT, output_of, python
 
@@ -129,6 +130,59 @@ def failing_disk(tmp_path_factory):
     source = ROOT / "tests" / "integration" / "failing_disk.cpp"
     subprocess.run(["g++", "-shared", "-fPIC", source, "-o", library], check=True)
     return library
+
+
+@pytest.mark.parametrize("format", [1, 2, 4])
+def test_an_upgrade_that_stops_at_any_sync_leaves_the_graph_whole(
+    tmp_path, monkeypatch, failing_disk, format
+):
+    fixture = ROOT / "tests" / "fixtures" / f"format-{format}"
+    with shoal.open(shutil.copytree(fixture, tmp_path / "whole"), readonly=True) as graph:
+        expected = all_contents(graph)
+    script = """
+        import ctypes, os, shutil
+        for nth in range(1, 100):
+            if os.fork() == 0:
+                copy = shutil.copytree(sys.argv[1], f"{sys.argv[2]}/{nth}")
+                ctypes.CDLL(None).die_at_fsync(nth)
+                graph = shoal.open(copy)
+                os._exit(0)
+            if os.wait()[1] == 0:
+                break
+        print(nth)
+    """
+    monkeypatch.setenv("LD_PRELOAD", str(failing_disk))
+    with python(script, fixture, tmp_path) as process:
+        (syncs,) = map(int, output_of(process))
+    assert 4 < syncs < 99
+    for nth in range(1, syncs + 1):
+        for readonly in (True, False):
+            with shoal.open(tmp_path / str(nth), readonly=readonly) as graph:
+                assert all_contents(graph) == expected
+
+
+def test_a_load_that_stops_at_any_sync_is_the_same_to_readers_and_writers(
+    tmp_path, monkeypatch, failing_disk
+):
+    script = """
+        import ctypes
+        graph = shoal.open(sys.argv[1])
+        graph.add_nodes([1])
+        ctypes.CDLL(None).die_at_fsync(int(sys.argv[2]))
+        graph.load_nodes({"id": [2]})
+    """
+    monkeypatch.setenv("LD_PRELOAD", str(failing_disk))
+    outcomes = []
+    for nth in range(1, 8):
+        with python(script, tmp_path / str(nth), nth) as process:
+            process.wait()
+        found = []
+        for readonly in (True, False, True):
+            with shoal.open(tmp_path / str(nth), readonly=readonly) as graph:
+                found.append(graph.nodes().tolist())
+        assert found[0] == found[1] == found[2]
+        outcomes.append(found[0])
+    assert outcomes == sorted(outcomes) and (outcomes[0], outcomes[-1]) == ([1], [1, 2])
 
 
 # A load syncs its segment, the directory, the manifest and then the directory again.

@@ -83,6 +83,31 @@ def test_a_cluster_of_format_3_still_opens_and_takes_writes(filled, tmp_path):
             assert everything(graph)[1:] == everything(filled)[1:]
 
 
+@pytest.mark.parametrize("format", [1, 2, None])
+def test_a_directory_is_served_and_opened_embedded_in_turn(filled, tmp_path, format):
+    old = ROOT / "tests" / "fixtures" / f"format-{format}" if format else tmp_path / "g"
+    directory = shutil.copytree(old, tmp_path / "cluster" / "0")
+
+    def write(graph, number):
+        for each in (graph, filled):
+            each.load_nodes({"id": [number], "seen": [number]}, type="loaded")
+            each.add_edges([number], [0], type="dense")
+
+    with Cluster(directory.parent, 1) as cluster:
+        for number in (10, 20):
+            cluster.start(0)
+            with shoal.open(cluster.ready().address) as served:
+                write(served, number)
+                with shoal.open(directory, readonly=True) as reader:
+                    assert everything(reader) == everything(filled)
+                with refused("locked"):
+                    shoal.open(directory)
+            cluster.kill(0)
+            with shoal.open(directory) as embedded:
+                write(embedded, number + 1)
+                assert everything(embedded) == everything(filled)
+
+
 def test_an_export_loads_back_as_the_same_graph(filled, tmp_path):
     assert cli("export", tmp_path / "g", tmp_path / "the files").returncode == 0
     script = ["sh", tmp_path / "the files" / "load.sh", tmp_path / "again"]

@@ -107,7 +107,7 @@ def test_an_earlier_format_is_upgraded_only_by_a_writer(tmp_path):
             g.sample([2**64 - 1], [-1], **sample)
     assert (old / "manifest").read_bytes()[8] == 2
     with shoal.open(old) as g:
-        assert (old / "manifest").read_bytes()[8] == 4
+        assert (old / "manifest").read_bytes()[8] == 5
         g.declare_time_unit("s")
         found = [
             g.sample([2**64 - 1], [-1], **options) for options in (sample, sample | {"time": 0})

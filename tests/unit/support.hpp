@@ -4,10 +4,10 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include "runtime/graph/apply_write.hpp"
-#include "runtime/graph/write_builder.hpp"
-#include "runtime/storage/placement.hpp"
+#include "runtime/storage/compaction.hpp"
 #include "runtime/storage/store.hpp"
+#include "runtime/writes/apply_write.hpp"
+#include "runtime/writes/write_builder.hpp"
 
 namespace shoal::testing {
 
@@ -49,18 +49,15 @@ inline void add_edges(WriteBuilder& write, const std::vector<Key>& sources,
   write.add_edges(write.edge_type({"node", "to", "node"}), {sources, destinations, weights, times});
 }
 
-/// What the sequencer and the shards do for a write, on one thread and with no actors.
+/// What the replica actor and the shards do for a write, on one thread and with no actors.
 SnapshotPtr commit(Store& store, const auto& fill) {
-  const SnapshotPtr base = store.latest();
+  const SnapshotPtr base = store.checkpoint();
   WriteBuilder builder(base->schema(), base->partitioner());
   fill(builder);
   const Write write = std::move(builder).finish();
 
-  CoreBudget cores(1);
-  Control control;
-  store.commit(compact(*apply_write(*base, write), segments_to_retire(*base),
-                       *store.begin_segment(), cores, control));
-  return store.latest();
+  store.commit(compact(*apply_write(*base, write), *store.begin_segment()));
+  return store.checkpoint();
 }
 
 }  // namespace shoal::testing

@@ -10,7 +10,7 @@
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
-#include "actors/client.hpp"
+#include "actors/client/client.hpp"
 #include "apps/progress/progress_bar.hpp"
 #include "apps/python/native/arrays.hpp"
 #include "apps/python/native/gil.hpp"

@@ -5,9 +5,9 @@
 #include <string>
 #include <string_view>
 
-#include "actors/jobs.hpp"
+#include "actors/client/jobs.hpp"
 #include "apps/python/native/bindings.hpp"
-#include "runtime/formats/numbers.hpp"
+#include "runtime/core/numbers.hpp"
 
 namespace shoal::python {
 namespace {

@@ -15,11 +15,21 @@ struct Recipe : SampleOptions {
   KeyWeights destination_weights;
 };
 
+/// With an attribute for each field of its schema.
+template <class Options>
+nb::class_<Options> bind_members(nb::module_& module, const char* name) {
+  nb::class_<Options> bound(module, name);
+  Options::for_each_member([&]<class Type>(const char* member, Type Options::* pointer) {
+    if constexpr (std::is_same_v<Type, Fill>) {
+      bound.def_rw(member, pointer, nb::for_setter(nb::arg().none()));
+    } else {
+      bound.def_rw(member, pointer);
+    }
+  });
+  return bound;
+}
+
 void bind_recipe(nb::module_& module) {
-  nb::class_<TypeFanout>(module, "TypeFanout").def(nb::init<std::string, Fanout>());
-  nb::class_<TimeOptions>(module, "TimeOptions")
-      .def(nb::init<bool, std::string, bool>())
-      .def_rw("timeless", &TimeOptions::timeless);
   nb::enum_<Subgraph>(module, "Subgraph")
       .value("directional", Subgraph::directional)
       .value("bidirectional", Subgraph::bidirectional)
@@ -28,30 +38,17 @@ void bind_recipe(nb::module_& module) {
       .value("none", Negatives::none)
       .value("binary", Negatives::binary)
       .value("triplet", Negatives::triplet);
-  nb::class_<LinkOptions>(module, "LinkOptions")
+  bind_members<TypeFanout>(module, "TypeFanout").def(nb::init<std::string, Fanout>());
+  bind_members<TimeOptions>(module, "TimeOptions").def(nb::init<bool, std::string, bool>());
+  bind_members<LinkOptions>(module, "LinkOptions")
       .def(nb::init<std::string, Negatives, double, bool, bool, std::string>());
+  bind_members<SampleOptions>(module, "SampleOptions");
   nb::class_<KeyWeights>(module, "KeyWeights")
       .def("__init__", [](KeyWeights* self, const Vector<double>& weights, const Keys& keys) {
         new (self) KeyWeights(to_span(weights), to_vector(keys));
       });
-  nb::class_<Recipe>(module, "Recipe")
+  nb::class_<Recipe, SampleOptions>(module, "Recipe")
       .def(nb::init<>())
-      .def_rw("seed_type", &Recipe::seed_type)
-      .def_rw("fanout", &Recipe::fanout)
-      .def_rw("fanout_by_type", &Recipe::fanout_by_type)
-      .def_rw("weighted", &Recipe::weighted)
-      .def_rw("replace", &Recipe::replace)
-      .def_rw("features", &Recipe::features)
-      .def_rw("edge_features", &Recipe::edge_features)
-      .def_rw("fill", &Recipe::fill, nb::for_setter(nb::arg().none()))
-      .def_rw("edge_ids", &Recipe::edge_ids)
-      .def_rw("edge_weights", &Recipe::edge_weights)
-      .def_rw("edge_times", &Recipe::edge_times)
-      .def_rw("string_ids", &Recipe::string_ids)
-      .def_rw("subgraph", &Recipe::subgraph)
-      .def_rw("disjoint", &Recipe::disjoint)
-      .def_rw("time", &Recipe::time)
-      .def_rw("links", &Recipe::links)
       .def_rw("source_weights", &Recipe::source_weights)
       .def_rw("destination_weights", &Recipe::destination_weights);
 }

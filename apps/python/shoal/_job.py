@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
@@ -13,9 +13,18 @@ from shoal._arguments import UINT64_MAX, Path, names, path_text, whole_number
 from shoal._arrays import Array, ArrayLike
 from shoal._closing import Closing
 from shoal._errors import Error
+from shoal._schema import NodeType, Schema
 
-if TYPE_CHECKING:
-    from shoal._reader import GraphReader
+
+class GraphReader(Protocol):
+    """What a job needs of the graph that started it."""
+
+    _native: _core.Graph
+    _tls: Path | None
+
+    def _schema(self) -> Schema: ...
+    def _keys(self, ids: ArrayLike, nodes: NodeType, what: str) -> Array: ...
+
 
 Resources: TypeAlias = Mapping[str, float | str] | str | None
 TaskSize: TypeAlias = int | tuple[int | None, int | None] | None

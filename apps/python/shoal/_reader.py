@@ -153,9 +153,7 @@ class GraphReader:
         or one for all, each seed grows a tree of its own from edges that are no later. A time
         is an integer or a date.
 
-        The options are `features`, `edge_features`, `fill`, `weighted`, `replace`, `edge_ids`,
-        `edge_weights`, `edge_times`, `subgraph`, `disjoint`, `time_feature`, `latest` and
-        `timeless`.
+        The options are those of `SampleOptions`, such as `features`, `weighted` and `edge_ids`.
         """
         recipe, inputs = self._seeded(seeds, fanout, time, type, options)
         raw = self._native.sample(recipe, inputs, arguments.seed_or_fresh(seed))

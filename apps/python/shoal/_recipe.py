@@ -59,8 +59,9 @@ def make_recipe(
     recipe.features = arguments.names(options.get("features", ()))
     recipe.edge_features = arguments.names(options.get("edge_features", ()))
     recipe.fill = arguments.fill_value(options.get("fill"))
-    for flag in ("weighted", "replace", "edge_ids", "edge_weights", "edge_times", "disjoint"):
-        setattr(recipe, flag, bool(options.get(flag)))
+    for name, value in options.items():
+        if isinstance(getattr(recipe, name, None), bool):
+            setattr(recipe, name, bool(value))
     subgraph = arguments.one_of(options.get("subgraph", SUBGRAPHS[0]), SUBGRAPHS, "subgraph")
     recipe.subgraph = getattr(_core.Subgraph, subgraph)
 

@@ -6,10 +6,10 @@
 #include <string_view>
 #include <vector>
 
+#include "runtime/core/numbers.hpp"
 #include "runtime/core/text.hpp"
 #include "runtime/devices/fpga_discovery.hpp"
 #include "runtime/devices/opencl_driver.hpp"
-#include "runtime/formats/numbers.hpp"
 
 namespace shoal {
 namespace {

@@ -4,8 +4,8 @@
 #include <string_view>
 #include <vector>
 
+#include "runtime/core/numbers.hpp"
 #include "runtime/devices/opencl_driver.hpp"
-#include "runtime/formats/numbers.hpp"
 
 namespace shoal {
 namespace {

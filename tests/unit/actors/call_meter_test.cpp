@@ -1,6 +1,6 @@
 // The acceptance cases of tf.data's iterator metrics, through the actor, on a manual clock.
 
-#include "actors/call_meter.hpp"
+#include "actors/iterator_metrics.hpp"
 
 #include <catch2/catch.hpp>
 #include <thread>

@@ -1,8 +1,8 @@
-#include "actors/client.hpp"
+#include "actors/client/client.hpp"
 
 #include <thread>
 
-#include "actors/session.hpp"
+#include "actors/client/session.hpp"
 #include "tests/unit/support.hpp"
 
 namespace shoal {

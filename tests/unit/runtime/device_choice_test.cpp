@@ -7,14 +7,14 @@
 #include <vector>
 
 #include "runtime/core/wire.hpp"
-#include "runtime/parfor/hop_runner.hpp"
+#include "runtime/jobs/hop_runner.hpp"
 #include "tests/unit/support.hpp"
 
 namespace shoal {
 namespace {
 
 /// A server with one device, and a clock on which a task takes 1 s on the CPU.
-class OneDevice final : public Facilities, public DeviceDriver {
+class OneDevice final : public ServerResources, public DeviceDriver {
  public:
   OneDevice(double seconds, bool is_cpu) : device_time_(seconds), is_cpu_(is_cpu) {}
 
@@ -71,7 +71,7 @@ std::string choices(OneDevice& server) {
   });
   const std::vector<Key> keys{0, 1, 2, 3};
   const Buffer key_column = Buffer::copy_of(to_bytes(to_data(std::span(keys))));
-  TableShelf tables({}, true);
+  HopTables tables({}, true);
   const auto piece = Message<wire::TablePiece>::build([](auto out) {
     out.setId(1);
     out.setRows(4);

@@ -1,7 +1,7 @@
 #include <catch2/catch.hpp>
 #include <cstdlib>
 
-#include "runtime/replication/version_shelf.hpp"
+#include "runtime/server/pinned_versions.hpp"
 #include "tests/unit/runtime/replication_simulation.hpp"
 #include "tests/unit/support.hpp"
 
@@ -33,35 +33,36 @@ TEST_CASE("Replication keeps its promises under lost, late and reordered message
 
 TEST_CASE("A version is kept for a short grace, or while its lease is renewed") {
   using namespace std::chrono_literals;
-  VersionShelf shelf;
-  const VersionShelf::Time start;
+  PinnedVersions versions;
+  const PinnedVersions::Time start;
   const auto post = [&](std::uint64_t version) {
-    shelf.post(std::make_shared<Snapshot>(version, Schema{}, Snapshot::empty(1)->partitions()),
-               start);
+    versions.post(std::make_shared<Snapshot>(version, Schema{}, Snapshot::empty(1)->partitions()),
+                  start);
   };
   const auto error_at = [&](std::uint64_t version) {
-    return testing::error_of([&] { return shelf.at(version); });
+    return testing::error_of([&] { return versions.at(version); });
   };
-  shelf.pin(7, 2, start);
+  versions.pin(7, 2, start);
   for (std::uint64_t version = 1; version <= 100; ++version) post(version);
   CHECK(error_at(1) == "version_expired");
   CHECK(error_at(101) == "not_ready");
-  CHECK(shelf.at(99)->version() == 99);
+  CHECK(versions.at(99)->version() == 99);
 
-  shelf.pin(7, 2, start + 50s);
-  shelf.expire(start + 100s);
+  versions.pin(7, 2, start + 50s);
+  versions.expire(start + 100s);
   CHECK(error_at(99) == "version_expired");
-  CHECK(shelf.at(2)->version() == 2);
-  shelf.expire(start + 111s);
+  CHECK(versions.at(2)->version() == 2);
+  versions.expire(start + 111s);
   CHECK(error_at(2) == "version_expired");
-  CHECK(shelf.latest()->version() == 100);
+  CHECK(versions.latest()->version() == 100);
 
-  for (std::uint64_t version = 101; version <= 101 + VersionShelf::leased_versions_max; ++version) {
-    shelf.pin(version, version, start);
+  for (std::uint64_t version = 101; version <= 101 + PinnedVersions::pinned_versions_max;
+       ++version) {
+    versions.pin(version, version, start);
     post(version);
   }
   CHECK(error_at(101) == "version_expired");
-  CHECK(shelf.at(102)->version() == 102);
+  CHECK(versions.at(102)->version() == 102);
 }
 
 }  // namespace

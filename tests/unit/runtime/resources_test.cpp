@@ -11,9 +11,9 @@
 #include <string>
 #include <vector>
 
+#include "runtime/core/file.hpp"
 #include "runtime/resources/detection.hpp"
-#include "runtime/resources/lease_desk.hpp"
-#include "runtime/storage/file.hpp"
+#include "runtime/resources/lease_manager.hpp"
 #include "tests/unit/support.hpp"
 
 namespace shoal {
@@ -186,20 +186,20 @@ TEST_CASE("A lease outlives a restart, and then expires unless it is renewed") {
                                                      : "waits");
   };
   const ResourceVector need = ResourceVector::parse("fpga=1");
-  LeaseDesk(scheduler_of("vcores=1", 1), book).acquire({~0ULL, "a", "", need}, Seconds(5), note);
+  LeaseManager(scheduler_of("vcores=1", 1), book).acquire({~0ULL, "a", "", need}, Seconds(5), note);
 
   // This is version 1 of the file, as that release wrote it.
   CHECK(
       File(book, O_RDONLY).read_all() ==
       R"({"leases":[{"devices":["acl0"],"holder":"","id":18446744073709551615,"job":"a","need":{"fpga":1.0},"seconds":5.0}],"version":1})");
-  LeaseDesk desk(scheduler_of("vcores=1", 1), book);
-  desk.acquire({2, "b", "", need}, std::nullopt, note);
-  desk.pass_time(Seconds(6));
-  desk.renew(~0ULL, note);
-  desk.pass_time(Seconds(11));
+  LeaseManager manager(scheduler_of("vcores=1", 1), book);
+  manager.acquire({2, "b", "", need}, std::nullopt, note);
+  manager.pass_time(Seconds(6));
+  manager.renew(~0ULL, note);
+  manager.pass_time(Seconds(11));
   CHECK(answers == std::vector<std::string>{"granted", "granted"});
-  desk.pass_time(Seconds(12));
-  desk.renew(~0ULL, note);
+  manager.pass_time(Seconds(12));
+  manager.renew(~0ULL, note);
   CHECK(answers == std::vector<std::string>{"granted", "granted", "granted", "lease_lost"});
   CHECK_FALSE(exists(book));
 }

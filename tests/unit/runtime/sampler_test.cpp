@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "runtime/sampling/prefetch_queue.hpp"
+#include "runtime/storage/read_graph.hpp"
 #include "tests/unit/support.hpp"
 
 namespace shoal {
@@ -87,7 +88,7 @@ TEST_CASE("Threads share a mapped snapshot and a pool while it is still being ve
   Evaluator alone = evaluator();
   const Keys expected = sample_bytes(alone, *written, query);
 
-  const auto snapshot = open_directory_read_only(directory.path())->latest();
+  const auto snapshot = read_graph(directory.path());
   const BufferPool pool;
   std::atomic<int> matches = 0;
   {

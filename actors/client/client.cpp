@@ -1,0 +1,279 @@
+#include "actors/client/client.hpp"
+
+#include <filesystem>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "actors/client/session.hpp"
+#include "runtime/cluster/address.hpp"
+#include "runtime/cluster/info.hpp"
+#include "runtime/core/numbers.hpp"
+#include "runtime/exports/saved_graph.hpp"
+#include "runtime/loading/additions.hpp"
+#include "runtime/loading/load.hpp"
+#include "runtime/sampling/sample_plan.hpp"
+
+namespace shoal {
+namespace {
+
+ClientOptions checked(const ClientOptions& options) {
+  if (!(options.timeout.count() > 0))
+    fail(Errc::invalid_argument, "The timeout must be more than 0 seconds.");
+  return options;
+}
+
+std::uint64_t run_write(const Session& session, const WriteJob& job) {
+  session.engine->require_open();
+  if (session.pin) fail(Errc::read_only, "A snapshot cannot be written. Write to its graph.");
+  return session.engine->write(session, job);
+}
+
+/// With no depth, it has only the totals that a view keeps anyway.
+GraphInfo count_graph(const Session& session, std::optional<CensusDepth> depth = {}) {
+  return session.with_view([&](const ViewPtr& view) {
+    GraphInfo info{view->version(), view->schema(), view->layout()};
+    info.totals = session.on_this_thread([&](Control& control) {
+      return depth ? view->census(*depth, control) : view->totals(control);
+    });
+    return info;
+  });
+}
+
+GraphInfo info_of(const Session& session, bool with_degrees) {
+  GraphInfo info =
+      count_graph(session, with_degrees ? CensusDepth::degrees : CensusDepth::features);
+  info.has_degrees = with_degrees;
+  info.servers = session.engine->servers(session);
+  return info;
+}
+
+/// The load has been committed, so a failure to count is not its failure.
+std::string describe_load(const Session& session, const GraphInfo& before, std::uint64_t version) {
+  try {
+    const GraphInfo after = count_graph(session);
+    if (before.version + 1 == version && after.version == version)
+      return describe_additions(after.schema, before.totals, after.totals, version);
+  } catch (const Error& error) {
+    return fmt::format("Made version {}, but cannot count it. {}", version, error.what());
+  }
+  return fmt::format("Made version {}, among other writes.", version);
+}
+
+}  // namespace
+
+Client::Client(const Server& server, const ClientOptions& options)
+    : session_(std::make_shared<Session>(Session{server.engine_, checked(options)})) {}
+
+Client Client::open(const OpenOptions& graph, const ClientOptions& options) {
+  if (graph.target) refuse_mistaken_address(*graph.target);
+  const bool is_cluster = graph.target && names_cluster(*graph.target);
+  if (!is_cluster && (graph.forward || !graph.tls.empty())) {
+    fail(Errc::invalid_argument, "TLS and forwarding are for a cluster's shoal:// address.");
+  }
+  if (is_cluster && !graph.config.empty())
+    fail(Errc::invalid_argument,
+         "A cluster's servers each read their own settings. Give the file to `shoal serve`.");
+  checked(options);
+  auto engine = is_cluster ? make_cluster_engine(graph, options)
+                           : make_embedded_engine({graph.target, graph.read_only, graph.threads,
+                                                   default_partitions, graph.config});
+  return Client(std::make_shared<Session>(Session{std::move(engine), options}));
+}
+
+std::shared_ptr<const Session> Client::session() const {
+  std::shared_ptr<const Session> session = session_;
+  if (!session->engine->forked() || session->pin) return session;
+  const std::scoped_lock lock(fork_safe_mutex<Session>());
+  for (; session->engine->forked() && !session->engine->closed(); session = session->in_child) {
+    if (session->in_child) continue;
+    auto engine = session->engine->reopen();
+    if (!engine) break;
+    session->in_child = std::make_shared<Session>(Session{std::move(engine), session->options});
+  }
+  return session;
+}
+
+void Client::close() const {
+  std::unique_lock lock(fork_safe_mutex<Session>());
+  const Session* latest = session_.get();
+  while (latest->in_child) latest = latest->in_child.get();
+  const auto engine = latest->engine;
+  lock.unlock();
+  engine->close();
+}
+
+Head Client::head() const {
+  const auto own = session();
+  if (!own->pin) return own->engine->head(*own);
+  const ViewPtr view = own->view(true);
+  return {view->version(), {view, &view->schema()}};
+}
+
+std::uint64_t Client::version() const { return head().version; }
+Schema Client::schema() const { return *head().schema; }
+
+std::string Client::info_json(bool with_degrees) const {
+  return to_json(info_of(*session(), with_degrees));
+}
+
+std::string Client::info_text(bool with_degrees) const {
+  return to_text(info_of(*session(), with_degrees));
+}
+
+std::vector<ServerStatus> Client::servers() const {
+  const auto own = session();
+  return own->engine->servers(*own);
+}
+
+Traffic Client::traffic() const { return session()->engine->traffic(); }
+
+std::size_t Client::stop_servers(const OpenOptions& graph, const ClientOptions& options) {
+  return stop_cluster(graph, checked(options));
+}
+
+std::uint64_t Client::refresh() const {
+  const auto own = session();
+  own->engine->require_open();
+  return own->pin ? version() : own->engine->refresh(*own);
+}
+
+Client Client::snapshot() const {
+  const auto own = session();
+  auto pin = std::make_shared<Pin>(own->view(true));
+  return Client(std::make_shared<Session>(Session{own->engine, own->options, std::move(pin)}));
+}
+
+void Client::release() const {
+  if (session_->pin && !session_->engine->forked()) session_->pin->release();
+}
+
+std::uint64_t Client::write(const std::function<void(WriteBuilder&)>& fill,
+                            std::optional<std::uint64_t> memory_bytes) const {
+  return run_write(*session(), {fill, memory_bytes});
+}
+
+LoadResult Client::load(const LoadRequest& request) const {
+  const auto own = session();
+  LoadResult result;
+  GraphInfo before;
+  const auto existing = [&] {
+    before = count_graph(*own);
+    const auto list_nodes = [this](const std::string& type) {
+      return nodes({.node_type = type, .any_order = true});
+    };
+    return ExistingGraph{before.schema, before.totals, list_nodes,
+                         std::bind_front(&Client::sample, this)};
+  };
+  try {
+    WriteJob job{
+        .fill = [&](WriteBuilder& builder) { result = read_sources(request, builder, existing()); },
+        .is_load = true};
+    if (!request.options.memory.empty()) job.memory_bytes = parse_byte_size(request.options.memory);
+    if (request.options.dry_run) {
+      result = dry_run_load(request, existing(), own->observer());
+      result.version = before.version;
+      return result;
+    }
+    result.version = run_write(*own, job);
+  } catch (const Error& error) {
+    if (error.code() == Errc::outcome_unknown) throw;
+    fail(error.code(), "{} Nothing was loaded.", error.what());
+  }
+  result.summaries.push_back(describe_load(*own, before, result.version));
+  return result;
+}
+
+Batch Client::sample(const SampleQuery& query) const { return session()->read<Batch>(query); }
+Neighbors Client::neighbors(const NeighborsQuery& query) const {
+  return session()->read<Neighbors>(query);
+}
+std::vector<NamedArray> Client::features(const FeaturesQuery& query) const {
+  return session()->read<std::vector<NamedArray>>(query);
+}
+std::vector<NamedArray> Client::walks(const WalksQuery& query) const {
+  return session()->read<std::vector<NamedArray>>(query);
+}
+Buffer Client::nodes(const NodesQuery& query) const { return session()->read<Buffer>(query); }
+Buffer Client::random_nodes(const RandomNodesQuery& query) const {
+  return session()->read<Buffer>(query);
+}
+Array Client::string_ids(const StringIdsQuery& query) const {
+  return session()->read<Array>(query);
+}
+
+std::vector<Key> Client::known_keys(const std::string& node_type, const StringList& ids) const {
+  StringIdsQuery query{node_type, std::vector<Key>(ids.size())};
+  for (std::size_t i = 0; i < ids.size(); ++i) query.keys[i] = key_of(ids[i]);
+  const Array found = string_ids(query);
+  const ArrayView known = found.view();
+  for (std::size_t i = 0; i < ids.size(); ++i) {
+    if (ids[i].empty() || known[i] != ids[i]) {
+      fail(Errc::unknown_node, "There is no node {}. Check the id, or add the node.",
+           quote(ids[i]));
+    }
+  }
+  return std::move(query.keys);
+}
+
+Loader Client::loader(LoaderOptions options, Clock clock) const {
+  auto own = session();
+  const SamplePlan plan = own->with_view([&](const ViewPtr& view) {
+    return own->on_this_thread(
+        [&](Control& control) { return plan_sample(*view, options.sample, control); });
+  });
+  plan.check_inputs(options.seeds.size(), options.destinations.size(), options.times.size());
+  options.check();
+  return {std::move(own), std::make_shared<LoaderOptions>(std::move(options)), std::move(clock)};
+}
+
+Loader Client::adopt(const Loader& loader) const {
+  auto own = session();
+  own->engine->require_open();
+  return {std::move(own), loader.options(), steady_microseconds};
+}
+
+std::uint64_t Client::compact() const {
+  const auto own = session();
+  return own->engine->compact(*own);
+}
+
+void Client::set_sample_cache(std::uint64_t entries, std::uint64_t reads) const {
+  const auto own = session();
+  own->engine->require_open();
+  own->engine->actors().readers().sample_cache().configure(entries, reads);
+}
+
+std::uint64_t Client::check() const {
+  const auto own = session();
+  return own->engine->check(*own);
+}
+
+std::uint64_t Client::backup(const std::filesystem::path& target) const {
+  const auto own = session();
+  const ViewPtr view = own->view(true);
+  own->backup(*view, target);
+  return view->version();
+}
+
+std::uint64_t Client::export_files(const std::filesystem::path& target) const {
+  const auto own = session();
+  const ViewPtr view = own->view(true);
+  own->engine->export_files(*own, *view, target);
+  return view->version();
+}
+
+std::uint64_t Client::restore(const std::filesystem::path& source) const {
+  require_unwritten(version());
+  const SavedGraph saved = open_saved_graph(source);
+  if (saved.version == 0) return 0;
+  const auto fill = [&](WriteBuilder& builder) {
+    builder.restore(saved.schema, saved.version);
+    saved.read_rows(builder);
+  };
+  return run_write(*session(), {.fill = fill, .is_load = true});
+}
+
+}  // namespace shoal

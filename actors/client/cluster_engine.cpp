@@ -1,0 +1,196 @@
+#include <algorithm>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "actors/client/session.hpp"
+#include "actors/net/local_servers.hpp"
+#include "actors/net/network.hpp"
+#include "runtime/cluster/address.hpp"
+#include "runtime/cluster/cluster_view.hpp"
+#include "runtime/cluster/upload.hpp"
+#include "runtime/core/replacement.hpp"
+#include "runtime/exports/export.hpp"
+#include "runtime/storage/maintenance.hpp"
+#include "runtime/storage/read_graph.hpp"
+
+namespace shoal {
+namespace {
+
+struct ClusterSettings {
+  OpenOptions graph;
+  Seconds timeout;
+  NetworkOptions network;
+};
+
+ClusterMap bound_here(ClusterMap map) {
+  map.is_bound = false;
+  for (std::uint32_t rank = 0; rank < map.layout.servers && !map.is_bound; ++rank) {
+    map.is_bound = with_local_server(map.peers[rank], [&](Service&) { map.nearest = rank; });
+  }
+  return map;
+}
+
+class ClusterEngine final : public Engine {
+ public:
+  ClusterEngine(ClusterSettings settings, std::shared_ptr<Transport> network, const ClusterMap& map)
+      : Engine(settings.graph.threads, 1),
+        settings_(std::move(settings)),
+        link_(std::make_shared<Link>(std::move(network), bound_here(map), settings_.timeout)) {}
+  ClusterEngine(const ClusterEngine&) = delete;
+  ClusterEngine& operator=(const ClusterEngine&) = delete;
+  ~ClusterEngine() override { close(); }
+
+  [[nodiscard]] std::shared_ptr<Engine> reopen() const override {
+    auto engine =
+        make_fork_safe<ClusterEngine>(settings_, make_network(settings_.network), link_->map());
+    engine->link_->saw(link_->seen());
+    return engine;
+  }
+
+  Head head(const Session& session) override {
+    return session.on_this_thread([&](Control& control) { return link_->head(control); });
+  }
+
+  ViewPtr view(const Session& session, bool lasting) override {
+    Head newest = head(session);
+    const std::scoped_lock lock(mutex_);
+    if (!last_view_ || last_view_->version() != newest.version) {
+      last_view_ = std::make_shared<ClusterView>(link_, std::move(newest));
+    }
+    return lasting ? last_view_->pinned() : last_view_;
+  }
+
+  ViewPtr shared_view(const Session& session, const EpochJoin& trainer) override {
+    const ViewPtr newest = view(session, false);
+    return session.on_this_thread([&](Control& control) {
+      return dynamic_cast<const ClusterView&>(*newest).shared(trainer, control);
+    });
+  }
+
+  [[nodiscard]] bool forwards() const override { return settings_.graph.forward; }
+
+  std::uint64_t write(const Session& session, const WriteJob& job) override {
+    if (settings_.graph.read_only) fail_read_only();
+    return session.on_this_thread([&](Control& control) {
+      const Head base = head_to_write(control);
+      Upload upload(*link_, control);
+      if (job.is_load) upload.start();
+      WriteBuilder builder(
+          *base.schema, Partitioner(link_->layout().partitions),
+          {session.observer(), actors().threads(), {}, std::bind_front(&Upload::send, &upload)});
+      job.fill(builder);
+      return upload.commit(std::move(builder).finish(), base.version);
+    });
+  }
+
+  std::uint64_t refresh(const Session& session) override { return head(session).version; }
+
+  std::uint64_t compact(const Session& session) override {
+    if (settings_.graph.read_only) fail_read_only();
+    const std::uint64_t version = head(session).version;
+    for (const Outcome& outcome : ask_all(session, [](auto out) { out.setCompact(); }))
+      std::ignore = outcome.get();
+    return version;
+  }
+
+  std::uint64_t check(const Session& session) override {
+    std::uint64_t bytes = 0;
+    for (const Outcome& outcome : ask_all(session, [](auto out) { out.setCheck(); })) {
+      bytes += outcome.get().message.read([](auto in) { return in.getChecked(); });
+    }
+    return bytes;
+  }
+
+  void export_files(const Session& session, const View& view,
+                    const std::filesystem::path& target) override {
+    // Edges go out in order of id, which takes several passes, so they are read from a local copy.
+    create_directory_atomically(target, [&](const std::filesystem::path& directory) {
+      const auto copy = directory / ".graph";
+      session.backup(view, copy);
+      write_export(*read_graph(copy), directory, session.observer());
+      std::filesystem::remove_all(copy);
+    });
+  }
+
+  std::vector<ServerStatus> servers(const Session& session) override {
+    return session.on_this_thread([&](Control& control) { return link_->statuses(control); });
+  }
+
+  [[nodiscard]] std::vector<std::string> peers() const override { return link_->map().peers; }
+  [[nodiscard]] Traffic traffic() const override { return link_->traffic(); }
+
+  std::shared_ptr<Link> job_link(const Session& /*session*/, const View* /*view*/) override {
+    return link_;
+  }
+  [[nodiscard]] bool is_embedded() const override { return false; }
+  [[nodiscard]] std::string address() const override { return settings_.graph.target.value_or(""); }
+
+ private:
+  [[nodiscard]] Head head_to_write(Control& control) const try {
+    return link_->head_to_write(control);
+  } catch (const Error& error) {
+    if (!may_pass(error)) throw;
+    fail(error.code(), "{} Writes need rank 0, so nothing was written.", error.what());
+  }
+
+  [[nodiscard]] std::vector<Outcome> ask_all(const Session& session, const auto& fill) const {
+    return session.on_this_thread(
+        [&](Control& control) { return link_->call_all(link_->request(fill), control); });
+  }
+
+  void on_close() override { link_->close(); }
+
+  ClusterSettings settings_;
+  std::shared_ptr<Link> link_;
+  std::mutex mutex_;
+  std::shared_ptr<ClusterView> last_view_;  // Kept for the totals that it has fetched.
+};
+
+NetworkOptions network_for(const OpenOptions& graph, Seconds timeout) {
+  NetworkOptions network;
+  network.silence = std::clamp(timeout / 3, Seconds(0.1), network.silence);
+  const char* from_environment = std::getenv("SHOAL_TLS");
+  const std::filesystem::path tls =
+      graph.tls.empty() && from_environment != nullptr ? from_environment : graph.tls;
+  if (!tls.empty()) network.credentials = Credentials::read(tls, "client");
+  return network;
+}
+
+std::shared_ptr<Engine> connect(const std::vector<std::string>& addresses,
+                                const ClusterSettings& settings, bool may_be_absent,
+                                const Observer& observer) {
+  auto network = make_network(settings.network);
+  Control control(nullptr, observer.on_poll);
+  const auto map = discover(*network, addresses, settings.timeout, may_be_absent, control);
+  return map ? make_fork_safe<ClusterEngine>(settings, std::move(network), *map) : nullptr;
+}
+
+}  // namespace
+
+std::shared_ptr<Engine> make_cluster_engine(const OpenOptions& graph,
+                                            const ClientOptions& options) {
+  return connect(parse_addresses(graph.target.value_or("")),
+                 {graph, options.timeout, network_for(graph, options.timeout)}, false,
+                 options.observer);
+}
+
+std::shared_ptr<Engine> make_worker_engine(const std::string& address, std::size_t threads,
+                                           const ClientOptions& options) {
+  // The owner is busy with its own work, and there is no replica to turn to.
+  return connect({address},
+                 {{address, true, threads}, options.timeout, {.silence = options.timeout / 2}},
+                 true, options.observer);
+}
+
+std::size_t stop_cluster(const OpenOptions& graph, const ClientOptions& options) {
+  const auto addresses = parse_addresses(graph.target.value_or(""));
+  const auto network = make_network(network_for(graph, options.timeout));
+  Control control(nullptr, options.observer.on_poll);
+  const auto map = discover(*network, addresses, options.timeout, true, control);
+  return map ? Link(network, *map, options.timeout).stop_servers(control) : 0;
+}
+
+}  // namespace shoal

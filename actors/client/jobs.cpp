@@ -1,0 +1,95 @@
+#include "actors/client/jobs.hpp"
+
+#include <algorithm>
+
+#include "actors/client/delivery.hpp"
+#include "actors/merger.hpp"
+#include "runtime/cluster/vitals_codec.hpp"
+#include "runtime/jobs/held_lease.hpp"
+#include "runtime/jobs/propagation.hpp"
+
+namespace shoal {
+
+std::uint64_t rows_for_ids(std::span<const Key> sorted_keys, IdKind kind) {
+  constexpr std::uint64_t rows_per_node_max = 16;
+  constexpr std::uint64_t spare_rows = 65'536;
+  if (sorted_keys.empty()) return 0;
+  if (kind == IdKind::string ||
+      sorted_keys.back() >= rows_per_node_max * sorted_keys.size() + spare_rows) {
+    fail(Errc::invalid_argument,
+         "Row i of a matrix belongs to node i, but these ids are {}. Store the result as a feature "
+         "(--into), or name a file for the rows' ids (--row-ids).",
+         kind == IdKind::string ? "strings" : "negative or far apart");
+  }
+  return sorted_keys.back() + 1;
+}
+
+JobResult propagate(const Client& graph, const PropagateOptions& options,
+                    const ResultTarget& target) {
+  const Client pinned = graph.snapshot();
+  const auto session = pinned.session();
+  const ViewPtr view = session->view(true);
+  const auto link = session->engine->job_link(*session, view.get());
+  return session->on_this_thread([&](Control& control) {
+    Propagation work(*view, *link, session->engine->is_embedded(), options, control,
+                     session->observer());
+    const bool row_is_key = target.feature.empty() && target.row_ids.empty();
+    ResultShape shape{work.keys().size(), work.result_type(), work.node_type().name, work.keys(),
+                      work.merge_bytes()};
+    if (row_is_key) shape.rows = rows_for_ids(work.keys(), work.node_type().id_kind);
+    JobResult result = deliver_result(target.feature.empty() ? pinned : graph, target, shape,
+                                      [&](MatrixMerge& merge) { work.run(merge, row_is_key); });
+    result.version = std::max(result.version, view->version());
+    result.ran_on.assign(work.dispatch().ran_on().begin(), work.dispatch().ran_on().end());
+    result.warnings.assign(work.dispatch().warnings().begin(), work.dispatch().warnings().end());
+    return result;
+  });
+}
+
+std::optional<MergeSummary> merge_files(const MergeRequest& request, const Observer& observer) {
+  ActorHost host(request.threads);
+  const std::unique_ptr<ActorHost, void (*)(ActorHost*)> ender(
+      &host, [](ActorHost* actors) { actors->end(); });
+  return merge_matrix_files(request, merge_settings(host, {}, observer));
+}
+
+std::vector<Survey> survey(const Client& graph, bool finds_devices) {
+  const auto session = graph.session();
+  const auto link = session->engine->job_link(*session);
+  return session->on_this_thread(
+      [&](Control& control) { return survey_servers(*link, finds_devices, control); });
+}
+
+std::vector<Vitals> vitals(const Client& graph) {
+  const auto session = graph.session();
+  if (session->engine->is_embedded()) return {};
+  return session->on_this_thread([&](Control& control) {
+    return fetch_vitals(*session->engine->job_link(*session), control);
+  });
+}
+
+struct ResourceLease::State {
+  std::shared_ptr<const Session> session;  // First, so that it outlives the rest.
+  std::unique_ptr<HeldLease> lease;
+};
+
+ResourceLease::ResourceLease(const Client& graph, const LeaseTerms& terms)
+    : state_(make_fork_safe<State>()) {
+  const Session& session = *(state_->session = graph.session());
+  const JobLink server = JobLink(session.engine->job_link(session), 0).to_nearest();
+  state_->lease = session.on_this_thread(
+      [&](Control& control) { return std::make_unique<HeldLease>(server, terms, control); });
+}
+
+std::vector<std::string> ResourceLease::devices() const { return state_->lease->devices(); }
+
+bool ResourceLease::is_held() const {
+  return !state_->session->engine->closed() && state_->lease->is_held();
+}
+
+void ResourceLease::release() const {
+  if (state_->session->engine->closed() || state_->session->engine->forked()) return;
+  state_->session->on_this_thread([&](Control& control) { state_->lease->release(control); });
+}
+
+}  // namespace shoal

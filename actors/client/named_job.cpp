@@ -1,0 +1,127 @@
+#include <algorithm>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "actors/client/delivery.hpp"
+#include "actors/client/jobs.hpp"
+#include "runtime/cluster/address.hpp"
+#include "runtime/cluster/cluster_view.hpp"
+#include "runtime/jobs/job_client.hpp"
+#include "runtime/jobs/job_codec.hpp"
+
+namespace shoal {
+
+struct NamedJob::State {
+  std::shared_ptr<const Session> session;  // First, so that its engine outlives the rest.
+  RemoteJob job;
+  std::mutex mutex;
+  ViewPtr view;
+  std::shared_ptr<void> renewals;
+  std::shared_ptr<void> exposure;
+
+  State(std::shared_ptr<const Session> of, ViewPtr version, RemoteJob remote)
+      : session(std::move(of)), job(std::move(remote)), view(std::move(version)) {}
+  State(const State&) = delete;
+  State& operator=(const State&) = delete;
+  ~State() {
+    if (renewals) job.server().post(job.addressed([](auto out) { out.setClose(); }));
+  }
+
+  void call(const RemoteJob::Describe& fill) const {
+    session->on_this_thread([&](Control& control) { job.call(fill, control); });
+  }
+};
+
+NamedJob::NamedJob(const Client& graph, const std::string& name, JobSpec spec) {
+  if (name.empty()) fail(Errc::invalid_argument, "A job needs a name.");
+  if (spec.dtype != DType::float32 && spec.dtype != DType::float64) {
+    fail(Errc::invalid_argument, "A job's matrix is float32 or float64, not {}.",
+         name_of(spec.dtype));
+  }
+  const auto session = graph.session();
+  const ViewPtr view = session->view(true);
+  spec.id = fresh_id();
+  spec.version = view->version();
+  const JobLink server(session->engine->job_link(*session, view.get()), ClusterLayout::sequencer);
+  state_ = make_fork_safe<State>(session, view, RemoteJob(server, name, spec));
+  // First, so that a job whose creation is interrupted is closed too.
+  state_->renewals =
+      server.keep_sending(state_->job.addressed([](auto out) { out.setKeep(); }), job_lifetime);
+  state_->call([&](wire::NamedCall::Builder out) { write_spec(spec, out.initCreate()); });
+  state_->exposure = session->engine->expose(*view, name);
+}
+
+std::string NamedJob::address() const { return state_->session->engine->address(); }
+
+JobProgress NamedJob::progress() const {
+  return state_->session->on_this_thread(
+      [&](Control& control) { return state_->job.progress(control); });
+}
+
+void NamedJob::wait() const {
+  const Session& session = *state_->session;
+  WaitClock unattended;
+  std::uint64_t done = 0;
+  for (Seconds pause(0.001);; pause = std::min(2 * pause, wait_slice)) {
+    const JobProgress now = progress();
+    if (now.state == "done") return;
+    session.options.observer.progress("Running tasks", now.iterations_done, now.iterations);
+    if (now.state != "running") continue;
+    if (std::exchange(done, now.iterations_done) != now.iterations_done || now.running > 0)
+      unattended.reset();
+    if (unattended.waited() > session.options.timeout) {
+      fail(Errc::timeout,
+           "No worker has worked on job {} for {} s. Attach one, or raise the timeout. The job "
+           "goes on.",
+           quote(now.name), session.options.timeout.count());
+    }
+    std::this_thread::sleep_for(pause);
+  }
+}
+
+JobResult NamedJob::deliver(const Client& graph, const ResultTarget& target,
+                            const std::string& node_type, std::span<const Key> keys) const {
+  const JobSpec& spec = state_->job.spec();
+  if (!keys.empty() && keys.size() != spec.rows)
+    fail(Errc::invalid_argument, "The job's matrix has {} rows, but there are {} ids.", spec.rows,
+         keys.size());
+  const ResultShape shape{
+      spec.rows, {spec.dtype, {spec.columns}}, node_type, keys, spec.memory_bytes};
+  wait();
+  JobResult result = deliver_result(graph, target, shape, [&](MatrixMerge& merge) {
+    state_->session->on_this_thread(
+        [&](Control& control) { state_->job.copy_result(merge, control); });
+  });
+  result.version = std::max(result.version, spec.version);
+  return result;
+}
+
+void NamedJob::cancel() const try {
+  state_->call([](auto out) { out.setCancel(); });
+} catch (const Error& error) {
+  if (error.code() != Errc::job_cancelled) throw;
+}
+
+void NamedJob::close() const {
+  const Engine& engine = *state_->session->engine;
+  if (engine.forked()) return;
+  std::unique_lock lock(state_->mutex);
+  const ViewPtr view = std::move(state_->view);
+  const std::shared_ptr<void> exposure = std::move(state_->exposure);
+  if (!std::exchange(state_->renewals, nullptr) || engine.closed()) return;
+  lock.unlock();
+  try {
+    state_->call([](auto out) { out.setClose(); });
+  } catch (const Error& error) {
+    if (!may_pass(error)) throw;  // Otherwise it expires, or went with its server.
+  }
+}
+
+}  // namespace shoal

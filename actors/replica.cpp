@@ -1,0 +1,114 @@
+#include "actors/replica.hpp"
+
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include "actors/shard_group.hpp"
+#include "runtime/server/sequencer.hpp"
+
+namespace shoal {
+namespace {
+
+struct ReplicaState {
+  DriverSetup setup;
+  std::shared_ptr<ServerContext> server = setup.server;
+  std::optional<ReplicaDriver> driver = {};
+  std::optional<Sequencer> sequencer = {};
+
+  void open(ReplicaActor::pointer self) {
+    setup.on_work_ended = teller<wire::WorkEnded>(ReplicaActor(self));
+    setup.on_poll_ended = [address = self->address()](std::uint32_t peer, Outcome outcome) {
+      if (const auto alive = caf::actor_cast<ReplicaActor>(address)) {
+        tell(alive, PollEnded{outcome.reply.message, {peer, outcome}});
+      }
+    };
+    const auto on_work_ended = setup.on_work_ended;
+    ReplicaDriver& opened = driver.emplace(std::exchange(setup, {}));
+    sequencer.emplace(opened, *server, on_work_ended);
+    if (server->is_embedded) opened.start_alone();
+  }
+
+  void close() {
+    sequencer.reset();
+    driver.reset();
+  }
+
+  /// Any event may let a write go on.
+  void on_event(const auto& handle) {
+    if (!driver || !sequencer) return;
+    handle(*driver, *sequencer);
+    sequencer->advance();
+  }
+
+  void take(Call call) {
+    CallContext& context = call.payload;
+    Request request{std::move(call.message), std::move(context.columns)};
+    const bool is_write = request.message.read([](auto in) { return in.isWrite(); });
+    if (!context.control)
+      context.control = std::make_shared<Control>(is_write ? server->relayed : server->work);
+    on_event([&](ReplicaDriver& own, Sequencer& writes) {
+      if (!is_write) return own.handle(request, context.respond, *context.control);
+      writes.submit({request, std::move(context.write), context.control, context.respond});
+    });
+  }
+};
+
+ReplicaActor::behavior_type replica_actor(ReplicaActor::pointer self,
+                                          const std::shared_ptr<ReplicaState>& state) {
+  return {[=](const Envelope<wire::OpenRequest>&) {
+            return guarded([&] {
+              try {
+                state->open(self);
+              } catch (...) {
+                state->close();
+                throw;
+              }
+              return answer(state->server->versions.applied());
+            });
+          },
+          [=](const Tick&) {
+            state->on_event([](ReplicaDriver& driver, Sequencer& sequencer) {
+              driver.tick();
+              sequencer.tick();
+            });
+          },
+          [=](Call& call) { state->take(std::move(call)); },
+          [=](const PollEnded& ended) {
+            state->on_event([&](ReplicaDriver& driver, Sequencer&) {
+              driver.on_poll_ended(ended.payload.first, ended.payload.second);
+            });
+          },
+          [=](const Envelope<wire::WorkEnded>&) {
+            state->on_event([](ReplicaDriver& driver, Sequencer&) { driver.on_work_ended(); });
+          },
+          [=](const Controlled<wire::FlushRequest>& request) {
+            return guarded([&] {
+              state->on_event(
+                  [&](ReplicaDriver& driver, Sequencer&) { driver.flush(*request.payload); });
+              return answer(state->server->versions.applied());
+            });
+          },
+          [=](const Envelope<wire::CloseRequest>&) {
+            state->close();
+            return answer(state->server->versions.applied());
+          }};
+}
+
+}  // namespace
+
+ReplicaActor open_replica(ActorHost& host, std::shared_ptr<ServerContext> server,
+                          std::shared_ptr<Store> store) {
+  auto shards = std::make_shared<ShardGroup>(host, server->link->layout().held_by(server->rank));
+  DriverSetup setup{std::move(server), std::move(store), std::move(shards), {}, {}};
+  ReplicaActor replica = spawn<caf::detached>(host.system(), replica_actor,
+                                              std::make_shared<ReplicaState>(std::move(setup)));
+  ask<Answer<>>(replica, Envelope<wire::OpenRequest>{empty_message<wire::OpenRequest>()}).get();
+  return replica;
+}
+
+void close_replica(const ReplicaActor& replica) {
+  ask<Answer<>>(replica, Envelope<wire::CloseRequest>{empty_message<wire::CloseRequest>()}).wait();
+}
+
+}  // namespace shoal

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <deque>
+#include <filesystem>
+#include <functional>
+#include <future>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "actors/actor_host.hpp"
+#include "actors/job_interfaces.hpp"
+#include "runtime/jobs/server_resources.hpp"
+
+namespace shoal {
+
+/// A server's scheduler actor and device actors.
+class ResourceHost final : public ServerResources {
+ public:
+  /// `book` is where leases outlive a restart, if anywhere.
+  ResourceHost(ActorHost& actors, const Settings& settings, const std::filesystem::path& book);
+
+  DeviceCatalog& catalog() override { return *catalog_; }
+  Survey survey() override;
+  std::vector<DeviceFacts> devices(const std::string& kind, Control& control) override;
+  Lease acquire(Lease lease, std::optional<Seconds> lifetime, Control& control) override;
+  void release(std::uint64_t lease) override;
+  void pin(std::uint64_t lease, bool is_pinned) override;
+  void work_on(const std::string& alias, const KernelImage& image,
+               const std::function<void(DeviceDriver&)>& use, Control& control) override;
+  void with_core(const std::function<void()>& work) override;
+
+  void renew(std::uint64_t lease, LeaseManager::Answer answer) const;
+
+  /// Lets leases expire, and has the devices in quarantine checked when they are due.
+  void pass_time(Seconds now);
+
+  /// Ends the actors. No other call may be under way, or follow.
+  void close();
+
+ private:
+  struct Found {
+    DeviceFacts facts;
+    DeviceActor actor;
+    Seconds quarantine;
+    std::shared_ptr<std::atomic<bool>> is_faulty;
+    Seconds due_at = Seconds::max();
+    std::future<DeviceAnswer> check = {};
+  };
+
+  void order(wire::LeaseRequest::Action action, std::uint64_t id, LeasePayload payload) const;
+  void start_device(const DevicePlugin& plugin, const DeviceFacts& facts);
+
+  ActorHost& actors_;
+  std::shared_ptr<DeviceCatalog> catalog_;
+  SchedulerActor scheduler_;
+  Control checks_;
+  std::mutex discovering_;  // Guards the next, and is held while tools run.
+  std::set<const DevicePlugin*> discovered_;
+  std::mutex mutex_;
+  std::deque<Found> found_;
+};
+
+}  // namespace shoal

@@ -1,0 +1,75 @@
+#include "runtime/exports/saved_graph.hpp"
+
+#include "runtime/exports/export_index.hpp"
+#include "runtime/exports/export_reader.hpp"
+#include "runtime/exports/restored_rows.hpp"
+#include "runtime/storage/directory.hpp"
+#include "runtime/storage/read_graph.hpp"
+
+namespace shoal {
+namespace {
+
+namespace fs = std::filesystem;
+
+void for_each_value(const FeatureTable& table, const ValueType& type,
+                    const Partitioner& partitioner, const auto& visit) {
+  const auto keys = table.index.sorted_keys(partitioner);
+  const auto rows = KeyIndexer(partitioner).rows_of(table.index, keys);
+  const ArrayView values = table.rows(type);
+  for (std::size_t i = 0; i < keys.size(); ++i) visit(keys[i], values[rows[i]]);
+}
+
+/// A feature at a time, so that each chunk is full.
+void copy_features(const Snapshot& graph, const FeatureList& features, const auto& tables_of,
+                   RestoredRows& rows) {
+  for (std::size_t i = 0; i < features.items.size(); ++i) {
+    for (const auto& partition : graph.partitions()) {
+      for_each_value(tables_of(*partition)[i], features.items[i].type, graph.partitioner(),
+                     std::bind_front(&RestoredRows::add_value, &rows, i));
+    }
+  }
+  rows.flush();
+}
+
+void copy_rows(const Snapshot& graph, WriteBuilder& write) {
+  const Schema& schema = graph.schema();
+  for (std::size_t type = 0; type < schema.node_types.size(); ++type) {
+    RestoredRows rows(write, RestoredRows::Kind::nodes, type);
+    for (const auto& partition : graph.partitions()) {
+      const NodeTables& tables = partition->nodes[type];
+      for (const Key key : tables.index.sorted_keys(graph.partitioner())) rows.add_node(key);
+      for_each_value(tables.string_ids, {DType::string}, graph.partitioner(),
+                     [&](Key /*key*/, std::string_view id) { write.intern(type, id); });
+    }
+    copy_features(
+        graph, schema.node_types[type].features,
+        [type](const Layer& layer) -> auto& { return layer.nodes[type].features; }, rows);
+  }
+  for (std::size_t type = 0; type < schema.edge_types.size(); ++type) {
+    RestoredRows rows(write, RestoredRows::Kind::edges, type);
+    for_each_edge(graph, type, write.observer(), std::bind_front(&RestoredRows::add_edge, &rows));
+    copy_features(
+        graph, schema.edge_types[type].features,
+        [type](const Layer& layer) -> auto& { return layer.edges[type].features; }, rows);
+  }
+}
+
+}  // namespace
+
+SavedGraph open_saved_graph(const fs::path& directory) {
+  if (exists(directory / export_index_name)) {
+    const ExportIndex index = ExportIndex::read(directory / export_index_name);
+    return {index.version, index.schema, std::bind_front(read_export, directory, index)};
+  }
+  if (!exists(directory / manifest_name)) {
+    fail(Errc::not_found, "{} is not a backup or an export: it has no {} and no {}.{}",
+         printable(directory.string()), manifest_name, export_index_name,
+         exists(directory / "load.sh") ? " Run its load.sh." : " Name the directory of one.");
+  }
+  const SnapshotPtr graph = read_graph(directory);
+  return {graph->version(), graph->schema(), [graph](WriteBuilder& write) {
+            copy_rows(*without_overlays(*graph, write.observer()), write);
+          }};
+}
+
+}  // namespace shoal

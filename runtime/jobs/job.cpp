@@ -1,0 +1,185 @@
+#include "runtime/jobs/job.hpp"
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+
+#include "runtime/core/text.hpp"
+#include "runtime/core/wire.hpp"
+#include "runtime/jobs/job_codec.hpp"
+
+namespace shoal {
+
+Job::Job(std::string name, const JobSpec& spec, MergeSettings settings)
+    : name_(std::move(name)),
+      spec_(spec),
+      queue_(TaskPlan(spec.loop().size(), spec.partitioning), Seconds(spec.expiry_seconds),
+             spec.tries),
+      result_(spec.rows, spec.columns, spec.dtype, settings.spill.directory) {
+  settings.spill.memory_bytes = spec.memory_bytes;
+  merge_ = std::make_unique<MatrixMerge>(result_, rules(), std::move(settings));
+}
+
+// Mergers call these only once every task is done, when the queue no longer changes.
+MergeRules Job::rules() const {
+  MergeRules rules{spec_.accumulate, conflict_rule_named(spec_.on_conflict)};
+  rules.part_of = [this](std::uint64_t attempt) {
+    const auto task = queue_.task_of(attempt);
+    return task ? std::optional(*task + 1) : std::nullopt;
+  };
+  rules.name_of = [this](std::uint64_t part) {
+    return fmt::format("task {} ({})", part - 1, queue_.worker_of(part - 1));
+  };
+  rules.sums_repeats = [this](std::uint64_t /*part*/) { return spec_.accumulate; };
+  return rules;
+}
+
+JobProgress Job::progress() const {
+  const std::uint64_t iterations = spec_.loop().size();
+  const char* const state = failure_                                 ? "failed"
+                            : !merge_                                ? "done"
+                            : queue_.iterations_done() == iterations ? "merging"
+                                                                     : "running";
+  return {name_, state, iterations, queue_.iterations_done(), queue_.running(), queue_.retries()};
+}
+
+Reply Job::state(bool holds_task, const Task& task) const {
+  const JobProgress now = progress();
+  return job_reply([&](wire::JobReply::Builder reply) {
+    auto out = reply.initState();
+    out.setState(now.state);
+    out.setIterations(now.iterations);
+    out.setIterationsDone(now.iterations_done);
+    out.setRunning(now.running);
+    out.setRetries(now.retries);
+    out.setNonzeros(nonzeros_);
+    out.setHoldsTask(holds_task);
+    out.setTask(task.number);
+    out.setFirst(task.first);
+    out.setCount(task.count);
+  });
+}
+
+void Job::or_fail(const std::function<void()>& step) try { step(); } catch (...) {
+  const Error error = current_error();
+  merge_.reset();
+  failure_.emplace(error.code(), fmt::format("Job {}: {}", quote(name_), error.what()));
+  throw Error(*failure_);
+}
+
+Reply Job::answer(wire::NamedCall::Reader call, const Columns& columns, Seconds now) {
+  if (failure_) throw Error(*failure_);
+  or_fail([&] { queue_.expire(now); });
+  return carry_out(call, columns, now);
+}
+
+Reply Job::carry_out(wire::NamedCall::Reader call, const Columns& columns, Seconds now) {
+  constexpr std::size_t cause_bytes_max = 2000;
+  const std::uint64_t attempt = call.getAttempt();
+  switch (call.which()) {
+    case wire::NamedCall::ATTACH:
+      return job_reply([&](wire::JobReply::Builder out) { write_spec(spec_, out.initSpec()); });
+    case wire::NamedCall::ADVANCE: or_fail([&] { advance(); }); break;
+    case wire::NamedCall::CANCEL:
+      if (merge_) or_fail([] { fail(Errc::job_cancelled, "It was cancelled."); });
+      break;
+    case wire::NamedCall::TAKE: {
+      const auto task = queue_.take(attempt, read_name(call.getTake()), now);
+      return state(task.has_value(), task.value_or(Task{}));
+    }
+    case wire::NamedCall::WRITE:
+      if (queue_.renew(attempt, now)) write(attempt, call.getWrite(), columns);
+      [[fallthrough]];
+    case wire::NamedCall::RENEW: return state(queue_.renew(attempt, now));
+    case wire::NamedCall::FINISH: writes_.erase(attempt); return state(queue_.finish(attempt));
+    case wire::NamedCall::GIVE_UP:
+      writes_.erase(attempt);
+      or_fail([&] {
+        queue_.give_up(attempt, printable(to_string(call.getGiveUp()).substr(0, cause_bytes_max)));
+      });
+      break;
+    case wire::NamedCall::TILES:
+    case wire::NamedCall::ROWS: return read(call, columns);
+    default: break;
+  }
+  return state();
+}
+
+void Job::require_inside(std::span<const std::uint64_t> indices, std::uint64_t count,
+                         std::string_view kind) const {
+  for (const std::uint64_t index : indices) {
+    if (index < count) continue;
+    fail(Errc::invalid_argument, "There is no {} {} in the matrix of job {}, which is {} x {}.",
+         kind, static_cast<std::int64_t>(index), quote(name_), spec_.rows, spec_.columns);
+  }
+}
+
+void Job::write(std::uint64_t attempt, wire::NamedCall::Write::Reader in, const Columns& columns) {
+  std::uint64_t& written = writes_[attempt];
+  if (in.getNumber() < written) return;
+  const bool has_cells = in.getColumns() == 0;
+  expect_of_request(in.getNumber() == written && columns.size() == (has_cells ? 3 : 2),
+                    "number and columns");
+  const auto rows = columns[0].as<const std::uint64_t>();
+  require_inside(rows, spec_.rows, "row");
+  const std::array ends{in.getFirstColumn(),
+                        in.getFirstColumn() + std::min(in.getColumns() - 1, matrix_side_max)};
+  const std::span<const std::uint64_t> listed =
+      has_cells ? columns[2].as<const std::uint64_t>() : std::span<const std::uint64_t>(ends);
+  require_inside(listed, spec_.columns, "column");
+  const std::size_t row_bytes = size_of(spec_.dtype) * (has_cells ? 1 : in.getColumns());
+  expect_of_request(!rows.empty() && columns[1].size() % rows.size() == 0 &&
+                        columns[1].size() / rows.size() == row_bytes &&
+                        (!has_cells || listed.size() == rows.size()),
+                    "sizes");
+  or_fail([&] {
+    Cutter to = merge_->source(attempt);
+    for (std::size_t i = 0, end = 0; i < rows.size(); i = end) {
+      end = i + 1;
+      if (has_cells) {
+        to.add_cell(
+            rows[i], listed[i],
+            spec_.dtype == DType::float32 ? columns[1].as<float>()[i] : columns[1].as<double>()[i]);
+        continue;
+      }
+      while (end < rows.size() && rows[end] == rows[end - 1] + 1) ++end;
+      // Not shared, because the gateway counts a request's bytes for as long as they are held.
+      to.add_dense({rows[i], ends[0], end - i, in.getColumns()}, spec_.dtype,
+                   columns[1].slice(i * row_bytes, (end - i) * row_bytes), false);
+    }
+    to.flush();
+  });
+  ++written;
+}
+
+void Job::advance() {
+  if (progress().state != "merging") return;
+  for (const auto end = std::chrono::steady_clock::now() + std::chrono::milliseconds(100);
+       merge_->write_next();) {
+    if (std::chrono::steady_clock::now() > end) return;
+  }
+  nonzeros_ = merge_->finish().nonzeros;
+  merge_.reset();
+}
+
+Reply Job::read(wire::NamedCall::Reader call, const Columns& columns) const {
+  if (merge_)
+    fail(Errc::invalid_argument, "Job {} has no result yet. Its owner has to wait for it first.",
+         quote(name_));
+  if (call.isTiles()) {
+    std::uint64_t entry = call.getTiles();
+    Buffer entries = result_.entries(entry);
+    return job_reply([&](wire::JobReply::Builder out) { out.setNextEntry(entry); },
+                     {std::move(entries)});
+  }
+  expect_of_request(columns.size() == 1, "rows");
+  const auto rows = columns[0].as<const std::uint64_t>();
+  require_inside(rows, spec_.rows, "row");
+  if (rows.size() > part_bytes_max / (spec_.columns * size_of(spec_.dtype))) {
+    fail(Errc::limit_exceeded, "A server reads at most {} of a result's rows at a time.",
+         format_bytes(part_bytes_max));
+  }
+  return done_reply({result_.rows(rows)});
+}
+
+}  // namespace shoal

@@ -1,0 +1,83 @@
+#include "runtime/jobs/job_link.hpp"
+
+#include <unistd.h>
+#include <algorithm>
+#include <array>
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+
+#include "runtime/cluster/vitals_codec.hpp"
+#include "runtime/core/fork.hpp"
+#include "runtime/resources/survey_codec.hpp"
+
+namespace shoal {
+
+Reply JobLink::call(const Describe& fill, Columns columns, Control& control) const {
+  const Request whole = request(fill, std::move(columns));
+  for (Retry retry(link_->timeout());;) {
+    Outcome outcome = link_->call(rank_, whole, control);
+    if (!outcome.error) return std::move(outcome.reply);
+    if (serves_one_job_ && outcome.nobody_listens)
+      fail(Errc::unknown_job, "The job's owner has closed it, or has ended.");
+    retry.pause_or_throw(*outcome.error, control);
+  }
+}
+
+std::shared_ptr<void> JobLink::keep_sending(
+    const Describe& fill, Seconds lifetime,
+    std::function<void(const Outcome&, SteadyClock::time_point)> on_outcome) const {
+  const auto beat = [link = link_, rank = rank_, whole = request(fill),
+                     period = std::min(lifetime / 4, Seconds(1)),
+                     on_outcome = std::move(on_outcome)](const std::stop_token& stop) {
+    std::mutex mutex;
+    std::condition_variable_any never;
+    for (std::unique_lock lock(mutex);
+         !never.wait_for(lock, stop, period, [&] { return stop.stop_requested(); });) {
+      link->send(rank, whole, [on_outcome, sent_at = SteadyClock::now()](const Outcome& outcome) {
+        if (on_outcome) on_outcome(outcome, sent_at);
+      });
+    }
+  };
+  return make_fork_safe<std::jthread>(beat);
+}
+
+std::vector<Survey> survey_servers(Link& link, bool finds_devices, Control& control) {
+  const auto outcomes = link.call_all(
+      link.request([&](auto out) { out.initJob().setSurvey(finds_devices); }), control);
+  std::vector<Survey> surveys(outcomes.size());
+  for (std::size_t rank = 0; rank < surveys.size(); ++rank) {
+    if (const auto& error = outcomes[rank].error; error && surveys.size() > 1) {
+      surveys[rank].problem = error->describe();
+    } else {
+      surveys[rank] = outcomes[rank].get().message.read(
+          [](auto in) { return read_survey(in.getJob().getSurvey()); });
+    }
+  }
+  return surveys;
+}
+
+std::string own_process_name() {
+  std::array<char, 128> host{};
+  gethostname(host.data(), host.size() - 1);
+  return fmt::format("process {} on {}", getpid(), host.data());
+}
+
+std::vector<Vitals> fetch_vitals(Link& link, Control& control) {
+  const auto statuses = link.statuses(control);
+  std::vector<Vitals> all;
+  all.reserve(statuses.size());
+  for (const ServerStatus& status : statuses) all.push_back({status});
+  if (std::ranges::all_of(statuses,
+                          [](const ServerStatus& status) { return !status.problem.empty(); }))
+    return all;
+  const auto outcomes = link.call_all(link.request([](auto out) { out.setVitals(); }), control);
+  const auto surveys = survey_servers(link, false, control);
+  for (std::size_t rank = 0; rank < all.size(); ++rank) {
+    all[rank].survey = surveys[rank];
+    if (!outcomes[rank].error) decode_vitals(outcomes[rank].reply, all[rank]);
+  }
+  return all;
+}
+
+}  // namespace shoal

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <deque>
+#include <future>
+
+#include "runtime/server/replica_driver.hpp"
+
+namespace shoal {
+
+/// A wire::Commit, from a client of any kind.
+struct WriteCall {
+  Request request;
+  /// The rows of an embedded graph's client, which need no encoding, column or pieces.
+  std::shared_ptr<const Write> write;
+  std::shared_ptr<Control> control;
+  Respond respond;
+};
+
+/// Orders the writes on rank 0, and takes them one at a time through these steps:
+///
+///  1. The ReplicaDriver admits it, and gives it its version.
+///  2. It is built, and so checked: a small one here, and a bulk one on every server.
+///  3. It is logged, and answered once it is committed.
+///
+/// It trusts nothing in a request. It never waits: work that involves peers runs on a thread of its
+/// own, which then calls `on_work_ended`. It shares the ReplicaDriver's thread.
+class Sequencer {
+ public:
+  Sequencer(ReplicaDriver& member, ServerContext& server, std::function<void()> on_work_ended)
+      : driver_(member), server_(server), on_work_ended_(std::move(on_work_ended)) {}
+
+  void submit(WriteCall call) { queue_.push_back(std::move(call)); }
+  void tick() { ++stalled_ticks_; }
+
+  /// Goes as far as it can. Call it after every event of its own, or of the ReplicaDriver's.
+  void advance();
+
+ private:
+  enum class Step : std::uint8_t { admit, build, commit };
+
+  /// Whether the first write is committed. Throws what it is to be answered with.
+  [[nodiscard]] bool advance_first(WriteCall& call);
+  void admit(const WriteCall& call);
+  void begin_build(WriteCall& call, wire::Commit::Reader commit);
+  void build_and_log(const WriteCall& call);
+  void ask_peers(std::function<void()> work);
+
+  ReplicaDriver& driver_;
+  ServerContext& server_;
+  std::function<void()> on_work_ended_;
+  std::deque<WriteCall> queue_;
+
+  // Of the first write.
+  Step step_ = Step::admit;
+  EntryHeader entry_;
+  std::uint64_t stalled_ticks_ = 0;
+  std::future<void> peers_;
+  std::jthread asker_;
+};
+
+}  // namespace shoal

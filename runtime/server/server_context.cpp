@@ -1,0 +1,135 @@
+#include "runtime/server/server_context.hpp"
+
+#include <utility>
+
+#include "runtime/cluster/part_server.hpp"
+#include "runtime/cluster/status_codec.hpp"
+#include "runtime/cluster/whole_reads.hpp"
+#include "runtime/storage/maintenance.hpp"
+
+namespace shoal {
+
+ServerContext::ServerContext(std::shared_ptr<Link> to_peers, std::uint32_t own_rank,
+                             const std::filesystem::path& directory,
+                             const std::shared_ptr<Control>& all_calls)
+    : link(std::move(to_peers)),
+      rank(own_rank),
+      staged(directory),
+      work(std::make_shared<Control>(all_calls)),
+      relayed(std::make_shared<Control>(all_calls)),
+      all_calls_(all_calls) {}
+
+ServerContext::ServerContext(std::uint32_t partitions, const std::shared_ptr<Control>& all_calls)
+    : is_embedded(true),
+      link(std::make_shared<Link>(nullptr, ClusterMap{{1, 1, partitions}, {""}}, Seconds(0))),
+      rank(0),
+      versions(std::chrono::seconds(0)),
+      staged(std::filesystem::path()),
+      work(std::make_shared<Control>(all_calls)),
+      relayed(work),
+      all_calls_(all_calls) {}
+
+Reply ServerContext::answer(const Request& request, Evaluator& evaluator) {
+  return request.message.read([&](wire::Request::Reader in) {
+    Control control(all_calls_);
+    if (in.isPiece()) return take_piece(in.getPiece(), request.columns);
+    if (in.isCheck()) return check();
+    if (!in.isPart()) {
+      const auto view = [&](std::uint64_t version) { return view_at(version, control); };
+      return serve_whole_read(in, view, evaluator, control);
+    }
+    const HeldShare share{versions.at(in.getPart().getVersion()), link->layout(), rank, lender};
+    return serve_part(share, in.getPart(), request.columns, evaluator.workspace(), control);
+  });
+}
+
+Reply ServerContext::take_piece(wire::Piece::Reader piece, const Columns& columns) {
+  const auto now = std::chrono::steady_clock::now();
+  if (piece.getDiscard()) {
+    staged.discard(piece.getWrite());
+  } else if (columns.empty()) {
+    staged.renew(piece.getWrite(), now);
+  } else {
+    staged.add(piece.getWrite(), piece.getNumber(), columns[0].chars(), now);
+  }
+  return done_reply();
+}
+
+Reply ServerContext::check() const {
+  const std::uint64_t bytes = check_snapshot(*versions.latest(), {[&] { work->checkpoint(); }});
+  return make_reply([&](wire::Reply::Builder out) { out.setChecked(bytes); });
+}
+
+ViewPtr ServerContext::view_at(std::uint64_t version, Control& control) {
+  Head head{version, nullptr};
+  if (version == 0) {
+    head = link->head(control);
+  } else {
+    head.schema = std::make_shared<Schema>(versions.at(version)->schema());
+  }
+  const std::scoped_lock lock(mutex_);
+  if (!last_view_ || last_view_->version() != head.version) {
+    last_view_ = std::make_shared<ClusterView>(link, std::move(head));
+  }
+  return last_view_;
+}
+
+ServerStatus ServerContext::status(std::uint64_t known_version) const {
+  const ClusterMap map = link->map();
+  std::unique_lock lock(mutex_);
+  // The state is read first: a version from before it began to serve would be stale.
+  ServerStatus status{membership_.cluster, rank, map.layout, map.peers, name_of(state_)};
+  status.commit = membership_.commit;
+  lock.unlock();
+  const SnapshotPtr snapshot = versions.latest();
+  status.version = snapshot->version();
+  for (const NodeTotals& nodes : snapshot->totals().nodes) status.nodes += nodes.count;
+  for (const EdgeTotals& edges : snapshot->totals().edges) status.edges += edges.count;
+  if (status.version != known_version) status.schema = {snapshot, &snapshot->schema()};
+  return status;
+}
+
+Reply ServerContext::join_epoch(wire::JoinEpoch::Reader in) {
+  ServerStatus first = status(0);
+  first.version = versions.join({in.getEpoch(), in.getRank(), in.getLease()}, in.getVersion(),
+                                std::chrono::steady_clock::now());
+  first.schema = nullptr;
+  if (first.version != in.getVersion())
+    first.schema = std::make_shared<Schema>(versions.at(first.version)->schema());
+  return encode_status(first);
+}
+
+void ServerContext::report(ServerState state, const Membership& membership) {
+  if (membership.cluster != 0) link->join(membership.cluster);
+  const std::scoped_lock lock(mutex_);
+  state_ = state;
+  membership_ = membership;
+}
+
+Membership ServerContext::membership() const {
+  const std::scoped_lock lock(mutex_);
+  return membership_;
+}
+
+void ServerContext::log(LogLevel level, std::string_view text) const {
+  // An embedded graph's caller hears of errors itself.
+  shoal::log(is_embedded ? LogLevel::debug : level, fmt::format("[rank {}] {}", rank, text));
+}
+
+void ServerContext::request_stop(std::optional<Error> failure) {
+  const std::scoped_lock lock(mutex_);
+  if (!std::exchange(stop_requested_, true)) failure_ = std::move(failure);
+  stopping_.notify_all();
+}
+
+bool ServerContext::await_stop(std::chrono::milliseconds patience) const {
+  std::unique_lock lock(mutex_);
+  return stopping_.wait_for(lock, patience, [&] { return stop_requested_; });
+}
+
+std::optional<Error> ServerContext::failure() const {
+  const std::scoped_lock lock(mutex_);
+  return failure_;
+}
+
+}  // namespace shoal

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <filesystem>
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "runtime/cluster/partition_copy.hpp"
+#include "runtime/core/log.hpp"
+#include "runtime/replication/protocol.hpp"
+#include "runtime/sampling/evaluator.hpp"
+#include "runtime/server/pinned_versions.hpp"
+#include "runtime/server/staged_writes.hpp"
+
+namespace shoal {
+
+/// What one server's threads share, and the requests that need nothing else. Thread-safe.
+class ServerContext {
+ public:
+  ServerContext(std::shared_ptr<Link> to_peers, std::uint32_t own_rank,
+                const std::filesystem::path& directory, const std::shared_ptr<Control>& all_calls);
+  /// For an embedded graph: a server with no peers and no socket, whose clients hold snapshots.
+  ServerContext(std::uint32_t partitions, const std::shared_ptr<Control>& all_calls);
+
+  /// Answers a step of a read, a whole read, a piece of a write, or a check.
+  [[nodiscard]] Reply answer(const Request& request, Evaluator& evaluator);
+  [[nodiscard]] ServerStatus status(std::uint64_t known_version) const;
+  [[nodiscard]] Reply join_epoch(wire::JoinEpoch::Reader in);
+
+  void report(ServerState state, const Membership& membership);
+  [[nodiscard]] Membership membership() const;
+
+  /// Logs a line that names this server.
+  void log(LogLevel level, std::string_view text) const;
+
+  /// Asks the owner to close the server: as it was told to, or for a failure.
+  void request_stop(std::optional<Error> failure = {});
+  /// Whether that has happened, within `patience`.
+  [[nodiscard]] bool await_stop(std::chrono::milliseconds patience) const;
+  [[nodiscard]] std::optional<Error> failure() const;
+
+  const bool is_embedded = false;
+  const std::shared_ptr<Link> link;
+  const std::uint32_t rank;
+  PinnedVersions versions;
+  StagedWrites staged;
+  PartitionLender lender;
+  /// The parents of this server's own long work, and of the sequencer's waits for others'.
+  const std::shared_ptr<Control> work;
+  const std::shared_ptr<Control> relayed;
+
+ private:
+  [[nodiscard]] Reply take_piece(wire::Piece::Reader piece, const Columns& columns);
+  [[nodiscard]] Reply check() const;
+  [[nodiscard]] ViewPtr view_at(std::uint64_t version, Control& control);
+
+  std::shared_ptr<Control> all_calls_;
+  mutable std::mutex mutex_;
+  mutable std::condition_variable stopping_;
+  ServerState state_ = ServerState::catching_up;
+  Membership membership_;
+  ViewPtr last_view_;
+  bool stop_requested_ = false;
+  std::optional<Error> failure_;
+};
+
+}  // namespace shoal

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "runtime/writes/write.hpp"
+
+namespace shoal {
+
+/// One partition's share of a write's edges, for one type and direction.
+struct NewEdges {
+  std::span<const EdgeRun> runs;
+  std::uint32_t partition = 0;
+  std::uint64_t first_edge_id = 0;
+};
+
+/// The lists of the new edges alone, in memory.
+[[nodiscard]] Adjacency build_adjacency(const NewEdges& added, const EdgeType& type,
+                                        KeyIndexer& indexer);
+
+}  // namespace shoal

@@ -1,0 +1,315 @@
+#include "runtime/writes/write_builder.hpp"
+
+#include <cmath>
+#include <future>
+#include <utility>
+
+#include "runtime/core/error.hpp"
+#include "runtime/writes/string_ids.hpp"
+
+namespace shoal {
+namespace {
+
+// Both directions, with 32-bit keys.
+constexpr std::size_t usual_edge_bytes = 20;
+
+template <class T>
+std::span<const T> chunk_of(std::span<const T> values, std::size_t first, std::size_t rows) {
+  if (values.empty()) return {};
+  return values.subspan(first, std::min(rows, values.size() - first));
+}
+
+SpillPolicy half_of(const SpillPolicy& whole) { return {whole.memory_bytes / 2, whole.directory}; }
+
+void check_edges(const EdgeArrays& edges) {
+  const auto check_length = [&](std::size_t length, std::string_view what) {
+    if (length != edges.sources.size()) {
+      fail(Errc::invalid_argument, "There are {} sources but {} {}. Give one for each edge.",
+           edges.sources.size(), length, what);
+    }
+  };
+  check_length(edges.destinations.size(), "destinations");
+  if (!edges.weights.empty()) check_length(edges.weights.size(), "weights");
+  if (!edges.times.empty()) check_length(edges.times.size(), "times");
+  for (std::size_t i = 0; i < edges.weights.size(); ++i) {
+    if (!std::isfinite(edges.weights[i])) {
+      fail(Errc::bad_number, "The weight at position {} is {}. Weights must be finite float32.", i,
+           edges.weights[i]);
+    }
+  }
+}
+
+void check_string(std::string_view text, std::string_view what, const std::string& name) {
+  if (text.size() <= feature_row_bytes_max) return;
+  fail(Errc::limit_exceeded, "{} {} has {} bytes, but a string has at most {}. Shorten it.", what,
+       quote(name), with_commas(text.size()), format_bytes(feature_row_bytes_max));
+}
+
+}  // namespace
+
+/// A chunk of edges that another thread groups while the caller reads on.
+struct WriteBuilder::RoutingTask {
+  std::size_t edge_type = 0;
+  std::size_t run = 0;
+  std::vector<Key> sources;
+  std::vector<Key> destinations;
+  std::vector<float> weights;
+  std::vector<std::int64_t> times;
+  std::shared_future<std::pair<EdgeRun, EdgeRun>> result;
+};
+
+WriteBuilder::WriteBuilder(Schema base, Partitioner partitioner, WriteSettings settings)
+    : router_(partitioner, half_of(settings.spill)),
+      helper_router_(partitioner, half_of(settings.spill)),
+      settings_(std::move(settings)) {
+  write_.nodes.resize(base.node_types.size());
+  write_.edges.resize(base.edge_types.size());
+  string_ids_.resize(base.node_types.size());
+  write_.schema = std::move(base);
+}
+
+WriteBuilder::~WriteBuilder() {
+  for (const RoutingTask& task : tasks_) {
+    if (task.result.valid()) task.result.wait();
+  }
+}
+
+std::size_t WriteBuilder::node_type(const std::string& name, IdKind id_kind) {
+  const std::size_t type = write_.schema.declare_node_type(name, id_kind);
+  write_.nodes.resize(write_.schema.node_types.size());
+  string_ids_.resize(write_.nodes.size());
+  return type;
+}
+
+std::size_t WriteBuilder::edge_type(const EdgeTypeName& name) {
+  const std::size_t type = write_.schema.declare_edge_type(name);
+  write_.edges.resize(write_.schema.edge_types.size());
+  return type;
+}
+
+void WriteBuilder::declare_node_feature(std::size_t node_type, const Feature& feature) {
+  write_.schema.node_types.at(node_type).features.declare(feature);
+}
+
+void WriteBuilder::declare_edge_feature(std::size_t edge_type, const Feature& feature) {
+  write_.schema.edge_types.at(edge_type).features.declare(feature);
+}
+
+void WriteBuilder::declare_time_unit(int digits, bool edges_are_dates) {
+  if (digits < 0 || digits > time_digits_max)
+    fail(Errc::invalid_argument, "A unit of time has from 0 to 9 digits, not {}.", digits);
+  write_.schema.time_unit.merge({digits, edges_are_dates});
+}
+
+void WriteBuilder::restore(const Schema& schema, std::uint64_t version) {
+  write_.schema = schema;
+  write_.nodes.resize(schema.node_types.size());
+  string_ids_.resize(schema.node_types.size());
+  write_.edges.resize(schema.edge_types.size());
+  for (std::size_t type = 0; type < write_.edges.size(); ++type)
+    write_.edges[type].count = schema.edge_types[type].next_edge_id;
+  write_.restored_version = version;
+  mark_as_load();
+}
+
+Key WriteBuilder::intern(std::size_t node_type, std::string_view id) {
+  check_string(id, "An id of node type", schema().node_types.at(node_type).name);
+  return string_ids_.at(node_type).add(id);
+}
+
+void WriteBuilder::note_staged(std::uint64_t bytes) {
+  constexpr std::uint64_t piece_bytes = std::uint64_t{8} << 20;
+  undrained_bytes_ += bytes;
+  if (!settings_.drain || undrained_bytes_ < piece_bytes || write_.removes()) return;
+  while (!tasks_.empty()) finish_task();
+  settings_.drain(write_);
+  undrained_bytes_ = 0;
+  const auto clear_each = [](std::vector<RowRuns>& features) {
+    for (RowRuns& runs : features) runs.clear();
+  };
+  for (NodeChanges& changes : write_.nodes) {
+    changes.created.clear();
+    changes.string_ids.clear();
+    clear_each(changes.features);
+  }
+  for (EdgeChanges& changes : write_.edges) {
+    changes.in.clear();
+    changes.out.clear();
+    clear_each(changes.features);
+  }
+}
+
+void WriteBuilder::route_rows(std::span<const Key> keys, const ArrayView* values, RowRuns& runs,
+                              bool unsets) {
+  constexpr std::size_t run_bytes_max = std::size_t{16} << 20;
+  for (std::size_t first = 0, rows = 0; first < keys.size(); first += rows) {
+    observer().poll();
+    std::size_t bytes = 0;
+    for (rows = 0; first + rows < keys.size() && rows < run_rows_max && bytes < run_bytes_max;
+         ++rows) {
+      bytes += sizeof(Key) + (values != nullptr ? (*values)[first + rows].size() : 0);
+    }
+    runs.push_back(router_.route_rows(chunk_of(keys, first, rows), values, first));
+    runs.back().unsets = unsets;
+    note_staged(bytes);
+  }
+}
+
+void WriteBuilder::add_nodes(std::size_t node_type, std::span<const Key> keys) {
+  route_rows(keys, nullptr, write_.nodes.at(node_type).created);
+}
+
+void WriteBuilder::set_feature(FeatureList& features, std::vector<RowRuns>& runs,
+                               const std::string& name, std::span<const Key> keys,
+                               const ArrayView& values) {
+  if (values.rows() != keys.size()) {
+    fail(Errc::invalid_argument, "Feature {} has {} rows, but needs {}: one for each node or edge.",
+         quote(name), values.rows(), keys.size());
+  }
+  for (std::size_t row = 0; values.type().is_string() && row < values.rows(); ++row)
+    check_string(values[row], "A value of feature", name);
+  const std::size_t feature = features.declare({name, values.type()});
+  runs.resize(features.items.size());
+  route_rows(keys, &values, runs[feature]);
+}
+
+void WriteBuilder::set_node_feature(std::size_t node_type, const std::string& name,
+                                    std::span<const Key> keys, const ArrayView& values) {
+  set_feature(write_.schema.node_types.at(node_type).features, write_.nodes[node_type].features,
+              name, keys, values);
+}
+
+void WriteBuilder::unset_node_feature(std::size_t node_type, std::size_t feature,
+                                      std::span<const Key> keys) {
+  auto& features = write_.nodes.at(node_type).features;
+  features.resize(schema().node_types[node_type].features.items.size());
+  route_rows(keys, nullptr, features.at(feature), true);
+}
+
+void WriteBuilder::set_edge_feature(std::size_t edge_type, const std::string& name,
+                                    std::span<const std::uint64_t> edges, const ArrayView& values) {
+  EdgeChanges& changes = write_.edges.at(edge_type);
+  if (!edges.empty() && std::ranges::max(edges) >= changes.count) {
+    fail(Errc::invalid_argument, "Feature {} is set for an edge that this write does not add.",
+         quote(name));
+  }
+  set_feature(write_.schema.edge_types[edge_type].features, changes.features, name, edges, values);
+}
+
+void WriteBuilder::finish_task() {
+  const RoutingTask& task = tasks_.front();
+  EdgeChanges& changes = write_.edges[task.edge_type];
+  std::tie(changes.in[task.run], changes.out[task.run]) = task.result.get();
+  tasks_.pop_front();
+}
+
+void WriteBuilder::route_edges(std::size_t edge_type, const EdgeArrays& chunk) {
+  using namespace std::chrono_literals;
+  constexpr std::size_t tasks_max = 3;
+  while (!tasks_.empty() && tasks_.front().result.wait_for(0s) == std::future_status::ready)
+    finish_task();
+  EdgeChanges& changes = write_.edges[edge_type];
+  const auto route = [first = changes.count](Router& router, const EdgeArrays& edges) {
+    EdgeRun in = router.route_edges(edges, Direction::in, first);
+    return std::pair(std::move(in), router.route_edges(edges, Direction::out, first));
+  };
+  changes.in.emplace_back();
+  changes.out.emplace_back();
+  if (settings_.threads == 1 || chunk.sources.size() < run_rows_max || tasks_.size() == tasks_max) {
+    std::tie(changes.in.back(), changes.out.back()) = route(router_, chunk);
+    return;
+  }
+  auto earlier = tasks_.empty() ? decltype(RoutingTask::result){} : tasks_.back().result;
+  const auto copy = []<class T>(std::span<const T> values) {
+    return std::vector<T>(values.begin(), values.end());
+  };
+  RoutingTask& task = tasks_.emplace_back(RoutingTask{edge_type,
+                                                      changes.in.size() - 1,
+                                                      copy(chunk.sources),
+                                                      copy(chunk.destinations),
+                                                      copy(chunk.weights),
+                                                      copy(chunk.times),
+                                                      {}});
+  task.result = std::async(std::launch::async, [this, &task, route, earlier]() mutable {
+    if (earlier.valid()) std::exchange(earlier, {}).wait();  // They share one router.
+    return route(helper_router_, {task.sources, task.destinations, task.weights, task.times});
+  });
+}
+
+void WriteBuilder::add_restored_edges(std::size_t edge_type, const EdgeArrays& edges) {
+  EdgeChanges& changes = write_.edges.at(edge_type);
+  for (std::size_t first = 0, rows = 0; first < edges.places.size(); first += rows) {
+    observer().poll();
+    const std::uint64_t start = edges.places[first];
+    const auto rest = edges.places.subspan(first);
+    rows = std::ranges::lower_bound(rest, start + run_rows_max) - rest.begin();
+    const auto part = [&](auto values) { return chunk_of(values, first, rows); };
+    const EdgeArrays chunk{part(edges.sources), part(edges.destinations), part(edges.weights),
+                           part(edges.times), part(edges.places)};
+    changes.in.push_back(router_.route_edges(chunk, Direction::in, start));
+    changes.out.push_back(router_.route_edges(chunk, Direction::out, start));
+    note_staged(rows * usual_edge_bytes);
+  }
+}
+
+std::uint64_t WriteBuilder::add_edges(std::size_t edge_type, const EdgeArrays& edges) {
+  check_edges(edges);
+  if (!edges.places.empty()) {
+    add_restored_edges(edge_type, edges);
+    return edges.places.front();
+  }
+  if (!edges.times.empty() && !edges.are_dates)
+    write_.schema.time_unit.add_number(std::ranges::max(edges.times));
+  write_.schema.edge_types.at(edge_type).admit(edges.sources.size(), !edges.weights.empty(),
+                                               !edges.times.empty());
+  EdgeChanges& changes = write_.edges[edge_type];
+  const std::uint64_t before = changes.count;
+  for (std::size_t first = 0; first < edges.sources.size(); first += run_rows_max) {
+    observer().poll();
+    const auto part = [&](auto values) { return chunk_of(values, first, run_rows_max); };
+    const EdgeArrays chunk{part(edges.sources), part(edges.destinations), part(edges.weights),
+                           part(edges.times)};
+    route_edges(edge_type, chunk);
+    changes.count += chunk.sources.size();
+    note_staged(chunk.sources.size() * usual_edge_bytes);
+  }
+  return before;
+}
+
+void WriteBuilder::remove_nodes(std::size_t node_type, std::span<const Key> keys) {
+  std::ranges::copy(keys, back_inserter(write_.nodes.at(node_type).removed));
+}
+
+void WriteBuilder::remove_edges(std::size_t edge_type, std::span<const Key> sources,
+                                std::span<const Key> destinations) {
+  check_edges({sources, destinations});
+  auto& removed = write_.edges.at(edge_type).removed;
+  for (std::size_t i = 0; i < sources.size(); ++i)
+    removed.emplace_back(sources[i], destinations[i]);
+}
+
+void WriteBuilder::clear(const std::string& type) {
+  if (EdgeTypeName::is_spelled(type)) {
+    write_.edges[schema().edge_type(type)].cleared = true;
+  } else {
+    write_.nodes[schema().node_type(type)].cleared = true;
+  }
+}
+
+Write WriteBuilder::finish() && {
+  while (!tasks_.empty()) finish_task();
+  for (std::size_t type = 0; type < string_ids_.size(); ++type) {
+    string_ids_[type].finish();
+    const ArrayView ids(string_ids_[type].ids());
+    route_rows(string_ids_[type].keys(), &ids, write_.nodes[type].string_ids);
+  }
+  string_ids_.clear();
+  write_.bytes = router_.staged_bytes() + helper_router_.staged_bytes();
+  for (const NodeChanges& changes : write_.nodes)
+    write_.bytes += std::span(changes.removed).size_bytes();
+  for (const EdgeChanges& changes : write_.edges)
+    write_.bytes += std::span(changes.removed).size_bytes();
+  return std::move(write_);
+}
+
+}  // namespace shoal
