@@ -78,8 +78,10 @@ std::vector<std::string> settings_of(const LoadArguments& arguments) {
 }
 
 // The first entry of the path is the working directory, whose files must not be imported.
-constexpr const char* launcher = R"(import sys
+// A load does no linear algebra, and OpenBLAS's threads would spin beside it.
+constexpr const char* launcher = R"(import os, sys
 del sys.path[0]
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
 try:
     from shoal._load_command import main
 except ImportError as error:
@@ -93,12 +95,13 @@ void load_in_python_if_needed(const LoadArguments& arguments) {
   const LoadRequest& request = arguments.request;
   std::vector<LoadSource> sources = request.edges;
   sources.insert(sources.end(), request.nodes.begin(), request.nodes.end());
-  for (const FeatureFile& feature : request.features) sources.push_back(feature.matrix);
   if (request.row_ids) sources.push_back(*request.row_ids);
-  for (const LoadSource& source : sources) {
-    const std::string path = path_of(source);
+  const std::size_t tables = sources.size();
+  for (const FeatureFile& feature : request.features) sources.push_back(feature.matrix);
+  for (std::size_t i = 0; i < sources.size(); ++i) {
+    const std::string path = path_of(sources[i]);
     const std::string_view format = foreign_format_at(path);
-    if (format.empty()) continue;
+    if (format.empty() || (format == "a NumPy array" && i >= tables)) continue;
     const std::string need = fmt::format("{} is {}, which is read through Shoal's Python package",
                                          printable(path), format);
     std::vector<std::string> words = settings_of(arguments);

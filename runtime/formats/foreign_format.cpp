@@ -26,13 +26,10 @@ std::string_view table_format(std::string_view head) {
   return head.starts_with("ORC") && contains(head, "\0"sv) ? "ORC" : "";
 }
 
-/// SciPy saves a zip archive, whose first file holds the entries' places.
-bool is_scipy_archive(std::string_view head) {
-  constexpr std::size_t first_name_at = 30;
-  if (!head.starts_with("PK\3\4") || head.size() < first_name_at) return false;
-  const std::string_view name = head.substr(first_name_at);
-  return name.starts_with("indices.npy") || name.starts_with("row.npy") ||
-         name.starts_with("coords.npy") || name.starts_with("offsets.npy");
+std::string_view binary_format(std::string_view head) {
+  if (head.starts_with("\x93NUMPY")) return "a NumPy array";
+  // Microsoft's compound file, which an .xls is, and so is any workbook with a password.
+  return head.starts_with("\xD0\xCF\x11\xE0\xA1\xB1\x1A\xE1") ? "a spreadsheet" : "";
 }
 
 bool ends_with_python_dict(std::string_view line) {
@@ -72,6 +69,42 @@ std::string first_bytes(const fs::path& file) {
   return head;
 }
 
+std::string last_bytes(const fs::path& file) {
+  constexpr std::uintmax_t tail_bytes = 256 << 10;
+  std::string tail(std::min(file_size(file), tail_bytes), '\0');
+  const auto size = static_cast<std::streamsize>(tail.size());
+  std::ifstream(file, std::ios::binary).seekg(-size, std::ios::end).read(tail.data(), size);
+  return tail;
+}
+
+/// A zip archive starts with its first file. It ends with all their names, and then their count.
+std::string_view zip_format(const fs::path& file, std::string_view head) {
+  constexpr std::size_t name_size_at = 26;
+  constexpr std::size_t name_at = 30;
+  constexpr std::size_t count_at = 10;
+  if (!head.starts_with("PK\3\4") || head.size() < name_at) return {};
+  const std::string_view name = head.substr(name_at, static_cast<std::uint8_t>(head[name_size_at]));
+  const std::string tail = last_bytes(file);
+  if (name.ends_with(".npy")) {
+    const std::size_t end = std::min(tail.rfind("PK\5\6"), tail.size() - count_at);
+    return tail.substr(end + count_at, 2) == "\1\0"sv ? "a NumPy array" : "a NumPy archive";
+  }
+  const bool is_ods = name == "mimetype" && contains(head, "opendocument.spreadsheet");
+  return is_ods || contains(tail, "xl/workbook.") ? "a spreadsheet" : "";
+}
+
+/// As in book.xlsx#Edges, which names a sheet, or graph.npz#x.
+std::string_view format_of_member(const std::string& path) {
+  for (std::size_t at = path.rfind('#'); at != std::string::npos && at > 0;
+       at = path.rfind('#', at - 1)) {
+    if (!fs::is_regular_file(path.substr(0, at))) continue;
+    const std::string_view format = foreign_format_at(path.substr(0, at));
+    if (format.starts_with("a NumPy")) return "a NumPy archive";
+    return format == "a spreadsheet" ? format : "";
+  }
+  return {};
+}
+
 bool is_partition(const fs::path& directory) {
   return contains(directory.filename().string(), "=");
 }
@@ -105,11 +138,14 @@ std::string_view format_of_parts(const fs::path& directory) {
 }  // namespace
 
 std::string_view foreign_format_of_bytes(std::string_view head) {
-  const std::string_view table = table_format(head);
-  return table.empty() ? graph_format(head) : table;
+  for (const std::string_view format : {table_format(head), binary_format(head)}) {
+    if (!format.empty()) return format;
+  }
+  return graph_format(head);
 }
 
 std::string_view foreign_format_at(const fs::path& path) try {
+  if (!exists(path)) return format_of_member(path.string());
   const bool is_folder = is_directory(path);
   if (!is_folder && !is_regular_file(path)) return {};
   const std::string head = is_folder ? "" : first_bytes(path);
@@ -118,7 +154,9 @@ std::string_view foreign_format_at(const fs::path& path) try {
     const std::string_view logged = logged_table_around(path);
     return logged.empty() ? table : logged;
   }
-  if (is_scipy_archive(head)) return "SciPy";
+  for (const std::string_view format : {binary_format(head), zip_format(path, head)}) {
+    if (!format.empty()) return format;
+  }
   const Observer nobody;
   Input input(path, nobody);
   input.skip_byte_order_mark();

@@ -11,7 +11,9 @@ namespace shoal {
 /// By the first bytes of a file, once it is decompressed.
 [[nodiscard]] std::string_view foreign_format_of_bytes(std::string_view head);
 
-/// Of a file, or of a directory that holds one table. It never reads from a pipe.
+/// Of a file, of a directory that holds one table, or of a sheet or an array as in
+/// "book.xlsx#Edges". "a NumPy array" is one array, and "a NumPy archive" several. It never reads
+/// from a pipe.
 [[nodiscard]] std::string_view foreign_format_at(const std::filesystem::path& path);
 
 }  // namespace shoal

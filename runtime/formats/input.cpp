@@ -60,7 +60,10 @@ struct Input::Unpacker {
       const std::string_view inner = path != nullptr ? path : "";
       if (inner == "[Content_Types].xml" || inner.starts_with("docProps/") ||
           inner.starts_with("xl/") || inner.starts_with("_rels/") || inner == "mimetype") {
-        fail(Errc::bad_format, "{} is a spreadsheet or a document. Save it as CSV.", name);
+        fail(Errc::bad_format,
+             "{} is a spreadsheet or a document. Save it as CSV, or name the unpacked spreadsheet "
+             "itself to `shoal load`.",
+             name);
       }
       if (archive_entry_filetype(entry) == AE_IFREG && !inner.starts_with("__MACOSX/")) return true;
     }

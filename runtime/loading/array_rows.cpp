@@ -84,7 +84,31 @@ ArrayRows::ArrayRows(const ArraySource& source, Batch first, const LoadOptions& 
     : Table(printable(source.name), layout_of(printable(source.name), first), options),
       source_(source),
       batch_(std::move(first)),
-      texts_(batch_.size()) {}
+      texts_(batch_.size()),
+      shaped_(batch_.size()) {
+  for (const ArrayColumn& column : batch_) are_dates_.push_back(column.time_digits.has_value());
+  check_types();
+}
+
+void ArrayRows::check_types() {
+  for (std::size_t i = 0; i < batch_.size(); ++i) {
+    const ArrayColumn& column = batch_[i];
+    const std::size_t row = column.missing.size() == 0 ? 0 : column.missing.chars().find('\0');
+    if (row >= batch_rows()) continue;
+    const auto refuse = [&](std::string_view cause) {
+      fail(Errc::type_mismatch, "{}: column {} holds {}, or name the others in columns=.",
+           place_of({rows_before_ + row, {}}), quote(column.name), cause);
+    };
+    if (column.time_digits.has_value() != are_dates_[i])
+      refuse("dates among other values. Give it one type");
+    const ValueType& type = column.values.type;
+    if (shaped_[i].shape.empty()) shaped_[i] = type;
+    if (shaped_[i].shape != type.shape) {
+      refuse(fmt::format("{} after {}, but a feature has one shape. Pad the lists",
+                         type.to_string(), shaped_[i].to_string()));
+    }
+  }
+}
 
 bool ArrayRows::next() {
   while (taken_ == batch_rows()) {
@@ -97,6 +121,7 @@ bool ArrayRows::next() {
     }
     rows_before_ += std::exchange(taken_, 0);
     batch_ = std::move(batch);
+    check_types();
   }
   ++taken_;
   return true;

@@ -32,6 +32,8 @@ class ArrayRows final : public Table {
   [[nodiscard]] static Batch first_batch(const ArraySource& source);
   ArrayRows(const ArraySource& source, Batch first, const LoadOptions& options);
 
+  /// Throws if a column has changed its shape, or changed between dates and other values.
+  void check_types();
   [[nodiscard]] std::size_t batch_rows() const { return batch_[0].values.rows; }
 
   const ArraySource& source_;
@@ -39,6 +41,8 @@ class ArrayRows final : public Table {
   std::size_t taken_ = 0;  // Of the batch.
   std::uint64_t rows_before_ = 0;
   mutable std::vector<std::string> texts_;
+  std::vector<bool> are_dates_;
+  std::vector<ValueType> shaped_;  // The type of each column's first value that had a shape.
 };
 
 [[nodiscard]] inline bool is_missing(const ArrayColumn& column, std::size_t row) {

@@ -1,34 +1,50 @@
+#include <nanobind/stl/shared_ptr.h>
+
 #include "apps/python/native/bindings.hpp"
 #include "runtime/formats/foreign_format.hpp"
+#include "runtime/loading/arrow_stream.hpp"
 #include "runtime/loading/feature_matrix.hpp"
 
 namespace shoal::python {
 namespace {
 
-/// Name, values, a byte a row for those that are missing, whether unsigned, and a time's digits.
-using Column = std::tuple<std::string, const Values*, std::optional<Vector<std::uint8_t>>, bool,
-                          std::optional<int>>;
-/// A path; or a name, a type, and a function that returns each batch of Columns in turn.
+/// A path; or a name, a type, and a function that returns each batch of columns in turn.
 using Source =
     std::variant<std::filesystem::path, std::tuple<std::string, std::string, nb::handle>>;
 
-Array copy_of(const ArrayView& view) {
+/// Numbers stay in NumPy's memory.
+Array array_of(const std::shared_ptr<Values>& values) {
+  const ArrayView view = values->view();
   if (view.type().is_string() || view.rows() == 0)
     return Array::collect(view.type(), view.rows(), [&](std::size_t i) { return view[i]; });
-  return {view.type(), view.rows(),
-          Buffer::copy_of(std::span(view[0].data(), view.rows() * view[0].size()))};
+  auto* first = reinterpret_cast<std::byte*>(const_cast<char*>(view[0].data()));
+  return {view.type(), view.rows(), {{values, first}, view.rows() * view[0].size()}};
+}
+
+ArrayColumn numpy_column(const std::string& name, const std::shared_ptr<Values>& values,
+                         const std::optional<Vector<std::uint8_t>>& missing, bool is_unsigned,
+                         std::optional<int> time_digits) {
+  return {name, array_of(values), missing ? Buffer::copy_of(to_span(*missing)) : Buffer(),
+          is_unsigned, time_digits};
+}
+
+/// `table` follows Arrow's PyCapsule interface.
+ArrowStream open_stream(std::string_view name, nb::handle table, std::uint64_t first_row) {
+  const nb::object capsule = table.attr("__arrow_c_stream__")();
+  auto* stream =
+      static_cast<ArrowArrayStream*>(PyCapsule_GetPointer(capsule.ptr(), "arrow_array_stream"));
+  if (stream == nullptr) throw nb::python_error();
+  return without_gil([&] { return ArrowStream(name, *stream, first_row); });
+}
+
+ArrayColumn arrow_column(const std::string& name, nb::handle values) {
+  ArrowStream stream = open_stream("The table", values, 0);
+  return without_gil([&] { return stream.only_column(name); });
 }
 
 std::vector<ArrayColumn> next_batch(nb::handle function) {
   const nb::gil_scoped_acquire gil;
-  const nb::object columns = function();
-  std::vector<ArrayColumn> batch;
-  for (const auto& [name, values, missing, is_unsigned, digits] :
-       nb::cast<std::vector<Column>>(columns)) {
-    batch.push_back({name, copy_of(values->view()),
-                     missing ? Buffer::copy_of(to_span(*missing)) : Buffer(), is_unsigned, digits});
-  }
-  return batch;
+  return nb::cast<std::vector<ArrayColumn>>(function());
 }
 
 std::vector<LoadSource> to_sources(const std::vector<Source>& given) {
@@ -85,6 +101,19 @@ void bind_loading(nb::module_& module, nb::class_<NativeGraph>& graph) {
       .def_rw("header", &LoadOptions::header)
       .def_rw("quotes", &LoadOptions::quotes)
       .def_rw("comments", &LoadOptions::comments);
+  nb::class_<ArrayColumn>(module, "Column")
+      .def_rw("name", &ArrayColumn::name)
+      .def("__len__", [](const ArrayColumn& column) { return column.values.rows; });
+  nb::class_<ArrowStream>(module, "ArrowStream")
+      .def_prop_ro("names", &ArrowStream::names)
+      .def("metadata", &ArrowStream::metadata)
+      .def("next_batch", [](ArrowStream& stream, const std::vector<std::size_t>& columns) {
+        return without_gil([&] { return stream.next_batch(columns); });
+      });
+  module.def("numpy_column", numpy_column, nb::arg(), nb::arg(), nb::arg().none(), nb::arg(),
+             nb::arg().none());
+  module.def("arrow_column", arrow_column);
+  module.def("open_stream", open_stream);
   module.def("foreign_format_at", foreign_format_at);
   module.def("require_memory", require_memory);
   module.def("require_room_for_nodes", require_room_for_nodes);

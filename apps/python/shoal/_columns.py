@@ -1,57 +1,80 @@
-"""One column of a NumPy, pandas or Arrow table, as a load takes it."""
+"""One column of NumPy, pandas or Python values, as a load takes it.
 
+These need no Arrow library. What has Arrow's memory already is read from there.
+"""
+
+import datetime
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from shoal import _core
-from shoal._arrays import Array, Rows, as_rows, to_native
+from shoal._arrays import Array, Rows, as_rows, cast, to_native
+from shoal._dates import as_dates
 from shoal._errors import Error
 from shoal._foreign import library
 
-_TIME_DIGITS = {"s": 0, "ms": 3, "us": 6, "ns": 9}
 
-
-def from_numpy(name: str, values: Any, missing: Array | None = None) -> "_core._Column":
-    """`values` has no entry for the rows that `missing` marks."""
+def column_of(name: str, values: Any) -> _core.Column:
+    if hasattr(values, "columns"):  # A frame is a column of rows.
+        return with_gaps(name, values, None)
     if hasattr(values, "isna"):
-        return from_pandas(name, values)
-    if hasattr(values, "null_count"):
-        return from_arrow(name, _arrow_array(values))
-    digits = None
-    if getattr(getattr(values, "dtype", None), "kind", "") == "M":
-        if missing is None:
-            missing = np.isnat(values)
-            values = values[~missing]
-        unit = np.datetime_data(values.dtype)[0]
-        digits = _TIME_DIGITS.get(unit, 0)
-        values = (values if unit in _TIME_DIGITS else values.astype("M8[s]")).view(np.int64)
+        return _from_pandas(name, values)
+    if hasattr(values, "__arrow_c_stream__") or hasattr(values, "__arrow_c_array__"):
+        return _from_arrow(name, values)
+    if isinstance(values, np.ndarray) and values.dtype.kind == "M" and values.ndim == 1:
+        missing = np.isnat(values)
+        return with_gaps(name, values[~missing], missing)
+    return with_gaps(name, values, None)
+
+
+def series_reader(name: str, series: Any) -> Callable[[slice], _core.Column]:
+    """Reads spans of a pandas column. The first says whether it holds dates, even with no value."""
+    has_objects = series.dtype.kind == "O" and len(series) > 0
+    first = int(series.notna().argmax()) if has_objects else 0
+    has_dates = has_objects and isinstance(series.iloc[first], datetime.date)
+
+    def read(span: slice) -> _core.Column:
+        if has_dates and span.stop <= first:
+            return column_of(name, np.full(span.stop - span.start, "NaT", "M8[s]"))
+        return _from_pandas(name, series.iloc[span])
+
+    return read
+
+
+def with_gaps(name: str, values: Any, missing: Array | None) -> _core.Column:
+    """`values` has no entry for the rows that `missing` marks."""
+    what, digits = f"Column {name!r}", None
+    if dates := as_dates(values, what):
+        # Python's dates come as nanoseconds, of which int64 spans only 584 years.
+        is_coarse = dates.counts.dtype == object and not np.any(dates.counts % 1000)
+        digits = 6 if is_coarse else dates.digits
+        values, _ = dates.in_unit(digits, "down", what)
     try:
-        rows = as_rows(values, f"Column {name!r}")
+        rows = as_rows(values, what)
     except Error as error:
         raise Error(
             f"{error.message} Convert it, or name the others in columns=.", error.code
         ) from None
-    if not isinstance(rows, list) and rows.dtype == object:
+    is_unsigned = False
+    if isinstance(rows, list):
+        if not all(issubclass(t, str) for t in set(map(type, rows))):
+            raise Error(
+                f"{what} holds strings among other values. Convert it, as with astype(str), or "
+                "name the others in columns=.",
+                "type_mismatch",
+            )
+    elif rows.dtype.kind not in "biuf":
         rows = []  # Only an empty column stays so.
-    is_unsigned = not isinstance(rows, list) and rows.dtype == np.uint64 and rows.ndim == 1
-    if not isinstance(rows, list) and rows.dtype.kind == "u" and rows.itemsize > 1:
-        rows = rows.astype(np.int64 if rows.itemsize > 2 else np.int32)
-    if isinstance(rows, list) and not all(issubclass(t, str) for t in set(map(type, rows))):
-        raise Error(
-            f"Column {name!r} holds strings among other values. Convert it, as with astype(str), "
-            "or name the others in columns=.",
-            "type_mismatch",
-        )
+    elif rows.dtype.kind == "u" and rows.itemsize > 1:
+        is_unsigned = rows.itemsize == 8 and rows.ndim == 1
+        wide = "int64" if rows.itemsize > 2 else "int32"
+        rows = rows.astype(wide) if is_unsigned else cast(rows, wide, what)
     if missing is None or not missing.any():
-        return name, to_native(rows), None, is_unsigned, digits
-    return name, to_native(_spread(rows, missing)), missing.view(np.uint8), is_unsigned, digits
-
-
-def _arrow_array(values: Any) -> Any:
-    """From a column of pyarrow or Polars."""
-    pa = library("pyarrow", "An Arrow column")
-    return values if isinstance(values, pa.Array) else pa.chunked_array(values).combine_chunks()
+        return _core.numpy_column(name, to_native(rows), None, is_unsigned, digits)
+    whole = to_native(_spread(rows, missing))
+    return _core.numpy_column(name, whole, missing.view(np.uint8), is_unsigned, digits)
 
 
 def _spread(rows: Rows, missing: Array) -> Rows:
@@ -63,46 +86,26 @@ def _spread(rows: Rows, missing: Array) -> Rows:
     return whole
 
 
-def from_pandas(name: str, series: Any) -> "_core._Column":
+def _from_pandas(name: str, series: Any) -> _core.Column:
     """As in pandas, NaN means that there is no value."""
+    if getattr(series.dtype, "storage", None) == "pyarrow":
+        return _from_arrow(name, getattr(series, "array", series).__arrow_array__())
     missing = np.array(series.isna())
     present = series[~missing].infer_objects() if missing.any() else series
     if getattr(present.dtype, "tz", None) is not None:
-        present = present.dt.tz_convert(None)
+        return with_gaps(name, present, missing)
     values = present.to_numpy()
-    if values.dtype == object and len(values) and hasattr(values[0], "isoformat"):
-        values = [value.isoformat() for value in values]
-    return from_numpy(name, values, missing)
+    if values.dtype == object and len(values) and isinstance(values[0], datetime.time):
+        values = [str(value) for value in values]
+    return with_gaps(name, values, missing)
 
 
-def from_arrow(name: str, array: Any) -> "_core._Column":
-    import pyarrow as pa
-
-    def plain(values: Any) -> Any:
-        """pyarrow cannot pick among the string views that Polars hands over."""
-        return values.cast(pa.large_string()) if values.type == pa.string_view() else values
-
-    if pa.types.is_dictionary(array.type):
-        array = plain(array.dictionary).take(array.indices)
-    array = plain(array)
-    missing = array.is_null().to_numpy(zero_copy_only=False) if array.null_count else None
-    present = array.drop_null() if array.null_count else array
-    shape = []
-    while hasattr(present.type, "value_type") and hasattr(present, "value_lengths"):
-        lengths = np.unique(present.value_lengths().to_numpy(zero_copy_only=False))
-        present = present.flatten()
-        if len(lengths) > 1 or present.null_count:
-            raise Error(
-                f"Column {name!r} holds lists of several lengths, or with gaps, but a feature has "
-                "one shape. Pad them, or name the others in columns=.",
-                "type_mismatch",
-            )
-        shape.append(int(lengths[0]) if len(lengths) else 0)
-    if pa.types.is_decimal(present.type):
-        present = present.cast(pa.int64() if present.type.scale == 0 else pa.float64())
-    values = present.to_numpy(zero_copy_only=False)
-    if values.dtype == object and not shape:
-        values = values.tolist() or values
-    elif shape:
-        values = values.reshape(len(array) - array.null_count, *shape)
-    return from_numpy(name, values, missing)
+def _from_arrow(name: str, values: Any) -> _core.Column:
+    """In one piece, because the columns beside it may be cut elsewhere."""
+    if hasattr(values, "rechunk"):
+        values = values.rechunk()
+    else:
+        pa = library("pyarrow", "An Arrow column")
+        chunks = [pa.array(values)] if hasattr(values, "__arrow_c_array__") else values
+        values = pa.table([pa.chunked_array(chunks)], [name]).combine_chunks().column(0)
+    return _core.arrow_column(name, values)

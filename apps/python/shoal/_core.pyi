@@ -18,16 +18,31 @@ _Features: TypeAlias = Sequence[tuple[str, Values, bool, bool]]
 _Ids: TypeAlias = tuple[str, str, Values]
 _NodeRows: TypeAlias = tuple[_Ids, _Features]
 _EdgeRows: TypeAlias = tuple[_Ids, str, _Ids, _Array | None, _Array | None, bool, _Features]
-# Name, values, a byte a row for those that are missing, whether unsigned, and a time's digits.
-_Column: TypeAlias = tuple[str, Values, _Array | None, bool, int | None]
 # A path; or a name, a type, and a function that gives each batch in turn and then no columns.
-_Source: TypeAlias = str | tuple[str, str, Callable[[], list[_Column]]]
+_Source: TypeAlias = str | tuple[str, str, Callable[[], list[Column]]]
 _Inputs: TypeAlias = tuple[_Array, _Array, _Array]
 _Result: TypeAlias = tuple[int, _Array | None, list[str]]
 _T = TypeVar("_T")
 
 version: str
 
+class Column:
+    """Some rows of one column of a load."""
+
+    name: str
+    def __len__(self) -> int: ...
+
+class ArrowStream:
+    @property
+    def names(self) -> list[str]: ...
+    def metadata(self, key: str, /) -> str: ...
+    def next_batch(self, columns: Sequence[int], /) -> list[Column]: ...
+
+def open_stream(name: str, table: object, first_row: int, /) -> ArrowStream: ...
+def arrow_column(name: str, values: object, /) -> Column: ...
+def numpy_column(
+    name: str, values: Values, missing: _Array | None, is_unsigned: bool, time_digits: int | None, /
+) -> Column: ...
 def foreign_format_at(path: str | PathLike[str], /) -> str: ...
 def require_memory(name: str, rows: int, row_bytes: int, /) -> None: ...
 def require_room_for_nodes(name: str, count: int, /) -> None: ...

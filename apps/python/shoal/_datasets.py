@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import re
+from collections import deque
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeAlias
 from urllib.parse import unquote
@@ -11,15 +14,35 @@ from urllib.parse import unquote
 from shoal import _core
 from shoal._errors import Error
 from shoal._foreign import is_plain_integer, library, reading
+from shoal._sources import BATCH_ROWS, Batches, Wanted, arrow_batches
 
 Part: TypeAlias = tuple[Any, Iterator[Any]]
 """An Arrow schema, and the record batches that have it."""
 
-BATCH_ROWS = 16384
+_BATCH_BYTES = 2**21
+_BATCHES_AHEAD = 4
+_DELTA_BATCH_ROWS = 16384
 _HOLDS_ROWS = re.compile(r"\.(parquet|parq|pq|feather|arrow|orc|csv|tsv|jsonl|avro)\b", re.I)
 
 
-def read_parts(path: Path, format: str, warnings: list[str]) -> Iterator[Part]:
+def read_ahead(batches: Batches) -> Batches:
+    """Another thread decodes them while the load takes those before."""
+    with ThreadPoolExecutor(1) as thread:
+        ahead = deque(thread.submit(next, batches, None) for _ in range(_BATCHES_AHEAD))
+        while batch := ahead.popleft().result():
+            ahead.append(thread.submit(next, batches, None))
+            yield batch
+
+
+def stored_batches(path: str, format: str, wanted: Wanted, warnings: list[str]) -> Batches:
+    for schema, batches in _parts(Path(path), format, warnings):
+        no_rows = library("pyarrow", format).RecordBatchReader.from_batches(schema, [])
+        yield from arrow_batches(path, chain([no_rows], batches), wanted)
+    # Building the graph comes next, and needs the most memory.
+    library("pyarrow", format).default_memory_pool().release_unused()
+
+
+def _parts(path: Path, format: str, warnings: list[str]) -> Iterator[Part]:
     if format in ("Iceberg", "Hudi"):
         raise Error(
             f"{str(path)!r} belongs to a table of {format}, whose files include deleted rows. Read "
@@ -54,9 +77,9 @@ def _read(file: Path, format: str) -> Iterator[Any]:
     """The file's schema, and then its batches."""
     if format == "Parquet":
         parquet = library("pyarrow.parquet", format)
-        with parquet.ParquetFile(file, pre_buffer=False, buffer_size=2**20) as reader:
+        with parquet.ParquetFile(file, pre_buffer=False, buffer_size=2**16) as reader:
             yield reader.schema_arrow
-            yield from reader.iter_batches(BATCH_ROWS, use_threads=False)
+            yield from reader.iter_batches(_batch_rows(reader.metadata), use_threads=False)
     elif format == "Feather":
         reader = library("pyarrow.ipc", format).open_file(str(file))
         yield reader.schema
@@ -65,6 +88,16 @@ def _read(file: Path, format: str) -> Iterator[Any]:
         reader = library("pyarrow.orc", format).ORCFile(str(file))
         yield reader.schema
         yield from map(reader.read_stripe, range(reader.nstripes))
+
+
+def _batch_rows(metadata: Any) -> int:
+    """For a Parquet file, judged by its first rows. Its sizes are of values that may be packed."""
+    if metadata.num_row_groups == 0:
+        return BATCH_ROWS
+    group = metadata.row_group(0)
+    cells = sum(group.column(i).num_values for i in range(group.num_columns))
+    rows: int = _BATCH_BYTES * group.num_rows // max(1, 8 * cells, group.total_byte_size)
+    return min(max(rows, 2048), BATCH_ROWS)
 
 
 def _conformed(
@@ -159,7 +192,7 @@ def _delta_table(path: Path) -> Part:
     def batches() -> Iterator[Any]:
         with reading(path, "Delta Lake"):
             for part in parts:
-                how = {"batch_size": BATCH_ROWS, "batch_readahead": 1, "use_threads": False}
+                how = {"batch_size": _DELTA_BATCH_ROWS, "batch_readahead": 1, "use_threads": False}
                 yield from part.to_batches(dataset.schema, **how)
 
     return dataset.schema, batches()

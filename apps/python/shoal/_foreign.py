@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +12,7 @@ from typing import Any
 from shoal._errors import Error
 
 TABLE_FORMATS = ("Parquet", "Feather", "ORC", "Delta Lake", "Iceberg", "Hudi")
+SPREADSHEET, NUMPY_ARRAY, NUMPY_ARCHIVE = "a spreadsheet", "a NumPy array", "a NumPy archive"
 
 
 def is_plain_integer(text: str) -> bool:
@@ -22,7 +24,7 @@ def library(module: str, reads: str) -> Any:
     try:
         return importlib.import_module(module)
     except ImportError:
-        package = module.partition(".")[0]
+        package = module.partition(".")[0].replace("_", "-")
         message = f"{reads} is read with {package}. Install it: pip install {package}"
         raise Error(message, "unsupported") from None
 
@@ -32,9 +34,9 @@ def reading(path: object, format: str) -> Iterator[None]:
     """These libraries raise errors of many types for a file that they cannot read."""
     try:
         yield
-    except (Error, MemoryError):
+    except (Error, MemoryError, KeyboardInterrupt, SystemExit, GeneratorExit):
         raise
-    except Exception as error:
+    except BaseException as error:  # A panic of a library in Rust is no Exception.
         raise Error(
             f"{str(path)!r} is cut short, damaged or not {format} ({str(error)[:300]!r}). Fetch it "
             "again, or save it as CSV.",
@@ -42,10 +44,9 @@ def reading(path: object, format: str) -> Iterator[None]:
         ) from None
 
 
-def read_sparse(path: str) -> Any:
-    sparse = library("scipy.sparse", "A sparse matrix")
-    with reading(path, "a sparse matrix of SciPy"):
-        matrix = sparse.load_npz(path)
-        if hasattr(matrix, "check_format"):
-            matrix.check_format()  # SciPy's conversions trust the indices.
-        return matrix
+def split_member(path: str) -> tuple[str, str | None]:
+    """The file, and the sheet or the array in it, of a path such as book.xlsx#Edges."""
+    file = path
+    while "#" in file and not os.path.isfile(file):
+        file = file.rpartition("#")[0]
+    return file, None if file == path else path[len(file) + 1 :]

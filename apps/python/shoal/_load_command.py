@@ -27,7 +27,8 @@ def main(settings: list[str]) -> None:
         print(error, file=sys.stderr)
         sys.exit(2 if error.code == "invalid_argument" else 1)
     for warning in loaded.warnings:
-        print(f"Warning: {warning}", file=sys.stderr)
+        print(f"Warning: {warning}", file=sys.stderr, flush=True)
+    os._exit(0)  # The graph is closed, and taking the interpreter apart would only cost time.
 
 
 def _load(given: dict[str, list[str]]) -> Loaded:
@@ -49,11 +50,11 @@ def _load(given: dict[str, list[str]]) -> Loaded:
     with shoal.open(
         None if is_dry and is_new else target, readonly=is_dry and not is_new, **options
     ) as graph:
-        load, schema = Load(flags | {"declare": declared}), graph._schema()
+        load = Load(flags | {"declare": declared}, reads_ahead=options["threads"] != 1)
         if nodes:
             load.add_nodes(nodes)
         if edges:
-            load.add_edges(edges, schema)
+            load.add_edges(edges, graph._schema())
         for feature in features:
             name, _, path = feature.partition("=")
             load.add_feature(name, path, row_ids and Path(row_ids))

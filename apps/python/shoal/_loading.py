@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 import logging
+import os
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from shoal import _core, _sources
 from shoal._arguments import names, path_text, type_text
 from shoal._arrays import as_ids, is_sparse
+from shoal._datasets import read_ahead, stored_batches
 from shoal._errors import Error
-from shoal._foreign import TABLE_FORMATS, read_sparse
+from shoal._foreign import NUMPY_ARCHIVE, NUMPY_ARRAY, SPREADSHEET, TABLE_FORMATS
 from shoal._networkx import Network, is_graph, network_of, read_network
+from shoal._numpy_files import SavedArrays, read_numpy
 from shoal._schema import Schema
+from shoal._spreadsheets import Sheets
 
 _log = logging.getLogger("shoal")
 SWITCHES = ("undirected", "reverse", "header", "quotes", "skip_empty", "dry_run")
@@ -29,8 +34,17 @@ class Loaded(int):
     warnings: list[str]
 
 
+@dataclass(frozen=True)
+class _File:
+    """One that is read as the load runs. Shoal's own readers take those with no format."""
+
+    path: str
+    format: str
+
+
 class Load:
-    def __init__(self, flags: dict[str, Any]) -> None:
+    def __init__(self, flags: dict[str, Any], *, reads_ahead: bool = True) -> None:
+        self._reads_ahead = reads_ahead
         columns = flags.pop("columns", None)
         self._columns = None if columns is None else names(columns)
         self._options = _options_of(flags)
@@ -39,6 +53,7 @@ class Load:
         self._features: list[tuple[str, _core._Source]] = []
         self._row_ids: list[_core._Source] = []
         self._warnings: list[str] = []
+        self._sheets = Sheets(self._options, self._warnings)
 
     def add_edges(self, sources: Any, schema: Schema) -> Load:
         for source in map(self._opened, _each(sources)):
@@ -47,7 +62,7 @@ class Load:
             elif isinstance(source, Network):
                 self._add_network(source, schema)
             else:
-                self._edges.append(self._table(source, holds_nodes=False))
+                self._edges.append(self._table(source, _sources.Wanted(False, self._columns)))
         return self
 
     def add_nodes(self, sources: Any) -> Load:
@@ -56,12 +71,12 @@ class Load:
                 columns = source.node_columns(self._options.ids, self._warnings, self._columns)
                 self._nodes.append(_sources.named(f"The nodes of {source.name}", iter([columns])))
             else:
-                self._nodes.append(self._table(source, holds_nodes=True))
+                self._nodes.append(self._table(source, _sources.Wanted(True, self._columns)))
         return self
 
     def add_feature(self, name: str, matrix: Any, ids: Any) -> Load:
         name = names([name])[0]
-        matrix = self._opened(matrix)
+        matrix = self._opened(matrix, is_feature=True)
         if isinstance(matrix, Network):
             raise Error(
                 f"A feature is a matrix, but {matrix.name} is a graph. Pass it to load_edges."
@@ -69,18 +84,20 @@ class Load:
         if isinstance(ids, str) and ids in ("int64", "uint64", "string"):
             self._options.ids = ids
         elif ids is not None:
-            table = ids if _sources.is_path(ids) else {"id": as_ids(ids, "ids")}
-            self._row_ids = [
-                _sources.table_source(table, _sources.Wanted(True, None), self._warnings)
-            ]
-        if _sources.is_path(matrix):
-            if format := _core.foreign_format_at(path_text(matrix)):
+            self._row_ids = [self._list_of_ids(ids)]
+        if isinstance(matrix, SavedArrays):
+            matrix = matrix.only_array()
+        if isinstance(matrix, _File):
+            if matrix.format in TABLE_FORMATS:
                 raise Error(
-                    f"{path_text(matrix)!r} is a table of {format}, not a matrix. Give it a column "
-                    "of ids and one of lists, and pass it to load_nodes or --nodes.",
+                    f"{matrix.path!r} is a table of {matrix.format}, not a matrix. Give it a "
+                    "column of ids and one of lists, and pass it to load_nodes or --nodes.",
                     "bad_format",
                 )
-            self._features.append((name, path_text(matrix)))
+            is_sheet = matrix.format == SPREADSHEET
+            self._features.append(
+                (name, self._sheets.as_matrix(matrix.path) if is_sheet else matrix.path)
+            )
         else:
             if not self._row_ids and not self._options.first_id:
                 _require_plain_index(matrix)
@@ -89,11 +106,13 @@ class Load:
         return self
 
     def run(self, graph: _core.Graph) -> Loaded:
-        version, parts, warnings = graph.load(
-            self._edges, self._nodes, self._features, self._options, self._row_ids
-        )
+        with self._sheets as sheets:
+            version, parts, warnings = graph.load(
+                self._edges, self._nodes, self._features, self._options, self._row_ids
+            )
         loaded = Loaded(version)
-        loaded.summary, loaded.warnings = "\n".join(parts), self._warnings + warnings
+        loaded.summary = sheets.renamed("\n".join(parts))
+        loaded.warnings = self._warnings + [sheets.renamed(warning) for warning in warnings]
         if self._options.dry_run:
             print(loaded.summary)
         _log.info("%s", loaded.summary)
@@ -101,21 +120,44 @@ class Load:
             _log.warning("%s", warning)
         return loaded
 
-    def _opened(self, source: Any) -> Any:
-        """A whole graph or a sparse matrix is read at once, and a table later."""
+    def _opened(self, source: Any, *, is_feature: bool = False) -> Any:
+        """A whole graph or NumPy's arrays are opened at once, and a table later."""
         if is_graph(source):
             return network_of(source)
-        path = path_text(source) if _sources.is_path(source) else ""
-        format = path and _core.foreign_format_at(path)
-        if not format or format in TABLE_FORMATS:
+        if not isinstance(source, str | os.PathLike):
             return source
-        if format == "SciPy":
-            return read_sparse(path)
+        path = path_text(source)
+        format = _core.foreign_format_at(path)
+        if format == NUMPY_ARCHIVE or (format == NUMPY_ARRAY and not is_feature):
+            return read_numpy(path)
+        if format in ("", NUMPY_ARRAY, SPREADSHEET, *TABLE_FORMATS):
+            return _File(path, format)
         return read_network(path, format, self._options.encoding)
 
-    def _table(self, source: Any, *, holds_nodes: bool) -> _core._Source:
-        wanted = _sources.Wanted(holds_nodes, self._columns)
-        return _sources.table_source(source, wanted, self._warnings)
+    def _table(self, source: Any, wanted: _sources.Wanted) -> _core._Source:
+        if isinstance(source, SavedArrays):
+            columns = (
+                source.node_columns()
+                if wanted.holds_nodes
+                else source.edge_columns(bool(self._options.src), self._warnings)
+            )
+            return _sources.named(source.path, _sources.array_batches(columns, wanted))
+        if not isinstance(source, _File):
+            return _sources.table_source(source, wanted)
+        path = source.path
+        if source.format in TABLE_FORMATS:
+            batches = stored_batches(path, source.format, wanted, self._warnings)
+            return _sources.named(path, read_ahead(batches) if self._reads_ahead else batches)
+        if wanted.names is not None:
+            raise Error(f"columns= is for Parquet and for tables in memory, not for {path!r}.")
+        return self._sheets.as_table(path) if source.format == SPREADSHEET else path
+
+    def _list_of_ids(self, ids: Any) -> _core._Source:
+        ids = self._opened(ids)
+        if isinstance(ids, SavedArrays) and not ids.is_table():
+            ids = ids.only_array()
+        table = ids if isinstance(ids, _File | SavedArrays) else {"id": as_ids(ids, "ids")}
+        return self._table(table, _sources.Wanted(True, None))
 
     def _add_network(self, network: Network, schema: Schema) -> None:
         options, name = self._options, network.name

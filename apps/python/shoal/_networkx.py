@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from shoal import _core
-from shoal._columns import from_numpy
+from shoal._columns import column_of, with_gaps
 from shoal._errors import Error
 from shoal._foreign import is_plain_integer, library, reading
 
@@ -29,14 +29,14 @@ class Network:
 
     def node_columns(
         self, ids: str, warnings: list[str], wanted: list[str] | None
-    ) -> list[_core._Column]:
+    ) -> list[_core.Column]:
         nodes = [node for node, _ in self.nodes]
         values = [attributes for _, attributes in self.nodes]
-        return [from_numpy(":ID", self._ids(nodes, ids)), *_columns(values, warnings, wanted)]
+        return [column_of(":ID", self._ids(nodes, ids)), *_columns(values, warnings, wanted)]
 
     def edge_columns(
         self, ids: str, warnings: list[str], wanted: list[str] | None, adds_reverses: bool
-    ) -> list[_core._Column]:
+    ) -> list[_core.Column]:
         edges = self.edges
         if not self.is_directed and not adds_reverses:
             edges = [(*ends, values) for u, v, values in edges for ends in {(u, v): 0, (v, u): 0}]
@@ -44,8 +44,8 @@ class Network:
         if any("weight" in attributes for attributes in values):
             values = [{"weight": 1, **attributes} for attributes in values]  # As in NetworkX.
         return [
-            from_numpy(":START_ID", self._ids([edge[0] for edge in edges], ids)),
-            from_numpy(":END_ID", self._ids([edge[1] for edge in edges], ids)),
+            column_of(":START_ID", self._ids([edge[0] for edge in edges], ids)),
+            column_of(":END_ID", self._ids([edge[1] for edge in edges], ids)),
             *_columns(values, warnings, wanted),
         ]
 
@@ -86,7 +86,9 @@ def read_network(path: str, format: str, encoding: str) -> Network:
             graph = nx.parse_gml(_lines(path, encoding), label=None)
             labels = nx.get_node_attributes(graph, "label")
             if len(set(labels.values())) == len(graph):  # Then they are the ids, as in NetworkX.
-                graph = nx.parse_gml(_lines(path, encoding))
+                for _, values in graph.nodes(data=True):
+                    del values["label"]
+                graph = nx.relabel_nodes(graph, labels)
         else:
             graph = nx.read_graphml(path) if format == "GraphML" else nx.read_gexf(path)
         return network_of(graph, repr(path), has_text_ids=True)
@@ -139,7 +141,7 @@ def _pajek(nx: Any, lines: list[str], name: str) -> Any:
 
 def _columns(
     rows: Sequence[Mapping[str, Any]], warnings: list[str], wanted: list[str] | None
-) -> Iterable[_core._Column]:
+) -> Iterable[_core.Column]:
     for name in dict.fromkeys(name for row in rows for name in row):
         if wanted is not None and name not in wanted:
             continue
@@ -148,4 +150,4 @@ def _columns(
             warnings.append(f"The attribute {name!r} holds dicts, and was passed over.")
             continue
         missing = np.array([value is None for value in values])
-        yield from_numpy(str(name), [value for value in values if value is not None], missing)
+        yield with_gaps(str(name), [value for value in values if value is not None], missing)

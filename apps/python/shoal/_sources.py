@@ -1,25 +1,20 @@
-"""What the load calls take: paths, and tables that are read a batch at a time."""
+"""Tables and matrices in memory, which a load takes a batch at a time."""
 
 from __future__ import annotations
 
-import os
+import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from shoal import _core
-from shoal._arguments import path_text
 from shoal._arrays import as_rows, is_sparse
-from shoal._columns import from_arrow, from_numpy, from_pandas
-from shoal._datasets import read_parts
+from shoal._columns import column_of, series_reader
 from shoal._errors import Error
-from shoal._foreign import TABLE_FORMATS, library
 
-Batches = Iterator[list["_core._Column"]]
+Batches = Iterator[list[_core.Column]]
 
 BATCH_ROWS = 65536
 BATCH_CELLS = 2**22
@@ -27,10 +22,6 @@ BATCH_CELLS = 2**22
 
 def named(name: str, batches: Batches, type: str = "") -> _core._Source:
     return name, type, lambda: next(batches, [])
-
-
-def is_path(source: Any) -> bool:
-    return isinstance(source, str | os.PathLike)
 
 
 @dataclass(frozen=True)
@@ -48,24 +39,19 @@ class Wanted:
         return self.names is None or name in self.names
 
 
-def table_source(source: Any, wanted: Wanted, warnings: list[str]) -> _core._Source:
-    if is_path(source):
-        path = path_text(source)
-        if (format := _core.foreign_format_at(path)) in TABLE_FORMATS:
-            return named(path, _stored_batches(path, format, wanted, warnings))
-        if wanted.names is not None:
-            raise Error(f"columns= is for Parquet and for tables in memory, not for {path!r}.")
-        return path
+def table_source(source: Any, wanted: Wanted) -> _core._Source:
     name = f"The {type(source).__name__}"
     if hasattr(source, "collect_schema") and hasattr(source, "collect"):
         source = source.collect()  # Polars' LazyFrame.
     if hasattr(source, "iloc") and hasattr(source, "columns"):
         return named(name, _pandas_batches(source, wanted))
-    if hasattr(source, "__arrow_c_stream__"):
-        return named(name, _arrow_batches(name, source, wanted))
+    if hasattr(source, "__arrow_c_stream__") and not hasattr(source, "iloc"):
+        return named(name, arrow_batches(name, [source], wanted))
     if isinstance(source, Mapping):
         wanted.check(list(source))
-        return named(name, iter([[from_numpy(str(k), source[k]) for k in source if wanted.has(k)]]))
+        return named(name, iter([[column_of(str(k), source[k]) for k in source if wanted.has(k)]]))
+    if isinstance(source, np.ndarray) and source.dtype.names and source.ndim == 1:
+        return named(name, array_batches([(k, source[k]) for k in source.dtype.names], wanted))
     raise Error(
         f"A table is a path, a pandas or Arrow table or a dict of columns, not "
         f"{type(source).__name__}. add_edges and set_features take arrays."
@@ -89,70 +75,66 @@ def _pandas_batches(frame: Any, wanted: Wanted) -> Batches:
         and frame.index.name is None
         and not np.array_equal(frame.index, np.arange(len(frame)))
     )
+    columns = [("", frame.index.to_series())] if has_index else []
+    columns += [(name if has_names else "", frame.iloc[:, i]) for i, name in kept.items()]
+    readers = [series_reader(name, series) for name, series in columns]
     for span in _spans(len(frame)):
-        index = [from_pandas("", frame.index[span].to_series())] if has_index else []
-        yield index + [
-            from_pandas(name if has_names else "", frame.iloc[span, i]) for i, name in kept.items()
-        ]
+        yield [read(span) for read in readers]
 
 
-def _pyarrow() -> Any:
-    return library("pyarrow", "An Arrow table")
+def array_batches(columns: Sequence[tuple[str, Any]], wanted: Wanted) -> Batches:
+    """Of NumPy arrays of one length, which may be mapped from a file."""
+    wanted.check([name for name, _ in columns])
+    cells = sum(int(np.prod(values.shape[1:])) for _, values in columns)
+    for span in _spans(len(columns[0][1]), min(BATCH_ROWS, 1 + BATCH_CELLS // max(1, cells))):
+        yield [column_of(name, values[span]) for name, values in columns if wanted.has(name)]
 
 
-def _no_rows(schema: Any) -> Any:
-    pa = _pyarrow()
-    return pa.RecordBatch.from_arrays([pa.nulls(0, field.type) for field in schema], schema=schema)
+def arrow_batches(name: str, pieces: Iterable[Any], wanted: Wanted) -> Batches:
+    """Of one table, whose pieces have the same schema and follow Arrow's stream interface."""
+    first, kept = 0, None
+    for piece in pieces:
+        stream = _core.open_stream(name, piece, first)
+        if kept is None:
+            ranges, kept = _arrow_columns(stream, wanted)
+        while columns := stream.next_batch(list(kept)):
+            for column, shown in zip(columns, kept.values(), strict=True):
+                column.name = shown
+            end = first + len(columns[0])
+            yield [
+                column_of(r["name"] or "", r["start"] + r["step"] * np.arange(first, end))
+                for r in ranges
+            ] + columns
+            first = end
 
 
-def _record_batches(batches: Iterable[Any], schema: Any, wanted: Wanted) -> Batches:
-    """pandas' index, which Arrow keeps last or only describes, comes first again."""
-    indexes = (schema.pandas_metadata or {}).get("index_columns", [])
-    stored = [index for index in indexes if isinstance(index, str)]
-    names = {name: "" if name.startswith("__index_level_") else name for name in stored}
-    names = {name: shown for name, shown in names.items() if shown or wanted.holds_nodes}
-    wanted.check(schema.names)
-    order = [schema.names.index(name) for name in names]
-    order += [i for i, name in enumerate(schema.names) if name not in stored and wanted.has(name)]
+def _arrow_columns(stream: _core.ArrowStream, wanted: Wanted) -> tuple[list[Any], dict[int, str]]:
+    """pandas' index comes first again. Arrow keeps it last, or only describes it as a range.
+
+    Returns such ranges, and the place and the name of each other column to read.
+    """
+    names = stream.names
+    wanted.check(names)
+    indexes = json.loads(stream.metadata("pandas") or "{}").get("index_columns", [])
+    stored = [index for index in indexes if index in names]
+    shown = {names.index(n): "" if n.startswith("__index_level_") else n for n in stored}
+    kept = {i: name for i, name in shown.items() if name or wanted.holds_nodes}
+    kept |= {i: name for i, name in enumerate(names) if name not in stored and wanted.has(name)}
     ranges = [
         index
         for index in indexes
         if isinstance(index, dict)
         and wanted.holds_nodes
-        and index["name"] not in schema.names
+        and index["name"] not in names
         and (index["name"], index["start"], index["step"]) != (None, 0, 1)
     ]
-    first = 0
-    for batch in chain(batches, [_no_rows(schema)]):
-        for span in _spans(len(batch)):
-            rows = np.arange(first + span.start, first + span.stop)
-            columns = [from_numpy(r["name"] or "", r["start"] + r["step"] * rows) for r in ranges]
-            for i in order:
-                columns.append(
-                    from_arrow(names.get(schema.names[i], schema.names[i]), batch.column(i)[span])
-                )
-            yield columns
-        first += len(batch)
-
-
-def _arrow_batches(name: str, table: Any, wanted: Wanted) -> Batches:
-    pa = _pyarrow()
-    try:
-        reader = pa.RecordBatchReader.from_stream(table)
-        yield from _record_batches(reader, reader.schema, wanted)
-    except pa.ArrowException as error:
-        raise Error(f"{name} cannot be read: {error}", "bad_format") from None
-
-
-def _stored_batches(path: str, format: str, wanted: Wanted, warnings: list[str]) -> Batches:
-    for schema, batches in read_parts(Path(path), format, warnings):
-        yield from _record_batches(batches, schema, wanted)
+    return ranges, kept
 
 
 def numbered_nodes(count: int) -> Batches:
     _core.require_room_for_nodes("The matrix", count)
     for span in _spans(count):
-        yield [from_numpy("id", np.arange(span.start, span.stop))]
+        yield [column_of("id", np.arange(span.start, span.stop))]
 
 
 def _real(matrix: Any) -> Any:
@@ -177,7 +159,7 @@ def sparse_edges(matrix: Any, *, weighted: bool) -> Batches:
     elif entries.dtype == bool:
         columns = {name: ids[entries.data] for name, ids in columns.items()}
     for span in _spans(len(columns["src"])):
-        yield [from_numpy(name, values[span]) for name, values in columns.items()]
+        yield [column_of(name, values[span]) for name, values in columns.items()]
 
 
 def feature_rows(name: str, matrix: Any) -> Batches:
@@ -191,4 +173,4 @@ def feature_rows(name: str, matrix: Any) -> Batches:
         raise Error("A matrix is one path, or numbers. set_features takes strings.")
     count, *shape = rows.shape
     for span in _spans(count, max(1, BATCH_CELLS // max(1, int(np.prod(shape))))):
-        yield [from_numpy(":ID", np.arange(span.start, span.stop)), from_numpy(name, rows[span])]
+        yield [column_of(name, rows[span])]
