@@ -21,4 +21,7 @@ if(SKBUILD)
 else()
   install(TARGETS _core shoal_kj_disposers shoal-opencl DESTINATION ${Python_SITEARCH}/shoal)
   install(DIRECTORY shoal DESTINATION ${Python_SITEARCH} PATTERN __pycache__ EXCLUDE)
+  # As pip does. Otherwise a Python that may not write there compiles the package at every start.
+  install(CODE "execute_process(COMMAND \"${Python_EXECUTABLE}\" -m compileall -q
+                                        \"${Python_SITEARCH}/shoal\")")
 endif()

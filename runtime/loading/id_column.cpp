@@ -1,5 +1,7 @@
 #include "runtime/loading/id_column.hpp"
 
+#include "runtime/loading/array_rows.hpp"
+
 namespace shoal {
 namespace {
 
@@ -38,6 +40,19 @@ void refuse_inexact_array(const Table& table, std::size_t column) {
        table.name(), quote(table.name_of(column)), array->time_digits ? "times" : type.to_string());
 }
 
+/// The usual typed id, which is the same key for both kinds of integer and so needs no text.
+std::optional<Key> plain_id(const Table& table, std::size_t column) {
+  const ArrayColumn* array = table.array(column);
+  if (array == nullptr) return std::nullopt;
+  const std::size_t row = table.array_row();
+  const Array& ids = array->values;
+  if (is_missing(*array, row) || array->time_digits || !ids.type.shape.empty()) return std::nullopt;
+  const std::int64_t id = ids.type.dtype == DType::int64   ? ids.bytes.as<std::int64_t>()[row]
+                          : ids.type.dtype == DType::int32 ? ids.bytes.as<std::int32_t>()[row]
+                                                           : -1;
+  return id < 0 ? std::nullopt : std::optional<Key>(id);
+}
+
 [[noreturn]] void refuse_id(const Table& table, std::size_t column, IdKind kind) {
   const std::string id(table.cell(column));
   if (id.empty())
@@ -71,8 +86,9 @@ std::size_t declare_ids(Table& table, std::span<const std::size_t> columns, cons
 }
 
 Key read_id(const Table& table, std::size_t column, std::size_t node_type, WriteBuilder& write) {
-  const std::string_view id = table.cell(column);
   const IdKind kind = write.schema().node_types[node_type].id_kind;
+  if (const auto key = kind == IdKind::string ? std::nullopt : plain_id(table, column)) return *key;
+  const std::string_view id = table.cell(column);
   if (kind == IdKind::string) {
     if (id.empty() || !is_utf8(id)) refuse_id(table, column, kind);
     return write.intern(node_type, id);
