@@ -15,8 +15,7 @@
 #include "apps/python/native/arrays.hpp"
 #include "apps/python/native/gil.hpp"
 
-// shoal._core is private. The Python package checks and converts what users pass; _core.pyi
-// describes what is bound here.
+// shoal._core is private. The Python package checks and converts what users pass.
 
 namespace shoal::python {
 

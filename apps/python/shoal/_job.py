@@ -136,7 +136,7 @@ def result_target(
     )
 
 
-def outcome(result: _core._Result) -> Array | int:
+def outcome(result: tuple[int, Array | None, list[str]]) -> Array | int:
     """The matrix if it stayed in memory, and else the version."""
     version, values, problems = result
     for problem in problems:

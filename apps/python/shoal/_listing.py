@@ -17,7 +17,8 @@ NODES_AT_ONCE = 2**14
 
 def all_keys(graph: _core.Graph, nodes: NodeType, *, any_order: bool = False) -> Array:
     """In ascending order of id, unless any will do."""
-    return graph.nodes(nodes.name, 0, UINT64_MAX, 1, None, any_order).view(np.uint64)
+    found: Array = graph.nodes(nodes.name, 0, UINT64_MAX, 1, None, any_order).view(np.uint64)
+    return found
 
 
 def keys_for(values: Array, keys: Array, what: str) -> Array:

@@ -48,10 +48,10 @@ class Load:
         columns = flags.pop("columns", None)
         self._columns = None if columns is None else names(columns)
         self._options = _options_of(flags)
-        self._edges: list[_core._Source] = []
-        self._nodes: list[_core._Source] = []
-        self._features: list[tuple[str, _core._Source]] = []
-        self._row_ids: list[_core._Source] = []
+        self._edges: list[_sources.Source] = []
+        self._nodes: list[_sources.Source] = []
+        self._features: list[tuple[str, _sources.Source]] = []
+        self._row_ids: list[_sources.Source] = []
         self._warnings: list[str] = []
         self._sheets = Sheets(self._options, self._warnings)
 
@@ -134,7 +134,7 @@ class Load:
             return _File(path, format)
         return read_network(path, format, self._options.encoding)
 
-    def _table(self, source: Any, wanted: _sources.Wanted) -> _core._Source:
+    def _table(self, source: Any, wanted: _sources.Wanted) -> _sources.Source:
         if isinstance(source, SavedArrays):
             columns = (
                 source.node_columns()
@@ -152,7 +152,7 @@ class Load:
             raise Error(f"columns= is for Parquet and for tables in memory, not for {path!r}.")
         return self._sheets.as_table(path) if source.format == SPREADSHEET else path
 
-    def _list_of_ids(self, ids: Any) -> _core._Source:
+    def _list_of_ids(self, ids: Any) -> _sources.Source:
         ids = self._opened(ids)
         if isinstance(ids, SavedArrays) and not ids.is_table():
             ids = ids.only_array()

@@ -367,7 +367,8 @@ class GraphReader:
         keys = (
             self._native.known_keys(nodes.name, checked) if must_exist else _core.keys_of(checked)
         )
-        return keys.view(np.uint64)
+        found: Array = keys.view(np.uint64)
+        return found
 
     def _ids(self, keys: Array, nodes: NodeType) -> Array:
         if nodes.id_kind != "string":

@@ -26,14 +26,20 @@ from shoal._schema import Schema
 
 Features = Mapping[str, ArrayLike]
 
+# As native/writes.cpp describes them.
+_Features = list[tuple[str, _core.Values, bool, bool]]
+_Ids = tuple[str, str, _core.Values]
+_NodeRows = tuple[_Ids, _Features]
+_EdgeRows = tuple[_Ids, str, _Ids, Array | None, Array | None, bool, _Features]
+
 
 class WriteRows:
     def __init__(self, schema: Schema, *, notices_times: bool = False) -> None:
         """With `notices_times`, temporal samples heed the features that look like times."""
         self._schema, self.notices_times = schema, notices_times
         self._id_kinds = {nodes.name: nodes.id_kind for nodes in schema.nodes}
-        self.nodes: list[_core._NodeRows] = []
-        self.edges: list[_core._EdgeRows] = []
+        self.nodes: list[_NodeRows] = []
+        self.edges: list[_EdgeRows] = []
         self.time_digits: int | None = None
         self.edges_are_dates = False
 
@@ -98,7 +104,7 @@ class WriteRows:
 
     def _features(
         self, features: Features, dtypes: dict[str, str], rounding: Literal["up", "down"]
-    ) -> _core._Features:
+    ) -> _Features:
         prepared = []
         for name in _names(features):
             what, dtype = f"Feature {name!r}", dtypes.get(name, "string")
@@ -122,7 +128,7 @@ class WriteRows:
             self.time_digits = self._schema.native.feature_time_digits()
         return self.time_digits
 
-    def _ids(self, type: str, ids: Rows, what: str) -> _core._Ids:
+    def _ids(self, type: str, ids: Rows, what: str) -> _Ids:
         kind = self._id_kinds.setdefault(type, id_kind_of(ids))
         checked = ids_of_kind(ids, kind, what)
         return (

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,13 +14,15 @@ from shoal._arrays import as_rows, is_sparse
 from shoal._columns import column_of, series_reader
 from shoal._errors import Error
 
+Source = str | tuple[str, str, Callable[[], list[_core.Column]]]
+"""A path; or a name, a type, and a function that gives each batch in turn and then no columns."""
 Batches = Iterator[list[_core.Column]]
 
 BATCH_ROWS = 65536
 BATCH_CELLS = 2**22
 
 
-def named(name: str, batches: Batches, type: str = "") -> _core._Source:
+def named(name: str, batches: Batches, type: str = "") -> Source:
     return name, type, lambda: next(batches, [])
 
 
@@ -39,7 +41,7 @@ class Wanted:
         return self.names is None or name in self.names
 
 
-def table_source(source: Any, wanted: Wanted) -> _core._Source:
+def table_source(source: Any, wanted: Wanted) -> Source:
     name = f"The {type(source).__name__}"
     if hasattr(source, "collect_schema") and hasattr(source, "collect"):
         source = source.collect()  # Polars' LazyFrame.

@@ -97,7 +97,8 @@ class Worker:
 
     def rows(self, rows: ArrayLike) -> Array:
         """Rows of the job's result, once its owner has waited for it."""
-        return self._native.rows(_indices(rows, "rows"))
+        found: Array = self._native.rows(_indices(rows, "rows"))
+        return found
 
     def close(self) -> None:
         try:
