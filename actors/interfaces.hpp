@@ -73,16 +73,13 @@ struct ShardWork {
   Control* control;
   const NewSegment* segment = nullptr;
   const PreparedWrite* write = nullptr;
-  const Snapshot* snapshot = nullptr;
 };
 
 using StageWrite = Envelope<wire::StageRequest, ShardWork>;
-using Compact = Envelope<wire::CompactRequest, ShardWork>;
 using Publish = Envelope<wire::PublishRequest, std::shared_ptr<const Partition>>;
 
-/// Owns one partition, and is its only writer. Builds its layers, compacts them, and lends them.
-using ShardActor = caf::typed_actor<Answers<StageWrite, Answer<LentPartition>>,
-                                    Answers<Compact, Answer<LentPartition>>, Accepts<Publish>>;
+/// Owns one partition, and is its only writer. Builds its layers, and lends them.
+using ShardActor = caf::typed_actor<Answers<StageWrite, Answer<LentPartition>>, Accepts<Publish>>;
 
 using PollEnded = Envelope<wire::Reply, std::pair<std::uint32_t, Outcome>>;
 using Tick = Envelope<wire::Tick, std::shared_ptr<void>>;  // Held until it has been handled.

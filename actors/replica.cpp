@@ -100,7 +100,7 @@ ReplicaActor::behavior_type replica_actor(ReplicaActor::pointer self,
 ReplicaActor open_replica(ActorHost& host, std::shared_ptr<ServerContext> server,
                           std::shared_ptr<Store> store) {
   auto shards = std::make_shared<ShardGroup>(host, server->link->layout().held_by(server->rank));
-  DriverSetup setup{std::move(server), std::move(store), std::move(shards), {}, {}};
+  DriverSetup setup{std::move(server), std::move(store), std::move(shards), host.cores(), {}, {}};
   ReplicaActor replica = spawn<caf::detached>(host.system(), replica_actor,
                                               std::make_shared<ReplicaState>(std::move(setup)));
   ask<Answer<>>(replica, Envelope<wire::OpenRequest>{empty_message<wire::OpenRequest>()}).get();

@@ -16,12 +16,6 @@ struct Shard {
     if (!request.isIntoSegment()) return std::make_shared<Partition>(std::move(next));
     return work.segment->take(next, work.write->schema(), work.write->partitioner(), *work.control);
   }
-
-  [[nodiscard]] std::shared_ptr<const Partition> compact(const ShardWork& work) const {
-    const Snapshot& graph = *work.snapshot;
-    return work.segment->take(*graph.partitions()[number], graph.schema(), graph.partitioner(),
-                              *work.control);
-  }
 };
 
 ShardActor::behavior_type shard_actor(const std::shared_ptr<Shard>& shard) {
@@ -30,12 +24,6 @@ ShardActor::behavior_type shard_actor(const std::shared_ptr<Shard>& shard) {
               auto next =
                   request.message.read([&](auto in) { return shard->stage(in, request.payload); });
               return answer(version_of(request), LentPartition{shard->number, std::move(next)});
-            });
-          },
-          [shard](const Compact& request) {
-            return guarded([&] {
-              return answer(version_of(request),
-                            LentPartition{shard->number, shard->compact(request.payload)});
             });
           },
           [shard](const Publish& request) { shard->partition = request.payload; }};

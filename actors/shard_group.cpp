@@ -8,14 +8,6 @@
 #include "runtime/core/wire.hpp"
 
 namespace shoal {
-namespace {
-
-template <class Schema>
-Message<Schema> for_version(std::uint64_t version) {
-  return Message<Schema>::build([&](auto out) { out.setVersion(version); });
-}
-
-}  // namespace
 
 ShardGroup::ShardGroup(ActorHost& host, std::span<const std::uint32_t> held)
     : system_(host.system()), cores_(host.cores()), threads_(host.threads()) {
@@ -76,16 +68,9 @@ Snapshot::Partitions ShardGroup::build(std::uint64_t version, const PreparedWrit
                   });
 }
 
-Snapshot::Partitions ShardGroup::compact(const Snapshot& snapshot, const NewSegment& segment,
-                                         Control& control) const {
-  const auto message = for_version<wire::CompactRequest>(snapshot.version());
-  return ask_each(snapshot.schema(), snapshot.partitioner(), {1, cores_.get()}, [&](std::uint32_t) {
-    return Compact{message, {&control, &segment, nullptr, &snapshot}};
-  });
-}
-
 void ShardGroup::publish(const Snapshot& snapshot) const {
-  const auto message = for_version<wire::PublishRequest>(snapshot.version());
+  const auto message =
+      Message<wire::PublishRequest>::build([&](auto out) { out.setVersion(snapshot.version()); });
   for (const auto& [number, shard] : shards_) {
     tell(shard, Publish{message, snapshot.partitions()[number]});
   }

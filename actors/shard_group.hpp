@@ -22,8 +22,6 @@ class ShardGroup final : public Shards {
   [[nodiscard]] Snapshot::Partitions build(std::uint64_t version, const PreparedWrite& write,
                                            const NewSegment& segment,
                                            Control& control) const override;
-  [[nodiscard]] Snapshot::Partitions compact(const Snapshot& snapshot, const NewSegment& segment,
-                                             Control& control) const override;
   void publish(const Snapshot& snapshot) const override;
 
  private:

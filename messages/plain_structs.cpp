@@ -120,7 +120,10 @@ class Generator {
       case capnp::schema::Value::UINT32: return std::to_string(value.getUint32());
       case capnp::schema::Value::UINT64: return std::to_string(value.getUint64()) + "U";
       case capnp::schema::Value::FLOAT64: return kj::str(value.getFloat64()).cStr();
-      default: return "{}";
+      default:
+        KJ_REQUIRE(!field.getProto().getSlot().getHadExplicitDefault(), "This needs $plainDefault.",
+                   field.getProto().getName());
+        return "{}";
     }
   }
 
@@ -154,8 +157,8 @@ class Generator {
       write = "to_wire(" + own + ", " + init + "(" + size + "))";
       read = "from_wire(" + get + ", " + own + ")";
     }
-    const std::string initial =
-        custom ? "{}" : find(marks, "plainDefault").value_or(default_of(field));
+    const auto given = find(marks, "plainDefault");
+    const std::string initial = custom ? "{}" : given ? *given : default_of(field);
     parts.members << "  " << member << ' ' << name << " = " << initial << ";\n";
     parts.visits << "    visit(\"" << name << "\", &" << owner << "::" << name << ");\n";
     parts.writes << "  " << write << ";\n";

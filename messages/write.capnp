@@ -28,13 +28,6 @@ struct StageRequest {
   }
 }
 
-struct CompactRequest {
-  # From a compaction to a shard: merge the layers that your partition had at this version, which
-  # ride beside it, into the new segment. Answered like a StageRequest.
-
-  version @0 :UInt64;
-}
-
 struct PublishRequest {
   # From the replica actor to a shard: this version is durable, so make it yours.
   # Never fails, and has no answer.

@@ -106,7 +106,7 @@ class EmbeddedEngine final : public Engine {
     const Request request = server_->link->request([&](wire::Request::Builder whole) {
       auto out = whole.initWrite();
       out.setId(++last_write_id_);
-      out.setAfter(server_->versions.applied());
+      out.setAfter(restored_version_max);  // It is never sent twice, so no id need be looked up.
       out.setRestoredVersion(write->restored_version);
     });
     return call(session, request, std::move(write), [&](const Control& control) {

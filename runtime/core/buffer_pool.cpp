@@ -45,29 +45,29 @@ struct BufferPool::Shelf {
   }
 };
 
-BufferPool::BufferPool() : versions_(std::make_shared<Shelf>()) {}
+BufferPool::BufferPool() : shelf_(std::make_shared<Shelf>()) {}
 
 Buffer BufferPool::take(std::size_t bytes) {
   if (bytes < pooled_bytes_min) return Buffer::allocate(bytes);
-  Buffer whole = versions_->take_fitting(bytes);
+  Buffer whole = shelf_->take_fitting(bytes);
   // Headroom lets the next batch, which is a little larger, fit too.
   if (whole.size() == 0) whole = Buffer::allocate(bytes + bytes / 8);
   return {{whole.data(),
-           [whole, home = std::weak_ptr(versions_)](std::byte*) {
+           [whole, home = std::weak_ptr(shelf_)](std::byte*) {
              if (const auto versions = home.lock()) versions->put_back(whole);
            }},
           bytes};
 }
 
 std::size_t BufferPool::idle_bytes() const {
-  const std::scoped_lock lock(versions_->mutex);
-  return versions_->idle_bytes;
+  const std::scoped_lock lock(shelf_->mutex);
+  return shelf_->idle_bytes;
 }
 
 void BufferPool::clear() {
-  const std::scoped_lock lock(versions_->mutex);
-  versions_->idle.clear();
-  versions_->idle_bytes = 0;
+  const std::scoped_lock lock(shelf_->mutex);
+  shelf_->idle.clear();
+  shelf_->idle_bytes = 0;
 }
 
 }  // namespace shoal

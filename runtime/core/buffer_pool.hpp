@@ -31,7 +31,7 @@ class BufferPool {
 
  private:
   struct Shelf;
-  std::shared_ptr<Shelf> versions_;
+  std::shared_ptr<Shelf> shelf_;
 };
 
 }  // namespace shoal

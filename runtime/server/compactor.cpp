@@ -5,25 +5,18 @@
 
 namespace shoal {
 
-SnapshotPtr compact(const Snapshot& snapshot, const Shards& shards, SegmentWriter& writer,
-                    Control& control) {
-  auto partitions = shards.compact(snapshot, {writer, segments_to_retire(snapshot)}, control);
-  writer.finish();
-  return std::make_shared<Snapshot>(snapshot.version(), snapshot.schema(), std::move(partitions));
-}
-
-void Compactor::start(SnapshotPtr source, std::shared_ptr<SegmentWriter> writer,
-                      const Shards& shards, std::function<void()> on_ended) {
+void Compactor::start(SnapshotPtr source, std::shared_ptr<SegmentWriter> writer, CoreBudget& cores,
+                      std::function<void()> on_ended) {
   control_ = std::make_unique<Control>();
   ended_ = std::make_unique<std::atomic<bool>>();
-  result_ = std::async(std::launch::async, [this, source, writer = std::move(writer), &shards,
+  result_ = std::async(std::launch::async, [this, source, writer = std::move(writer), &cores,
                                             on_ended = std::move(on_ended)] {
     const auto report = [&](std::atomic<bool>* ended) {
       *ended = true;
       on_ended();
     };
     const std::unique_ptr<std::atomic<bool>, decltype(report)> at_exit(ended_.get(), report);
-    return compact(*source, shards, *writer, *control_);
+    return compact(*source, *writer, cores, *control_);
   });
   source_ = std::move(source);
 }

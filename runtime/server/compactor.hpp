@@ -5,13 +5,9 @@
 #include <future>
 #include <memory>
 
-#include "runtime/server/shards.hpp"
+#include "runtime/storage/compaction.hpp"
 
 namespace shoal {
-
-/// Has the shards compact a version, and finishes the writer.
-[[nodiscard]] SnapshotPtr compact(const Snapshot& snapshot, const Shards& shards,
-                                  SegmentWriter& writer, Control& control);
 
 /// Runs one compaction at a time, on a thread of its own. Destroying it cancels that.
 class Compactor {
@@ -26,7 +22,7 @@ class Compactor {
   [[nodiscard]] bool ended() const { return source_ && *ended_; }
 
   /// Calls `on_ended` from that thread, however the work ends.
-  void start(SnapshotPtr source, std::shared_ptr<SegmentWriter> writer, const Shards& shards,
+  void start(SnapshotPtr source, std::shared_ptr<SegmentWriter> writer, CoreBudget& cores,
              std::function<void()> on_ended);
 
   /// Waits for the end. The compaction's progress counts as the waiter's.

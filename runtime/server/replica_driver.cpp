@@ -51,7 +51,7 @@ ReplicaDriver::ReplicaDriver(DriverSetup setup)
     : setup_(std::move(setup)),
       server_(*setup_.server),
       layout_(server_.link->layout()),
-      builder_({setup_.store, setup_.shards,
+      builder_({setup_.store, setup_.shards, setup_.cores,
                 [this](const SnapshotPtr& snapshot) {
                   server_.versions.post(snapshot, SteadyClock::now());
                 },
@@ -74,7 +74,6 @@ std::optional<Error> ReplicaDriver::run(const std::function<void()>& event) {
   if (has_failed_) return Error(Errc::unavailable, "It is stopping.");
   try {
     event();
-    if (server_.is_embedded) replica_.cut_log();
     report();
     return std::nullopt;
   } catch (const LogRefusal& error) {
@@ -130,7 +129,18 @@ void ReplicaDriver::tick() {
 void ReplicaDriver::start_alone() {
   if (const auto error = run([&] { replica_.tick(); }))
     throw Error(server_.failure().value_or(*error));
+  if (replica_.state() != ServerState::serving) {
+    fail(Errc::damaged,
+         "The graph's log commits a load after version {}, but its manifest.prepared is missing. "
+         "Restore the directory from a backup.",
+         replica_.applied());
+  }
   builder_.flush(*server_.work);
+}
+
+// A server's ticks do this. Its failure is not that of the call before it.
+void ReplicaDriver::cut_if_embedded() {
+  if (server_.is_embedded) run([&] { replica_.cut_log(); });
 }
 
 void ReplicaDriver::require_running() const {
@@ -147,8 +157,9 @@ void ReplicaDriver::handle(const Request& request, const Respond& respond, Contr
     if (in.isPrepare()) {
       prepare(in.getPrepare(), control);
     } else {
+      expect_of_request(in.isCompact(), "kind");
       builder_.compact_now(control);
-      run([] {});  // An embedded graph cuts its log now.
+      cut_if_embedded();
     }
     respond(version_reply(builder_.version()));
   });
@@ -207,6 +218,7 @@ void ReplicaDriver::on_work_ended() {
     builder_.collect_compaction();
     collect_copy();
   });
+  cut_if_embedded();
 }
 
 Replica::Admission ReplicaDriver::admit(std::uint64_t id, std::uint64_t after,
@@ -217,6 +229,7 @@ Replica::Admission ReplicaDriver::admit(std::uint64_t id, std::uint64_t after,
 
 void ReplicaDriver::propose(const Entry& entry) {
   if (const auto error = run([&] { replica_.propose(entry); })) throw Error(*error);
+  cut_if_embedded();
 }
 
 void ReplicaDriver::abandon() {
@@ -255,7 +268,12 @@ void ReplicaDriver::apply(const EntryHeader& entry, bool is_old) {
       Control control(server_.work);
       const bool may_wait =
           server_.is_embedded || (is_old && !server_.versions.is_pinned(entry.version));
-      builder_.stage(write_of(read(entry.version, entry.version).at(0)), may_wait, control);
+      if (unapplied_.empty() || unapplied_.front().version != entry.version) {
+        const auto entries = read(entry.version, replica_.position().commit);
+        unapplied_.assign(entries.begin(), entries.end());
+      }
+      builder_.stage(write_of(unapplied_.at(0)), may_wait, control);
+      unapplied_.pop_front();
     }
     builder_.apply_staged();
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <future>
 #include <map>
@@ -20,8 +21,9 @@ struct DriverSetup {
   std::shared_ptr<ServerContext> server;
   std::shared_ptr<Store> store;
   std::shared_ptr<const Shards> shards;
+  std::shared_ptr<CoreBudget> cores;
 
-  // Called from other threads, to have the matching call made on the member's own.
+  // Called from other threads, to have the matching call made on the driver's own.
   std::function<void(std::uint32_t, Outcome)> on_poll_ended;
   std::function<void()> on_work_ended;
 };
@@ -61,6 +63,7 @@ class ReplicaDriver final : private ReplicaHost {
   /// Returns the event's error, if it had one.
   std::optional<Error> run(const std::function<void()>& event);
   void require_running() const;
+  void cut_if_embedded();
   void report();
   /// Logs news of a peer, or of this server, unless it is the same as the last.
   void note(std::uint32_t about, LogLevel level, const std::string& news);
@@ -88,6 +91,7 @@ class ReplicaDriver final : private ReplicaHost {
   ClusterLayout layout_;
   VersionBuilder builder_;
   std::optional<Entry> newest_;  // Nearly every read of the log is for this one.
+  std::deque<Entry> unapplied_;  // Committed, and read ahead.
   std::map<std::uint64_t, Respond> polls_;
   std::uint64_t next_ticket_ = 0;
   std::uint64_t ticks_ = 0;

@@ -56,6 +56,13 @@ bool needs_owners(const Write& write, const ClusterLayout& layout) {
 
 }  // namespace
 
+Sequencer::~Sequencer() {
+  if (step_ != Step::commit) return;
+  queue_.front().respond(
+      error_reply({Errc::outcome_unknown,
+                   fmt::format("It has logged version {}, and is stopping.", entry_.version)}));
+}
+
 void Sequencer::advance() {
   while (!queue_.empty()) {
     Reply reply;

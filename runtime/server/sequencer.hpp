@@ -22,12 +22,16 @@ struct WriteCall {
 ///  2. It is built, and so checked: a small one here, and a bulk one on every server.
 ///  3. It is logged, and answered once it is committed.
 ///
-/// It trusts nothing in a request. It never waits: work that involves peers runs on a thread of its
-/// own, which then calls `on_work_ended`. It shares the ReplicaDriver's thread.
+/// It trusts nothing in a request. It never waits for a peer: work that involves peers runs on a
+/// thread of its own, which then calls `on_work_ended`. It shares the ReplicaDriver's thread.
 class Sequencer {
  public:
-  Sequencer(ReplicaDriver& member, ServerContext& server, std::function<void()> on_work_ended)
-      : driver_(member), server_(server), on_work_ended_(std::move(on_work_ended)) {}
+  Sequencer(ReplicaDriver& driver, ServerContext& server, std::function<void()> on_work_ended)
+      : driver_(driver), server_(server), on_work_ended_(std::move(on_work_ended)) {}
+  Sequencer(const Sequencer&) = delete;
+  Sequencer& operator=(const Sequencer&) = delete;
+  /// A write that is logged may yet commit, so it is answered with Errc::outcome_unknown.
+  ~Sequencer();
 
   void submit(WriteCall call) { queue_.push_back(std::move(call)); }
   void tick() { ++stalled_ticks_; }

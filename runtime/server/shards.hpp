@@ -25,12 +25,6 @@ class Shards {
                                                    const NewSegment& segment,
                                                    Control& control) const = 0;
 
-  /// Those of the snapshot, merged into the segment, one shard at a time. Any thread may call it,
-  /// also while the calls above go on.
-  [[nodiscard]] virtual Snapshot::Partitions compact(const Snapshot& snapshot,
-                                                     const NewSegment& segment,
-                                                     Control& control) const = 0;
-
   /// Makes the snapshot's partitions the shards' own.
   virtual void publish(const Snapshot& snapshot) const = 0;
 };

@@ -14,16 +14,13 @@ void VersionBuilder::stage(const Write& write, bool may_wait, Control& control) 
   const bool waits = may_wait && WriteBatch::accepts(current_->schema(), write);
   if (!waits || waiting_.full()) flush(control);
   if (pressure_ >= 2) finish_compaction(control);
-  Staged staged{waits ? nullptr : overlay(write, version() + 1, control), waiting_, write.bytes};
-  if (waits) staged.waiting.add(write);
-  staged_ = std::move(staged);
+  staged_ = Staged{waits ? nullptr : overlay(write, version() + 1, control), write};
 }
 
 void VersionBuilder::apply_staged() {
   Staged staged = std::exchange(staged_, {}).value_or(Staged{});
-  backlog_.add(version() + 1, staged.bytes);
-  waiting_ = std::move(staged.waiting);
-  if (!staged.next) return;
+  backlog_.add(version() + 1, staged.write.bytes);
+  if (!staged.next) return waiting_.add(staged.write);
   publish(staged.next);
   compact_if_due();
 }
@@ -74,7 +71,7 @@ void VersionBuilder::compact_now(Control& control) {
   flush(control);
   finish_compaction(control);
   if (backlog_.empty()) return;
-  adopt(compact(*current_, *setup_.shards, *store().begin_segment(), control));
+  adopt(compact(*current_, *store().begin_segment(), *setup_.cores, control));
 }
 
 void VersionBuilder::collect_compaction() {
@@ -101,7 +98,7 @@ void VersionBuilder::publish(const SnapshotPtr& snapshot) noexcept {
 void VersionBuilder::compact_if_due() try {
   pressure_ = backlog_.pressure(*current_);
   if (compactor_.source() || version() < retry_at_version_ || pressure_ < 1) return;
-  compactor_.start(current_, store().begin_segment(), *setup_.shards, setup_.on_compaction_ended);
+  compactor_.start(current_, store().begin_segment(), *setup_.cores, setup_.on_compaction_ended);
 } catch (...) {
   note_failed_compaction();
 }

@@ -13,6 +13,7 @@ namespace shoal {
 struct BuilderSetup {
   std::shared_ptr<Store> store;
   std::shared_ptr<const Shards> shards;
+  std::shared_ptr<CoreBudget> cores;
   /// Gets each snapshot that readers may use. A compaction posts its version again.
   std::function<void(const SnapshotPtr&)> post;
   /// Called from another thread when VersionBuilder::collect_compaction has something to do.
@@ -35,7 +36,7 @@ class VersionBuilder {
   /// False if no write is staged, or if a compaction has ended since.
   [[nodiscard]] bool has_staged() const { return staged_.has_value(); }
   void drop_staged() { staged_.reset(); }
-  /// Makes the staged write, which is in the log by now, the next version. Never throws.
+  /// Makes the staged write, which is in the log by now, the next version.
   void apply_staged();
 
   /// Applies and posts the writes that wait.
@@ -54,8 +55,7 @@ class VersionBuilder {
  private:
   struct Staged {
     SnapshotPtr next;  // Null if the write waits.
-    WriteBatch waiting;
-    std::uint64_t bytes;
+    Write write;
   };
 
   [[nodiscard]] Store& store() const { return *setup_.store; }

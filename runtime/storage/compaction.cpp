@@ -30,12 +30,20 @@ std::shared_ptr<const Partition> NewSegment::take(const Partition& partition, co
 }
 
 SnapshotPtr compact(const Snapshot& snapshot, SegmentWriter& writer) {
-  const NewSegment segment{writer, segments_to_retire(snapshot)};
+  CoreBudget cores(1);
   Control control;
+  return compact(snapshot, writer, cores, control);
+}
+
+SnapshotPtr compact(const Snapshot& snapshot, SegmentWriter& writer, CoreBudget& cores,
+                    Control& control) {
+  const NewSegment segment{writer, segments_to_retire(snapshot)};
   Snapshot::Partitions partitions;
-  for (const auto& partition : snapshot.partitions())
+  for (const auto& partition : snapshot.partitions()) {
+    const std::scoped_lock core(cores);
     partitions.push_back(
         segment.take(*partition, snapshot.schema(), snapshot.partitioner(), control));
+  }
   writer.finish();
   return std::make_shared<Snapshot>(snapshot.version(), snapshot.schema(), std::move(partitions));
 }

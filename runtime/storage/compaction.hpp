@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "runtime/core/core_budget.hpp"
 #include "runtime/storage/placement.hpp"
 
 namespace shoal {
@@ -35,7 +36,11 @@ struct NewSegment {
                                                       Control& control) const;
 };
 
-/// The same version with no overlays and every column in a segment, made on this thread.
+/// The same version with no overlays, and every column in a segment. Holds one of `cores` for a
+/// partition at a time, and finishes the writer.
+[[nodiscard]] SnapshotPtr compact(const Snapshot& snapshot, SegmentWriter& writer,
+                                  CoreBudget& cores, Control& control);
+/// With no budget and no way to cancel.
 [[nodiscard]] SnapshotPtr compact(const Snapshot& snapshot, SegmentWriter& writer);
 
 /// `current` with the layers that it has kept from `source` replaced by their compacted form.

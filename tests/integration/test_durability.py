@@ -11,7 +11,7 @@ import pytest
 import shoal
 from contents import contents as all_contents
 from model import IDS, Model, apply, contents, random_write
-from support import ROOT, output_of, python
+from support import ROOT, output_of, python, refused
 
 KILLS = int(os.environ.get("SHOAL_KILLS", "12"))
 PRELUDE = f"""
@@ -169,7 +169,7 @@ def test_a_load_that_stops_at_any_sync_is_the_same_to_readers_and_writers(
         graph = shoal.open(sys.argv[1])
         graph.add_nodes([1])
         ctypes.CDLL(None).die_at_fsync(int(sys.argv[2]))
-        graph.load_nodes({"id": [2]})
+        graph.load_nodes({"id": [2], "x": [3]})
     """
     monkeypatch.setenv("LD_PRELOAD", str(failing_disk))
     outcomes = []
@@ -185,12 +185,29 @@ def test_a_load_that_stops_at_any_sync_is_the_same_to_readers_and_writers(
     assert outcomes == sorted(outcomes) and (outcomes[0], outcomes[-1]) == ([1], [1, 2])
 
 
-# A load syncs its segment, the directory, the manifest and then the directory again.
+def test_a_committed_load_that_has_lost_its_manifest_is_damage(tmp_path, monkeypatch, failing_disk):
+    script = """
+        import ctypes
+        graph = shoal.open(sys.argv[1])
+        graph.add_nodes([1])
+        ctypes.CDLL(None).die_at_fsync(5)
+        graph.load_nodes({"id": [2], "x": [3]})
+    """
+    monkeypatch.setenv("LD_PRELOAD", str(failing_disk))
+    with python(script, tmp_path) as process:
+        process.wait()
+    (tmp_path / "manifest.prepared").unlink()
+    for readonly in (True, False):
+        with refused("damaged"):
+            shoal.open(tmp_path, readonly=readonly)
+
+
+# A load syncs its segment, the directory, its manifest, the directory, the log and the directory.
 @pytest.mark.parametrize(
     ("write", "call", "nth", "code"),
     [
         *(("load", "fsync", nth, "io_error") for nth in (1, 2, 3)),
-        ("load", "fsync", 4, "outcome_unknown"),
+        *(("load", "fsync", nth, "outcome_unknown") for nth in (4, 5, 6)),
         *(("load", "write", nth, "io_error") for nth in (1, 2)),
         ("logged", "fsync", 1, "outcome_unknown"),
         *(("logged", "write", nth, "io_error") for nth in (1, 2)),

@@ -4,9 +4,10 @@ import os
 import random
 import shutil
 import signal
+import sqlite3
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import numpy as np
 import pytest
@@ -237,3 +238,20 @@ def test_random_faults_under_writers_and_readers(start, tmp_path):
                 cluster.wipe(rank)
             cluster.resume(rank) if fault == "pause" else cluster.start(rank)
             cluster.ready(level=False)
+
+
+def test_a_logged_write_is_in_doubt_when_rank_0_stops(start):
+    cluster = start(2, 2)
+    with shoal.open(cluster.address, timeout=3) as graph, ThreadPoolExecutor() as pool:
+        graph.add_nodes([1])
+        cluster.pause(1)
+        write = pool.submit(graph.add_nodes, [2])
+        with closing(sqlite3.connect(cluster.directory / "0" / "log")) as log:
+            eventually(lambda: log.execute("SELECT max(version) FROM writes").fetchall() == [(2,)])
+        cluster.kill(0, signal.SIGTERM)
+        with refused("outcome_unknown"):
+            write.result()
+    cluster.resume(1)
+    cluster.start(0)
+    with shoal.open(cluster.ready().address) as graph:
+        assert graph.nodes().tolist() == [1, 2]

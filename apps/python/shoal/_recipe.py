@@ -48,6 +48,9 @@ def make_recipe(
         known = ", ".join(SampleOptions.__annotations__)
         raise Error(f"A sample has no option {name!r}. It has {known}.")
     recipe = _core.Recipe()
+    for name, value in options.items():
+        if isinstance(default := getattr(recipe, name, None), bool | int | float):
+            setattr(recipe, name, type(default)(value))
     recipe.seed_type = seed_type
     if isinstance(fanout, Mapping):
         recipe.fanout_by_type = [
@@ -59,9 +62,6 @@ def make_recipe(
     recipe.features = arguments.names(options.get("features", ()))
     recipe.edge_features = arguments.names(options.get("edge_features", ()))
     recipe.fill = arguments.fill_value(options.get("fill"))
-    for name, value in options.items():
-        if isinstance(getattr(recipe, name, None), bool):
-            setattr(recipe, name, bool(value))
     subgraph = arguments.one_of(options.get("subgraph", SUBGRAPHS[0]), SUBGRAPHS, "subgraph")
     recipe.subgraph = getattr(_core.Subgraph, subgraph)
 
