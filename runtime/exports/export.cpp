@@ -7,6 +7,7 @@
 #include "runtime/exports/snapshot_rows.hpp"
 #include "runtime/formats/npy.hpp"
 #include "runtime/formats/output.hpp"
+#include "runtime/storage/maintenance.hpp"
 
 namespace shoal {
 namespace {
@@ -140,6 +141,7 @@ class Exporter {
 }  // namespace
 
 void write_export(const Snapshot& snapshot, const fs::path& directory, const Observer& observer) {
+  check_snapshot(snapshot, observer);
   Exporter(*without_overlays(snapshot, observer), directory, observer).run();
 }
 

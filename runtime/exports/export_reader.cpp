@@ -45,8 +45,8 @@ class ExportedTable {
     column_ = 0;
     if (!records_.next()) return false;
     if (records_.cells().size() != width_) {
-      fail(Errc::bad_format, "{}: the row has {}, but {} were exported. {}", records_.place(),
-           counted(records_.cells().size(), "cell"), width_, remedy);
+      fail(Errc::bad_format, "{}: the row has {} between commas, but {} were exported. {}",
+           records_.place(), counted(records_.cells().size(), "cell"), width_, remedy);
     }
     return true;
   }

@@ -1,6 +1,8 @@
 #include "runtime/graph/merge.hpp"
 
 #include <numeric>
+#include <set>
+#include <utility>
 
 #include "runtime/graph/edge_columns.hpp"
 
@@ -151,7 +153,18 @@ Partition flatten(const Partition& partition, const Schema& schema,
                   const Partitioner& partitioner) {
   if (partition.overlays.empty()) return partition;
   KeyIndexer indexer(partitioner);
-  return {merge_layers(partition.layers(), schema, indexer)};
+  Partition flat{merge_layers(partition.layers(), schema, indexer)};
+  std::set<const Extent*> seen;
+  for_each_column(std::as_const(flat), [&](const Column& column) { seen.insert(column.extent()); });
+  for_each_column(partition, [&](const Column& column) {
+    if (seen.insert(column.extent()).second) verify_again(column);
+  });
+  return flat;
+}
+
+void verify_again(const Column& column) {
+  const Extent& known = *column.extent();
+  Extent(known.segment(), known.offset(), known.size()).verify(0, known.size());
 }
 
 }  // namespace shoal

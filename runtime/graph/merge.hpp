@@ -19,4 +19,8 @@ namespace shoal {
 [[nodiscard]] Partition flatten(const Partition& partition, const Schema& schema,
                                 const Partitioner& partitioner);
 
+/// Checks a stored column again, although it passed before. What is made from it gets a checksum of
+/// its own, which would hide any damage since.
+void verify_again(const Column& column);
+
 }  // namespace shoal

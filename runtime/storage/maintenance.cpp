@@ -7,6 +7,7 @@
 
 #include "runtime/core/file.hpp"
 #include "runtime/core/replacement.hpp"
+#include "runtime/graph/merge.hpp"
 #include "runtime/storage/placement.hpp"
 #include "runtime/storage/store.hpp"
 
@@ -27,7 +28,7 @@ std::uint64_t check_snapshot(const Snapshot& snapshot, const Observer& observer)
       observer.poll();
       bytes += known.size();
       try {
-        Extent(known.segment(), known.offset(), known.size()).verify(0, known.size());
+        verify_again(column);
       } catch (const Error& error) {
         damage.emplace(known.segment()->path, error.what());
       }

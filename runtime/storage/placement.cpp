@@ -3,6 +3,8 @@
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 
+#include "runtime/graph/merge.hpp"
+
 namespace shoal {
 
 std::vector<SegmentUse> segment_use(const Snapshot& snapshot) {
@@ -45,8 +47,9 @@ void store_columns(Partition& partition, const SegmentSet& retired, SegmentWrite
     if (column.is_stored() && !retired.contains(segment)) return;
     Move& move = moves[column.extent()];
     if (move.to.empty()) {
-      const auto bytes = column.all<char>();
-      move = {column, writer.append({bytes.data(), bytes.size()}, control)};
+      verify_again(column);
+      const auto* bytes = reinterpret_cast<const char*>(column.extent()->unverified_data());
+      move = {column, writer.append({bytes, column.bytes()}, control)};
     }
     column = move.to;
   });

@@ -161,6 +161,22 @@ def test_check_names_every_damaged_file_and_copies_refuse_them(filled, tmp_path)
     assert os.listdir(tmp_path) == ["g"]
 
 
+@pytest.mark.parametrize("copy", ["backup", "export", "compact"])
+def test_damage_to_what_was_read_before_is_not_copied(tmp_path, copy):
+    with shoal.open(tmp_path / "g") as graph:
+        graph.set_features([0, 127], {"note": ["the first", "the second"]})
+        graph.compact()
+        assert graph.get_features([0], ["note"])["note"] == ["the first"]
+        (path,) = (tmp_path / "g").glob("*.segment")
+        with path.open("r+b") as segment:
+            segment.seek(path.read_bytes().index(b"first"))
+            segment.write(b"w")
+        if copy == "compact":
+            graph.set_features([127], {"note": ["another"]})
+        with refused("damaged", path.name):
+            graph.compact() if copy == "compact" else getattr(graph, copy)(tmp_path / "out")
+
+
 def test_damage_to_the_log_is_named(filled, tmp_path):
     filled.close()
     log = tmp_path / "g" / "log"

@@ -186,3 +186,27 @@ def test_symmetric_matrix(g, file):
     assert g.get_features([0, 1], ["x"])["x"].tolist() == [[5, 7], [7, 0]]
     g.load_edges(path)
     assert edges_of(g) == [(0, 0, 5), (1, 0, 7), (0, 1, 7)]
+
+
+@pytest.mark.parametrize(
+    ("read", "arguments"),
+    [
+        ("nodes", ()),
+        ("random_nodes", (2,)),
+        ("sample_neighbors", (["a"],)),
+        ("random_walks", (["a"], 1)),
+    ],
+)
+def test_a_node_may_be_removed_before_its_string_id_is_looked_up(monkeypatch, read, arguments):
+    g = shoal.open()
+    g.add_edges(["a", "b"], ["b", "a"])
+    look_up = g._ids
+
+    def remove_first(*given):
+        g.remove_nodes(["b"])
+        return look_up(*given)
+
+    monkeypatch.setattr(g, "_ids", remove_first)
+    found = getattr(g, read)(*arguments)
+    assert g.nodes().tolist() == ["a"]
+    assert "b" not in np.ravel(getattr(found, "ids", found)).tolist()

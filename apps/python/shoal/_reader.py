@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import json
+import typing
 import weakref
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Literal
+from collections.abc import Callable, Sequence
+from functools import wraps
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 import numpy as np
 
@@ -23,6 +25,27 @@ from shoal._trainers import this_trainer
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
+
+
+_Read = TypeVar("_Read", bound=Callable[..., Any])
+
+
+def _on_one_version(read: _Read) -> _Read:
+    """For a read whose string ids take a second call, before which a node may be removed.
+
+    That is rare, so only a second try pays for a snapshot.
+    """
+
+    @wraps(read)
+    def with_second_try(graph: GraphReader, *given: Any, **options: Any) -> Any:
+        try:
+            return read(graph, *given, **options)
+        except Error as error:
+            if error.code != "unknown_node":
+                raise
+        return read(GraphReader(graph._native.snapshot()), *given, **options)
+
+    return typing.cast(_Read, with_second_try)
 
 
 class GraphReader:
@@ -45,6 +68,7 @@ class GraphReader:
         """The version, counts, types and features, as `shoal info --json` gives them."""
         return dict(json.loads(self._native.info(bool(degrees))))
 
+    @_on_one_version
     def nodes(
         self,
         *,
@@ -70,6 +94,7 @@ class GraphReader:
         )
         return self._ids(keys, nodes)
 
+    @_on_one_version
     def random_nodes(
         self, k: int, *, server: int | None = None, seed: int | None = None, type: TypeName = None
     ) -> Array:
@@ -110,6 +135,7 @@ class GraphReader:
         found = self._native.features(nodes.name, keys, wanted, arguments.fill_value(fill))
         return {name: from_native(rows) for name, rows in found.items()}
 
+    @_on_one_version
     def sample_neighbors(
         self,
         ids: ArrayLike,
@@ -190,6 +216,7 @@ class GraphReader:
             lambda raw, *place: to_batch(raw, self._schema(raw.version), *place),
         )
 
+    @_on_one_version
     def random_walks(
         self,
         starts: ArrayLike,

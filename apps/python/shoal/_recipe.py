@@ -49,8 +49,9 @@ def make_recipe(
         raise Error(f"A sample has no option {name!r}. It has {known}.")
     recipe = _core.Recipe()
     for name, value in options.items():
-        if isinstance(default := getattr(recipe, name, None), bool | int | float):
-            setattr(recipe, name, type(default)(value))
+        kind: Any = type(getattr(recipe, name, None))
+        if kind in (bool, int, float):
+            setattr(recipe, name, kind(value))
     recipe.seed_type = seed_type
     if isinstance(fanout, Mapping):
         recipe.fanout_by_type = [
