@@ -53,8 +53,7 @@ std::int64_t parse_time(const std::string& text, int digits) {
   const auto date = DateParser().parse(text);
   if (!date)
     fail(Errc::bad_number, "{} is not a whole number, or a date like 2024-01-31.", quote(text));
-  std::int64_t per_second = 1;
-  for (int i = 0; i < digits; ++i) per_second *= 10;
+  const std::int64_t per_second = powers_of_ten.at(digits);
   const std::int64_t step = 1'000'000'000 / per_second;
   std::int64_t count = 0;
   if (date->nanoseconds % step != 0 || __builtin_mul_overflow(date->seconds, per_second, &count) ||

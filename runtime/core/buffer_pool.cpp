@@ -54,7 +54,7 @@ Buffer BufferPool::take(std::size_t bytes) {
   if (whole.size() == 0) whole = Buffer::allocate(bytes + bytes / 8);
   return {{whole.data(),
            [whole, home = std::weak_ptr(shelf_)](std::byte*) {
-             if (const auto versions = home.lock()) versions->put_back(whole);
+             if (const auto shelf = home.lock()) shelf->put_back(whole);
            }},
           bytes};
 }

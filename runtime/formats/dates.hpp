@@ -15,6 +15,10 @@ namespace shoal {
 enum class DateOrder : std::uint8_t { dmy, mdy, ymd };
 inline constexpr std::array<std::string_view, 3> date_order_names{"dmy", "mdy", "ymd"};
 
+/// Converts between units of time, from seconds to nanoseconds.
+inline constexpr std::array<std::int64_t, 10> powers_of_ten{
+    1, 10, 100, 1'000, 10'000, 100'000, 1'000'000, 10'000'000, 100'000'000, 1'000'000'000};
+
 struct Instant {
   std::int64_t seconds = 0;  ///< Since 1970 in UTC, rounded down.
   std::int64_t nanoseconds = 0;

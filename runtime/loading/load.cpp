@@ -29,8 +29,7 @@ void read_files(std::span<const fs::path> paths, TableKind kind, const LoadOptio
       continue;
     to.warn(
         fmt::format("{} is part of an export, in which some text has an apostrophe in front. A "
-                    "load keeps that; "
-                    "`shoal restore` reads the whole export as it was.",
+                    "load keeps that; `shoal restore` reads the whole export as it was.",
                     printable(path.string())));
   }
   while (Input* input = parts.front()) {

@@ -12,9 +12,6 @@ namespace {
 constexpr std::array time_words{"time", "date", "created", "updated", "epoch"};
 constexpr std::array all_orders{DateOrder::dmy, DateOrder::mdy, DateOrder::ymd};
 
-constexpr std::array<std::int64_t, time_digits_max + 1> powers_of_ten{
-    1, 10, 100, 1'000, 10'000, 100'000, 1'000'000, 10'000'000, 100'000'000, 1'000'000'000};
-
 __extension__ using Wide = __int128;
 
 /// digits x 10^exponent, exactly.
@@ -277,8 +274,7 @@ std::string TimeColumn::warning() const {
   if (rounded_ == 0 || !table_.options().time_scale.empty()) return "";
   return fmt::format(
       "{}, column {}: fractions were rounded {} in {}, as times are stored as whole numbers. To "
-      "keep "
-      "them, {}, and sample in that unit.",
+      "keep them, {}, and sample in that unit.",
       table_.name(), column_ + 1, use_ == Use::node_feature ? "down" : "up",
       counted(rounded_, "time"), finer_scale(digits_lost_));
 }

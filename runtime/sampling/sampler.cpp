@@ -62,12 +62,12 @@ class Sampler::BatchJob {
   void follow_edges() {
     seeding_ = collect_seeds(source_, query_, plan_, found_.nodes);
     advance();
-    bool is_sifted = false;
+    bool is_filtered = false;
     for (std::size_t type = 0; type < found_.edges.size(); ++type)
-      is_sifted = is_sifted || !conditions_of(type).is_open();
+      is_filtered = is_filtered || !conditions_of(type).is_open();
     for (std::size_t hop = 0; hop < plan_.hops; ++hop) {
       for (BatchEdges& edges : batch_.edges) edges.per_hop.push_back(0);
-      if (!is_sifted)
+      if (!is_filtered)
         for_each_sweep(hop, [&](const Hop& sweep, std::size_t) { source_.announce(sweep); });
       for_each_sweep(hop, [&](const Hop& sweep, std::size_t first) { expand(sweep, first); });
       advance();

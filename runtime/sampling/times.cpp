@@ -50,8 +50,7 @@ bool means_no_limit(std::int64_t time) {
                                     std::string_view remedy) {
   fail(Errc::ambiguous_input,
        "Type {} has {}, which this temporal sample would not use, so it could see the future. {}. "
-       "If "
-       "time should not limit that type, pass timeless=[{}].",
+       "If time should not limit that type, pass timeless=[{}].",
        quote(type), dates, remedy, quote(type));
 }
 
@@ -112,8 +111,7 @@ TimeTables find_times(const Schema& schema, const std::optional<TimeOptions>& ti
                                          std::ranges::any_of(tables.of_edges, is_date))) {
     fail(Errc::type_mismatch,
          "Feature {} holds dates in some types and plain numbers in others, whose unit is not "
-         "known. "
-         "Load them all as dates.",
+         "known. Load them all as dates.",
          quote(time->feature));
   }
   return tables;
