@@ -39,8 +39,11 @@ shoal_folder(devices
 shoal_folder(exports
   USES core graph writes storage sampling formats
   LIBRARIES absl::strings nlohmann_json::nlohmann_json)
+shoal_folder(tables
+  USES core graph writes formats matrix_files
+  LIBRARIES absl::flat_hash_map absl::strings)
 shoal_folder(loading
-  USES core graph writes matrix resources sampling formats matrix_files exports
+  USES core graph writes matrix resources sampling formats matrix_files exports tables
   LIBRARIES absl::flat_hash_map absl::strings)
 shoal_folder(cluster
   USES core graph writes resources metrics storage sampling

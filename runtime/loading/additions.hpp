@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runtime/graph/snapshot.hpp"
+#include "runtime/loading/load_request.hpp"
 #include "runtime/loading/node_directory.hpp"
 
 namespace shoal {

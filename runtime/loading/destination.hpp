@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "runtime/loading/load_request.hpp"
 #include "runtime/loading/node_directory.hpp"
 #include "runtime/loading/node_numbers.hpp"
 

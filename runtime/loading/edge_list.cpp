@@ -2,9 +2,9 @@
 
 #include "runtime/loading/edge_sink.hpp"
 #include "runtime/loading/edge_warnings.hpp"
-#include "runtime/loading/id_column.hpp"
 #include "runtime/loading/table_features.hpp"
-#include "runtime/loading/time_column.hpp"
+#include "runtime/tables/id_column.hpp"
+#include "runtime/tables/time_column.hpp"
 
 namespace shoal {
 namespace {

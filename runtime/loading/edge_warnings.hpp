@@ -1,7 +1,7 @@
 #pragma once
 
 #include "runtime/loading/destination.hpp"
-#include "runtime/loading/edge_roles.hpp"
+#include "runtime/tables/edge_roles.hpp"
 
 // What an edge list says about itself, in its comments, its header and its first rows, that the
 // flags do not reflect.

@@ -8,7 +8,6 @@
 #include "runtime/core/error.hpp"
 #include "runtime/core/file.hpp"
 #include "runtime/formats/npy.hpp"
-#include "runtime/loading/array_rows.hpp"
 #include "runtime/loading/row_ids.hpp"
 #include "runtime/loading/table_features.hpp"
 #include "runtime/matrix/matrix_merge.hpp"
@@ -17,6 +16,7 @@
 #include "runtime/matrix_files/matrix_market.hpp"
 #include "runtime/matrix_files/stored_block.hpp"
 #include "runtime/resources/detection.hpp"
+#include "runtime/tables/array_rows.hpp"
 
 namespace shoal {
 namespace {

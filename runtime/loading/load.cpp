@@ -1,15 +1,15 @@
 #include "runtime/loading/load.hpp"
 
 #include "runtime/exports/export_index.hpp"
-#include "runtime/loading/array_rows.hpp"
 #include "runtime/loading/edge_list.hpp"
 #include "runtime/loading/feature_matrix.hpp"
 #include "runtime/loading/matrix_edges.hpp"
 #include "runtime/loading/node_table.hpp"
 #include "runtime/loading/ogb.hpp"
 #include "runtime/loading/paddle_nodes.hpp"
-#include "runtime/loading/text_rows.hpp"
 #include "runtime/matrix_files/matrix_market.hpp"
+#include "runtime/tables/array_rows.hpp"
+#include "runtime/tables/text_rows.hpp"
 
 namespace shoal {
 namespace {

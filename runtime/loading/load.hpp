@@ -1,5 +1,6 @@
 #pragma once
 
+#include "runtime/loading/load_request.hpp"
 #include "runtime/loading/node_directory.hpp"
 
 namespace shoal {

@@ -3,7 +3,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include "runtime/loading/existing_graph.hpp"
-#include "runtime/loading/table.hpp"
+#include "runtime/tables/table.hpp"
 #include "runtime/writes/write_builder.hpp"
 
 namespace shoal {

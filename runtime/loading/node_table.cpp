@@ -5,8 +5,8 @@
 #include <map>
 #include <set>
 
-#include "runtime/loading/id_column.hpp"
 #include "runtime/loading/table_features.hpp"
+#include "runtime/tables/id_column.hpp"
 
 namespace shoal {
 

@@ -7,7 +7,7 @@
 #include "runtime/core/error.hpp"
 #include "runtime/core/numbers.hpp"
 #include "runtime/loading/feature_matrix.hpp"
-#include "runtime/loading/number_file.hpp"
+#include "runtime/tables/number_file.hpp"
 
 namespace shoal {
 namespace {

@@ -2,11 +2,11 @@
 
 #include <absl/container/flat_hash_set.h>
 
-#include "runtime/loading/array_rows.hpp"
 #include "runtime/loading/feature_matrix.hpp"
-#include "runtime/loading/id_column.hpp"
 #include "runtime/loading/node_table.hpp"
-#include "runtime/loading/text_rows.hpp"
+#include "runtime/tables/array_rows.hpp"
+#include "runtime/tables/id_column.hpp"
+#include "runtime/tables/text_rows.hpp"
 
 namespace shoal {
 

@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "runtime/loading/destination.hpp"
-#include "runtime/loading/feature_column.hpp"
+#include "runtime/tables/feature_column.hpp"
 
 namespace shoal {
 

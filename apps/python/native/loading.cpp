@@ -2,8 +2,8 @@
 
 #include "apps/python/native/bindings.hpp"
 #include "runtime/formats/foreign_format.hpp"
-#include "runtime/loading/arrow_stream.hpp"
 #include "runtime/loading/feature_matrix.hpp"
+#include "runtime/tables/arrow_stream.hpp"
 
 namespace shoal::python {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "apps/python/native/bindings.hpp"
 #include "runtime/formats/feature_text.hpp"
-#include "runtime/loading/time_column.hpp"
+#include "runtime/tables/time_column.hpp"
 
 namespace shoal::python {
 namespace {

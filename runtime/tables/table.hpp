@@ -7,7 +7,7 @@
 #include "runtime/core/numbers.hpp"
 #include "runtime/formats/heading.hpp"
 #include "runtime/graph/key.hpp"
-#include "runtime/loading/layout.hpp"
+#include "runtime/tables/layout.hpp"
 
 namespace shoal {
 

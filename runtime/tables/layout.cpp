@@ -1,4 +1,4 @@
-#include "runtime/loading/layout.hpp"
+#include "runtime/tables/layout.hpp"
 
 #include <algorithm>
 #include <map>

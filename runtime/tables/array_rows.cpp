@@ -1,4 +1,4 @@
-#include "runtime/loading/array_rows.hpp"
+#include "runtime/tables/array_rows.hpp"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "runtime/loading/table.hpp"
+#include "runtime/tables/table.hpp"
 
 #include <fmt/format.h>
 
@@ -6,7 +6,7 @@
 #include <map>
 
 #include "runtime/core/text_table.hpp"
-#include "runtime/loading/feature_column.hpp"
+#include "runtime/tables/feature_column.hpp"
 
 namespace shoal {
 namespace {

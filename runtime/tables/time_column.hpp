@@ -1,7 +1,7 @@
 #pragma once
 
 #include "runtime/formats/dates.hpp"
-#include "runtime/loading/table.hpp"
+#include "runtime/tables/table.hpp"
 #include "runtime/writes/write_builder.hpp"
 
 namespace shoal {

@@ -1,10 +1,10 @@
-#include "runtime/loading/time_column.hpp"
+#include "runtime/tables/time_column.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <set>
 
-#include "runtime/loading/array_rows.hpp"
+#include "runtime/tables/array_rows.hpp"
 
 namespace shoal {
 namespace {

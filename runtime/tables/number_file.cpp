@@ -1,4 +1,4 @@
-#include "runtime/loading/number_file.hpp"
+#include "runtime/tables/number_file.hpp"
 
 #include <cmath>
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "runtime/formats/records.hpp"
-#include "runtime/loading/load_request.hpp"
+#include "runtime/tables/table_source.hpp"
 
 namespace shoal {
 

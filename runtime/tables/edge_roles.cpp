@@ -1,10 +1,10 @@
-#include "runtime/loading/edge_roles.hpp"
+#include "runtime/tables/edge_roles.hpp"
 
 #include <set>
 
-#include "runtime/loading/other_ends.hpp"
-#include "runtime/loading/other_shapes.hpp"
-#include "runtime/loading/time_column.hpp"
+#include "runtime/tables/other_ends.hpp"
+#include "runtime/tables/other_shapes.hpp"
+#include "runtime/tables/time_column.hpp"
 
 namespace shoal {
 namespace {

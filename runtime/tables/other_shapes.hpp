@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/loading/table.hpp"
+#include "runtime/tables/table.hpp"
 
 namespace shoal {
 

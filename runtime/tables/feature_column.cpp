@@ -1,7 +1,7 @@
-#include "runtime/loading/feature_column.hpp"
+#include "runtime/tables/feature_column.hpp"
 
 #include "runtime/formats/feature_text.hpp"
-#include "runtime/loading/array_rows.hpp"
+#include "runtime/tables/array_rows.hpp"
 
 namespace shoal {
 namespace {

@@ -3,8 +3,8 @@
 #include <memory>
 #include <string_view>
 
-#include "runtime/loading/arrow_slots.hpp"
-#include "runtime/loading/load_request.hpp"
+#include "runtime/tables/arrow_slots.hpp"
+#include "runtime/tables/table_source.hpp"
 
 namespace shoal {
 

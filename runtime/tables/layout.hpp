@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "runtime/formats/records.hpp"
-#include "runtime/loading/load_request.hpp"
+#include "runtime/tables/table_source.hpp"
 
 namespace shoal {
 

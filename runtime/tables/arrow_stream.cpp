@@ -1,11 +1,11 @@
-#include "runtime/loading/arrow_stream.hpp"
+#include "runtime/tables/arrow_stream.hpp"
 
 #include <algorithm>
 #include <system_error>
 #include <utility>
 
 #include "runtime/core/error.hpp"
-#include "runtime/loading/arrow_column.hpp"
+#include "runtime/tables/arrow_column.hpp"
 
 namespace shoal {
 namespace {

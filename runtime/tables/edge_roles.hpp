@@ -1,7 +1,7 @@
 #pragma once
 
 #include "runtime/graph/schema.hpp"
-#include "runtime/loading/table.hpp"
+#include "runtime/tables/table.hpp"
 
 namespace shoal {
 

@@ -1,6 +1,6 @@
-#include "runtime/loading/id_column.hpp"
+#include "runtime/tables/id_column.hpp"
 
-#include "runtime/loading/array_rows.hpp"
+#include "runtime/tables/array_rows.hpp"
 
 namespace shoal {
 namespace {

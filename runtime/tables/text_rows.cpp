@@ -1,4 +1,4 @@
-#include "runtime/loading/text_rows.hpp"
+#include "runtime/tables/text_rows.hpp"
 
 #include <fmt/ranges.h>
 

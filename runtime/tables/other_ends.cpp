@@ -1,10 +1,10 @@
-#include "runtime/loading/other_ends.hpp"
+#include "runtime/tables/other_ends.hpp"
 
 #include <absl/strings/ascii.h>
 
 #include <set>
 
-#include "runtime/loading/time_column.hpp"
+#include "runtime/tables/time_column.hpp"
 
 namespace shoal {
 namespace {

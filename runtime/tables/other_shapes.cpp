@@ -1,4 +1,4 @@
-#include "runtime/loading/other_shapes.hpp"
+#include "runtime/tables/other_shapes.hpp"
 
 #include <cmath>
 #include <set>
@@ -8,12 +8,12 @@
 namespace shoal {
 namespace {
 
-using Rows = std::span<const SampleRow>;
+using RowSpan = std::span<const SampleRow>;
 using Names = std::set<std::string_view>;
 using Block = std::vector<std::vector<double>>;
 
 /// The cells from column `first` on, with 0 for an empty one. No rows if some cell is text.
-Block numbers_of(Rows rows, std::size_t first) {
+Block numbers_of(RowSpan rows, std::size_t first) {
   Block block;
   for (const SampleRow& row : rows) {
     auto& numbers = block.emplace_back();
@@ -69,7 +69,7 @@ bool holds_matrix_values(const Block& block) {
 }
 
 /// Whether the rows' first cells are the names above the other columns.
-bool has_names_on_both_sides(std::span<const std::string> top, Rows rows) {
+bool has_names_on_both_sides(std::span<const std::string> top, RowSpan rows) {
   const Names names(top.begin() + 1, top.end());
   Names found;
   return rows.size() > 1 &&
@@ -87,14 +87,14 @@ bool has_names(const Table& table) {
          !counts_from_zero(std::span(table.layout().header).subspan(1));
 }
 
-bool is_block(Rows rows) {
+bool is_block(RowSpan rows) {
   const Block block = numbers_of(rows, 1);
   return holds_matrix_values(block) || is_square_of_pairs(block) ||
          is_square_of_pairs(numbers_of(rows, 0));
 }
 
 /// Names that are numbers, or that come again below, make a header look like data.
-bool is_matrix_below_names(const SampleRow& first, Rows rows) {
+bool is_matrix_below_names(const SampleRow& first, RowSpan rows) {
   const auto& top = first.cells;
   if (Names(top.begin(), top.end()).size() < top.size() || numbers_of(rows, 1).empty())
     return false;
@@ -102,7 +102,7 @@ bool is_matrix_below_names(const SampleRow& first, Rows rows) {
   return (has_corner && has_names_on_both_sides(top, rows)) || (rows.size() > 2 && is_block(rows));
 }
 
-bool is_matrix(const Table& table, Rows rows) {
+bool is_matrix(const Table& table, RowSpan rows) {
   const Layout& layout = table.layout();
   if (!table.has_header() && is_matrix_below_names(rows[0], rows.subspan(1))) return true;
   if (numbers_of(rows, 1).empty()) return false;
@@ -117,7 +117,7 @@ bool is_matrix(const Table& table, Rows rows) {
 }
 
 /// The sources in one row and the destinations in the next, perhaps above a row of weights.
-bool is_edge_index(const Table& table, Rows rows) {
+bool is_edge_index(const Table& table, RowSpan rows) {
   const std::size_t width = table.layout().width;
   if (has_names(table)) return false;
   if (!table.has_header() && counts_from_zero(rows[0].cells) && rows.size() == 3)
@@ -133,7 +133,7 @@ bool is_edge_index(const Table& table, Rows rows) {
 }
 
 /// Each row is a node and as many other nodes, as in a graph of nearest neighbours.
-bool is_adjacency_list(const Table& table, Rows rows) {
+bool is_adjacency_list(const Table& table, RowSpan rows) {
   if (has_names(table) || table.layout().width < 4 || rows.size() < 6) return false;
   Names nodes;
   for (const SampleRow& row : rows) nodes.insert(row.cells[0]);
@@ -147,7 +147,7 @@ bool is_adjacency_list(const Table& table, Rows rows) {
 }  // namespace
 
 void refuse_other_shapes(const Table& table) {
-  const Rows rows = table.layout().sample;
+  const RowSpan rows = table.layout().sample;
   if (table.layout().width < 3 || rows.size() < 2) return;
   const auto refuse = [&](std::string_view shape, std::string_view remedy) {
     fail(Errc::ambiguous_input,

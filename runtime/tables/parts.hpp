@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "runtime/formats/input.hpp"
-#include "runtime/loading/load_request.hpp"
+#include "runtime/tables/table_source.hpp"
 
 namespace shoal {
 

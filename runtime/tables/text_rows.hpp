@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "runtime/loading/parts.hpp"
-#include "runtime/loading/table.hpp"
+#include "runtime/tables/parts.hpp"
+#include "runtime/tables/table.hpp"
 
 namespace shoal {
 

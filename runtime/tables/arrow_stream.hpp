@@ -4,7 +4,7 @@
 #include <span>
 
 #include "runtime/formats/arrow_abi.hpp"
-#include "runtime/loading/load_request.hpp"
+#include "runtime/tables/table_source.hpp"
 
 namespace shoal {
 

@@ -1,4 +1,4 @@
-#include "runtime/loading/parts.hpp"
+#include "runtime/tables/parts.hpp"
 
 #include <algorithm>
 #include <cstring>

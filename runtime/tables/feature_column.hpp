@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "runtime/graph/schema.hpp"
-#include "runtime/loading/time_column.hpp"
+#include "runtime/tables/time_column.hpp"
 
 namespace shoal {
 

@@ -1,4 +1,4 @@
-#include "runtime/loading/arrow_column.hpp"
+#include "runtime/tables/arrow_column.hpp"
 
 #include <fmt/format.h>
 
