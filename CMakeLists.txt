@@ -23,6 +23,11 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_options(-Wall -Wextra -Wshadow -ffp-contract=off)
 # g++ 12 sees overlapping copies in std::string that are not there.
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+if(CMAKE_UNITY_BUILD)
+  # Each folder is one unit, in which a file sees the private names of those before it.
+  set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+  add_compile_options(-Wno-shadow $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+endif()
 
 include(cmake/libraries.cmake)
 if(SHOAL_ACTORS)

@@ -21,7 +21,7 @@ void require(bool succeeded) {
     fail(Errc::internal, "OpenSSL failed: {}", ERR_error_string(ERR_get_error(), nullptr));
 }
 
-struct Identity {
+struct KeyAndCertificate {
   std::shared_ptr<EVP_PKEY> key{EVP_EC_gen("P-256"), EVP_PKEY_free};
   std::shared_ptr<X509> certificate{X509_new(), X509_free};
 };
@@ -29,11 +29,11 @@ struct Identity {
 using Extensions = std::vector<std::pair<int, std::string>>;
 
 /// With no `authority`, it signs itself.
-Identity issue(const std::string& name, const Extensions& extensions, int days,
-               const Identity* authority) {
-  Identity own;
+KeyAndCertificate issue(const std::string& name, const Extensions& extensions, int days,
+                        const KeyAndCertificate* authority) {
+  KeyAndCertificate own;
   require(own.key && own.certificate);
-  const Identity& signer = authority != nullptr ? *authority : own;
+  const KeyAndCertificate& signer = authority != nullptr ? *authority : own;
   X509* certificate = own.certificate.get();
   const auto* text = reinterpret_cast<const unsigned char*>(name.c_str());
   require(X509_set_version(certificate, X509_VERSION_3) == 1 &&
@@ -90,11 +90,11 @@ std::vector<std::string> read_certificates(const std::filesystem::path& path) {
 }  // namespace
 
 void make_certificates(const std::filesystem::path& directory, int days) {
-  const Identity authority = issue(fmt::format("Shoal authority {:016x}", fresh_seed()),
-                                   {{NID_basic_constraints, "critical,CA:TRUE,pathlen:0"},
-                                    {NID_key_usage, "critical,keyCertSign"},
-                                    {NID_subject_key_identifier, "hash"}},
-                                   days, nullptr);
+  const KeyAndCertificate authority = issue(fmt::format("Shoal authority {:016x}", fresh_seed()),
+                                            {{NID_basic_constraints, "critical,CA:TRUE,pathlen:0"},
+                                             {NID_key_usage, "critical,keyCertSign"},
+                                             {NID_subject_key_identifier, "hash"}},
+                                            days, nullptr);
   const auto leaf = [&](const std::string& name, const std::string& uses) {
     return issue(name,
                  {{NID_basic_constraints, "critical,CA:FALSE"},
@@ -105,13 +105,13 @@ void make_certificates(const std::filesystem::path& directory, int days) {
                  days, &authority);
   };
   // A server is also a client of its peers, but a client cannot pass for a server.
-  const Identity server = leaf(certified_name, "serverAuth,clientAuth");
-  const Identity client = leaf("client.shoal.invalid", "clientAuth");
+  const KeyAndCertificate server = leaf(certified_name, "serverAuth,clientAuth");
+  const KeyAndCertificate client = leaf("client.shoal.invalid", "clientAuth");
   create_directory_atomically(directory, [&](const std::filesystem::path& partial) {
     for (const auto& each : {std::pair("ca", &authority), std::pair("server", &server),
                              std::pair("client", &client)}) {
       const std::string stem = partial / each.first;
-      const Identity& identity = *each.second;
+      const KeyAndCertificate& identity = *each.second;
       write_pem(stem + ".pem", 0666,
                 [&](BIO* out) { return PEM_write_bio_X509(out, identity.certificate.get()); });
       if (&identity == &authority) continue;

@@ -30,9 +30,9 @@ void blank_trailing_commas(std::string& text) {
   }
 }
 
-class Fields {
+class MetadataFields {
  public:
-  explicit Fields(const std::filesystem::path& path) : name_(printable(path.string())) {
+  explicit MetadataFields(const std::filesystem::path& path) : name_(printable(path.string())) {
     constexpr std::uint64_t bytes_max = std::uint64_t{1} << 20;
     const File file(path, O_RDONLY);
     if (file.size() > bytes_max)
@@ -112,7 +112,7 @@ std::filesystem::path MatrixMetadata::path_for(const std::filesystem::path& matr
 
 std::optional<MatrixMetadata> MatrixMetadata::read(const std::filesystem::path& matrix) {
   if (!exists(path_for(matrix))) return std::nullopt;
-  const Fields fields(path_for(matrix));
+  const MetadataFields fields(path_for(matrix));
   if (lowercase(fields.text("data_type", "matrix")) != "matrix")
     fields.refuse("data_type", "matrix", Errc::unsupported);
   const std::string format = lowercase(

@@ -42,7 +42,7 @@ ArrayColumn arrow_column(const std::string& name, nb::handle values) {
   return without_gil([&] { return stream.only_column(name); });
 }
 
-std::vector<ArrayColumn> next_batch(nb::handle function) {
+std::vector<ArrayColumn> call_for_batch(nb::handle function) {
   const nb::gil_scoped_acquire gil;
   return nb::cast<std::vector<ArrayColumn>>(function());
 }
@@ -54,7 +54,7 @@ std::vector<LoadSource> to_sources(const std::vector<Source>& given) {
       sources.emplace_back(*path);
     } else {
       const auto& [name, type, function] = std::get<1>(source);
-      sources.emplace_back(ArraySource{name, std::bind_front(next_batch, function), type});
+      sources.emplace_back(ArraySource{name, std::bind_front(call_for_batch, function), type});
     }
   }
   return sources;
