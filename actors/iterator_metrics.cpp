@@ -1,7 +1,6 @@
 #include "actors/iterator_metrics.hpp"
 
-#include "runtime/core/wire.hpp"
-#include "runtime/metrics/metrics_codec.hpp"
+#include "messages/metrics.codec.h"
 
 namespace shoal {
 namespace {
@@ -9,26 +8,26 @@ namespace {
 // A read is sent after every event that was stamped before it, so it is answered at once.
 MetricsActor::behavior_type metrics_actor(
     const std::shared_ptr<std::vector<IteratorMetrics>>& meters) {
-  return {
-      [meters](const Envelope<wire::CallEvents>& batch) {
-        for (const CallEvent& event :
-             batch.message.read([](auto in) { return read_each(in.getEvents(), read_event); })) {
-          meters->at(event.meter).record(event);
-        }
-      },
-      [meters](const Envelope<wire::ReadMeters>& request) {
-        const auto stamps =
-            request.message.read([](auto in) { return read_each(in.getStamps(), read_stamp); });
-        return guarded([&] {
-          return Envelope<wire::Readings>{
-              Message<wire::Readings>::build([&](wire::Readings::Builder out) {
-                auto all = out.initMeters(list_size(stamps));
-                for (unsigned i = 0; i < all.size(); ++i)
-                  write_stats(meters->at(i).record({CallEvent::Kind::read, stamps[i]}).at(0).stats,
-                              all[i]);
-              })};
-        });
-      }};
+  return {[meters](const Envelope<wire::CallEvents>& batch) {
+            for (const CallEvent& event : batch.message.read(
+                     [](auto in) { return read_as<std::vector<CallEvent>>(in.getEvents()); })) {
+              meters->at(event.meter).record(event);
+            }
+          },
+          [meters](const Envelope<wire::ReadMeters>& request) {
+            const auto stamps = request.message.read(
+                [](auto in) { return read_as<std::vector<Stamp>>(in.getStamps()); });
+            return guarded([&] {
+              return Envelope<wire::Readings>{
+                  Message<wire::Readings>::build([&](wire::Readings::Builder out) {
+                    auto all = out.initMeters(list_size(stamps));
+                    for (unsigned i = 0; i < all.size(); ++i)
+                      write_fields(
+                          meters->at(i).record({CallEvent::Kind::read, stamps[i]}).at(0).stats,
+                          all[i]);
+                  })};
+            });
+          }};
 }
 
 }  // namespace
@@ -38,7 +37,7 @@ CallMeter::CallMeter(caf::actor_system& system, std::size_t count, Clock clock)
       meters_(std::make_shared<Meters>(
           count, std::move(clock), [actor = actor_](const std::vector<CallEvent>& events) {
             tell(actor, Envelope<wire::CallEvents>{Message<wire::CallEvents>::build([&](auto out) {
-                   write_each(events, out.initEvents(list_size(events)), write_event);
+                   write_fields(events, out.initEvents(list_size(events)));
                  })});
           })) {}
 
@@ -46,9 +45,9 @@ std::vector<IteratorStats> CallMeter::read() const {
   const std::scoped_lock lock(reading_);
   const std::vector<Stamp> stamps = meters_->stamp_reads();
   const Envelope<wire::ReadMeters> request{Message<wire::ReadMeters>::build(
-      [&](auto out) { write_each(stamps, out.initStamps(list_size(stamps)), write_stamp); })};
+      [&](auto out) { write_fields(stamps, out.initStamps(list_size(stamps))); })};
   return ask<Envelope<wire::Readings>>(actor_, request).get().message.read([](auto in) {
-    return read_each(in.getMeters(), read_stats);
+    return read_as<std::vector<IteratorStats>>(in.getMeters());
   });
 }
 

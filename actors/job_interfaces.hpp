@@ -1,15 +1,12 @@
 #pragma once
 
-#include <functional>
-#include <future>
 #include <memory>
-#include <optional>
-#include <vector>
 
 #include "actors/interfaces.hpp"
 #include "runtime/devices/device.hpp"
 #include "runtime/matrix/merger.hpp"
 #include "runtime/resources/lease_manager.hpp"
+#include "runtime/resources/resource_codec.hpp"
 
 namespace shoal {
 
@@ -23,40 +20,30 @@ using MergeAnswer = Envelope<wire::MergedTiles, Columns>;
 /// them.
 using MergerActor = caf::typed_actor<Answers<MergeCall, MergeAnswer>>;
 
-struct WorkPayload {
-  std::function<Reply(wire::Request::Reader, Workspace&)> work;
-  Respond respond;
-  std::shared_ptr<void> claim = {};
-};
-using WorkCall = Envelope<wire::Request, WorkPayload>;
-
-/// Runs one task at a time, and may wait for a lease or a device. Owns only scratch memory.
-using WorkerActor = caf::typed_actor<Accepts<WorkCall>>;
-
 struct JobPayload {
   Columns columns;
   Respond respond;
-  Seconds arrived_at;
+  Seconds arrived_at = {};
+  SnapshotPtr snapshot = {};         ///< The version that a hop, or a step of a read, names.
+  std::shared_ptr<void> claim = {};  ///< Keeps a worker from other requests until dropped.
 };
+
+/// A client's request, which is answered through its payload.
 using JobCall = Envelope<wire::Request, JobPayload>;
+
+/// Runs one task at a time, and may wait for a lease or a device. Owns only scratch memory.
+using WorkerActor = caf::typed_actor<Accepts<JobCall>>;
 
 /// Owns a named job's queue of tasks and its mergers.
 using JobActor = caf::typed_actor<Accepts<JobCall>>;
 
-struct LeasePayload {
-  Lease lease = {};
-  std::optional<Seconds> lifetime = {};
-  LeaseManager::Answer answer = {};
-  std::optional<bool> pins = {};  ///< Makes a renewal LeaseManager::pin.
-};
-using LeaseCall = Envelope<wire::LeaseRequest, LeasePayload>;
-using DeviceNews = Envelope<wire::Survey>;
-using SurveyCall = Envelope<wire::JobRequest, std::shared_ptr<std::promise<Survey>>>;
-using TimePassed = Envelope<wire::Tick, Seconds>;
-
-/// Owns a server's resource vector. Grants, queues and reclaims leases.
-using SchedulerActor = caf::typed_actor<Accepts<LeaseCall>, Accepts<DeviceNews>,
-                                        Accepts<SurveyCall>, Accepts<TimePassed>>;
+/// Owns a server's resource vector. Grants, queues and reclaims leases. Its JobCalls are clients'
+/// renewals and releases.
+using SchedulerActor =
+    caf::typed_actor<Answers<Envelope<wire::AcquireLease>, Envelope<wire::Grant>>,
+                     Answers<Envelope<wire::SurveyRequest>, Envelope<wire::Survey>>,
+                     Accepts<Envelope<wire::ChangeLease>>, Accepts<Envelope<wire::Survey::Device>>,
+                     Accepts<Envelope<wire::TimePassed>>, Accepts<JobCall>>;
 
 struct DevicePayload {
   Columns columns;
@@ -67,5 +54,11 @@ using DeviceAnswer = Envelope<wire::DeviceReply, Columns>;
 
 /// Owns one accelerator, through a plugin. Programs it, runs kernels and reports its health.
 using DeviceActor = caf::typed_actor<Answers<DeviceCall, DeviceAnswer>>;
+
+/// A message of a $copied struct that has no buffers.
+template <class Schema>
+[[nodiscard]] Envelope<Schema> envelope(const auto& value) {
+  return {to_packet<Schema>(value).message};
+}
 
 }  // namespace shoal

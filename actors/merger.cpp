@@ -4,7 +4,7 @@
 #include <mutex>
 
 #include "actors/job_interfaces.hpp"
-#include "runtime/matrix/merge_codec.hpp"
+#include "messages/jobs.codec.h"
 
 namespace shoal {
 namespace {
@@ -16,10 +16,10 @@ MergerActor::behavior_type merger_actor(const std::shared_ptr<Merger>& merger,
     return guarded([&] {
       const std::scoped_lock core(*cores);
       MergedTiles merged;
-      measure(meters, duty::mergers, [&] {
-        merged = merger->step(decode_step({std::move(call.message), std::move(call.payload)}));
-      });
-      auto [message, columns] = encode_tiles(std::move(merged));
+      // The step alone holds the pieces, so that those which go to disk free their memory.
+      auto step = read_as<MergeStep>(call.message, std::exchange(call.payload, {}));
+      measure(meters, duty::mergers, [&] { merged = merger->step(std::move(step)); });
+      auto [message, columns] = to_packet<wire::MergedTiles>(merged);
       return MergeAnswer{std::move(message), std::move(columns)};
     });
   }};
@@ -31,11 +31,11 @@ MergeSettings merge_settings(ActorHost& host, SpillPolicy spill, Observer observ
   const auto start = [&host](const std::shared_ptr<Merger>& merger) -> MergerPort {
     // It ends with the last reference to it, which is this port's.
     return [actor = spawn<caf::detached>(host.system(), merger_actor, merger, host.cores(),
-                                         host.duties().meters())](MergeStep step) {
-      auto [message, columns] = encode_step(std::move(step));
+                                         host.duties().meters())](const MergeStep& step) {
+      auto [message, columns] = to_packet<wire::MergeStep>(step);
       return ask<MergeAnswer>(actor, MergeCall{std::move(message), std::move(columns)},
-                              [](MergeAnswer merged) {
-                                return decode_tiles({merged.message, std::move(merged.payload)});
+                              [](const MergeAnswer& merged) {
+                                return read_as<MergedTiles>(merged.message, merged.payload);
                               });
     };
   };

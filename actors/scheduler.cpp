@@ -1,32 +1,42 @@
 #include "actors/scheduler.hpp"
 
-#include "runtime/resources/survey_codec.hpp"
+#include "runtime/jobs/job_codec.hpp"
+#include "runtime/jobs/lease_service.hpp"
 
 namespace shoal {
 namespace {
 
-using Action = wire::LeaseRequest::Action;
-
-SchedulerActor::behavior_type scheduler_actor(const std::shared_ptr<LeaseManager>& manager) {
-  return {[manager](LeaseCall& call) {
-            const auto [action, id] =
-                call.message.read([](auto in) { return std::pair(in.getAction(), in.getId()); });
-            LeasePayload payload = std::move(call.payload);
-            if (action == Action::ACQUIRE)
-              manager->acquire(std::move(payload.lease), payload.lifetime,
-                               std::move(payload.answer));
-            else if (payload.pins)
-              manager->pin(id, *payload.pins);
-            else if (action == Action::RENEW)
-              manager->renew(id, payload.answer);
-            else
-              manager->release(id);
+SchedulerActor::behavior_type scheduler_actor(SchedulerActor::pointer self,
+                                              const std::shared_ptr<LeaseManager>& manager) {
+  return {[self, manager](const Envelope<wire::AcquireLease>& request) {
+            auto promise = self->make_response_promise<Envelope<wire::Grant>>();
+            const Seconds lifetime(request.message.read([](auto in) { return in.getSeconds(); }));
+            const auto answer = [promise](const Scheduler::Decision& decision) mutable {
+              if (decision.refusal) return void(promise.deliver(to_caf_error(*decision.refusal)));
+              promise.deliver(envelope<wire::Grant>(decision.lease));
+            };
+            manager->acquire(read_as<Lease>(request.message),
+                             lifetime.count() > 0 ? std::optional(lifetime) : std::nullopt, answer);
+            return promise;
           },
-          [manager](const DeviceNews& news) {
-            manager->update(news.message.read(read_survey).devices.at(0));
+          [manager](const Envelope<wire::SurveyRequest>& /*request*/) {
+            return envelope<wire::Survey>(manager->survey());
           },
-          [manager](const SurveyCall& call) { call.payload->set_value(manager->survey()); },
-          [manager](const TimePassed& tick) { manager->pass_time(tick.payload); }};
+          [manager](const Envelope<wire::ChangeLease>& change) {
+            change.message.read([&](auto in) {
+              in.isPin() ? manager->pin(in.getId(), in.getPin()) : manager->release(in.getId());
+            });
+          },
+          [manager](const Envelope<wire::Survey::Device>& device) {
+            manager->update(read_as<DeviceState>(device.message));
+          },
+          [manager](const Envelope<wire::TimePassed>& tick) {
+            manager->pass_time(Seconds(tick.message.read([](auto in) { return in.getSeconds(); })));
+          },
+          [manager](const JobCall& call) {
+            call.payload.respond(call.message.read(
+                [&](auto in) { return renew_or_release(in.getJob().getLease(), *manager); }));
+          }};
 }
 
 }  // namespace

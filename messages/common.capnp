@@ -8,6 +8,18 @@
 using Cxx = import "/capnp/c++.capnp";
 $Cxx.namespace("shoal::wire");
 
+annotation copied(struct) :Void;
+# plain_structs.cpp writes the copies between this and any C++ type that has a member for each field.
+
+annotation member(field) :Text;
+# The member's path, if that is not the field's name in snake case.
+
+annotation ifMember(field) :Void;
+# Some of the types have no such member.
+
+annotation byHand(field) :Void;
+# The copies leave it out.
+
 struct Error {
   # The answer to any request that fails.
 

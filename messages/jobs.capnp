@@ -4,6 +4,7 @@
 using Cxx = import "/capnp/c++.capnp";
 $Cxx.namespace("shoal::wire");
 
+using Common = import "common.capnp";
 using Resources = import "resources.capnp";
 
 struct JobRequest {
@@ -43,7 +44,7 @@ struct TablePiece {
   drop @3 :Bool;
 }
 
-struct HopTask {
+struct HopTask $Common.copied {
   # Sums the input's rows over the incoming edges of the keys in column 0, which the server holds.
   # Answered by a row for each key in column 0.
 
@@ -58,7 +59,7 @@ struct HopTask {
   # If not -1, the table has no values, and the server reads this feature in place.
 
   width @5 :UInt32;
-  isFloat64 @6 :Bool;
+  isFloat64 @6 :Bool $Common.byHand;
 
   norm @7 :Norm;
   enum Norm {
@@ -78,12 +79,12 @@ struct HopTask {
   }
 }
 
-struct HopResult {
+struct HopResult $Common.copied {
   ranOn @0 :Text;
   warnings @1 :List(Text);
 }
 
-struct JobSpec {
+struct JobSpec $Common.copied {
   id @0 :UInt64;
   # Random. It tells a job from an earlier one of its name.
 
@@ -94,15 +95,15 @@ struct JobSpec {
   step @4 :Int64;
   # Both ends are included.
 
-  partitioner @5 :Text;
-  workers @6 :UInt64;
-  taskSize @7 :UInt64;
-  taskSizeMin @8 :UInt64;
-  taskSizeMax @9 :UInt64;
+  partitioner @5 :Text $Common.member("partitioning.kind");
+  workers @6 :UInt64 $Common.member("partitioning.workers");
+  taskSize @7 :UInt64 $Common.member("partitioning.size");
+  taskSizeMin @8 :UInt64 $Common.member("partitioning.size_min");
+  taskSizeMax @9 :UInt64 $Common.member("partitioning.size_max");
 
   rows @10 :UInt64;
   columns @11 :UInt64;
-  isFloat64 @12 :Bool;
+  isFloat64 @12 :Bool $Common.byHand;
   accumulate @13 :Bool;
   onConflict @14 :Text;
   memoryBytes @15 :UInt64;
@@ -111,7 +112,7 @@ struct JobSpec {
   bitstream @17 :Text;
   # What a worker leases for each task.
 
-  leaseSeconds @18 :Float64;
+  leaseSeconds @18 :Float64 $Common.member("expiry_seconds");
   tries @19 :UInt32;
 }
 
@@ -167,7 +168,7 @@ struct NamedCall {
   }
 }
 
-struct JobState {
+struct JobState $Common.copied {
   state @0 :Text;
   # "running", "merging" or "done". A job that has failed answers with its error instead.
 
@@ -176,36 +177,42 @@ struct JobState {
   running @3 :UInt64;
   retries @4 :UInt64;
 
-  nonzeros @5 :UInt64;
+  nonzeros @5 :UInt64 $Common.byHand;
   # Of the result, once the job is done.
 
-  holdsTask @6 :Bool;
+  holdsTask @6 :Bool $Common.byHand;
   # Whether the request's attempt is running. After `finish`, whether it counted.
 
-  task @7 :UInt64;
-  first @8 :UInt64;
-  count @9 :UInt64;
+  task @7 :UInt64 $Common.byHand;
+  first @8 :UInt64 $Common.byHand;
+  count @9 :UInt64 $Common.byHand;
   # The task's iterations, by their place in the loop.
 }
 
-struct MergeStep {
+struct MergeStep $Common.copied {
   # To a merger: keep these pieces, whose values are the columns beside it, and combine the next of
   # your tiles that are below `until`. Answered by a MergedTiles.
 
   until @0 :UInt64;
   pieces @1 :List(Piece);
 
-  struct Piece {
+  struct Piece $Common.copied {
     # Some of one worker's values for one tile. runtime/matrix/piece.hpp has the details.
 
+    head @0 :Head;
+    bytes @1 :Int32;
+    # Its column.
+  }
+
+  struct Head $Common.copied {
     tile @0 :UInt64;
     source @1 :UInt64;
     sequence @2 :UInt64;
 
-    row @3 :UInt64;
-    column @4 :UInt64;
-    rows @5 :UInt64;
-    columns @6 :UInt64;
+    row @3 :UInt64 $Common.member("window.row");
+    column @4 :UInt64 $Common.member("window.column");
+    rows @5 :UInt64 $Common.member("window.rows");
+    columns @6 :UInt64 $Common.member("window.columns");
     # Its window within the tile.
 
     cells @7 :UInt64;
@@ -215,17 +222,20 @@ struct MergeStep {
 
     isReference @9 :Bool;
     # Its column only says where the values are.
+
+    bytes @10 :UInt64;
   }
 }
 
-struct MergedTiles {
+struct MergedTiles $Common.copied {
   # From a merger. Each tile's bytes, as the target encodes them, are a column beside it.
 
   tiles @0 :List(Tile);
 
-  struct Tile {
+  struct Tile $Common.copied {
     number @0 :UInt64;
     nonzeros @1 :UInt64;
+    bytes @2 :Int32;
   }
 
   reached @1 :UInt64;

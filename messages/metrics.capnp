@@ -4,7 +4,9 @@
 using Cxx = import "/capnp/c++.capnp";
 $Cxx.namespace("shoal::wire");
 
-struct Stamp {
+using Common = import "common.capnp";
+
+struct Stamp $Common.copied {
   # Taken by the caller, so that the delay and order of delivery change nothing.
 
   sequence @0 :UInt64;
@@ -13,7 +15,7 @@ struct Stamp {
   timeUs @1 :UInt64;
 }
 
-struct CallEvent {
+struct CallEvent $Common.copied {
   stamp @0 :Stamp;
   kind @1 :Kind;
 
@@ -35,7 +37,7 @@ struct CallEvent {
   # Which of the actor's meters. Each has a sequence of its own.
 }
 
-struct Histogram {
+struct Histogram $Common.copied {
   counts @0 :List(UInt64);
   # One for each bucket of runtime/metrics/histogram.hpp.
 
@@ -45,7 +47,7 @@ struct Histogram {
   max @4 :UInt64;
 }
 
-struct Stats {
+struct Stats $Common.copied {
   # runtime/metrics/iterator_metrics.hpp defines each figure.
 
   durationsUs @0 :Histogram;
@@ -77,12 +79,12 @@ struct ReadMeters {
   stamps @0 :List(Stamp);
 }
 
-struct Vitals {
+struct Vitals $Common.copied {
   # How a server is doing.
 
   uptimeUs @0 :UInt64;
   residentBytes @1 :UInt64;
-  names @2 :List(Text);
-  meters @3 :List(Stats);
+  names @2 :List(Text) $Common.byHand;
+  meters @3 :List(Stats) $Common.member("duties");
   # One for each name.
 }

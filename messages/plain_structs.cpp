@@ -3,6 +3,10 @@
 //
 //   queries.inc      The types. A member has its field's name in snake case, and its default.
 //   query_codec.inc  to_wire(value, builder) and from_wire(reader, value) for each struct.
+//
+// A struct that is marked $copied has a C++ type of its own, and gets only the copies.
+//
+//   NAME.codec.h     write_fields and read_fields, which runtime/core/codec.hpp describes.
 
 #include <capnp/schema-loader.h>
 #include <capnp/serialize.h>
@@ -28,6 +32,12 @@ std::string snake_case(std::string_view name) {
     words += static_cast<char>(std::tolower(c));
   }
   return words;
+}
+
+std::string capitalized(Field field) {
+  std::string name = field.getProto().getName().cStr();
+  name[0] = static_cast<char>(std::toupper(name[0]));
+  return name;
 }
 
 /// Such as "wire::SampleOptions::Time".
@@ -61,6 +71,20 @@ class Generator {
            << parts.reads.str() << "}\n\n";
   }
 
+  /// Of the schema's struct if it is marked, and of the marked ones within it.
+  void write_copies(capnp::Schema schema, std::ostream& out) const {
+    for (const auto nested : schema.getProto().getNestedNodes())
+      write_copies(loader_.get(nested.getId()), out);
+    if (!find(schema.getProto().getAnnotations(), "copied")) return;
+    Parts parts;
+    for (const Field field : schema.asStruct().getFields()) add_copy(field, parts);
+    out << "void write_fields(const auto& value, " << wire_name(schema)
+        << "::Builder out, [[maybe_unused]] Columns& columns) {\n"
+        << parts.writes.str() << "}\n\nvoid read_fields(" << wire_name(schema)
+        << "::Reader in, auto& value, [[maybe_unused]] const Columns& columns) {\n"
+        << parts.reads.str() << "}\n\n";
+  }
+
   /// The text of the annotation with this name, if it is there.
   [[nodiscard]] std::optional<std::string> find(Annotations all, kj::StringPtr name) const {
     for (const auto each : all) {
@@ -87,6 +111,26 @@ class Generator {
     const auto name = find(schema.getProto().getAnnotations(), "plain");
     KJ_REQUIRE(name.has_value(), "This needs $plain.", schema.getProto().getDisplayName());
     return name.value_or("");
+  }
+
+  void add_copy(Field field, Parts& parts) const {
+    const Annotations marks = field.getProto().getAnnotations();
+    if (find(marks, "byHand")) return;
+    const std::string own =
+        "value." + find(marks, "member").value_or(snake_case(field.getProto().getName().cStr()));
+    const std::string wire = capitalized(field);
+    const std::string guard =
+        find(marks, "ifMember") ? "  if constexpr (requires { " + own + "; }) " : "  ";
+    const capnp::Type type = field.getType();
+    if (type.isStruct() || type.isList() || type.isText()) {
+      parts.writes << guard << "write_fields(" << own << ", out.init" << wire << '('
+                   << (type.isStruct() ? "" : "list_size(" + own + ")") << "), columns);\n";
+      parts.reads << guard << "read_fields(in.get" << wire << "(), " << own << ", columns);\n";
+    } else {
+      parts.writes << guard << "out.set" << wire << "(to_scalar<decltype(out.get" << wire << "())>("
+                   << own << ", columns));\n";
+      parts.reads << guard << "from_scalar(in.get" << wire << "(), " << own << ", columns);\n";
+    }
   }
 
   void add_enum(capnp::EnumSchema schema) {
@@ -130,9 +174,8 @@ class Generator {
   void add_field(const std::string& owner, Field field, Parts& parts) {
     const Annotations marks = field.getProto().getAnnotations();
     const capnp::Type type = field.getType();
-    std::string wire = field.getProto().getName().cStr();
-    const std::string name = snake_case(wire);
-    wire[0] = static_cast<char>(std::toupper(wire[0]));
+    const std::string name = snake_case(field.getProto().getName().cStr());
+    const std::string wire = capitalized(field);
     const std::string own = "value." + name;
     const std::string get = "in.get" + wire + "()";
     const std::string init = "out.init" + wire;
@@ -179,10 +222,18 @@ int main() {  // NOLINT(bugprone-exception-escape): the compiler reports a plugi
   capnp::SchemaLoader loader;
   for (const auto node : request.getNodes()) loader.load(node);
   Generator generator(loader);
-  const auto file = loader.get(request.getRequestedFiles()[0].getId()).getProto();
-  for (const auto nested : file.getNestedNodes()) {
-    const capnp::Schema schema = loader.get(nested.getId());
-    if (generator.find(schema.getProto().getAnnotations(), "plain")) generator.add(schema);
+  for (const auto requested : request.getRequestedFiles()) {
+    const capnp::Schema file = loader.get(requested.getId());
+    for (const auto nested : file.getProto().getNestedNodes()) {
+      const capnp::Schema schema = loader.get(nested.getId());
+      if (generator.find(schema.getProto().getAnnotations(), "plain")) generator.add(schema);
+    }
+    const std::string name = requested.getFilename();
+    std::ofstream header(name.substr(0, name.find('.')) + ".codec.h");
+    header << "#pragma once\n\n#include \"messages/" << name
+           << ".h\"\n#include \"runtime/core/codec.hpp\"\n\nnamespace shoal {\n\n";
+    generator.write_copies(file, header);
+    header << "}\n";
   }
   generator.save();
 }

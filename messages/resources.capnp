@@ -4,6 +4,8 @@
 using Cxx = import "/capnp/c++.capnp";
 $Cxx.namespace("shoal::wire");
 
+using Common = import "common.capnp";
+
 struct Amount {
   name @0 :Text;
   # "memory-mb", "vcores", "fpga", "opencl", or a name from the server's settings.
@@ -40,12 +42,12 @@ struct LeaseRequest {
   }
 }
 
-struct Grant {
+struct Grant $Common.copied {
   isGranted @0 :Bool;
   devices @1 :List(Text);
 }
 
-struct Survey {
+struct Survey $Common.copied {
   # What a server has, who holds it and who waits.
 
   total @0 :List(Amount);
@@ -56,7 +58,7 @@ struct Survey {
   devices @3 :List(Device);
   jobs @4 :List(Job);
 
-  struct Lease {
+  struct Lease $Common.copied {
     job @0 :Text;
     holder @1 :Text;
     need @2 :List(Amount);
@@ -64,7 +66,7 @@ struct Survey {
     devices @4 :List(Text);
   }
 
-  struct Device {
+  struct Device $Common.copied {
     kind @0 :Text;
     alias @1 :Text;
     name @2 :Text;
@@ -82,13 +84,52 @@ struct Survey {
     # Why it is in quarantine, if it is.
   }
 
-  struct Job {
+  struct Job $Common.copied {
     name @0 :Text;
     state @1 :Text;
     iterations @2 :UInt64;
     iterationsDone @3 :UInt64;
     running @4 :UInt64;
   }
+}
+
+struct AcquireLease $Common.copied {
+  # To a scheduler. Answered by a Grant once it is granted.
+
+  id @0 :UInt64;
+  job @1 :Text;
+  holder @2 :Text;
+  need @3 :List(Amount);
+
+  image @4 :Text;
+  # It prefers devices that hold this.
+
+  among @5 :List(Text);
+  # If set, it takes no other devices.
+
+  seconds @6 :Float64 $Common.byHand;
+  # 0 for a holder in this process. Another is also answered after a moment of waiting, and loses
+  # the lease this long after its last renewal.
+}
+
+struct ChangeLease {
+  # To a scheduler. Has no answer.
+
+  id @0 :UInt64;
+  union {
+    release @1 :Void;
+    pin @2 :Bool;
+    # Pins are counted, and false takes one away. A lease that has one outlasts its release.
+  }
+}
+
+struct SurveyRequest {
+  # To a scheduler. Answered by a Survey with no jobs.
+}
+
+struct TimePassed {
+  seconds @0 :Float64;
+  # Since the server could first be reached.
 }
 
 struct DeviceRequest {
@@ -118,7 +159,7 @@ struct DeviceRequest {
   imageSha256 @9 :Text;
   # With `program`, to the actor, which does nothing if the device holds that image.
 
-  struct Run {
+  struct Run $Common.copied {
     # The kernel's arguments are the resident buffer, each other column, the output, and the scalars.
     # Answered by the output, in column 0.
 
@@ -127,11 +168,11 @@ struct DeviceRequest {
     workItems @2 :List(UInt64);
     outputBytes @3 :UInt64;
 
-    keepsResident @4 :Bool;
+    keepsResident @4 :Bool $Common.byHand;
     # True: the last run's resident buffer serves again. False: column 0 replaces it.
 
     residentId @5 :UInt64;
-    # To the actor, which always gets column 0: a run with the id of the last need not copy it.
+    # For the actor, which always gets column 0: a run with the id of the last need not copy it.
   }
 }
 
@@ -140,7 +181,7 @@ struct DeviceReply {
   devices @1 :List(Found);
   bufferBytesMax @2 :UInt64;
 
-  struct Found {
+  struct Found $Common.copied {
     platform @0 :UInt32;
     device @1 :UInt32;
     platformName @2 :Text;

@@ -126,7 +126,7 @@ struct Rows {
   # Strings only: count + 1 of uint64.
 }
 
-struct Batch {
+struct Batch $Common.copied {
   # Its lists match those of the version's schema.
 
   version @0 :UInt64;
@@ -137,18 +137,18 @@ struct Batch {
   linkDestinations @4 :Column = -1;
   # int64: places among the keys of the links' ends, then of the negatives'.
 
-  struct Nodes {
+  struct Nodes $Common.copied {
     keys @0 :Column = -1;
     # uint64: the seeds as given, then new nodes in the order reached.
 
-    stringIds @1 :Rows;
+    stringIds @1 :Rows $Common.byHand;
     perHop @2 :List(UInt64);
     features @3 :List(Rows);
     trees @4 :Column = -1;
     # int64, if disjoint: the seed or link that each node was sampled for.
   }
 
-  struct Edges {
+  struct Edges $Common.copied {
     index @0 :Column = -1;
     # int64, 2 x edges: places among the keys of the neighbours, then of the nodes sampled for.
 
@@ -160,7 +160,7 @@ struct Batch {
   }
 }
 
-struct Neighbors {
+struct Neighbors $Common.copied {
   offsets @0 :Column;
   # uint64. Entries offsets[i] up to offsets[i + 1] of the others answer key i.
 
@@ -251,19 +251,19 @@ struct PartRequest {
   }
 }
 
-struct Census {
+struct Census $Common.copied {
   nodes @0 :List(Count);
   edges @1 :List(Count);
 
-  struct Count {
+  struct Count $Common.copied {
     count @0 :UInt64;
     features @1 :List(UInt64);
-    minKey @2 :UInt64;
-    maxKey @3 :UInt64;
-    weightSum @4 :Float64;
-    hasNegativeWeight @5 :Bool;
+    minKey @2 :UInt64 $Common.ifMember;
+    maxKey @3 :UInt64 $Common.ifMember;
+    weightSum @4 :Float64 $Common.ifMember;
+    hasNegativeWeight @5 :Bool $Common.ifMember;
 
-    inDegrees @6 :List(UInt64);
+    inDegrees @6 :List(UInt64) $Common.ifMember;
     # Entry i counts the nodes that have from 2^i to 2^(i + 1) - 1 incoming edges.
   }
 }

@@ -51,7 +51,7 @@ shoal_folder(cluster
 shoal_folder(server
   USES core graph writes replication storage sampling cluster)
 shoal_folder(jobs
-  USES core graph matrix resources sampling devices cluster
+  USES core graph matrix resources metrics sampling devices cluster
   LIBRARIES absl::flat_hash_map)
 
 # Each file in devices/plugins/ is a plugin, and needs no mention elsewhere.

@@ -34,7 +34,7 @@ JobWorker::JobWorker(const OpenOptions& graph, const std::string& name,
   const bool is_local = !names_cluster(target);
   std::shared_ptr<Engine> engine =
       is_local ? nullptr : Client::open(graph, options).session()->engine;
-  for (WaitClock clock;; std::this_thread::sleep_for(wait_slice)) {
+  for (StallTimer absence(options.timeout);; std::this_thread::sleep_for(wait_slice)) {
     options.observer.poll();
     try {
       if (!engine)
@@ -53,7 +53,7 @@ JobWorker::JobWorker(const OpenOptions& graph, const std::string& name,
       state_->runner = std::make_unique<TaskRunner>(std::move(job));
       return;
     } catch (const Error& error) {
-      if (error.code() != Errc::unknown_job || clock.waited() > options.timeout) throw;
+      if (error.code() != Errc::unknown_job || absence.has_expired()) throw;
     }
   }
 }

@@ -4,7 +4,6 @@
 
 #include "actors/client/delivery.hpp"
 #include "actors/merger.hpp"
-#include "runtime/cluster/vitals_codec.hpp"
 #include "runtime/jobs/held_lease.hpp"
 #include "runtime/jobs/propagation.hpp"
 

@@ -67,16 +67,14 @@ JobProgress NamedJob::progress() const {
 
 void NamedJob::wait() const {
   const Session& session = *state_->session;
-  WaitClock unattended;
-  std::uint64_t done = 0;
+  StallTimer unattended(session.options.timeout);
   for (Seconds pause(0.001);; pause = std::min(2 * pause, wait_slice)) {
     const JobProgress now = progress();
     if (now.state == "done") return;
     session.options.observer.progress("Running tasks", now.iterations_done, now.iterations);
     if (now.state != "running") continue;
-    if (std::exchange(done, now.iterations_done) != now.iterations_done || now.running > 0)
-      unattended.reset();
-    if (unattended.waited() > session.options.timeout) {
+    if (now.running > 0) unattended.reset();
+    if (unattended.has_expired(now.iterations_done) && now.running == 0) {
       fail(Errc::timeout,
            "No worker has worked on job {} for {} s. Attach one, or raise the timeout. The job "
            "goes on.",

@@ -1,7 +1,6 @@
 #include "actors/client/session.hpp"
 
-#include <utility>
-
+#include "runtime/core/stall.hpp"
 #include "runtime/storage/maintenance.hpp"
 
 namespace shoal {
@@ -45,16 +44,11 @@ ViewPtr Session::view_at(std::uint64_t version) const {
 
 void Session::wait(const std::function<bool(std::chrono::milliseconds)>& is_ready,
                    Control& control) const {
-  constexpr std::chrono::milliseconds slice(20);
-  std::uint64_t progress = control.progress();
-  // Counted in slices, not by the clock, so that a process that was suspended does not time out.
-  std::chrono::milliseconds stalled(0);
   try {
-    while (!is_ready(slice)) {
+    for (StallTimer stall(options.timeout);
+         !is_ready(round<std::chrono::milliseconds>(wait_slice));) {
       options.observer.poll();
-      const std::uint64_t before = std::exchange(progress, control.progress());
-      stalled = progress == before ? stalled + slice : std::chrono::milliseconds(0);
-      if (stalled < options.timeout) continue;
+      if (!stall.has_expired(control.progress())) continue;
       if (!control.cancel()) {
         fail(Errc::outcome_unknown,
              "The write stalled for {} s while committing, so it may or may not take effect. Check "

@@ -3,8 +3,6 @@
 #include <utility>
 
 #include "actors/replica.hpp"
-#include "runtime/cluster/vitals_codec.hpp"
-#include "runtime/core/machine.hpp"
 
 namespace shoal {
 namespace {
@@ -77,10 +75,8 @@ std::uint64_t Dispatcher::progress(bool with_relayed) const {
 }
 
 Vitals Dispatcher::vitals() const {
-  Vitals vitals{server_->status(0), jobs_->survey()};
-  vitals.duties = actors_.duties().read();
-  vitals.uptime_us = steady_microseconds() - started_at_us_;
-  vitals.resident_bytes = resident_bytes();
+  Vitals vitals = jobs_->vitals();
+  vitals.status = server_->status(0);
   return vitals;
 }
 
@@ -142,12 +138,10 @@ void Dispatcher::route(wire::Request::Reader request, Call call) {
     case wire::Request::PART:
     case wire::Request::PIECE: return actors_.readers().hand(std::move(call));
     case wire::Request::CHECK: return gatherers_.hand(std::move(call));
+    case wire::Request::VITALS:
     case wire::Request::JOB:
       return jobs_->handle({call.message, call.payload.columns}, respond,
                            [&](std::uint64_t version) { return server_->versions.at(version); });
-    case wire::Request::VITALS:
-      return jobs_->answer_later({call.message}, respond,
-                                 [this] { return encode_vitals(vitals()); });
     case wire::Request::POLL:
     case wire::Request::PREPARE:
     case wire::Request::COMPACT: return tell(replica_, std::move(call));

@@ -41,7 +41,6 @@ class Dispatcher final : public Service {
   void route(wire::Request::Reader request, Call call);
 
   ActorHost actors_;
-  std::uint64_t started_at_us_ = steady_microseconds();
   std::shared_ptr<ServerContext> server_;
   ReaderPool gatherers_;  // Apart from the readers, which they wait for.
   std::unique_ptr<JobHost> jobs_;

@@ -6,9 +6,10 @@
 #include <string>
 #include <utility>
 
+#include "messages/metrics.codec.h"
+#include "runtime/core/machine.hpp"
 #include "runtime/jobs/job_codec.hpp"
 #include "runtime/jobs/lease_service.hpp"
-#include "runtime/resources/survey_codec.hpp"
 
 namespace shoal {
 namespace {
@@ -16,19 +17,19 @@ namespace {
 // Time is counted in ticks, so that a server that was suspended ends nobody's lease.
 constexpr std::chrono::milliseconds tick(100);
 
-WorkerActor::behavior_type worker_actor(const std::shared_ptr<Workspace>& scratch) {
-  return {[scratch](WorkCall& order) {
-    WorkPayload payload = std::move(order.payload);
-    Reply reply = reply_from(
-        [&] { return order.message.read([&](auto in) { return payload.work(in, *scratch); }); });
+}  // namespace
+
+WorkerActor::behavior_type JobHost::worker_actor(const std::shared_ptr<Workspace>& scratch,
+                                                 JobHost* host) {
+  return {[host, scratch](JobCall& call) {
+    Reply reply = reply_from([&] {
+      return call.message.read([&](auto in) { return host->answer(in, call.payload, *scratch); });
+    });
     // It is idle before the reply prompts the next request.
-    payload.work = {};
-    payload.claim.reset();
-    payload.respond(std::move(reply));
+    const Respond respond = std::exchange(call.payload, {}).respond;
+    respond(std::move(reply));
   }};
 }
-
-}  // namespace
 
 JobHost::JobHost(ActorHost& actors, Options options, std::shared_ptr<Control> work)
     : actors_(actors),
@@ -71,7 +72,7 @@ void JobHost::close() {
   resources_.close();
 }
 
-void JobHost::give_to_worker(const Request& request, const Respond& respond, Work work) {
+void JobHost::give_to_worker(JobCall call) {
   constexpr std::size_t workers_max = 256;
   auto idle = std::ranges::find_if(
       workers_, [](const Worker& worker) { return worker.claims.use_count() == 1; });
@@ -80,14 +81,10 @@ void JobHost::give_to_worker(const Request& request, const Respond& respond, Wor
       fail(Errc::not_ready, "It has {} tasks under way.", workers_max);
     const auto scratch = std::make_shared<Workspace>(Workspace{actors_.buffers()});
     idle = workers_.insert(workers_.end(),
-                           {spawn<caf::detached>(actors_.system(), worker_actor, scratch)});
+                           {spawn<caf::detached>(actors_.system(), worker_actor, scratch, this)});
   }
-  const auto controlled = [work = std::move(work), parent = work_](wire::Request::Reader in,
-                                                                   Workspace& scratch) {
-    Control control(parent);
-    return work(in, scratch, control);
-  };
-  tell(idle->actor, WorkCall{request.message, {controlled, respond, idle->claims}});
+  call.payload.claim = idle->claims;
+  tell(idle->actor, std::move(call));
 }
 
 Survey JobHost::survey() {
@@ -96,84 +93,60 @@ Survey JobHost::survey() {
   return survey;
 }
 
-Reply JobHost::answer_survey(bool finds_devices, Control& control) {
-  for (const std::string& kind : resources_.catalog().kinds()) {
-    if (finds_devices) resources_.devices(kind, control);
-  }
-  const Survey found = survey();
-  return job_reply([&](wire::JobReply::Builder out) { write_survey(found, out.initSurvey()); });
+Vitals JobHost::vitals() {
+  return {{},
+          survey(),
+          steady_microseconds() - started_at_us_,
+          resident_bytes(),
+          actors_.duties().read()};
 }
 
 void JobHost::handle(const Request& request, const Respond& respond,
                      const FindSnapshot& find_snapshot) {
   const std::scoped_lock lock(mutex_);
   if (is_closed_) fail(Errc::closed, "The server has stopped.");
-  request.message.read(
-      [&](wire::Request::Reader in) { route(in, request, respond, find_snapshot); });
+  JobCall call{request.message, {request.columns, respond, now()}};
+  request.message.read([&](wire::Request::Reader in) {
+    if (in.isPart()) call.payload.snapshot = find_snapshot(in.getPart().getVersion());
+    if (!in.isJob()) return give_to_worker(std::move(call));
+    const auto job = in.getJob();
+    if (job.isLease() && job.getLease().getAction() != wire::LeaseRequest::Action::ACQUIRE)
+      return resources_.hand(std::move(call));
+    if (job.isNamed() && !job.getNamed().isCreate())
+      return named_jobs_.hand(job.getNamed(), std::move(call));
+    if (job.isHop()) call.payload.snapshot = find_snapshot(job.getHop().getVersion());
+    give_to_worker(std::move(call));
+  });
 }
 
-void JobHost::answer_later(const Request& request, const Respond& respond,
-                           std::function<Reply()> answer) {
-  const std::scoped_lock lock(mutex_);
-  if (is_closed_) fail(Errc::closed, "The server has stopped.");
-  give_to_worker(request, respond,
-                 [answer = std::move(answer)](wire::Request::Reader, Workspace&, Control&) {
-                   return answer();
-                 });
-}
-
-void JobHost::route(wire::Request::Reader in, const Request& request, const Respond& respond,
-                    const FindSnapshot& find_snapshot) {
-  using In = wire::Request::Reader;
-  const auto later = [&](Work work) { give_to_worker(request, respond, std::move(work)); };
-  const auto share_at = [&](std::uint64_t version) {
-    return HeldShare{find_snapshot(version), options_.layout, options_.rank, lender_};
-  };
-  const Columns& columns = request.columns;
-  if (in.isPart()) {
-    return later([this, columns, share = share_at(in.getPart().getVersion())](
-                     In whole, Workspace& work, Control& control) {
-      const std::scoped_lock core(*actors_.cores());
-      return serve_part(share, whole.getPart(), columns, work, control);
+Reply JobHost::answer(wire::Request::Reader request, const JobPayload& payload,
+                      Workspace& scratch) {
+  Control control(work_);
+  const HeldShare share{payload.snapshot, options_.layout, options_.rank, lender_};
+  if (request.isPart()) {
+    const std::scoped_lock core(*actors_.cores());
+    return serve_part(share, request.getPart(), payload.columns, scratch, control);
+  }
+  if (request.isVitals()) {
+    return make_reply([&](wire::Reply::Builder reply) {
+      auto out = reply.initVitals();
+      write_fields(vitals(), out);
+      write_texts({duty::names.begin(), duty::names.end()}, out.initNames(list_size(duty::names)));
     });
   }
-  switch (const auto job = in.getJob(); job.which()) {
+  switch (const auto job = request.getJob(); job.which()) {
     case wire::JobRequest::SURVEY:
-      return later([this](In whole, Workspace&, Control& control) {
-        return answer_survey(whole.getJob().getSurvey(), control);
-      });
-    case wire::JobRequest::TABLE:
-      return later([this, columns](In whole, Workspace&, Control&) {
-        tables_.take(whole.getJob().getTable(), columns, now());
-        return done_reply();
-      });
-    case wire::JobRequest::HOP:
-      return later([this, columns, share = share_at(job.getHop().getVersion())](
-                       In whole, Workspace& work, Control& control) {
-        return hops_.run(whole.getJob().getHop(), columns, share, work, control);
-      });
-    case wire::JobRequest::LEASE:
-      if (job.getLease().getAction() == wire::LeaseRequest::Action::ACQUIRE) {
-        return later([this](In whole, Workspace&, Control& control) {
-          return acquire_for_client(whole.getJob().getLease(), resources_, control);
-        });
+      for (const std::string& kind : resources_.catalog().kinds()) {
+        if (job.getSurvey()) resources_.devices(kind, control);
       }
-      if (job.getLease().getAction() == wire::LeaseRequest::Action::RELEASE)
-        resources_.release(job.getLease().getId());
-      // After a release, this finds the lease gone, and so answers once that has been recorded.
-      return resources_.renew(
-          job.getLease().getId(),
-          [respond, action = job.getLease().getAction()](const Scheduler::Decision& decision) {
-            respond(action == wire::LeaseRequest::Action::RELEASE ? done_reply()
-                                                                  : grant_reply(decision));
-          });
-    case wire::JobRequest::NAMED:
-      if (!job.getNamed().isCreate())
-        return named_jobs_.hand(job.getNamed(), {request.message, {columns, respond, now()}});
-      return later([this](In whole, Workspace&, Control&) {
-        named_jobs_.create(whole.getJob().getNamed(), now());
-        return done_reply();
-      });
+      return job_reply([&](auto out) { write_fields(survey(), out.initSurvey()); });
+    case wire::JobRequest::TABLE:
+      tables_.take(job.getTable(), payload.columns, now());
+      return done_reply();
+    case wire::JobRequest::HOP:
+      return hops_.run(job.getHop(), payload.columns, share, scratch, control);
+    case wire::JobRequest::LEASE: return acquire_for_client(job.getLease(), resources_, control);
+    case wire::JobRequest::NAMED: named_jobs_.create(job.getNamed(), now()); return done_reply();
   }
   fail(Errc::unsupported, "The server does not know this request. Upgrade it.");
 }

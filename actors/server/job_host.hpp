@@ -11,6 +11,7 @@
 
 #include "actors/job.hpp"
 #include "actors/server/resource_host.hpp"
+#include "runtime/cluster/vitals.hpp"
 #include "runtime/jobs/hop_runner.hpp"
 
 namespace shoal {
@@ -38,34 +39,36 @@ class JobHost {
   /// Call once, when holders can reach it to renew their leases. Until then, nothing expires.
   void start_clock();
 
-  /// For a JobRequest, or a step of a read. It never blocks, and either throws or will respond.
+  /// For a JobRequest, the vitals, or a step of a read. It never blocks, and either throws or will
+  /// respond.
   void handle(const Request& request, const Respond& respond, const FindSnapshot& find_snapshot);
 
-  /// Answers any other request on a worker, where `answer` may block.
-  void answer_later(const Request& request, const Respond& respond, std::function<Reply()> answer);
-
-  /// Blocks for a moment.
+  /// These block for a moment. The vitals have no status.
   [[nodiscard]] Survey survey();
+  [[nodiscard]] Vitals vitals();
+
   [[nodiscard]] std::uint64_t progress() const { return work_->ticks(); }
   void close();
 
  private:
-  using Work = std::function<Reply(wire::Request::Reader, Workspace&, Control&)>;
-
   struct Worker {
     WorkerActor actor;
     std::shared_ptr<void> claims = std::make_shared<char>();
   };
 
-  void route(wire::Request::Reader in, const Request& request, const Respond& respond,
-             const FindSnapshot& find_snapshot);
-  void give_to_worker(const Request& request, const Respond& respond, Work work);
-  [[nodiscard]] Reply answer_survey(bool finds_devices, Control& control);
+  static WorkerActor::behavior_type worker_actor(const std::shared_ptr<Workspace>& scratch,
+                                                 JobHost* host);
+
+  void give_to_worker(JobCall call);
+  /// On a worker, where it may block.
+  [[nodiscard]] Reply answer(wire::Request::Reader request, const JobPayload& payload,
+                             Workspace& scratch);
   [[nodiscard]] Seconds now() const;
   void keep_time(const std::stop_token& stop);
 
   ActorHost& actors_;
   Options options_;
+  std::uint64_t started_at_us_ = steady_microseconds();
   std::shared_ptr<Control> work_;
   ResourceHost resources_;
   HopTables tables_;

@@ -1,28 +1,17 @@
 #include "actors/server/resource_host.hpp"
 
 #include <algorithm>
-#include <chrono>
 #include <tuple>
 #include <utility>
 
 #include "actors/device.hpp"
 #include "actors/scheduler.hpp"
 #include "runtime/core/log.hpp"
+#include "runtime/core/stall.hpp"
 #include "runtime/core/text.hpp"
 #include "runtime/resources/detection.hpp"
-#include "runtime/resources/survey_codec.hpp"
 
 namespace shoal {
-namespace {
-
-using Action = wire::LeaseRequest::Action;
-
-DeviceNews news_of(const DeviceState& device) {
-  return {
-      Message<wire::Survey>::build([&](auto out) { write_survey({.devices = {device}}, out); })};
-}
-
-}  // namespace
 
 ResourceHost::ResourceHost(ActorHost& actors, const Settings& settings,
                            const std::filesystem::path& book)
@@ -44,44 +33,36 @@ void ResourceHost::close() {
   dismiss(scheduler_);
 }
 
-void ResourceHost::order(Action action, std::uint64_t id, LeasePayload payload) const {
-  auto message = Message<wire::LeaseRequest>::build([&](auto out) {
-    out.setId(id);
-    out.setAction(action);
-  });
-  tell(scheduler_, LeaseCall{std::move(message), std::move(payload)});
+void ResourceHost::change(std::uint64_t lease, const auto& fill) const {
+  tell(scheduler_, Envelope<wire::ChangeLease>{Message<wire::ChangeLease>::build([&](auto out) {
+         out.setId(lease);
+         fill(out);
+       })});
 }
 
 Survey ResourceHost::survey() {
-  auto result = std::make_shared<std::promise<Survey>>();
-  auto future = result->get_future();
-  tell(scheduler_, SurveyCall{empty_message<wire::JobRequest>(), std::move(result)});
-  return future.get();
+  const Envelope<wire::SurveyRequest> request{empty_message<wire::SurveyRequest>()};
+  return read_as<Survey>(ask<Envelope<wire::Survey>>(scheduler_, request).get().message);
 }
 
 Lease ResourceHost::acquire(Lease lease, std::optional<Seconds> lifetime, Control& control) {
-  const auto result = std::make_shared<std::promise<Scheduler::Decision>>();
-  auto future = result->get_future();
-  const std::uint64_t id = lease.id;
-  order(Action::ACQUIRE, id, {std::move(lease), lifetime, [result](Scheduler::Decision decision) {
-                                result->set_value(std::move(decision));
-                              }});
+  const Envelope<wire::AcquireLease> request{Message<wire::AcquireLease>::build([&](auto out) {
+    write_fields(lease, out);
+    out.setSeconds(lifetime.value_or(Seconds(0)).count());
+  })};
+  auto grant = ask<Envelope<wire::Grant>>(scheduler_, request);
   // Every lease ends or is renewed in bounded time, so waiting for one counts as progress.
-  while (future.wait_for(std::chrono::milliseconds(20)) != std::future_status::ready)
-    control.checkpoint();
-  Scheduler::Decision decision = future.get();
-  if (decision.refusal) throw Error(*decision.refusal);
-  return std::move(decision.lease);
+  while (grant.wait_for(wait_slice) != std::future_status::ready) control.checkpoint();
+  grant.get().message.read([&](auto in) { read_fields(in, lease, {}); });
+  return lease;
 }
 
-void ResourceHost::renew(std::uint64_t lease, LeaseManager::Answer answer) const {
-  order(Action::RENEW, lease, {.answer = std::move(answer)});
+void ResourceHost::release(std::uint64_t lease) {
+  change(lease, [](auto out) { out.setRelease(); });
 }
-
-void ResourceHost::release(std::uint64_t lease) { order(Action::RELEASE, lease, {}); }
 
 void ResourceHost::pin(std::uint64_t lease, bool is_pinned) {
-  order(Action::RENEW, lease, {.pins = is_pinned});
+  change(lease, [&](auto out) { out.setPin(is_pinned); });
 }
 
 void ResourceHost::start_device(const DevicePlugin& plugin, const DeviceFacts& facts) {
@@ -94,7 +75,7 @@ void ResourceHost::start_device(const DevicePlugin& plugin, const DeviceFacts& f
       log(LogLevel::info,
           fmt::format("Device {} is in quarantine: {}", state.alias, state.problem));
     }
-    tell(scheduler, news_of(state));
+    tell(scheduler, envelope<wire::Survey::Device>(state));
   };
   auto actor =
       spawn_device(actors_.system(), std::make_shared<Device>(plugin, facts.state, report));
@@ -146,7 +127,8 @@ void ResourceHost::with_core(const std::function<void()>& work) {
 }
 
 void ResourceHost::pass_time(Seconds now) {
-  tell(scheduler_, TimePassed{empty_message<wire::Tick>(), now});
+  tell(scheduler_, Envelope<wire::TimePassed>{Message<wire::TimePassed>::build(
+                       [&](auto out) { out.setSeconds(now.count()); })});
   const std::scoped_lock lock(mutex_);
   for (Found& device : found_) {
     const bool is_checking =

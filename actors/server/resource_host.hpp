@@ -35,7 +35,8 @@ class ResourceHost final : public ServerResources {
                const std::function<void(DeviceDriver&)>& use, Control& control) override;
   void with_core(const std::function<void()>& work) override;
 
-  void renew(std::uint64_t lease, LeaseManager::Answer answer) const;
+  /// For a client's renewal or release. It never blocks.
+  void hand(JobCall call) const { tell(scheduler_, std::move(call)); }
 
   /// Lets leases expire, and has the devices in quarantine checked when they are due.
   void pass_time(Seconds now);
@@ -53,7 +54,7 @@ class ResourceHost final : public ServerResources {
     std::future<DeviceAnswer> check = {};
   };
 
-  void order(wire::LeaseRequest::Action action, std::uint64_t id, LeasePayload payload) const;
+  void change(std::uint64_t lease, const auto& fill) const;
   void start_device(const DevicePlugin& plugin, const DeviceFacts& facts);
 
   ActorHost& actors_;

@@ -1,7 +1,7 @@
 #include "runtime/cluster/cluster_view.hpp"
 
+#include "messages/server.codec.h"
 #include "runtime/cluster/cluster_source.hpp"
-#include "runtime/cluster/part_codec.hpp"
 #include "runtime/cluster/partition_copy.hpp"
 #include "runtime/cluster/scatter.hpp"
 
@@ -74,7 +74,8 @@ Totals ClusterView::census(CensusDepth depth, Control& control) const {
   Scatter scatter(*link_, {version(), ask}, first_keys(layout().partitions));
   Totals totals(schema());
   while (const auto block = scatter.next(control)) {
-    for (const Reply& reply : block->replies) totals.add(decode_census(reply));
+    for (const Reply& reply : block->replies)
+      totals.add(reply.message.read([](auto in) { return read_as<Totals>(in.getCensus()); }));
   }
   return totals;
 }

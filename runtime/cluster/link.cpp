@@ -118,16 +118,14 @@ std::vector<Outcome> Link::call(std::span<const std::uint32_t> ranks, const Requ
     send(awaited[i] = ranks[i], request, inbox.slot(i));
   std::vector<Outcome> outcomes(ranks.size());
   std::uint64_t progress = transport_->progress();
-  for (WaitClock stall; !awaited.empty() && stall.waited() < timeout_ * timeout_share;
+  for (StallTimer stall(timeout_ * timeout_share); !awaited.empty() && !stall.has_expired(progress);
        control.idle()) {
     for (auto& [i, outcome] : inbox.take(wait_slice)) {
       outcomes[i] = std::move(outcome);
       awaited.erase(i);
     }
     const std::uint64_t now = transport_->progress();
-    if (std::exchange(progress, now) == now) continue;
-    stall.reset();
-    control.checkpoint();
+    if (std::exchange(progress, now) != now) control.checkpoint();
   }
   for (const auto& [i, rank] : awaited) {
     outcomes[i].error =

@@ -10,7 +10,4 @@ namespace shoal {
 void write_hop(const Hop& hop, wire::PartRequest::Builder out);
 [[nodiscard]] Hop read_hop(wire::PartRequest::Hop::Reader in);
 
-[[nodiscard]] Reply encode_census(const Totals& totals);
-[[nodiscard]] Totals decode_census(const Reply& reply);
-
 }  // namespace shoal

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "messages/server.codec.h"
 #include "runtime/cluster/part_codec.hpp"
 #include "runtime/sampling/read_codec.hpp"
 #include "runtime/sampling/sample_plan.hpp"
@@ -86,7 +87,8 @@ Reply serve_part(const HeldShare& share, wire::PartRequest::Reader request, cons
       const CensusDepth depth = !request.isCensus()   ? CensusDepth::degrees
                                 : request.getCensus() ? CensusDepth::features
                                                       : CensusDepth::totals;
-      return encode_census(take_census(*share.snapshot, keys, depth));
+      const Totals totals = take_census(*share.snapshot, keys, depth);
+      return make_reply([&](auto out) { write_fields(totals, out.initCensus()); });
     }
     case wire::PartRequest::EXIST:
       expect_of_request(request.getExist() < view.schema().node_types.size(), "node type");

@@ -144,8 +144,7 @@ void Scatter::receive(const std::shared_ptr<Part>& part, Outcome outcome) {
 
 void Scatter::await_first(Control& control) {
   const auto& parts = flights_.front().parts;
-  WaitClock stall;
-  std::uint64_t progress = 0;
+  StallTimer stall(link_.timeout() * timeout_share);
   for (Seconds patience{0};; control.idle()) {
     for (auto& [tag, outcome] : inbox_.take(patience)) {
       if (!outcome.error) control.checkpoint();
@@ -163,10 +162,7 @@ void Scatter::await_first(Control& control) {
     }
     const auto late = std::ranges::find_if(parts, [](const auto& part) { return !part->outcome; });
     if (late == parts.end()) return;
-    if (const std::uint64_t now = is_patient_ ? link_.progress() : 0;
-        std::exchange(progress, now) != now)
-      stall.reset();
-    if (stall.waited() > link_.timeout() * timeout_share) {
+    if (stall.has_expired(is_patient_ ? link_.progress() : 0)) {
       fail(Errc::timeout,
            "{} is up, but does not answer a read. Check its disk and memory, or raise the timeout.",
            link_.name((*late)->asked));

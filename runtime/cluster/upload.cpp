@@ -55,13 +55,13 @@ void Upload::send(const Write& piece) {
 }
 
 void Upload::await_pieces(std::size_t unanswered_max) {
-  for (WaitClock stall; unanswered_.size() > unanswered_max; control_.idle()) {
+  for (StallTimer stall(link_.timeout()); unanswered_.size() > unanswered_max; control_.idle()) {
     for (const auto& [rank, outcome] : inbox_.take(wait_slice)) {
       std::ignore = outcome.get();
       unanswered_.erase(unanswered_.find(rank));
       stall.reset();
     }
-    if (stall.waited() > link_.timeout()) {
+    if (stall.has_expired()) {
       fail(Errc::timeout, "{} is up, but takes no more rows. Check its disk, or raise the timeout.",
            link_.name(static_cast<std::uint32_t>(*unanswered_.begin())));
     }

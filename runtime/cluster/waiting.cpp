@@ -23,11 +23,6 @@ std::vector<Inbox::Item> Inbox::take(Seconds patience) const {
   return std::exchange(shared_->items, {});
 }
 
-Seconds WaitClock::waited() {
-  const auto now = SteadyClock::now();
-  return waited_ += std::min<Seconds>(now - std::exchange(last_look_, now), 10 * wait_slice);
-}
-
 std::optional<Seconds> Retry::after(const Error& error) {
   Seconds patience = timeout_ * timeout_share;
   if (error.code() == Errc::refused) patience = std::min(patience, Seconds(0.5));

@@ -10,7 +10,7 @@
 
 #include "runtime/cluster/calls.hpp"
 #include "runtime/core/control.hpp"
-#include "runtime/core/time.hpp"
+#include "runtime/core/stall.hpp"
 
 namespace shoal {
 
@@ -36,21 +36,6 @@ class Inbox {
   };
 
   std::shared_ptr<Shared> shared_ = std::make_shared<Shared>();
-};
-
-/// How often a waiting thread looks for Ctrl-C or a cancellation.
-inline constexpr Seconds wait_slice{0.02};
-
-/// Time spent waiting. A long gap between looks counts as a short one, so that a process that was
-/// suspended does not time out.
-class WaitClock {
- public:
-  [[nodiscard]] Seconds waited();
-  void reset() { *this = {}; }
-
- private:
-  std::chrono::steady_clock::time_point last_look_ = std::chrono::steady_clock::now();
-  Seconds waited_{0};
 };
 
 /// Paces the tries of something that keeps failing, and says when to give up: soon if a server is

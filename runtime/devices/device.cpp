@@ -5,8 +5,8 @@
 #include <array>
 #include <filesystem>
 
+#include "messages/resources.codec.h"
 #include "runtime/core/log.hpp"
-#include "runtime/core/wire.hpp"
 
 namespace shoal {
 
@@ -38,14 +38,9 @@ Packet<wire::DeviceReply> Device::answer(wire::DeviceRequest::Reader request,
   if (request.isProgram()) {
     program({columns.at(0), to_string(request.getImageFile()), request.getImageSha256()}, control);
   } else if (request.isRun()) {
-    const auto in = request.getRun();
-    const KernelRun run{in.getKernel(),
-                        columns.at(0),
-                        in.getResidentId(),
-                        {columns.begin() + 1, columns.end()},
-                        in.getOutputBytes(),
-                        to_vector(in.getScalars()),
-                        to_vector(in.getWorkItems())};
+    auto run = read_as<KernelRun>(request.getRun());
+    run.resident = columns.at(0);
+    run.inputs = {columns.begin() + 1, columns.end()};
     guarded([&](DeviceDriver& driver) { output = {driver.run(run, control)}; });
   } else if (request.isBufferBytesMax()) {
     guarded([&](DeviceDriver& driver) { bytes_max = driver.buffer_bytes_max(control); });
@@ -72,13 +67,6 @@ void Device::check(Control& control) {
   report_(state_);
 }
 
-void write_run(const KernelRun& run, wire::DeviceRequest::Run::Builder out) {
-  out.setKernel(run.kernel);
-  out.setScalars(to_list(run.scalars));
-  out.setWorkItems(to_list(run.work_items));
-  out.setOutputBytes(run.output_bytes);
-}
-
 void DeviceProxy::diagnose(Control& control) {
   exchange_({Message<wire::DeviceRequest>::build([](auto out) { out.setDiagnose(); })}, control);
 }
@@ -99,11 +87,7 @@ std::uint64_t DeviceProxy::buffer_bytes_max(Control& control) {
 }
 
 Buffer DeviceProxy::run(const KernelRun& run, Control& control) {
-  const auto fill = [&](wire::DeviceRequest::Builder request) {
-    auto out = request.initRun();
-    write_run(run, out);
-    out.setResidentId(run.resident_id);
-  };
+  const auto fill = [&](wire::DeviceRequest::Builder out) { write_fields(run, out.initRun()); };
   Columns columns = run.inputs;
   columns.insert(columns.begin(), run.resident);
   return exchange_({Message<wire::DeviceRequest>::build(fill), std::move(columns)}, control)

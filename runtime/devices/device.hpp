@@ -48,7 +48,4 @@ class DeviceProxy final : public DeviceDriver {
   Exchange exchange_;
 };
 
-/// All but its buffers, and what it says of the resident one.
-void write_run(const KernelRun& run, wire::DeviceRequest::Run::Builder out);
-
 }  // namespace shoal

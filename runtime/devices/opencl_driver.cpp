@@ -8,10 +8,9 @@
 #include <string_view>
 #include <utility>
 
+#include "messages/resources.codec.h"
 #include "runtime/core/numbers.hpp"
 #include "runtime/core/text.hpp"
-#include "runtime/core/wire.hpp"
-#include "runtime/devices/device.hpp"
 #include "runtime/devices/frames.hpp"
 
 namespace shoal {
@@ -66,15 +65,9 @@ Columns OpenClDriver::call(const Describe& fill, Columns columns, Control& contr
 std::vector<OpenClDriver::Found> OpenClDriver::list(Control& control) {
   auto found = exchange([](auto out) { out.setList(); }, {}, control)
                    .message.read([](wire::DeviceReply::Reader in) {
-                     return read_each(in.getDevices(), [](wire::DeviceReply::Found::Reader device) {
-                       return Found{device.getPlatform(),
-                                    device.getDevice(),
-                                    to_string(device.getPlatformName()),
-                                    printable(to_string(device.getName())),
-                                    device.getIsCpu(),
-                                    device.getBufferBytesMax()};
-                     });
+                     return read_as<std::vector<Found>>(in.getDevices());
                    });
+  for (Found& device : found) device.name = printable(device.name);
   std::erase_if(found, [&](const Found& device) {
     return device.platform_name.find(platform_) == std::string::npos;
   });
@@ -116,7 +109,7 @@ Buffer OpenClDriver::run(const KernelRun& run, Control& control) {
   if (!keeps_resident) columns.insert(columns.begin(), run.resident);
   const auto fill = [&](wire::DeviceRequest::Builder request) {
     auto out = request.initRun();
-    write_run(run, out);
+    write_fields(run, out);
     out.setKeepsResident(keeps_resident);
   };
   Buffer output = call(fill, std::move(columns), control).at(0);

@@ -4,9 +4,7 @@
 #include <utility>
 
 #include "runtime/core/log.hpp"
-#include "runtime/core/wire.hpp"
 #include "runtime/jobs/job_codec.hpp"
-#include "runtime/resources/survey_codec.hpp"
 
 namespace shoal {
 
@@ -20,7 +18,7 @@ JobLink::Describe HeldLease::asking(Action action) const {
     if (action != Action::ACQUIRE) return;
     out.setJob(terms_.job.empty() ? own_process_name() : terms_.job);
     out.setHolder(own_process_name());
-    write_amounts(terms_.need, out.initNeed(list_size(terms_.need.amounts())));
+    write_fields(terms_.need, out.initNeed(list_size(terms_.need)));
     out.setBitstream(terms_.bitstream);
     out.setSeconds(terms_.expiry_seconds);
   };

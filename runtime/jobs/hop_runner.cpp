@@ -8,7 +8,6 @@
 
 #include "runtime/core/log.hpp"
 #include "runtime/core/text.hpp"
-#include "runtime/core/wire.hpp"
 #include "runtime/jobs/device_sums.hpp"
 #include "runtime/jobs/job_codec.hpp"
 
@@ -153,12 +152,7 @@ Reply HopRunner::run(wire::HopTask::Reader request, const Columns& columns, cons
       suits_device && (task.device != DeviceChoice::faster || !faster.empty())
           ? run_on_device(sums, task.device == DeviceChoice::fpga ? "fpga" : "opencl", faster)
           : run_leased(sums, "");
-  const auto fill = [&](wire::JobReply::Builder reply) {
-    auto out = reply.initHop();
-    out.setRanOn(run.ran_on);
-    write_texts(run.warnings, out.initWarnings(list_size(run.warnings)));
-  };
-  return job_reply(fill, {run.values});
+  return job_reply([&](auto out) { write_fields(run, out.initHop()); }, {run.values});
 }
 
 }  // namespace shoal

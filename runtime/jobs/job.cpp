@@ -44,14 +44,9 @@ JobProgress Job::progress() const {
 }
 
 Reply Job::state(bool holds_task, const Task& task) const {
-  const JobProgress now = progress();
   return job_reply([&](wire::JobReply::Builder reply) {
     auto out = reply.initState();
-    out.setState(now.state);
-    out.setIterations(now.iterations);
-    out.setIterationsDone(now.iterations_done);
-    out.setRunning(now.running);
-    out.setRetries(now.retries);
+    write_fields(progress(), out);
     out.setNonzeros(nonzeros_);
     out.setHoldsTask(holds_task);
     out.setTask(task.number);

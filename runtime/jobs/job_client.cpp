@@ -39,12 +39,10 @@ RemoteJob RemoteJob::find(JobLink server, std::string name, Control& control) {
 }
 
 JobProgress RemoteJob::progress(Control& control) const {
-  return with_state(
-      call([](auto out) { out.setAdvance(); }, control), [&](wire::JobState::Reader in) {
-        return JobProgress{
-            name_,           to_string(in.getState()), in.getIterations(), in.getIterationsDone(),
-            in.getRunning(), in.getRetries()};
-      });
+  JobProgress progress = with_state(call([](auto out) { out.setAdvance(); }, control),
+                                    [](auto in) { return read_as<JobProgress>(in); });
+  progress.name = name_;
+  return progress;
 }
 
 Buffer RemoteJob::rows(std::span<const std::uint64_t> rows, Control& control) const {

@@ -3,8 +3,10 @@
 #include <string>
 #include <string_view>
 
+#include "messages/jobs.codec.h"
 #include "runtime/cluster/calls.hpp"
 #include "runtime/jobs/job_spec.hpp"
+#include "runtime/resources/resource_codec.hpp"
 
 namespace shoal {
 

@@ -7,9 +7,10 @@
 #include <mutex>
 #include <thread>
 
-#include "runtime/cluster/vitals_codec.hpp"
+#include "messages/metrics.codec.h"
 #include "runtime/core/fork.hpp"
-#include "runtime/resources/survey_codec.hpp"
+#include "runtime/metrics/meters.hpp"
+#include "runtime/resources/resource_codec.hpp"
 
 namespace shoal {
 
@@ -51,7 +52,7 @@ std::vector<Survey> survey_servers(Link& link, bool finds_devices, Control& cont
       surveys[rank].problem = error->describe();
     } else {
       surveys[rank] = outcomes[rank].get().message.read(
-          [](auto in) { return read_survey(in.getJob().getSurvey()); });
+          [](auto in) { return read_as<Survey>(in.getJob().getSurvey()); });
     }
   }
   return surveys;
@@ -75,7 +76,9 @@ std::vector<Vitals> fetch_vitals(Link& link, Control& control) {
   const auto surveys = survey_servers(link, false, control);
   for (std::size_t rank = 0; rank < all.size(); ++rank) {
     all[rank].survey = surveys[rank];
-    if (!outcomes[rank].error) decode_vitals(outcomes[rank].reply, all[rank]);
+    if (outcomes[rank].error) continue;
+    outcomes[rank].reply.message.read([&](auto in) { read_fields(in.getVitals(), all[rank], {}); });
+    all[rank].duties.resize(duty::names.size());
   }
   return all;
 }

@@ -2,16 +2,21 @@
 
 #include <string>
 
-#include "runtime/core/wire.hpp"
 #include "runtime/jobs/job_codec.hpp"
-#include "runtime/resources/survey_codec.hpp"
 
 namespace shoal {
+namespace {
+
+Reply grant_reply(const Lease& lease) {
+  return job_reply([&](wire::JobReply::Builder out) { write_fields(lease, out.initGrant()); });
+}
+
+}  // namespace
 
 Reply acquire_for_client(wire::LeaseRequest::Reader request, ServerResources& resources,
                          Control& control) {
   Lease wanted{request.getId(), read_name(request.getJob()), read_name(request.getHolder())};
-  wanted.need = read_amounts(request.getNeed());
+  wanted.need = read_as<ResourceVector>(request.getNeed());
   const std::string bitstream = read_name(request.getBitstream());
   KernelImage image;
   for (const std::string& kind : resources.catalog().kinds()) {
@@ -22,9 +27,9 @@ Reply acquire_for_client(wire::LeaseRequest::Reader request, ServerResources& re
     image = resources.catalog().bitstream(kind, bitstream);
   }
   wanted.image = image.sha256;
-  Lease lease = resources.acquire(std::move(wanted),
-                                  Seconds(checked_lease_seconds(request.getSeconds())), control);
-  if (image.sha256.empty() || !lease.is_granted) return grant_reply({std::move(lease)});
+  const Lease lease = resources.acquire(
+      std::move(wanted), Seconds(checked_lease_seconds(request.getSeconds())), control);
+  if (image.sha256.empty() || !lease.is_granted) return grant_reply(lease);
   // Its holder may die or give up meanwhile, and nobody else may have a board that is half
   // programmed.
   resources.pin(lease.id, true);
@@ -36,16 +41,19 @@ Reply acquire_for_client(wire::LeaseRequest::Reader request, ServerResources& re
     throw;
   }
   resources.pin(lease.id, false);
-  return grant_reply({std::move(lease)});
+  return grant_reply(lease);
 }
 
-Reply grant_reply(const Scheduler::Decision& decision) {
-  if (decision.refusal) return error_reply(*decision.refusal);
-  return job_reply([&](wire::JobReply::Builder reply) {
-    auto out = reply.initGrant();
-    out.setIsGranted(decision.lease.is_granted);
-    write_texts(decision.lease.devices, out.initDevices(list_size(decision.lease.devices)));
+Reply renew_or_release(wire::LeaseRequest::Reader request, LeaseManager& manager) {
+  if (request.getAction() == wire::LeaseRequest::Action::RELEASE) {
+    manager.release(request.getId());
+    return done_reply();
+  }
+  Reply reply;
+  manager.renew(request.getId(), [&](const Scheduler::Decision& decision) {
+    reply = decision.refusal ? error_reply(*decision.refusal) : grant_reply(decision.lease);
   });
+  return reply;
 }
 
 }  // namespace shoal

@@ -2,7 +2,7 @@
 
 #include "runtime/cluster/calls.hpp"
 #include "runtime/jobs/server_resources.hpp"
-#include "runtime/resources/scheduler.hpp"
+#include "runtime/resources/lease_manager.hpp"
 
 namespace shoal {
 
@@ -12,6 +12,7 @@ namespace shoal {
 [[nodiscard]] Reply acquire_for_client(wire::LeaseRequest::Reader request,
                                        ServerResources& resources, Control& control);
 
-[[nodiscard]] Reply grant_reply(const Scheduler::Decision& decision);
+/// A release is answered once it has been recorded.
+[[nodiscard]] Reply renew_or_release(wire::LeaseRequest::Reader request, LeaseManager& manager);
 
 }  // namespace shoal

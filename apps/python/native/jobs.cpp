@@ -8,6 +8,7 @@
 #include "actors/client/jobs.hpp"
 #include "apps/python/native/bindings.hpp"
 #include "runtime/core/numbers.hpp"
+#include "runtime/core/stall.hpp"
 
 namespace shoal::python {
 namespace {
@@ -151,6 +152,11 @@ void bind_jobs(nb::module_& module, nb::class_<NativeGraph>& graph) {
       .def("devices", &ResourceLease::devices)
       .def("is_held", &ResourceLease::is_held)
       .def("release", [](const ResourceLease& lease) { without_gil([&] { lease.release(); }); });
+  nb::class_<StallTimer>(module, "StallTimer")
+      .def("__init__",
+           [](StallTimer* self, double limit) { new (self) StallTimer(Seconds(limit)); })
+      .def("has_expired", &StallTimer::has_expired)
+      .def("reset", &StallTimer::reset);
   module.def("rows_for_ids", [](const Numbers& keys, std::string_view kind) {
     return rows_for_ids(to_span(keys), id_kind_named(kind));
   });

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import TypeAlias
 
+from shoal import _core
 from shoal._arguments import Path
 from shoal._errors import Error
 from shoal._job import Job
@@ -31,7 +32,7 @@ class Pool(ABC):
         """Runs `main` in each worker. Leaving the block kills them."""
 
     def _wait(self, job: Job, endings: Endings) -> None:
-        done, deadline = 0, time.monotonic() + self.timeout
+        unattended = _core.StallTimer(self.timeout)
         while True:
             ended = endings()  # First, because workers also end when the job does.
             progress = job.progress()
@@ -40,9 +41,9 @@ class Pool(ABC):
             if len(ended) == self.count:
                 causes = "; ".join(dict.fromkeys(ended))
                 raise Error(f"Every worker of job {job.name!r} has ended: {causes}", "task_failed")
-            if progress.running or progress.done != done:
-                done, deadline = progress.done, time.monotonic() + self.timeout
-            elif time.monotonic() > deadline:
+            if progress.running:
+                unattended.reset()
+            elif unattended.has_expired(progress.done):
                 message = f"No worker has worked on job {job.name!r} for {self.timeout:g} s."
                 raise Error(f"{message} {self.remedy}", "timeout")
             time.sleep(0.01)
