@@ -25,7 +25,7 @@ std::string own_python() {
   return exists(beside) ? beside.string() : "python3";
 }
 
-std::string path_of(const LoadSource& source) { return std::get<fs::path>(source).string(); }
+std::string path_of(const LoadSource& source) { return std::get<SourceFile>(source).path.string(); }
 
 /// NAME=VALUE for each setting, as shoal/_load_command.py reads them.
 std::vector<std::string> settings_of(const LoadArguments& arguments) {
@@ -43,37 +43,16 @@ std::vector<std::string> settings_of(const LoadArguments& arguments) {
   for (const LoadSource& source : nodes) add("nodes", path_of(source));
   for (const auto& [name, matrix] : features) add("feature", name + "=" + path_of(matrix));
   if (row_ids) add("row_ids", path_of(*row_ids));
-  // Taken apart, so that a new option does not compile until it is passed on.
-  const auto& [type, undirected, reverse, dry_run, skip_empty, src, dst, weight, time, relation, id,
-               label, ids, declare, memory, encoding, separator, decimal, dates, time_scale,
-               first_id, header, quotes, comments] = options;
-  for (const auto& [name, value] :
-       std::initializer_list<std::pair<const char*, std::string>>{{"type", type},
-                                                                  {"src", src},
-                                                                  {"dst", dst},
-                                                                  {"weight", weight},
-                                                                  {"time", time},
-                                                                  {"relation", relation},
-                                                                  {"id", id},
-                                                                  {"label", label},
-                                                                  {"ids", ids},
-                                                                  {"memory", memory},
-                                                                  {"encoding", encoding},
-                                                                  {"separator", separator},
-                                                                  {"decimal", decimal},
-                                                                  {"dates", dates},
-                                                                  {"time_scale", time_scale},
-                                                                  {"first_id", first_id}}) {
-    if (!value.empty()) add(name, value);
-  }
-  for (const std::string& declaration : declare) add("declare", declaration);
-  add("undirected", undirected);
-  add("reverse", reverse);
-  add("dry_run", dry_run);
-  add("skip_empty", skip_empty);
-  if (quotes) add("quotes", *quotes);
-  if (header) add("header", *header);
-  if (comments) add("comments", *comments);
+  LoadOptions::for_each_member([&]<class Type>(const char* name, Type LoadOptions::* member) {
+    const Type& value = arguments.request.options.*member;
+    if constexpr (std::is_same_v<Type, std::vector<std::string>>) {
+      for (const std::string& each : value) add(name, each);
+    } else if constexpr (requires { value.has_value(); }) {
+      if (value) add(name, *value);
+    } else {
+      add(name, value);
+    }
+  });
   return settings;
 }
 
@@ -100,10 +79,11 @@ void load_in_python_if_needed(const LoadArguments& arguments) {
   for (const FeatureFile& feature : request.features) sources.push_back(feature.matrix);
   for (std::size_t i = 0; i < sources.size(); ++i) {
     const std::string path = path_of(sources[i]);
-    const std::string_view format = foreign_format_at(path);
-    if (format.empty() || (format == "a NumPy array" && i >= tables)) continue;
+    const ForeignFormat format = foreign_format_at(path);
+    if (format == ForeignFormat::none || (format == ForeignFormat::numpy_array && i >= tables))
+      continue;
     const std::string need = fmt::format("{} is {}, which is read through Shoal's Python package",
-                                         printable(path), format);
+                                         printable(path), name_of(format));
     std::vector<std::string> words = settings_of(arguments);
     words.insert(words.begin(), {own_python(), "-c", launcher, need});
     std::vector<char*> pointers;

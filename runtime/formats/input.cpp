@@ -81,8 +81,10 @@ struct Input::Unpacker {
   }
 };
 
-Input::Input(const std::filesystem::path& path, const Observer& observer)
-    : unpacker_(std::make_unique<Unpacker>(path, observer)), name_(unpacker_->name) {
+Input::Input(const SourceFile& file, const Observer& observer)
+    : unpacker_(std::make_unique<Unpacker>(file.path, observer)),
+      name_(file.original.empty() ? unpacker_->name : printable(file.original.string())),
+      is_sheet_(file.is_sheet) {
   ended_ = !unpacker_->next_file();
 }
 

@@ -154,11 +154,11 @@ void expect_text(Input& input) {
     fail(Errc::bad_format, "{} is UTF-16. Save it as UTF-8, or load it with --encoding utf-16.",
          input.name());
   }
-  if (const std::string_view format = foreign_format_of_bytes(head); !format.empty()) {
+  if (const auto format = foreign_format_of_bytes(head); format != ForeignFormat::none) {
     fail(Errc::bad_format,
          "{} is {}. Unpack it into a file of its own, and name that to `shoal load` or to Python's "
          "load_edges or load_nodes.",
-         input.name(), format);
+         input.name(), name_of(format));
   }
   if (head.find('\0') != std::string_view::npos) {
     fail(Errc::bad_format,

@@ -1,7 +1,5 @@
 #include "runtime/loading/feature_matrix.hpp"
 
-#include <absl/strings/str_replace.h>
-
 #include <cmath>
 #include <numeric>
 
@@ -80,8 +78,8 @@ void read_rows(const MatrixFile& matrix, RowSink& rows, const Observer& observer
 }
 
 std::string source_name(const LoadSource& source) {
-  const auto* path = std::get_if<std::filesystem::path>(&source);
-  return printable(path != nullptr ? path->string() : std::get<ArraySource>(source).name);
+  const auto* file = std::get_if<SourceFile>(&source);
+  return printable(file != nullptr ? file->shown().string() : std::get<ArraySource>(source).name);
 }
 
 /// Returns a summary.
@@ -123,7 +121,7 @@ class FeatureMatrixReader {
   FeatureMatrixReader(const FeatureFile& file, RowIds& ids, const LoadOptions& options,
                       WriteBuilder& write)
       : file_(file),
-        path_(std::get<std::filesystem::path>(file.matrix)),
+        source_(std::get<SourceFile>(file.matrix)),
         ids_(ids),
         options_(options),
         write_(write),
@@ -132,8 +130,9 @@ class FeatureMatrixReader {
         known_(known_type(file.name, write.schema().node_types[nodes_], options)) {}
 
   std::string read() {
-    if (is_directory(path_)) return read_stored(open());
-    Input input(path_, write_.observer());
+    const std::filesystem::path& path = source_.path;
+    if (is_directory(path)) return read_stored(open());
+    Input input(source_, write_.observer());
     name_ = input.name();
     if (is_npy(input)) {
       NpyReader npy(input);
@@ -150,31 +149,28 @@ class FeatureMatrixReader {
       set_rows(0, array.view());
       return summary(array.rows, array.type);
     }
-    const bool can_reread =
-        (options_.encoding.empty() || exists(MatrixMetadata::path_for(path_))) && path_ != "-" &&
-        is_regular_file(path_);
+    const bool can_reread = (options_.encoding.empty() || exists(MatrixMetadata::path_for(path))) &&
+                            path != "-" && is_regular_file(path) && !source_.is_sheet;
     return can_reread ? read_stored(open()) : read_copy(input);
   }
 
  private:
   [[nodiscard]] MatrixFile open() const {
-    return MatrixFile::open(path_, options_.header, write_.observer());
+    return MatrixFile::open(source_.path, options_.header, write_.observer());
   }
 
-  /// CSV is read twice, so what comes from a pipe or a decoder is saved first.
+  /// CSV is read twice, so what comes from a pipe, a decoder or a sheet is saved first.
   std::string read_copy(Input& input) {
     const auto copy = File::temporary(std::filesystem::temp_directory_path());
     for (std::string_view text; !(text = input.peek(1)).empty(); input.skip(text.size()))
       copy->write(text);
-    const std::string path = fmt::format("/proc/self/fd/{}", copy->descriptor());
-    try {
-      MatrixFile matrix{path, {path}, MatrixFormat::csv};
-      matrix.header = options_.header;
-      measure_csv(matrix, write_.observer());
-      return read_stored(std::move(matrix));
-    } catch (const Error& error) {
-      throw Error(error.code(), absl::StrReplaceAll(error.what(), {{path, name_}}));
-    }
+    MatrixFile matrix{
+        name_, {fmt::format("/proc/self/fd/{}", copy->descriptor())}, MatrixFormat::csv};
+    matrix.header = options_.header;
+    matrix.is_copy = true;
+    matrix.is_sheet = source_.is_sheet;
+    measure_csv(matrix, write_.observer());
+    return read_stored(std::move(matrix));
   }
 
   std::string read_stored(MatrixFile matrix) {
@@ -221,7 +217,7 @@ class FeatureMatrixReader {
   }
 
   const FeatureFile& file_;
-  const std::filesystem::path& path_;
+  const SourceFile& source_;
   RowIds& ids_;
   const LoadOptions& options_;
   WriteBuilder& write_;
@@ -238,7 +234,7 @@ void read_feature_matrices(const LoadRequest& request, Destination& to) {
   // Beside tables, --header is about those: a matrix would lose its first row to it.
   LoadOptions options = request.options;
   if (!request.nodes.empty() || !request.edges.empty() ||
-      (request.row_ids && std::holds_alternative<std::filesystem::path>(*request.row_ids))) {
+      (request.row_ids && std::holds_alternative<SourceFile>(*request.row_ids))) {
     options.header.reset();
   }
   for (const FeatureFile& file : request.features) {

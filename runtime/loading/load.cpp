@@ -21,10 +21,11 @@ void read_table(Table&& table, TableKind kind, Destination& to) {
   to.warn(table.warning());
 }
 
-void read_files(std::span<const fs::path> paths, TableKind kind, const LoadOptions& options,
+void read_files(std::span<const SourceFile> files, TableKind kind, const LoadOptions& options,
                 Destination& to) {
-  Parts parts(paths, options, to.write.observer());
-  for (const fs::path& path : paths) {
+  Parts parts(files, options, to.write.observer());
+  for (const SourceFile& file : files) {
+    const fs::path& path = file.path;
     if (!exists(path.parent_path() / export_index_name) || !exists(path.parent_path() / "load.sh"))
       continue;
     to.warn(
@@ -51,10 +52,10 @@ void read_files(std::span<const fs::path> paths, TableKind kind, const LoadOptio
 
 void read_each(const std::vector<LoadSource>& sources, TableKind kind, const LoadOptions& options,
                Destination& to) {
-  std::vector<fs::path> files;
+  std::vector<SourceFile> files;
   for (const LoadSource& source : sources) {
-    if (const auto* path = std::get_if<fs::path>(&source)) {
-      files.push_back(*path);
+    if (const auto* file = std::get_if<SourceFile>(&source)) {
+      files.push_back(*file);
       continue;
     }
     read_files(std::exchange(files, {}), kind, options, to);
@@ -69,8 +70,8 @@ void read_each(const std::vector<LoadSource>& sources, TableKind kind, const Loa
 
 void refuse_second_stream(const LoadRequest& request) {
   const auto is_stream = [](const LoadSource& source) {
-    const auto* path = std::get_if<fs::path>(&source);
-    return path != nullptr && *path == "-";
+    const auto* file = std::get_if<SourceFile>(&source);
+    return file != nullptr && file->path == "-";
   };
   if (std::ranges::count_if(request.nodes, is_stream) +
           std::ranges::count_if(request.edges, is_stream) +
@@ -96,8 +97,8 @@ LoadResult read_sources(const LoadRequest& request, WriteBuilder& write,
   std::vector<LoadSource> nodes = request.nodes;
   std::vector<LoadSource> edges;
   for (const LoadSource& source : request.edges) {
-    const auto* path = std::get_if<fs::path>(&source);
-    auto set = path != nullptr ? OgbSet::open(*path, request.options.reverse, write.observer())
+    const auto* file = std::get_if<SourceFile>(&source);
+    auto set = file != nullptr ? OgbSet::open(file->path, request.options.reverse, write.observer())
                                : std::nullopt;
     if (!set) {
       edges.push_back(source);

@@ -6,7 +6,7 @@
 #include "runtime/core/error.hpp"
 #include "runtime/core/numbers.hpp"
 #include "runtime/formats/feature_text.hpp"
-#include "runtime/formats/records.hpp"
+#include "runtime/formats/text_sample.hpp"
 
 namespace shoal {
 namespace {
@@ -126,7 +126,6 @@ bool is_paddle_node_file(Input& input, const LoadOptions& options) {
       !options.separator.empty() || EdgeTypeName::is_spelled(options.type)) {
     return false;
   }
-  constexpr std::size_t sample_bytes = std::size_t{1} << 20;
   std::string_view text = input.peek(sample_bytes).substr(0, sample_bytes);
   const bool is_last = text.size() < sample_bytes;
   RecordSplitter splitter(paddle_dialect());

@@ -17,8 +17,8 @@ RowIds::RowIds(const LoadRequest& request, std::string_view matrix, Destination&
     if (!options.first_id.empty())
       fail(Errc::invalid_argument,
            "--first-id and a list of ids both say whose the rows are. Pass one.");
-    if (const auto* path = std::get_if<std::filesystem::path>(&*request.row_ids)) {
-      Parts parts({path, 1}, options, to.write.observer());
+    if (const auto* file = std::get_if<SourceFile>(&*request.row_ids)) {
+      Parts parts({file, 1}, options, to.write.observer());
       read_list(TextRows(parts, TableKind::nodes, options), type);
     } else {
       read_list(ArrayRows(std::get<ArraySource>(*request.row_ids), options), type);

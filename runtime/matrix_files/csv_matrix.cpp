@@ -80,10 +80,11 @@ class CsvValues {
            place);
     }
     if (field.empty() && is_guessed_) {
-      fail(
-          Errc::ambiguous_input,
-          R"({}: an empty cell could be 0 or NaN. Fill it, or write {{"format": "csv", "default": 0}} in {}.)",
-          place, printable(MatrixMetadata::path_for(matrix_.path).string()));
+      const std::string metadata =
+          fmt::format(R"(, or write {{"format": "csv", "default": 0}} in {})",
+                      printable(MatrixMetadata::path_for(matrix_.path).string()));
+      fail(Errc::ambiguous_input, "{}: an empty cell could be 0 or NaN. Fill it{}.", place,
+           matrix_.is_sheet ? "" : metadata);
     }
     fail(Errc::bad_number,
          "{}: {} is not a number. A matrix holds only numbers; a node table may hold text.", place,

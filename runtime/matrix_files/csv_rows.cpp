@@ -6,6 +6,7 @@
 #include "runtime/core/numbers.hpp"
 #include "runtime/core/text.hpp"
 #include "runtime/formats/heading.hpp"
+#include "runtime/formats/text_sample.hpp"
 
 namespace shoal {
 namespace {
@@ -42,30 +43,6 @@ bool is_comment(Fields fields, bool is_above_values) {
   return stands_apart || (is_above_values && std::ranges::none_of(fields, is_meant_as_value));
 }
 
-/// One that comes after any title.
-std::string_view usual_line(Input& input) {
-  constexpr int lines_max = 30;
-  std::string_view line;
-  for (std::size_t bytes = std::size_t{64} << 10, lines = 0;
-       lines < 3 && bytes <= 4 * line_bytes_max; bytes *= 4) {
-    std::string_view rest = input.peek(bytes).substr(0, bytes);
-    const bool is_whole = rest.size() < bytes;
-    line = {};
-    for (lines = 0; !rest.empty() && lines < lines_max;) {
-      const std::string_view next = rest.substr(0, rest.find_first_of("\r\n"));
-      const bool is_cut = next.size() == rest.size() && !is_whole;
-      rest.remove_prefix(std::min(rest.size(), next.size() + 1));
-      if (is_cut || next.find_first_of("0123456789") == std::string_view::npos || next[0] == '#' ||
-          next[0] == '%')
-        continue;
-      line = next;
-      ++lines;
-    }
-    if (is_whole) break;
-  }
-  return line;
-}
-
 }  // namespace
 
 CsvRows::CsvRows(const MatrixFile& matrix)
@@ -76,22 +53,22 @@ CsvRows::CsvRows(const MatrixFile& matrix)
       usual_width_(stated_.columns.value_or(0)) {}
 
 void CsvRows::guess_layout(Input& input) {
-  std::string_view line = usual_line(input);
-  const std::string_view inner = line.substr(0, line.find_last_not_of(" \t") + 1);
-  stated_.separator = line.empty() ? ',' : ' ';
-  for (const char separator : {',', '\t', '|', ';'}) {
-    if (inner.find(separator) != std::string_view::npos) stated_.separator = separator;
-  }
-  RecordSplitter splitter({stated_.separator, "", fields_max});
-  splitter.split(line, true);
-  usual_width_ = splitter.cells().size();
+  const auto is_text = [](const SampleRow& row) {
+    return std::ranges::none_of(row.cells, is_meant_as_value);
+  };
+  Dialect dialect{.cells_max = fields_max};
+  stated_.separator = dialect.separator = detect_separator(input, dialect, {.is_ignored = is_text});
+  SampleRows rows = split_sample(input, dialect);
+  std::erase_if(rows, is_text);
+  usual_width_ = std::max<std::size_t>(usual_width(rows).first, 1);
 }
 
 void CsvRows::scan(const Observer& observer,
                    const std::function<void(const RecordReader&, Fields)>& visit) {
   for (const std::filesystem::path& file : matrix_.files) {
-    if ((file != matrix_.path || stated_.rows == 0U) && std::filesystem::is_empty(file)) continue;
-    Input input(file, observer);
+    const bool is_part = file != matrix_.path && !matrix_.is_copy;
+    if ((is_part || stated_.rows == 0U) && std::filesystem::is_empty(file)) continue;
+    Input input({file, matrix_.is_copy ? matrix_.path : "", matrix_.is_sheet}, observer);
     expect_text(input);
     if (is_guessed_) guess_layout(input);
     for (RecordReader reader(input, {stated_.separator, "", fields_max, true}); reader.next();) {

@@ -28,6 +28,8 @@ struct MatrixFile {
   std::optional<MatrixMetadata> metadata = {};
   std::optional<bool> header = {};  ///< The user's word on a CSV file's first row.
   bool may_round = false;  ///< The user accepts that a CSV file's large integers lose digits.
+  bool is_copy = false;    ///< Its one file is a copy of `path`, which only messages use.
+  bool is_sheet = false;
 
   /// The non-zeros of the binary blocks read so far.
   std::shared_ptr<std::atomic<std::uint64_t>> tally =

@@ -1,7 +1,6 @@
 #include "runtime/tables/layout.hpp"
 
 #include <algorithm>
-#include <map>
 #include <set>
 
 #include "runtime/core/error.hpp"
@@ -12,59 +11,11 @@
 namespace shoal {
 namespace {
 
-constexpr std::size_t sample_bytes = std::size_t{1} << 20;
 constexpr std::size_t title_rows_max = 20;
-
-using Rows = std::vector<SampleRow>;
-
-std::size_t filled_width(const SampleRow& row) {
-  std::size_t width = row.cells.size();
-  while (width > 0 && row.cells[width - 1].empty()) --width;
-  return width;
-}
-
-bool is_number(const SampleRow& row, std::size_t column) {
-  return column < row.cells.size() && looks_numeric(row.cells[column]);
-}
 
 bool starts_with_number(const SampleRow& row) {
   const auto first = std::ranges::find_if_not(row.cells, &std::string::empty);
   return looks_numeric(*first);
-}
-
-/// Stops at a row that does not split, which the real read will report.
-Rows split_sample(Input& input, const Dialect& dialect) {
-  using enum RecordSplitter::Outcome;
-  Rows rows;
-  for (std::size_t bytes = sample_bytes; rows.size() < 2 && bytes <= 2 * line_bytes_max;
-       bytes *= 2) {
-    rows.clear();
-    std::string_view text = input.peek(bytes);
-    const bool is_last = text.size() < bytes;
-    text = text.substr(0, bytes);
-    RecordSplitter splitter(dialect);
-    auto outcome = record;
-    for (std::uint64_t line = 1; !text.empty() && rows.size() < sample_rows_max;
-         line += splitter.lines()) {
-      outcome = splitter.split(text, is_last);
-      if (outcome != record && outcome != comment) break;
-      SampleRow row{line, {splitter.cells().begin(), splitter.cells().end()}};
-      if (outcome == record && filled_width(row) > 0) rows.push_back(std::move(row));
-    }
-    if (is_last || outcome == bad_quote || outcome == too_many_cells) break;
-  }
-  return rows;
-}
-
-/// The commonest number of cells, and how many rows have it. A tie goes to the later rows.
-std::pair<std::size_t, std::size_t> usual_width(const Rows& rows) {
-  std::map<std::size_t, std::size_t> counts;
-  std::pair<std::size_t, std::size_t> best{0, 0};
-  for (const SampleRow& row : rows) {
-    const std::size_t count = ++counts[row.cells.size()];
-    if (count >= best.second) best = {row.cells.size(), count};
-  }
-  return best;
 }
 
 char separator_named(const std::string& name) {
@@ -92,33 +43,6 @@ bool is_known_header(const SampleRow& row, TableKind kind, const LoadOptions& op
     return true;
   }
   return kind == TableKind::nodes ? has(Role::id) : has(Role::source) && has(Role::destination);
-}
-
-/// Prefers the separator under which there is a known header, then the one under which rows start
-/// with two numbers, then the one that splits most rows alike.
-char detect_separator(Input& input, const std::string& comments, TableKind kind,
-                      const LoadOptions& options) {
-  char best = ',';
-  std::tuple<bool, bool, std::size_t> best_score{false, false, 0};
-  for (const char separator : {'\t', ';', ',', '|', ' '}) {
-    const Rows rows = split_sample(input, {.separator = separator,
-                                           .comments = comments,
-                                           .has_quotes = options.quotes.value_or(true)});
-    const auto [width, alike] = usual_width(rows);
-    if (width < 2) continue;
-    const auto numeric = std::ranges::count_if(rows, [](const SampleRow& row) {
-      return row.cells.size() > 1 && is_number(row, 0) &&
-             (is_number(row, 1) || row.cells[1].empty());
-    });
-    const bool has_numbers = 2 * static_cast<std::size_t>(numeric) >= rows.size();
-    // Text has spaces in it anyway, so they need more than a known word or a better count to win.
-    const bool has_header = separator != ' ' && rows[0].cells.size() == width &&
-                            is_known_header(rows[0], kind, options);
-    if (separator == ' ' && !has_numbers && 2 * std::get<2>(best_score) >= alike) continue;
-    if (const std::tuple score{has_header, has_numbers, alike}; score > best_score)
-      std::tie(best, best_score) = std::pair(separator, score);
-  }
-  return best;
 }
 
 bool recurs_in(const SampleRow& first, std::span<const SampleRow> others) {
@@ -206,8 +130,8 @@ std::vector<std::string> leading_comments(Input& input, const Dialect& dialect) 
 }
 
 /// Sets the header and the count of title rows.
-void find_header(const Input& input, const Rows& rows, TableKind kind, const LoadOptions& options,
-                 Layout& layout) {
+void find_header(const Input& input, const SampleRows& rows, TableKind kind,
+                 const LoadOptions& options, Layout& layout) {
   const std::size_t width = usual_width(rows).first;
   const std::size_t searched = std::min(rows.size(), title_rows_max);
   for (std::size_t i = 0; i < searched && options.header.value_or(true); ++i) {
@@ -248,7 +172,7 @@ void find_header(const Input& input, const Rows& rows, TableKind kind, const Loa
   if (!layout.header.empty() || starts_with_number(rows[first])) layout.title_rows = first;
 }
 
-void keep_sample(Rows rows, Layout& layout) {
+void keep_sample(SampleRows rows, Layout& layout) {
   for (SampleRow& row : rows) {
     if (row.line < layout.first_line) continue;
     const bool is_short = row.cells.size() < layout.width;
@@ -262,12 +186,17 @@ void keep_sample(Rows rows, Layout& layout) {
 
 Layout detect_layout(Input& input, TableKind kind, const LoadOptions& options) {
   Layout layout;
+  layout.is_sheet = input.is_sheet();
   layout.dialect.comments = options.comments.value_or(layout.dialect.comments);
   layout.dialect.has_quotes = options.quotes.value_or(true);
-  layout.dialect.separator = options.separator.empty()
-                                 ? detect_separator(input, layout.dialect.comments, kind, options)
-                                 : separator_named(options.separator);
-  Rows rows = split_sample(input, layout.dialect);
+  const auto names_columns = [&](const SampleRow& row) {
+    return is_known_header(row, kind, options);
+  };
+  layout.dialect.separator =
+      options.separator.empty()
+          ? detect_separator(input, layout.dialect, {.is_header = names_columns})
+          : separator_named(options.separator);
+  SampleRows rows = split_sample(input, layout.dialect);
   // Under the lone header "id", spaces are part of the ids.
   if (kind == TableKind::nodes && options.separator.empty() && layout.dialect.separator == ' ' &&
       rows[0].cells.size() == 1 && names_role(rows[0].cells[0], Role::id)) {
@@ -313,7 +242,7 @@ void take_sample(Input& input, Layout& layout) {
 
 std::optional<std::uint64_t> continue_layout(Input& input, const Layout& earlier, TableKind kind,
                                              const LoadOptions& options) {
-  const Rows rows = split_sample(input, earlier.dialect);
+  const SampleRows rows = split_sample(input, earlier.dialect);
   if (rows.empty()) return 1;
   const auto is_same_header = [&](std::span<const std::string> cells) {
     while (cells.size() > earlier.width && cells.back().empty())

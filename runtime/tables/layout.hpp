@@ -5,23 +5,17 @@
 #include <string>
 #include <vector>
 
-#include "runtime/formats/records.hpp"
+#include "runtime/formats/text_sample.hpp"
 #include "runtime/tables/table_source.hpp"
 
 namespace shoal {
 
-inline constexpr std::size_t sample_rows_max = 2000;
-
 enum class TableKind : std::uint8_t { edges, nodes };
-
-struct SampleRow {
-  std::uint64_t line = 0;
-  std::vector<std::string> cells;
-};
 
 /// The shape of a text table.
 struct Layout {
   Dialect dialect;
+  bool is_sheet = false;             ///< Its dialect is then none of the user's doing.
   std::vector<std::string> header;   ///< Empty if there is none.
   bool header_is_guessed = false;    ///< It is a comment with none of the usual names.
   std::uint64_t first_line = 1;      ///< Data starts here or later.

@@ -38,17 +38,22 @@ std::vector<fs::path> files_in(const fs::path& directory) {
 
 }  // namespace
 
-Parts::Parts(std::span<const fs::path> paths, const LoadOptions& options, const Observer& observer)
+Parts::Parts(std::span<const SourceFile> sources, const LoadOptions& options,
+             const Observer& observer)
     : options_(options), observer_(observer) {
-  for (const fs::path& path : paths) {
-    const std::vector files = is_directory(path) ? files_in(path) : std::vector{path};
+  for (const SourceFile& source : sources) {
+    if (!is_directory(source.path)) {
+      parts_.push_back({source});
+      continue;
+    }
+    const std::vector files = files_in(source.path);
     for (const fs::path& file : files) parts_.push_back({file, &file != files.data()});
   }
 }
 
 Input* Parts::front() {
   while (!front_ && !parts_.empty()) {
-    front_ = std::make_unique<Input>(parts_.front().path, observer_);
+    front_ = std::make_unique<Input>(parts_.front().file, observer_);
     front_->decode_from(options_.encoding);
     if (front_->peek(1).empty() && (has_found_text_ || parts_.size() > 1)) {
       const bool was_sibling = is_sibling();

@@ -1,10 +1,8 @@
 #pragma once
 
 #include <deque>
-#include <filesystem>
 #include <memory>
 
-#include "runtime/formats/input.hpp"
 #include "runtime/tables/table_source.hpp"
 
 namespace shoal {
@@ -13,8 +11,7 @@ namespace shoal {
 class Parts {
  public:
   /// A directory stands for the files in it. Among several files, empty ones are passed over.
-  Parts(std::span<const std::filesystem::path> paths, const LoadOptions& options,
-        const Observer& observer);
+  Parts(std::span<const SourceFile> sources, const LoadOptions& options, const Observer& observer);
 
   /// The first file that is left, or null.
   [[nodiscard]] Input* front();
@@ -25,7 +22,7 @@ class Parts {
 
  private:
   struct Part {
-    std::filesystem::path path;
+    SourceFile file;
     bool is_sibling = false;
   };
 

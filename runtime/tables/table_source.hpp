@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <functional>
 #include <optional>
 #include <string>
@@ -8,6 +7,7 @@
 #include <vector>
 
 #include "runtime/core/array.hpp"
+#include "runtime/formats/input.hpp"
 
 namespace shoal {
 
@@ -41,6 +41,34 @@ struct LoadOptions {
   std::optional<bool> header = {};
   std::optional<bool> quotes = {};
   std::optional<std::string> comments = {};  ///< The characters that start a comment line.
+
+  /// For the Python binding, and for the command line's hand-over to it.
+  static void for_each_member(const auto& visit) {
+    visit("type", &LoadOptions::type);
+    visit("undirected", &LoadOptions::undirected);
+    visit("reverse", &LoadOptions::reverse);
+    visit("dry_run", &LoadOptions::dry_run);
+    visit("skip_empty", &LoadOptions::skip_empty);
+    visit("src", &LoadOptions::src);
+    visit("dst", &LoadOptions::dst);
+    visit("weight", &LoadOptions::weight);
+    visit("time", &LoadOptions::time);
+    visit("relation", &LoadOptions::relation);
+    visit("id", &LoadOptions::id);
+    visit("label", &LoadOptions::label);
+    visit("ids", &LoadOptions::ids);
+    visit("declare", &LoadOptions::declare);
+    visit("memory", &LoadOptions::memory);
+    visit("encoding", &LoadOptions::encoding);
+    visit("separator", &LoadOptions::separator);
+    visit("decimal", &LoadOptions::decimal);
+    visit("dates", &LoadOptions::dates);
+    visit("time_scale", &LoadOptions::time_scale);
+    visit("first_id", &LoadOptions::first_id);
+    visit("header", &LoadOptions::header);
+    visit("quotes", &LoadOptions::quotes);
+    visit("comments", &LoadOptions::comments);
+  }
 };
 
 /// Some rows of one column of an ArraySource.
@@ -61,6 +89,6 @@ struct ArraySource {
 };
 
 /// A file, a directory of parts, "-" for standard input, or arrays.
-using LoadSource = std::variant<std::filesystem::path, ArraySource>;
+using LoadSource = std::variant<SourceFile, ArraySource>;
 
 }  // namespace shoal

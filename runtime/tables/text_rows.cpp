@@ -169,8 +169,8 @@ std::string TextRows::describe() const {
   const std::string between = separator == '\t'  ? "tabs"
                               : separator == ' ' ? "spaces"
                                                  : quote({&separator, 1});
-  std::string text =
-      fmt::format("separated by {}, {}", between, has_header() ? "with a header" : "no header");
+  std::string text = layout().is_sheet ? "" : fmt::format("separated by {}, ", between);
+  text += has_header() ? "with a header" : "no header";
   if (layout().title_rows > 0) text += ", under a title of " + counted(layout().title_rows, "row");
   if (files_ > 1) text += ", going on in " + counted(files_ - 1, "more file");
   return text;

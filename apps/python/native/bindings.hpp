@@ -34,6 +34,20 @@ struct NativeGraph {
   Client client;
 };
 
+/// With an attribute for each member.
+template <class Options>
+nb::class_<Options> bind_members(nb::module_& module, const char* name) {
+  nb::class_<Options> bound(module, name);
+  Options::for_each_member([&]<class Type>(const char* member, Type Options::* pointer) {
+    if constexpr (std::is_same_v<Type, Fill>) {
+      bound.def_rw(member, pointer, nb::for_setter(nb::arg().none()));
+    } else {
+      bound.def_rw(member, pointer);
+    }
+  });
+  return bound;
+}
+
 void bind_schema(nb::module_& module);
 void bind_cluster(nb::module_& module, nb::class_<NativeGraph>& graph);
 void bind_values(nb::module_& module);

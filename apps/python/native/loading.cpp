@@ -8,9 +8,10 @@
 namespace shoal::python {
 namespace {
 
-/// A path; or a name, a type, and a function that returns each batch of columns in turn.
+/// As in _sources.py.
+using Sheet = std::pair<std::filesystem::path, std::filesystem::path>;
 using Source =
-    std::variant<std::filesystem::path, std::tuple<std::string, std::string, nb::handle>>;
+    std::variant<std::filesystem::path, Sheet, std::tuple<std::string, std::string, nb::handle>>;
 
 /// Numbers stay in NumPy's memory.
 Array array_of(const std::shared_ptr<Values>& values) {
@@ -52,8 +53,10 @@ std::vector<LoadSource> to_sources(const std::vector<Source>& given) {
   for (const Source& source : given) {
     if (const auto* path = std::get_if<std::filesystem::path>(&source)) {
       sources.emplace_back(*path);
+    } else if (const auto* sheet = std::get_if<Sheet>(&source)) {
+      sources.emplace_back(SourceFile(sheet->first, sheet->second, true));
     } else {
-      const auto& [name, type, function] = std::get<1>(source);
+      const auto& [name, type, function] = std::get<2>(source);
       sources.emplace_back(ArraySource{name, std::bind_front(call_for_batch, function), type});
     }
   }
@@ -75,32 +78,11 @@ auto load(const NativeGraph& graph, const std::vector<Source>& edges,
 }  // namespace
 
 void bind_loading(nb::module_& module, nb::class_<NativeGraph>& graph) {
-  nb::class_<LoadOptions>(module, "LoadOptions")
-      .def(nb::init<>())
-      .def_rw("type", &LoadOptions::type)
-      .def_rw("undirected", &LoadOptions::undirected)
-      .def_rw("reverse", &LoadOptions::reverse)
-      .def_rw("dry_run", &LoadOptions::dry_run)
-      .def_rw("skip_empty", &LoadOptions::skip_empty)
-      .def_rw("src", &LoadOptions::src)
-      .def_rw("dst", &LoadOptions::dst)
-      .def_rw("weight", &LoadOptions::weight)
-      .def_rw("time", &LoadOptions::time)
-      .def_rw("relation", &LoadOptions::relation)
-      .def_rw("id", &LoadOptions::id)
-      .def_rw("label", &LoadOptions::label)
-      .def_rw("ids", &LoadOptions::ids)
-      .def_rw("declare", &LoadOptions::declare)
-      .def_rw("memory", &LoadOptions::memory)
-      .def_rw("encoding", &LoadOptions::encoding)
-      .def_rw("separator", &LoadOptions::separator)
-      .def_rw("decimal", &LoadOptions::decimal)
-      .def_rw("dates", &LoadOptions::dates)
-      .def_rw("time_scale", &LoadOptions::time_scale)
-      .def_rw("first_id", &LoadOptions::first_id)
-      .def_rw("header", &LoadOptions::header)
-      .def_rw("quotes", &LoadOptions::quotes)
-      .def_rw("comments", &LoadOptions::comments);
+  bind_members<LoadOptions>(module, "LoadOptions").def(nb::init<>());
+  nb::enum_<ForeignFormat> format(module, "Format");
+  for (std::size_t i = 0; i < foreign_format_names.size(); ++i)
+    format.value(foreign_format_names[i].first, static_cast<ForeignFormat>(i));
+  format.def("__str__", [](ForeignFormat value) { return name_of(value); });
   nb::class_<ArrayColumn>(module, "Column")
       .def_rw("name", &ArrayColumn::name)
       .def("__len__", [](const ArrayColumn& column) { return column.values.rows; });

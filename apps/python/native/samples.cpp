@@ -15,20 +15,6 @@ struct Recipe : SampleOptions {
   KeyWeights destination_weights;
 };
 
-/// With an attribute for each field of its schema.
-template <class Options>
-nb::class_<Options> bind_members(nb::module_& module, const char* name) {
-  nb::class_<Options> bound(module, name);
-  Options::for_each_member([&]<class Type>(const char* member, Type Options::* pointer) {
-    if constexpr (std::is_same_v<Type, Fill>) {
-      bound.def_rw(member, pointer, nb::for_setter(nb::arg().none()));
-    } else {
-      bound.def_rw(member, pointer);
-    }
-  });
-  return bound;
-}
-
 void bind_recipe(nb::module_& module) {
   nb::enum_<Subgraph>(module, "Subgraph")
       .value("directional", Subgraph::directional)

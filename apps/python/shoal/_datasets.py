@@ -13,7 +13,7 @@ from urllib.parse import unquote
 
 from shoal import _core
 from shoal._errors import Error
-from shoal._foreign import is_plain_integer, library, reading
+from shoal._foreign import Format, is_plain_integer, library, reading
 from shoal._sources import BATCH_ROWS, Batches, Wanted, arrow_batches
 
 Part: TypeAlias = tuple[Any, Iterator[Any]]
@@ -34,7 +34,7 @@ def read_ahead(batches: Batches) -> Batches:
             yield batch
 
 
-def stored_batches(path: str, format: str, wanted: Wanted, warnings: list[str]) -> Batches:
+def stored_batches(path: str, format: Format, wanted: Wanted, warnings: list[str]) -> Batches:
     for schema, batches in _parts(Path(path), format, warnings):
         no_rows = library("pyarrow", format).RecordBatchReader.from_batches(schema, [])
         yield from arrow_batches(path, chain([no_rows], batches), wanted)
@@ -42,15 +42,15 @@ def stored_batches(path: str, format: str, wanted: Wanted, warnings: list[str]) 
     library("pyarrow", format).default_memory_pool().release_unused()
 
 
-def _parts(path: Path, format: str, warnings: list[str]) -> Iterator[Part]:
-    if format in ("Iceberg", "Hudi"):
+def _parts(path: Path, format: Format, warnings: list[str]) -> Iterator[Part]:
+    if format in (Format.iceberg, Format.hudi):
         raise Error(
             f"{str(path)!r} belongs to a table of {format}, whose files include deleted rows. Read "
             "it with that format's library, and pass the Arrow table or save it as Parquet.",
             "unsupported",
         )
     pa = library("pyarrow", format)
-    if format == "Delta Lake":
+    if format == Format.delta_lake:
         yield _delta_table(path)
         return
     files = _files_in(path, format, warnings) if path.is_dir() else [path]
@@ -73,14 +73,14 @@ def _parts(path: Path, format: str, warnings: list[str]) -> Iterator[Part]:
         yield schema, _conformed(file, format, schema, constants, pa)
 
 
-def _read(file: Path, format: str) -> Iterator[Any]:
+def _read(file: Path, format: Format) -> Iterator[Any]:
     """The file's schema, and then its batches."""
-    if format == "Parquet":
+    if format == Format.parquet:
         parquet = library("pyarrow.parquet", format)
         with parquet.ParquetFile(file, pre_buffer=False, buffer_size=2**16) as reader:
             yield reader.schema_arrow
             yield from reader.iter_batches(_batch_rows(reader.metadata), use_threads=False)
-    elif format == "Feather":
+    elif format == Format.feather:
         reader = library("pyarrow.ipc", format).open_file(str(file))
         yield reader.schema
         yield from map(reader.get_batch, range(reader.num_record_batches))
@@ -101,7 +101,7 @@ def _batch_rows(metadata: Any) -> int:
 
 
 def _conformed(
-    file: Path, format: str, schema: Any, constants: dict[str, Any], pa: Any
+    file: Path, format: Format, schema: Any, constants: dict[str, Any], pa: Any
 ) -> Iterator[Any]:
     """A column that this part lacks has its partition's value, or none."""
     with reading(file, format):
@@ -117,7 +117,7 @@ def _conformed(
             yield pa.RecordBatch.from_arrays(columns, schema=schema)
 
 
-def _files_in(directory: Path, format: str, warnings: list[str]) -> list[Path]:
+def _files_in(directory: Path, format: Format, warnings: list[str]) -> list[Path]:
     files = []
     for path in sorted(directory.iterdir(), key=_natural_order):
         is_partition = path.is_dir() and "=" in path.name
@@ -169,8 +169,8 @@ def _delta_table(path: Path) -> Part:
             "directory that has the _delta_log.",
             "ambiguous_input",
         )
-    deltalake = library("deltalake", "Delta Lake")
-    with reading(path, "Delta Lake"):
+    deltalake = library("deltalake", Format.delta_lake)
+    with reading(path, Format.delta_lake):
         table = deltalake.DeltaTable(str(path))
         try:
             dataset = table.to_pyarrow_dataset()
@@ -181,7 +181,7 @@ def _delta_table(path: Path) -> Part:
                 "unsupported",
             ) from None
         # So that the edges' ids do not depend on the order in which the log was replayed.
-        actions = library("pyarrow", "Delta Lake").table(table.get_add_actions()).to_pydict()
+        actions = library("pyarrow", Format.delta_lake).table(table.get_add_actions()).to_pydict()
         written = dict(
             zip(map(unquote, actions["path"]), actions["modification_time"], strict=True)
         )
@@ -190,7 +190,7 @@ def _delta_table(path: Path) -> Part:
         )
 
     def batches() -> Iterator[Any]:
-        with reading(path, "Delta Lake"):
+        with reading(path, Format.delta_lake):
             for part in parts:
                 how = {"batch_size": _DELTA_BATCH_ROWS, "batch_readahead": 1, "use_threads": False}
                 yield from part.to_batches(dataset.schema, **how)

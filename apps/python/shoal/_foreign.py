@@ -9,10 +9,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from shoal._core import Format as Format
 from shoal._errors import Error
 
-TABLE_FORMATS = ("Parquet", "Feather", "ORC", "Delta Lake", "Iceberg", "Hudi")
-SPREADSHEET, NUMPY_ARRAY, NUMPY_ARCHIVE = "a spreadsheet", "a NumPy array", "a NumPy archive"
+TABLE_FORMATS = (
+    Format.parquet,
+    Format.feather,
+    Format.orc,
+    Format.delta_lake,
+    Format.iceberg,
+    Format.hudi,
+)
 
 
 def is_plain_integer(text: str) -> bool:
@@ -20,7 +27,7 @@ def is_plain_integer(text: str) -> bool:
     return re.fullmatch(r"0|-?[1-9][0-9]{0,17}", text) is not None
 
 
-def library(module: str, reads: str) -> Any:
+def library(module: str, reads: Format | str) -> Any:
     try:
         return importlib.import_module(module)
     except ImportError:
@@ -30,7 +37,7 @@ def library(module: str, reads: str) -> Any:
 
 
 @contextmanager
-def reading(path: object, format: str) -> Iterator[None]:
+def reading(path: object, format: Format | str) -> Iterator[None]:
     """These libraries raise errors of many types for a file that they cannot read."""
     try:
         yield

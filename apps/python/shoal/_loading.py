@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import os
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +14,7 @@ from shoal._arguments import names, path_text, type_text
 from shoal._arrays import as_ids, is_sparse
 from shoal._datasets import read_ahead, stored_batches
 from shoal._errors import Error
-from shoal._foreign import NUMPY_ARCHIVE, NUMPY_ARRAY, SPREADSHEET, TABLE_FORMATS
+from shoal._foreign import TABLE_FORMATS, Format
 from shoal._networkx import Network, is_graph, network_of, read_network
 from shoal._numpy_files import SavedArrays, read_numpy
 from shoal._schema import Schema
@@ -39,7 +40,7 @@ class _File:
     """One that is read as the load runs. Shoal's own readers take those with no format."""
 
     path: str
-    format: str
+    format: Format
 
 
 class Load:
@@ -94,7 +95,7 @@ class Load:
                     "column of ids and one of lists, and pass it to load_nodes or --nodes.",
                     "bad_format",
                 )
-            is_sheet = matrix.format == SPREADSHEET
+            is_sheet = matrix.format == Format.spreadsheet
             self._features.append(
                 (name, self._sheets.as_matrix(matrix.path) if is_sheet else matrix.path)
             )
@@ -106,13 +107,13 @@ class Load:
         return self
 
     def run(self, graph: _core.Graph) -> Loaded:
-        with self._sheets as sheets:
+        with closing(self._sheets):
             version, parts, warnings = graph.load(
                 self._edges, self._nodes, self._features, self._options, self._row_ids
             )
         loaded = Loaded(version)
-        loaded.summary = sheets.renamed("\n".join(parts))
-        loaded.warnings = self._warnings + [sheets.renamed(warning) for warning in warnings]
+        loaded.summary = "\n".join(parts)
+        loaded.warnings = self._warnings + warnings
         if self._options.dry_run:
             print(loaded.summary)
         _log.info("%s", loaded.summary)
@@ -128,9 +129,9 @@ class Load:
             return source
         path = path_text(source)
         format = _core.foreign_format_at(path)
-        if format == NUMPY_ARCHIVE or (format == NUMPY_ARRAY and not is_feature):
+        if format == Format.numpy_archive or (format == Format.numpy_array and not is_feature):
             return read_numpy(path)
-        if format in ("", NUMPY_ARRAY, SPREADSHEET, *TABLE_FORMATS):
+        if format in (Format.none, Format.numpy_array, Format.spreadsheet, *TABLE_FORMATS):
             return _File(path, format)
         return read_network(path, format, self._options.encoding)
 
@@ -150,7 +151,7 @@ class Load:
             return _sources.named(path, read_ahead(batches) if self._reads_ahead else batches)
         if wanted.names is not None:
             raise Error(f"columns= is for Parquet and for tables in memory, not for {path!r}.")
-        return self._sheets.as_table(path) if source.format == SPREADSHEET else path
+        return self._sheets.as_table(path) if source.format == Format.spreadsheet else path
 
     def _list_of_ids(self, ids: Any) -> _sources.Source:
         ids = self._opened(ids)

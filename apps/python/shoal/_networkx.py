@@ -13,7 +13,7 @@ import numpy as np
 from shoal import _core
 from shoal._columns import column_of, with_gaps
 from shoal._errors import Error
-from shoal._foreign import is_plain_integer, library, reading
+from shoal._foreign import Format, is_plain_integer, library, reading
 
 
 @dataclass
@@ -75,14 +75,14 @@ def network_of(graph: Any, name: str = "the graph", has_text_ids: bool = False) 
     return Network(name, nodes, edges, graph.is_directed(), has_text_ids)
 
 
-def read_network(path: str, format: str, encoding: str) -> Network:
+def read_network(path: str, format: Format, encoding: str) -> Network:
     nx = library("networkx", format)
     with reading(path, format):
-        if format == "NetworkX edge list":
+        if format == Format.networkx_edge_list:
             return _edge_list(nx, _lines(path, encoding), repr(path))
-        if format == "Pajek":
+        if format == Format.pajek:
             graph = _pajek(nx, _lines(path, encoding), repr(path))
-        elif format == "GML":
+        elif format == Format.gml:
             graph = nx.parse_gml(_lines(path, encoding), label=None)
             labels = nx.get_node_attributes(graph, "label")
             if len(set(labels.values())) == len(graph):  # Then they are the ids, as in NetworkX.
@@ -90,7 +90,7 @@ def read_network(path: str, format: str, encoding: str) -> Network:
                     del values["label"]
                 graph = nx.relabel_nodes(graph, labels)
         else:
-            graph = nx.read_graphml(path) if format == "GraphML" else nx.read_gexf(path)
+            graph = nx.read_graphml(path) if format == Format.graphml else nx.read_gexf(path)
         return network_of(graph, repr(path), has_text_ids=True)
 
 

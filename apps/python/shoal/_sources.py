@@ -14,8 +14,9 @@ from shoal._arrays import as_rows, is_sparse
 from shoal._columns import column_of, series_reader
 from shoal._errors import Error
 
-Source = str | tuple[str, str, Callable[[], list[_core.Column]]]
-"""A path; or a name, a type, and a function that gives each batch in turn and then no columns."""
+Source = str | tuple[str, str] | tuple[str, str, Callable[[], list[_core.Column]]]
+"""A path; the path of a sheet's text, and the sheet's name; or a name, a type, and a function that
+gives each batch in turn and then no columns."""
 Batches = Iterator[list[_core.Column]]
 
 BATCH_ROWS = 65536

@@ -8,26 +8,25 @@ from __future__ import annotations
 
 import datetime
 import os
-import re
 import tempfile
 from typing import Any
 
 from shoal import _core
 from shoal._errors import Error
-from shoal._foreign import SPREADSHEET, library, reading, split_member
+from shoal._foreign import Format, library, reading, split_member
+from shoal._sources import Source
 
 Rows = list[list[Any]]
 
 
 class Sheets:
-    """The sheets of one load. As a context, it names them in errors and then removes their text."""
+    """The sheets of one load."""
 
     def __init__(self, options: _core.LoadOptions, warnings: list[str]) -> None:
         self._options, self._warnings = options, warnings
         self._folder: tempfile.TemporaryDirectory[str] | None = None
-        self._names: dict[str, str] = {}
 
-    def as_table(self, path: str) -> str:
+    def as_table(self, path: str) -> Source:
         """The flags for text hold for every file of the load, so this one has to follow them."""
         given = self._options.separator
         separator = {"": "\t", "tab": "\t", "\\t": "\t", "space": " "}.get(given, given)
@@ -38,7 +37,7 @@ class Sheets:
             )
         return self._save(*_read_sheet(path), separator, self._options.decimal or ".")
 
-    def as_matrix(self, path: str) -> str:
+    def as_matrix(self, path: str) -> Source:
         name, rows = _read_sheet(path)
         numeric = [i for i, row in enumerate(rows) if any(map(_is_number, row))]
         gaps = (
@@ -51,29 +50,14 @@ class Sheets:
             )
         return self._save(name, rows, ",", ".")
 
-    def renamed(self, text: str) -> str:
-        """A message of the load, with each sheet's own name and nothing about its text."""
-        for copy, name in self._names.items():
-            text = re.sub(
-                rf"({re.escape(copy)}: \S+ rows?), separated by (tabs|\S+)(?=,)", r"\1", text
-            )
-            text = re.sub(rf", or write {{.*}} in {re.escape(copy)}\.mtd", "", text)
-            text = text.replace(copy, name)
-        return text
-
-    def __enter__(self) -> Sheets:
-        return self
-
-    def __exit__(self, kind: object, error: object, traceback: object) -> None:
+    def close(self) -> None:
+        """Removes their text."""
         if self._folder is not None:
             self._folder.cleanup()
-            if isinstance(error, Error):
-                raise Error(self.renamed(error.message), error.code) from None
 
-    def _save(self, name: str, rows: Rows, separator: str, point: str) -> str:
+    def _save(self, name: str, rows: Rows, separator: str, point: str) -> Source:
         self._folder = self._folder or tempfile.TemporaryDirectory()
-        copy = os.path.join(self._folder.name, f"{len(self._names)}.csv")
-        self._names[copy] = name
+        copy = os.path.join(self._folder.name, f"{len(os.listdir(self._folder.name))}.csv")
         encoding = self._options.encoding or "utf-8"
         try:
             with open(copy, "w", encoding=encoding, newline="") as file:
@@ -84,14 +68,14 @@ class Sheets:
             raise Error(
                 f"{name} is a spreadsheet, but --encoding is for text. Load it without that."
             ) from None
-        return copy
+        return copy, name
 
 
 def _read_sheet(path: str) -> tuple[str, Rows]:
     """Its name for messages, and its rows from the very first, so that they keep their numbers."""
     file, chosen = split_member(path)
     calamine = library("python_calamine", "A spreadsheet")
-    with reading(file, SPREADSHEET), open(file, "rb") as opened:
+    with reading(file, Format.spreadsheet), open(file, "rb") as opened:
         try:
             # From a path, the library would go by the suffix.
             book = calamine.CalamineWorkbook.from_filelike(opened)
