@@ -53,15 +53,12 @@ std::int64_t parse_time(const std::string& text, int digits) {
   const auto date = DateParser().parse(text);
   if (!date)
     fail(Errc::bad_number, "{} is not a whole number, or a date like 2024-01-31.", quote(text));
-  const std::int64_t per_second = powers_of_ten.at(digits);
-  const std::int64_t step = 1'000'000'000 / per_second;
-  std::int64_t count = 0;
-  if (date->nanoseconds % step != 0 || __builtin_mul_overflow(date->seconds, per_second, &count) ||
-      __builtin_add_overflow(count, date->nanoseconds / step, &count)) {
+  const auto count = count_time(date->exact(), digits, Rounding::down);
+  if (!count || count->digits_lost > 0) {
     fail(Errc::bad_number, "The graph counts whole {} in 64 bits, which cannot hold {}.",
          time_unit_name(digits), quote(text));
   }
-  return count;
+  return count->value;
 }
 
 bool is_number(const std::string& text) { return parse_integer<std::int64_t>(text).has_value(); }

@@ -6,6 +6,31 @@
 #include <algorithm>
 
 namespace shoal {
+namespace {
+
+template <class Integer>
+std::optional<TimeCount> scale(Integer digits, int exponent, Rounding rounding) {
+  for (; exponent < 0 && digits % 10 == 0; ++exponent) digits /= 10;
+  const int digits_lost = std::max(0, -exponent);
+  const int away = rounding == Rounding::up ? 1 : -1;
+  const bool rounds_away = digits_lost > 0 && (digits > 0) == (away > 0);
+  for (; exponent < 0 && digits != 0; ++exponent) digits /= 10;
+  std::int64_t value = 0;
+  bool overflows = __builtin_add_overflow(digits, rounds_away ? away : 0, &value);
+  for (; exponent > 0 && !overflows; --exponent)
+    overflows = __builtin_mul_overflow(value, 10, &value);
+  return overflows ? std::nullopt : std::optional(TimeCount{value, digits_lost});
+}
+
+}  // namespace
+
+std::optional<TimeCount> count_time(Decimal seconds, int digits, Rounding rounding) {
+  const int exponent = seconds.digits == 0 ? 0 : seconds.exponent + digits;
+  // Nearly all fit in 64 bits, where division is several times as fast.
+  const auto narrow = static_cast<std::int64_t>(seconds.digits);
+  return narrow == seconds.digits ? scale(narrow, exponent, rounding)
+                                  : scale(seconds.digits, exponent, rounding);
+}
 
 DateParser::DateParser(std::optional<DateOrder> order) {
   std::vector<std::string> days{"%E4Y-%m-%d", "%E4Y/%m/%d",  "%E4Y.%m.%d", "%d %b %E4Y",

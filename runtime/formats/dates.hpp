@@ -15,13 +15,31 @@ namespace shoal {
 enum class DateOrder : std::uint8_t { dmy, mdy, ymd };
 inline constexpr std::array<std::string_view, 3> date_order_names{"dmy", "mdy", "ymd"};
 
-/// Converts between units of time, from seconds to nanoseconds.
-inline constexpr std::array<std::int64_t, 10> powers_of_ten{
-    1, 10, 100, 1'000, 10'000, 100'000, 1'000'000, 10'000'000, 100'000'000, 1'000'000'000};
+__extension__ using Int128 = __int128;
+
+/// digits x 10^exponent, exactly.
+struct Decimal {
+  Int128 digits = 0;
+  int exponent = 0;
+};
+
+enum class Rounding : std::uint8_t { down, up };
+
+struct TimeCount {
+  std::int64_t value;
+  int digits_lost;  ///< To rounding.
+};
+
+/// `seconds` as a count of 10^-digits of them. Nothing if int64 cannot hold that.
+[[nodiscard]] std::optional<TimeCount> count_time(Decimal seconds, int digits, Rounding rounding);
 
 struct Instant {
   std::int64_t seconds = 0;  ///< Since 1970 in UTC, rounded down.
   std::int64_t nanoseconds = 0;
+
+  [[nodiscard]] Decimal exact() const {
+    return {Int128{seconds} * 1'000'000'000 + nanoseconds, -9};
+  }
 };
 
 /// Reads dates, with or without a time of day and an offset. With no offset they are in UTC,

@@ -12,14 +12,6 @@ namespace {
 constexpr std::array time_words{"time", "date", "created", "updated", "epoch"};
 constexpr std::array all_orders{DateOrder::dmy, DateOrder::mdy, DateOrder::ymd};
 
-__extension__ using Wide = __int128;
-
-/// digits x 10^exponent, exactly.
-struct Decimal {
-  Wide digits = 0;
-  int exponent = 0;
-};
-
 std::optional<Decimal> parse_decimal(std::string_view text, char point) {
   constexpr std::size_t digits_max = 36;
   if (!looks_numeric(text) || !parse_real(text, point == ',')) return std::nullopt;
@@ -182,52 +174,42 @@ void TimeColumn::refuse_collapse() {
        table_.name(), column_ + 1, finer_scale(digits_lost), std::string(scale_digits_, '0'));
 }
 
-std::optional<TimeColumn::Scaled> TimeColumn::parse(std::string_view text) {
-  std::optional<Decimal> number;
-  if (!dates_) {
-    number = parse_decimal(text, table_.decimal_comma() ? ',' : '.');
-  } else if (const auto instant = dates_->parse(text)) {
-    number = {Wide{instant->seconds} * 1'000'000'000 + instant->nanoseconds, -9};
-  }
-  if (!number) return std::nullopt;
-  auto [digits, exponent] = *number;
-  const auto fits = [&digits = digits] { return digits == static_cast<std::int64_t>(digits); };
-  exponent = digits == 0 ? 0 : exponent + scale_digits_;
-  for (; exponent < 0 && digits % 10 == 0; ++exponent) digits /= 10;
-  for (; exponent > 0 && fits(); --exponent) digits *= 10;
-  const int digits_lost = std::max(0, -exponent);
-  const int away = use_ == Use::node_feature ? -1 : 1;
-  const bool rounds_away = digits_lost > 0 && (digits > 0) == (away > 0);
-  for (; exponent < 0 && digits != 0; ++exponent) digits /= 10;
-  digits += rounds_away ? away : 0;
-  if (!fits()) return std::nullopt;
-  return Scaled{static_cast<std::int64_t>(digits), digits_lost};
+std::optional<TimeCount> TimeColumn::count(Decimal number) const {
+  return count_time(number, scale_digits_,
+                    use_ == Use::node_feature ? Rounding::down : Rounding::up);
 }
 
-std::optional<TimeColumn::Scaled> TimeColumn::parse_current() {
-  const ArrayColumn* array = table_.array(column_);
-  // The usual cases need no text: a date that is a whole count of the unit, and a whole number.
-  if (are_dates_ && array != nullptr && array->time_digits >= scale_digits_ &&
-      !is_missing(*array, table_.array_row())) {
-    const std::int64_t step = powers_of_ten.at(array->time_digits.value_or(0) - scale_digits_);
-    const std::int64_t value = array->values.bytes.as<std::int64_t>()[table_.array_row()];
-    if (value % step == 0) return Scaled{value / step, 0};
+std::optional<TimeCount> TimeColumn::parse(std::string_view text) {
+  if (dates_) {
+    const auto instant = dates_->parse(text);
+    return instant ? count(instant->exact()) : std::nullopt;
   }
+  const auto number = parse_decimal(text, table_.decimal_comma() ? ',' : '.');
+  return number ? count(*number) : std::nullopt;
+}
+
+std::optional<TimeCount> TimeColumn::parse_current() {
+  const ArrayColumn* array = table_.array(column_);
+  // The usual cases need no text: a date in an array, and a whole number.
+  if (are_dates_ && array != nullptr && array->time_digits &&
+      !is_missing(*array, table_.array_row()))
+    return count(
+        {array->values.bytes.as<std::int64_t>()[table_.array_row()], -*array->time_digits});
   const std::string_view text = table_.cell(column_);
   if (const auto whole = is_plain() ? parse_integer<std::int64_t>(text) : std::nullopt)
-    return Scaled{*whole, 0};
+    return TimeCount{*whole, 0};
   const auto time = parse(text);
   if (time || use_ == Use::edge_time || is_typed_as_dates(table_, column_)) return time;
   // A small number in a text is likelier to be a spreadsheet's count of days.
   constexpr std::int64_t small = 1'000'000;
-  const auto count = parse_integer<std::int64_t>(text);
-  if (!count || (array == nullptr && *count > 0 && *count < small)) return std::nullopt;
+  const auto given = parse_integer<std::int64_t>(text);
+  if (!given || (array == nullptr && *given > 0 && *given < small)) return std::nullopt;
   try {
-    check_time_count(*count, scale_digits_);
+    check_time_count(*given, scale_digits_);
   } catch (const Error& error) {
     table_.refuse(column_, error.code(), fmt::format("is not a date. {}", error.what()));
   }
-  return Scaled{*count, 0};
+  return TimeCount{*given, 0};
 }
 
 std::int64_t TimeColumn::read() {

@@ -31,15 +31,11 @@ class TimeColumn {
   [[nodiscard]] std::string warning() const;
 
  private:
-  struct Scaled {
-    std::int64_t value;
-    int digits_lost;
-  };
-
   void choose_dates();
   void refuse_collapse();
-  [[nodiscard]] std::optional<Scaled> parse(std::string_view text);
-  [[nodiscard]] std::optional<Scaled> parse_current();
+  [[nodiscard]] std::optional<TimeCount> count(Decimal number) const;
+  [[nodiscard]] std::optional<TimeCount> parse(std::string_view text);
+  [[nodiscard]] std::optional<TimeCount> parse_current();
   [[nodiscard]] std::string finer_scale(int digits_lost) const;
 
   const Table& table_;

@@ -47,9 +47,9 @@ def with_gaps(name: str, values: Any, missing: Array | None) -> _core.Column:
     """`values` has no entry for the rows that `missing` marks."""
     what, digits = f"Column {name!r}", None
     if dates := as_dates(values, what):
-        # Python's dates come as nanoseconds, of which int64 spans only 584 years.
-        is_coarse = dates.counts.dtype == object and not np.any(dates.counts % 1000)
-        digits = 6 if is_coarse else dates.digits
+        digits = dates.digits
+        if dates.nanoseconds.size:
+            digits = 9 if np.any(dates.nanoseconds % 1000) else 6
         values, _ = dates.in_unit(digits, "down", what)
     try:
         rows = as_rows(values, what)

@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from shoal import _core
 from shoal._arrays import Array
 from shoal._errors import Error
 
@@ -18,21 +19,14 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 
 class Dates(NamedTuple):
     counts: Array
-    """int64, or Python's integers where dates of several kinds may span more."""
     digits: int
+    nanoseconds: Array = np.empty(0, np.int64)
+    """Of Python's dates, which count seconds, because nanoseconds span only 584 years."""
 
     def in_unit(self, digits: int, rounding: Literal["up", "down"], what: str) -> tuple[Array, int]:
         """The counts of 10^-digits seconds, and how many of them had to be rounded."""
-        counts, rounded = self.counts, 0
-        factor = 10 ** max(0, digits - self.digits)
-        if digits < self.digits:
-            step = 10 ** (self.digits - digits)
-            has_fraction = counts % step != 0
-            counts = counts // step + (has_fraction if rounding == "up" else 0)
-            rounded = int(np.count_nonzero(has_fraction))
-        if counts.size and max(-int(counts.min()), int(counts.max())) * factor >= 2**63:
-            raise Error(f"{what} has a date too far from 1970 for the graph's unit.", "bad_number")
-        return np.ascontiguousarray(counts * factor, np.int64), rounded
+        counted: tuple[Array, int] = _core.count_dates(*self, digits, rounding == "up", what)
+        return counted
 
     def to_store(
         self, digits: int, rounding: Literal["up", "down"], what: str
@@ -70,7 +64,8 @@ def _from_objects(values: Any, what: str) -> Dates | None:
     first = next((value for value in values if value is not None), None)
     if not isinstance(first, date | np.datetime64):
         return None
-    return Dates(np.array([_nanoseconds(value, what) for value in values], object), 9)
+    parts = np.array([divmod(_nanoseconds(value, what), 10**9) for value in values], np.int64)
+    return Dates(parts[:, 0].copy(), 0, parts[:, 1].copy())
 
 
 def _nanoseconds(value: Any, what: str) -> int:
