@@ -11,7 +11,6 @@
 #include "runtime/cluster/address.hpp"
 #include "runtime/cluster/info.hpp"
 #include "runtime/core/numbers.hpp"
-#include "runtime/exports/saved_graph.hpp"
 #include "runtime/loading/additions.hpp"
 #include "runtime/loading/load.hpp"
 #include "runtime/sampling/sample_plan.hpp"
@@ -266,8 +265,11 @@ std::uint64_t Client::export_files(const std::filesystem::path& target) const {
 }
 
 std::uint64_t Client::restore(const std::filesystem::path& source) const {
+  return restore(open_saved_graph(source));
+}
+
+std::uint64_t Client::restore(const SavedGraph& saved) const {
   require_unwritten(version());
-  const SavedGraph saved = open_saved_graph(source);
   if (saved.version == 0) return 0;
   const auto fill = [&](WriteBuilder& builder) {
     builder.restore(saved.schema, saved.version);

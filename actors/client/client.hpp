@@ -8,6 +8,7 @@
 #include "actors/server/cluster_server.hpp"
 #include "runtime/cluster/info.hpp"
 #include "runtime/core/error.hpp"
+#include "runtime/exports/saved_graph.hpp"
 #include "runtime/loading/load_request.hpp"
 #include "runtime/writes/write_builder.hpp"
 
@@ -112,6 +113,7 @@ class Client {
   /// Gives a graph that was never written the contents, version and edge ids of a backup, of any
   /// other graph directory, or of an export. Returns that version.
   std::uint64_t restore(const std::filesystem::path& source) const;
+  std::uint64_t restore(const SavedGraph& saved) const;
 
   /// For the library's own layers: Session is not a public type.
   explicit Client(std::shared_ptr<const Session> session) : session_(std::move(session)) {}

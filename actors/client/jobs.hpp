@@ -52,9 +52,6 @@ std::optional<MergeSummary> merge_files(const MergeRequest& request, const Obser
 /// By rank, of a cluster.
 [[nodiscard]] std::vector<Vitals> vitals(const Client& graph);
 
-/// How many rows a matrix needs if row i belongs to node i. Refuses ids that cannot number rows.
-[[nodiscard]] std::uint64_t rows_for_ids(std::span<const Key> sorted_keys, IdKind kind);
-
 /// A lease on the resources of the graph's server: on a cluster, the first that the address names.
 class ResourceLease {
  public:

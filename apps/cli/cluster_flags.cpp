@@ -1,42 +1,7 @@
 #include "apps/cli/flags.hpp"
-#include "runtime/cluster/launcher.hpp"
-#include "runtime/core/error.hpp"
 
 namespace shoal::cli {
 namespace {
-
-/// Fills in the flags that were not given: from SHOAL_SERVER_*, and else from the --config file.
-void apply_settings(CLI::App& verb) {
-  const auto set = [](CLI::Option& option, const std::string& value) {
-    if (option.count() == 0) option.add_result(value)->run_callback();
-  };
-  CLI::Option* config = verb.get_option("--config");
-  if (const char* file = std::getenv("SHOAL_SERVER_CONFIG")) set(*config, file);
-  for (const auto& [name, value] : server_settings(config->as<std::string>()))
-    set(*verb.get_option("--" + name), value);
-  for (const std::string name : {"data", "peers"}) {
-    if (verb.count("--" + name) > 0) continue;
-    if (config->count() == 0) throw CLI::RequiredError("--" + name);
-    fail(Errc::invalid_argument,
-         "--{0} is required. Pass it, or set {0} in {1}, above any [section].", name,
-         printable(config->as<std::string>()));
-  }
-}
-
-/// Lets one command line serve for every rank.
-void apply_rank(const CLI::App& verb, ClusterServerOptions& options) {
-  if (verb.count("--rank") == 0) {
-    const auto rank = launcher_rank(options.peers);
-    if (!rank) {
-      fail(Errc::invalid_argument,
-           "--rank is required. Pass it, or start the servers with srun or torchrun.");
-    }
-    options.rank = *rank;
-  }
-  options.directory = with_rank(options.directory, options.rank);
-  options.listen = with_rank(options.listen, options.rank);
-  options.metrics = with_rank(options.metrics, options.rank);
-}
 
 void add_server_flags(CLI::App& verb, ClusterServerOptions& options) {
   add_count(verb, "--replicas", options.replicas, "How many servers hold each partition (1)");
@@ -74,9 +39,10 @@ void add_serve(CLI::App& app) {
       "Slurm's.\n"
       "{rank} in --data, --listen or --metrics stands for the rank.");
   verb->callback([options, verb] {
-    apply_settings(*verb);
-    apply_rank(*verb, *options);
-    serve(*options);
+    std::map<std::string, std::string> flags;
+    for (const CLI::Option* flag : verb->parse_order())
+      flags[flag->get_single_name()] = flag->results().back();
+    serve(server_options(std::move(flags)));
   });
 }
 

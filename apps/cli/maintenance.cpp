@@ -2,7 +2,6 @@
 
 #include "apps/cli/commands.hpp"
 #include "apps/cli/connection.hpp"
-#include "runtime/exports/saved_graph.hpp"
 
 namespace shoal::cli {
 
@@ -25,9 +24,10 @@ void backup(const CopyArguments& arguments) {
 }
 
 void restore(const CopyArguments& arguments) {
-  std::ignore = open_saved_graph(arguments.target);  // Before a mistake can create a directory.
+  // First, so that a mistake creates no directory.
+  const SavedGraph saved = open_saved_graph(arguments.target);
   Connection graph(arguments, Access::create);
-  const std::uint64_t version = graph.done(graph.client.restore(arguments.target));
+  const std::uint64_t version = graph.done(graph.client.restore(saved));
   fmt::print("Restored version {} to {}.\n", version, printable(arguments.graph));
 }
 

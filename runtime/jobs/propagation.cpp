@@ -24,6 +24,20 @@ constexpr double device_work_min = 1e10;
 
 }  // namespace
 
+std::uint64_t rows_for_ids(std::span<const Key> sorted_keys, IdKind kind) {
+  constexpr std::uint64_t rows_per_node_max = 16;
+  constexpr std::uint64_t spare_rows = 65'536;
+  if (sorted_keys.empty()) return 0;
+  if (kind == IdKind::string ||
+      sorted_keys.back() >= rows_per_node_max * sorted_keys.size() + spare_rows) {
+    fail(Errc::invalid_argument,
+         "Row i of a matrix belongs to node i, but these ids are {}. Store the result as a feature "
+         "(--into), or name a file for the rows' ids (--row-ids).",
+         kind == IdKind::string ? "strings" : "negative or far apart");
+  }
+  return sorted_keys.back() + 1;
+}
+
 Propagation::Propagation(const View& view, Link& link, bool is_embedded,
                          const PropagateOptions& options, Control& control, Observer observer)
     : view_(view),

@@ -11,6 +11,9 @@
 
 namespace shoal {
 
+/// How many rows a matrix needs if row i belongs to node i. Refuses ids that cannot number rows.
+[[nodiscard]] std::uint64_t rows_for_ids(std::span<const Key> sorted_keys, IdKind kind);
+
 /// Multiplies a feature by a power of the normalised adjacency matrix, at one version.
 ///
 /// The servers sum over the edges that they hold, and this side keeps the matrix between hops, so

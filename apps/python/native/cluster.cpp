@@ -6,26 +6,14 @@
 #include "apps/python/native/bindings.hpp"
 #include "runtime/cluster/address.hpp"
 #include "runtime/cluster/certificates.hpp"
-#include "runtime/cluster/launcher.hpp"
 
 namespace shoal::python {
 
 void bind_cluster(nb::module_& module, nb::class_<NativeGraph>& graph) {
-  nb::class_<ClusterServerOptions>(module, "ClusterServerOptions")
-      .def(nb::init<std::filesystem::path, std::string, std::uint32_t, std::uint32_t, std::uint32_t,
-                    std::size_t, std::string, std::filesystem::path, bool>(),
-           nb::kw_only(), nb::arg("directory"), nb::arg("peers"), nb::arg("rank"),
-           nb::arg("replicas"), nb::arg("partitions"), nb::arg("threads"), nb::arg("listen"),
-           nb::arg("tls"), nb::arg("insecure"))
-      .def_rw("allow_other_users", &ClusterServerOptions::allow_other_users)
-      .def_rw("connections_max", &ClusterServerOptions::connections_max)
-      .def_rw("config", &ClusterServerOptions::config)
-      .def_rw("job_capacity", &ClusterServerOptions::job_capacity)
-      .def_rw("metrics", &ClusterServerOptions::metrics);
-
   nb::class_<ClusterServer>(module, "ClusterServer")
       .def("__init__",
-           [](ClusterServer* self, const ClusterServerOptions& options) {
+           [](ClusterServer* self, const std::map<std::string, std::filesystem::path>& flags) {
+             const ClusterServerOptions options = server_options({flags.begin(), flags.end()});
              without_gil([&] { new (self) ClusterServer(options); });
            })
       .def("address", &ClusterServer::address)
@@ -36,9 +24,6 @@ void bind_cluster(nb::module_& module, nb::class_<NativeGraph>& graph) {
       .def("close", [](ClusterServer& self) { without_gil([&] { self.close(); }); });
 
   module.def("names_cluster", names_cluster);
-  module.def("server_settings", server_settings);
-  module.def("launcher_rank", launcher_rank);
-  module.def("with_rank", with_rank);
   module.def("make_certificates", make_certificates);
   module.def("stop", [](const std::string& address, double timeout,
                         const std::filesystem::path& tls) {

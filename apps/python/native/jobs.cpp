@@ -9,6 +9,7 @@
 #include "apps/python/native/bindings.hpp"
 #include "runtime/core/numbers.hpp"
 #include "runtime/core/stall.hpp"
+#include "runtime/jobs/propagation.hpp"
 
 namespace shoal::python {
 namespace {

@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 import atexit
-import os
 from collections.abc import Sequence
-from typing import Any
 
 from shoal import _core
 from shoal._arguments import Path, path_text, seconds, whole_number
 from shoal._closing import Closing
 from shoal._errors import Error
 
-_FLAGS = {"true": True, "1": True, "false": False, "0": False}
 _running: set[Server] = set()
 
 
@@ -63,47 +60,21 @@ def serve(
 
     Without `tls`, it admits only this user, unless `allow_other_users` or `insecure` is true.
     """
-    file = path_text(config or os.environ.get("SHOAL_SERVER_CONFIG", ""))
-    settings = _core.server_settings(file)
-
-    def text(name: str, given: Path | None) -> str:
-        return settings.get(name, "") if given is None else path_text(given)
-
-    def count(name: str, given: Any, default: int, low: int = 1) -> int:
-        if given is None and name in settings:
-            given = int(settings[name]) if settings[name].isdecimal() else settings[name]
-        return default if given is None else whole_number(given, name, low, high=2**31)
-
-    def flag(name: str, given: bool | None) -> bool:
-        if given is None and (given := _FLAGS.get(settings.get(name, "0").lower())) is None:
-            raise Error(f"The setting {name} is true or false, not {settings[name]!r}.")
-        return bool(given)
-
-    addresses = [text("peers", peers)] if isinstance(peers, str | None) else peers
-    if not isinstance(addresses, Sequence) or not all(isinstance(a, str) for a in addresses):
+    if isinstance(peers, Sequence) and all(isinstance(peer, str) for peer in peers):
+        peers = peers if isinstance(peers, str) else ",".join(peers)
+    elif peers is not None:
         raise Error(f"peers is a list of HOST:PORT strings, not {peers!r}.")
-    listed, directory = ",".join(addresses), text("data", data)
-    if not listed or not directory:
-        raise Error("A server needs data and peers. Pass them, or set them in the config file.")
-    if rank is None and "rank" not in settings and (rank := _core.launcher_rank(listed)) is None:
-        raise Error("The server needs its rank. Pass it, or start it with srun or torchrun.")
-    rank = count("rank", rank, 0, low=0)
-    options = _core.ClusterServerOptions(
-        directory=_core.with_rank(directory, rank),
-        peers=listed,
-        rank=rank,
-        replicas=count("replicas", replicas, 1),
-        partitions=count("partitions", partitions, 127),
-        threads=count("threads", threads, 0),
-        listen=_core.with_rank(text("listen", listen), rank),
-        tls=text("tls", tls),
-        insecure=flag("insecure", insecure),
-    )
-    options.allow_other_users = flag("allow-other-users", allow_other_users)
-    options.connections_max = count("connections-max", connections_max, options.connections_max)
-    options.metrics = _core.with_rank(text("metrics", metrics), rank)
-    options.config, options.job_capacity = file, text("job-capacity", job_capacity)
-    return Server(_core.ClusterServer(options))
+    texts = {"data": data, "peers": peers, "listen": listen, "tls": tls, "metrics": metrics}
+    texts |= {"config": config or None, "job_capacity": job_capacity}
+    counts = {"rank": rank, "replicas": replicas, "partitions": partitions, "threads": threads}
+    counts |= {"connections_max": connections_max}
+    switches = {"insecure": insecure, "allow_other_users": allow_other_users}
+    flags = {name: path_text(text) for name, text in texts.items() if text is not None}
+    flags |= {name: str(bool(on)) for name, on in switches.items() if on is not None}
+    for name, count in counts.items():
+        if count is not None:
+            flags[name] = str(whole_number(count, name, 0 if name == "rank" else 1, 2**31))
+    return Server(_core.ClusterServer({n.replace("_", "-"): text for n, text in flags.items()}))
 
 
 def stop(address: str, *, timeout: float = 30.0, tls: Path | None = None) -> int:

@@ -1,6 +1,7 @@
-#include "runtime/cluster/launcher.hpp"
+#include "runtime/cluster/server_options.hpp"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/numbers.h>
 #include <absl/strings/str_replace.h>
 #include <algorithm>
 #include <array>
@@ -37,8 +38,7 @@ std::optional<std::uint32_t> number_in(const char* variable) {
   fail(Errc::invalid_argument, "{} must be a whole number from 0, not {}.", variable, quote(text));
 }
 
-}  // namespace
-
+/// What stands in for the flags that are left out.
 std::map<std::string, std::string> server_settings(const std::filesystem::path& config) {
   const Settings file = Settings::read(config);
   Settings::Section settings = file.section("");
@@ -57,7 +57,7 @@ std::map<std::string, std::string> server_settings(const std::filesystem::path& 
   return settings;
 }
 
-std::optional<std::uint32_t> launcher_rank(std::string_view peers) {
+std::uint32_t launcher_rank(std::string_view peers) {
   for (const Launcher& launcher : launchers) {
     const auto rank = number_in(launcher.rank_variable);
     if (!rank) continue;
@@ -68,13 +68,62 @@ std::optional<std::uint32_t> launcher_rank(std::string_view peers) {
            "each server its rank.",
            launcher.name, launcher.size_variable, *size, servers);
     }
-    return rank;
+    return *rank;
   }
-  return std::nullopt;
+  fail(Errc::invalid_argument,
+       "--rank is required. Pass it, or start the servers with srun or torchrun.");
 }
 
-std::string with_rank(const std::string& text, std::uint32_t rank) {
-  return absl::StrReplaceAll(text, {{"{rank}", std::to_string(rank)}});
+template <class Value>
+void parse_setting(const std::string& name, const std::string& text, Value& value) {
+  if constexpr (std::is_same_v<Value, bool>) {
+    const std::string word = lowercase(text);
+    if (!absl::SimpleAtob(word == "on" ? "1" : word == "off" ? "0" : word, &value))
+      fail(Errc::invalid_argument, "The setting {} is true or false, not {}.", name, quote(text));
+  } else if constexpr (std::is_integral_v<Value>) {
+    const auto number = parse_integer<Value>(text);
+    if (!number)
+      fail(Errc::invalid_argument, "--{} takes a whole number from 0, not {}.", name, quote(text));
+    value = *number;
+  } else {
+    value = text;
+  }
+}
+
+}  // namespace
+
+ClusterServerOptions server_options(std::map<std::string, std::string> flags) {
+  if (const char* file = std::getenv("SHOAL_SERVER_CONFIG")) flags.emplace("config", file);
+  flags.merge(server_settings(flags["config"]));
+  for (const char* name : {"data", "peers"}) {
+    if (!flags[name].empty()) continue;
+    fail(Errc::invalid_argument,
+         "--{} is required, as a server needs data and peers. Pass it, or set it in the --config "
+         "file, above any [section].",
+         name);
+  }
+  ClusterServerOptions options;
+  const auto take = [&](const std::string& name, auto& value) {
+    if (flags.contains(name)) parse_setting(name, flags[name], value);
+  };
+  take("peers", options.peers);
+  if (!flags.contains("rank")) options.rank = launcher_rank(options.peers);
+  take("rank", options.rank);
+  for (const char* name : {"data", "listen", "metrics"})
+    absl::StrReplaceAll({{"{rank}", std::to_string(options.rank)}}, &flags[name]);
+  take("data", options.directory);
+  take("replicas", options.replicas);
+  take("partitions", options.partitions);
+  take("threads", options.threads);
+  take("listen", options.listen);
+  take("tls", options.tls);
+  take("insecure", options.insecure);
+  take("allow-other-users", options.allow_other_users);
+  take("connections-max", options.connections_max);
+  take("config", options.config);
+  take("job-capacity", options.job_capacity);
+  take("metrics", options.metrics);
+  return options;
 }
 
 }  // namespace shoal
