@@ -34,6 +34,14 @@ struct NativeGraph {
   Client client;
 };
 
+/// A client's method to bind as its graph's, which runs without the GIL.
+template <class Result, class... Arguments>
+auto of_client(Result (Client::*method)(Arguments...) const) {
+  return [call = releasing_gil(method)](const NativeGraph& graph, Arguments... arguments) {
+    return call(graph.client, arguments...);
+  };
+}
+
 /// With an attribute for each member.
 template <class Options>
 nb::class_<Options> bind_members(nb::module_& module, const char* name) {

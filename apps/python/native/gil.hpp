@@ -33,4 +33,12 @@ auto without_gil(const auto& work) {
   }
 }
 
+/// A method to bind, which runs without the GIL.
+template <class Result, class Owner, class... Arguments>
+auto releasing_gil(Result (Owner::*method)(Arguments...) const) {
+  return [method](const Owner& self, Arguments... arguments) {
+    return without_gil([&] { return (self.*method)(arguments...); });
+  };
+}
+
 }  // namespace shoal::python

@@ -84,8 +84,8 @@ void bind_job(nb::module_& module) {
              }),
                              target);
            })
-      .def("cancel", [](const NamedJob& job) { without_gil([&] { job.cancel(); }); })
-      .def("close", [](const NamedJob& job) { without_gil([&] { job.close(); }); });
+      .def("cancel", releasing_gil(&NamedJob::cancel))
+      .def("close", releasing_gil(&NamedJob::close));
 }
 
 void bind_worker(nb::module_& module) {
@@ -125,15 +125,13 @@ void bind_worker(nb::module_& module) {
              without_gil(
                  [&] { worker.write_cells(to_span(rows), to_span(columns), chars_of(values)); });
            })
-      .def("finish",
-           [](const JobWorker& worker) { return without_gil([&] { return worker.finish(); }); })
-      .def("give_up", [](const JobWorker& worker,
-                         const std::string& cause) { without_gil([&] { worker.give_up(cause); }); })
+      .def("finish", releasing_gil(&JobWorker::finish))
+      .def("give_up", releasing_gil(&JobWorker::give_up))
       .def("rows",
            [](const JobWorker& worker, const Numbers& rows) {
              return to_python(without_gil([&] { return worker.rows(to_span(rows)); }));
            })
-      .def("close", [](const JobWorker& worker) { without_gil([&] { worker.close(); }); });
+      .def("close", releasing_gil(&JobWorker::close));
 }
 
 }  // namespace
@@ -152,7 +150,7 @@ void bind_jobs(nb::module_& module, nb::class_<NativeGraph>& graph) {
            })
       .def("devices", &ResourceLease::devices)
       .def("is_held", &ResourceLease::is_held)
-      .def("release", [](const ResourceLease& lease) { without_gil([&] { lease.release(); }); });
+      .def("release", releasing_gil(&ResourceLease::release));
   nb::class_<StallTimer>(module, "StallTimer")
       .def("__init__",
            [](StallTimer* self, double limit) { new (self) StallTimer(Seconds(limit)); })

@@ -42,21 +42,15 @@ NB_MODULE(_core, module) {
                    NativeGraph::open({target, read_only, threads, tls, forward, config}, timeout));
              });
            })
-      .def("close", [](NativeGraph& self) { without_gil([&] { self.client.close(); }); })
-      .def("compact",
-           [](const NativeGraph& self) {
-             return without_gil([&] { return self.client.compact(); });
-           })
+      .def("close", of_client(&Client::close))
+      .def("compact", of_client(&Client::compact))
       .def("release", [](const NativeGraph& self) { self.client.release(); })
       .def("snapshot",
            [](const NativeGraph& self) {
              Client pinned = without_gil([&] { return self.client.snapshot(); });
              return NativeGraph{self.progress, std::move(pinned)};
            })
-      .def("set_sample_cache",
-           [](const NativeGraph& self, std::uint64_t entries, std::uint64_t reads) {
-             self.client.set_sample_cache(entries, reads);
-           })
+      .def("set_sample_cache", of_client(&Client::set_sample_cache))
       .def("check",
            [](const NativeGraph& self) {
              return self.with_progress([&] { return self.client.check(); });
@@ -77,13 +71,8 @@ NB_MODULE(_core, module) {
                              head.version == known ? std::nullopt : std::optional(*head.schema));
           },
           nb::arg().none())
-      .def("info",
-           [](const NativeGraph& self, bool with_degrees) {
-             return without_gil([&] { return self.client.info_json(with_degrees); });
-           })
-      .def("refresh", [](const NativeGraph& self) {
-        return without_gil([&] { return self.client.refresh(); });
-      });
+      .def("info", of_client(&Client::info_json))
+      .def("refresh", of_client(&Client::refresh));
   bind_schema(module);
   bind_values(module);
   bind_metrics(module);

@@ -68,8 +68,7 @@ void bind_loader(nb::module_& module) {
                 [&] { return loader.resume({number, seed, step, listed}, version); });
           },
           nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none())
-      .def("report",
-           [](const Loader& loader) { return without_gil([&] { return loader.report(); }); });
+      .def("report", releasing_gil(&Loader::report));
 }
 
 void copy_inputs(const Inputs& inputs, auto& to) {
@@ -123,11 +122,7 @@ void bind_samples(nb::module_& module, nb::class_<NativeGraph>& graph) {
   bind_recipe(module);
   bind_loader(module);
   nb::class_<RowTaker>(module, "RowTaker").def(nb::init<>()).def("take", take);
-  graph.def("sample", sample)
-      .def("loader", loader)
-      .def("adopt", [](const NativeGraph& self, const Loader& other) {
-        return without_gil([&] { return self.client.adopt(other); });
-      });
+  graph.def("sample", sample).def("loader", loader).def("adopt", of_client(&Client::adopt));
 }
 
 }  // namespace shoal::python
