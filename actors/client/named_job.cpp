@@ -1,13 +1,9 @@
 #include <algorithm>
-#include <cstdint>
 #include <memory>
 #include <mutex>
-#include <optional>
 #include <span>
 #include <string>
-#include <string_view>
 #include <utility>
-#include <vector>
 
 #include "actors/client/delivery.hpp"
 #include "actors/client/jobs.hpp"

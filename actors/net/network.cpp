@@ -1,7 +1,6 @@
 #include "actors/net/network.hpp"
 
 #include <capnp/rpc-twoparty.h>
-#include <algorithm>
 #include <atomic>
 #include <functional>
 #include <map>

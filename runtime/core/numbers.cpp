@@ -62,6 +62,12 @@ std::string_view take_word(std::string_view& text) {
   return word;
 }
 
+std::uint64_t count_words(std::string_view text) {
+  std::uint64_t words = 0;
+  while (!take_word(text).empty()) ++words;
+  return words;
+}
+
 std::uint64_t parse_byte_size(std::string_view text) {
   const std::string lower = lowercase(text);
   std::string_view rest = lower;

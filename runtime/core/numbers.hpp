@@ -48,6 +48,7 @@ template <class Integer>
 
 /// Removes the first word, and the spaces before it, from `text`. Empty at the end.
 std::string_view take_word(std::string_view& text);
+[[nodiscard]] std::uint64_t count_words(std::string_view text);
 
 /// From a size such as "256Mi", "2G" or "1000". Throws Errc::invalid_argument.
 [[nodiscard]] std::uint64_t parse_byte_size(std::string_view text);

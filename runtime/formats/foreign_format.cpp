@@ -4,7 +4,6 @@
 #include <fstream>
 #include <string>
 
-#include "runtime/core/error.hpp"
 #include "runtime/core/text.hpp"
 #include "runtime/formats/input.hpp"
 

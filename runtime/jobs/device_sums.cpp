@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "runtime/core/mix.hpp"
-#include "runtime/core/wire.hpp"
 
 namespace shoal {
 namespace {

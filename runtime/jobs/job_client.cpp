@@ -5,7 +5,6 @@
 #include <thread>
 #include <utility>
 
-#include "runtime/core/wire.hpp"
 #include "runtime/jobs/job_codec.hpp"
 #include "runtime/matrix/kept_matrix.hpp"
 

@@ -3,10 +3,10 @@
 #include <absl/container/flat_hash_set.h>
 
 #include <map>
-#include <set>
 
 #include "runtime/loading/table_features.hpp"
 #include "runtime/tables/id_column.hpp"
+#include "runtime/tables/edge_roles.hpp"
 
 namespace shoal {
 
@@ -25,9 +25,7 @@ std::size_t claim_id(Table& table, Destination& to) {
   id = table.claim_first(layout.width);
   if (!id) fail(Errc::bad_format, "{} has no column of ids.", table.name());
 
-  std::set<std::string_view> distinct;
-  for (const SampleRow& row : layout.sample) distinct.insert(row.cells[*id]);
-  if (layout.width > 1 && distinct.size() < layout.sample.size()) {
+  if (layout.width > 1 && distinct_in_sample(table, *id) < layout.sample.size()) {
     to.warn(fmt::format(
         "{}: column {} was taken for the ids, but its values repeat, and the last row of each "
         "wins. If another column holds the ids, pass --id.",

@@ -1,7 +1,6 @@
 #include "runtime/loading/ogb.hpp"
 
 #include <map>
-#include <numeric>
 #include <set>
 
 #include "runtime/core/error.hpp"

@@ -23,9 +23,7 @@ struct FeatureTexts {
 
   /// For a feature that was not declared: numbers if every row has equally many, or else a string.
   [[nodiscard]] ValueType infer_type() const {
-    std::string_view first = texts[0];
-    std::uint64_t words = 0;
-    while (!take_word(first).empty()) ++words;
+    const std::uint64_t words = count_words(texts[0]);
     std::string bytes;
     for (const DType dtype : {DType::int64, DType::float64}) {
       ValueType type{dtype, std::vector<std::uint64_t>(words > 1 ? 1 : 0, words)};

@@ -8,11 +8,10 @@
 
 #include "runtime/core/error.hpp"
 #include "runtime/core/numbers.hpp"
+#include "runtime/formats/dates.hpp"
 
 namespace shoal {
 namespace {
-
-__extension__ using Wide = __int128;
 
 constexpr ArrowArray no_array{};
 
@@ -65,11 +64,11 @@ std::string_view viewed_text(const ArrowArray& array, std::int64_t slot) {
 }
 
 /// None if it has 256 bits and needs over half of them.
-std::optional<Wide> unscaled_decimal(const ArrowArray& array, int bits, std::int64_t slot) {
+std::optional<Int128> unscaled_decimal(const ArrowArray& array, int bits, std::int64_t slot) {
   if (bits == 32) return arrow_element<std::int32_t>(array, 1, slot);
   if (bits == 64) return arrow_element<std::int64_t>(array, 1, slot);
-  if (bits == 128) return arrow_element<Wide>(array, 1, slot);
-  const auto [low, high] = arrow_element<std::array<Wide, 2>>(array, 1, slot);
+  if (bits == 128) return arrow_element<Int128>(array, 1, slot);
+  const auto [low, high] = arrow_element<std::array<Int128, 2>>(array, 1, slot);
   return high == (low < 0 ? -1 : 0) ? std::optional(low) : std::nullopt;
 }
 
@@ -247,7 +246,7 @@ class ColumnReader {
     };
     if (scale <= 0) {
       return convert<std::int64_t>(DType::int64, [&](std::size_t i) {
-        Wide value = unscaled(i, DType::int64);
+        Int128 value = unscaled(i, DType::int64);
         for (int n = scale; n < 0 && value == static_cast<std::int64_t>(value); ++n) value *= 10;
         if (value != static_cast<std::int64_t>(value)) refuse_long(i, DType::int64);
         return static_cast<std::int64_t>(value);
@@ -255,12 +254,12 @@ class ColumnReader {
     }
     // Through text, the value is rounded once, and so is the one that a CSV of it gives.
     convert<double>(DType::float64, [&](std::size_t i) {
-      Wide digits = unscaled(i, DType::float64);
+      Int128 digits = unscaled(i, DType::float64);
       const double value = parse_real(fmt::format("{}e-{}", digits, scale)).value_or(0);
       if (std::abs(value) < 0x1p53) return value;
       int left = scale;
       for (; left > 0 && digits % 10 == 0; --left) digits /= 10;
-      if (left == 0 && static_cast<Wide>(value) != digits) refuse_long(i, DType::float64);
+      if (left == 0 && static_cast<Int128>(value) != digits) refuse_long(i, DType::float64);
       return value;
     });
   }

@@ -27,12 +27,6 @@ bool looks_grouped(std::string_view cell) {
   return at == cell.size() || looks_numeric(cell.substr(at));
 }
 
-std::uint64_t count_words(std::string_view text) {
-  std::uint64_t words = 0;
-  while (!take_word(text).empty()) ++words;
-  return words;
-}
-
 }  // namespace
 
 FeatureList declared_features(const LoadOptions& options) {
