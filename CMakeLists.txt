@@ -27,6 +27,8 @@ if(CMAKE_UNITY_BUILD)
   # Each folder is one unit, in which a file sees the private names of those before it.
   set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
   add_compile_options(-Wno-shadow $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+  # With so much to inline, g++ 12 sees these in std::vector and std::string.
+  add_compile_options(-Wno-array-bounds $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 endif()
 
 include(cmake/libraries.cmake)
