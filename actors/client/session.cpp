@@ -44,11 +44,11 @@ ViewPtr Session::view_at(std::uint64_t version) const {
 
 void Session::wait(const std::function<bool(std::chrono::milliseconds)>& is_ready,
                    Control& control) const {
+  constexpr auto slice = round<std::chrono::milliseconds>(wait_slice);
   try {
-    for (StallTimer stall(options.timeout);
-         !is_ready(round<std::chrono::milliseconds>(wait_slice));) {
+    for (StallTimer stall(options.timeout); !is_ready(slice);) {
       options.observer.poll();
-      if (!stall.has_expired(control.progress())) continue;
+      if (!stall.has_expired_after(slice, control.progress())) continue;
       if (!control.cancel()) {
         fail(Errc::outcome_unknown,
              "The write stalled for {} s while committing, so it may or may not take effect. Check "

@@ -19,13 +19,19 @@ class StallTimer {
 
   /// Any change in `progress` starts the time again, as reset() does.
   [[nodiscard]] bool has_expired(std::uint64_t progress = 0) {
+    const auto now = SteadyClock::now();
+    const Seconds gap_max = std::clamp(limit_ / 4, wait_slice, 10 * wait_slice);
+    return has_expired_after(std::min<Seconds>(now - std::exchange(last_look_, now), gap_max),
+                             progress);
+  }
+
+  /// For a caller that knows how long it has waited since it last asked.
+  [[nodiscard]] bool has_expired_after(Seconds waited, std::uint64_t progress) {
     if (std::exchange(progress_, progress) != progress) {
       reset();
       return false;
     }
-    const auto now = SteadyClock::now();
-    const Seconds gap_max = std::clamp(limit_ / 4, wait_slice, 10 * wait_slice);
-    stalled_ += std::min<Seconds>(now - std::exchange(last_look_, now), gap_max);
+    stalled_ += round<SteadyClock::duration>(waited);
     return stalled_ >= limit_;
   }
 
@@ -36,7 +42,7 @@ class StallTimer {
 
  private:
   Seconds limit_;
-  Seconds stalled_{0};
+  SteadyClock::duration stalled_{0};
   SteadyClock::time_point last_look_ = SteadyClock::now();
   std::uint64_t progress_ = 0;
 };
