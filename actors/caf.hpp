@@ -91,7 +91,7 @@ template <class Reply, class Decode = std::identity>
   auto carry = [=](caf::event_based_actor* courier, const Promise& promise) mutable {
     request<Reply>(
         courier, actor, std::move(message),
-        [promise, decode](Reply reply) { promise->set_value(decode(std::move(reply))); },
+        [promise, decode](Reply&& reply) { promise->set_value(decode(std::move(reply))); },
         [promise](const Error& error) { promise->set_exception(std::make_exception_ptr(error)); });
   };
   auto promise = std::make_shared<std::promise<Result>>();

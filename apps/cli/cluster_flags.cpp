@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include "apps/cli/flags.hpp"
 
 namespace shoal::cli {
