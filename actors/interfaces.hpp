@@ -36,12 +36,14 @@ using Read = Envelope<Schema, ReadContext>;
 class ServerContext;
 
 struct CallContext {
-  Columns columns;
-  Respond respond;
-  std::shared_ptr<ServerContext> server;
+  Columns columns = {};
+  Respond respond = {};
+  std::shared_ptr<ServerContext> server = {};
   std::shared_ptr<void> claim = {};
-  // From an embedded graph's client: the rows of a write, and its handle to cancel.
+  // From an embedded graph's client: the rows of a write or the version to tag, and its handle to
+  // cancel.
   std::shared_ptr<const Write> write = {};
+  SnapshotPtr tagged = {};
   std::shared_ptr<Control> control = {};
 
   void reply_with(const auto& work) const { respond(reply_from(work)); }
@@ -85,7 +87,8 @@ using PollEnded = Envelope<wire::Reply, std::pair<std::uint32_t, Outcome>>;
 using Tick = Envelope<wire::Tick, std::shared_ptr<void>>;  // Held until it has been handled.
 
 /// Owns a server's store and log, and keeps them in step with its peers'. On rank 0, and so in an
-/// embedded graph, it is also the sequencer. Its Calls are writes, polls, prepares and compactions.
+/// embedded graph, it is also the sequencer. Its Calls are those that need the store: writes,
+/// polls, prepares, compactions and tags.
 using ReplicaActor =
     caf::typed_actor<Answers<Envelope<wire::OpenRequest>, Answer<>>, Accepts<Tick>, Accepts<Call>,
                      Accepts<PollEnded>, Accepts<Envelope<wire::WorkEnded>>,

@@ -15,6 +15,7 @@ struct ReplicaState {
   std::shared_ptr<ServerContext> server = setup.server;
   std::optional<ReplicaDriver> driver = {};
   std::optional<Sequencer> sequencer = {};
+  std::function<void()> look_again = {};
 
   void open(ReplicaActor::pointer self) {
     setup.on_work_ended = teller<wire::WorkEnded>(ReplicaActor(self));
@@ -23,9 +24,9 @@ struct ReplicaState {
         tell(alive, PollEnded{outcome.reply.message, {peer, outcome}});
       }
     };
-    const auto on_work_ended = setup.on_work_ended;
+    look_again = setup.on_work_ended;
     ReplicaDriver& opened = driver.emplace(std::exchange(setup, {}));
-    sequencer.emplace(opened, *server, on_work_ended);
+    sequencer.emplace(opened, *server, look_again);
     if (server->is_embedded) opened.start_alone();
   }
 
@@ -47,10 +48,14 @@ struct ReplicaState {
     const bool is_write = request.message.read([](auto in) { return in.isWrite(); });
     if (!context.control)
       context.control = std::make_shared<Control>(is_write ? server->relayed : server->work);
-    on_event([&](ReplicaDriver& own, Sequencer& writes) {
-      if (!is_write) return own.handle(request, context.respond, *context.control);
-      writes.submit({request, std::move(context.write), context.control, context.respond});
-    });
+    if (!is_write) {
+      return on_event([&](ReplicaDriver& own, Sequencer&) {
+        own.handle(request, context.respond, context.control, context.tagged);
+      });
+    }
+    if (!sequencer) return;
+    sequencer->submit({request, std::move(context.write), context.control, context.respond});
+    look_again();  // After the writes that have arrived too, so that they share a sync.
   }
 };
 

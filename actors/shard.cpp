@@ -11,10 +11,12 @@ struct Shard {
 
   [[nodiscard]] std::shared_ptr<const Partition> stage(wire::StageRequest::Reader request,
                                                        const ShardWork& work) const {
-    const std::size_t frozen = request.isFrozenOverlays() ? request.getFrozenOverlays() : 0;
-    Partition next = work.write->apply(*partition, number, frozen, *work.control);
+    Partition next = work.write->apply(
+        *partition, number, request.getVersion(),
+        request.isFrozenVersion() ? request.getFrozenVersion() : ~0UL, *work.control);
     if (!request.isIntoSegment()) return std::make_shared<Partition>(std::move(next));
-    return work.segment->take(next, work.write->schema(), work.write->partitioner(), *work.control);
+    return work.segment->take(std::move(next), work.write->schema(), work.write->partitioner(),
+                              *work.control);
   }
 };
 

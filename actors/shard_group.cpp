@@ -15,17 +15,17 @@ ShardGroup::ShardGroup(ActorHost& host, std::span<const std::uint32_t> held)
     shards_.emplace_back(number, spawn_shard(system_, number));
 }
 
-Snapshot::Partitions ShardGroup::ask_each(const Schema& schema, const Partitioner& partitioner,
-                                          Pace pace, const auto& request_for) const {
+Snapshot::Partitions ShardGroup::ask_each(const Snapshot& current, const Members& shards, Pace pace,
+                                          const StageWrite& request) const {
   const caf::scoped_actor self(system_);
-  Snapshot::Partitions partitions(partitioner.count(), Partition::empty(schema));
+  Snapshot::Partitions partitions = current.partitions();
   std::optional<Error> failure;
   std::deque<std::scoped_lock<CoreBudget>> turns;
   std::size_t asked = 0;
   for (std::size_t answered = 0;; ++answered) {
-    for (; !failure && asked < std::min(answered + pace.window, shards_.size()); ++asked) {
+    for (; !failure && asked < std::min(answered + pace.window, shards.size()); ++asked) {
       if (pace.per_shard != nullptr) turns.emplace_back(*pace.per_shard);
-      self->send(shards_[asked].second, request_for(shards_[asked].first));
+      self->send(shards[asked].second, request);
     }
     if (answered == asked) break;
     self->receive(
@@ -35,44 +35,47 @@ Snapshot::Partitions ShardGroup::ask_each(const Schema& schema, const Partitione
         [&](const caf::error& error) {
           if (!failure) failure = from_caf_error(error);
         });
-    if (!turns.empty()) turns.pop_front();
+    if (turns.empty()) continue;
+    turns.pop_front();
+    request.payload.control->finish_step();
   }
   if (failure) throw Error(*failure);
   return partitions;
 }
 
-Snapshot::Partitions ShardGroup::overlay(std::uint64_t version, const PreparedWrite& write,
-                                         const SnapshotPtr& frozen, Control& control) const {
+Snapshot::Partitions ShardGroup::overlay(const Snapshot& current, std::uint64_t version,
+                                         const PreparedWrite& write, std::uint64_t frozen_version,
+                                         Control& control) const {
+  Members touched;
+  std::ranges::copy_if(shards_, back_inserter(touched),
+                       [&](const auto& shard) { return write.touches(shard.first); });
+  const auto message = Message<wire::StageRequest>::build([&](auto out) {
+    out.setVersion(version);
+    out.setFrozenVersion(frozen_version);
+  });
   // One turn for all shards: a turn each would put each behind a batch.
   const std::scoped_lock core(*cores_);
-  const Pace pace{threads_ > 1 ? partitions_max : 1, nullptr};
-  return ask_each(write.schema(), write.partitioner(), pace, [&](std::uint32_t number) {
-    const auto fill = [&](wire::StageRequest::Builder out) {
-      out.setVersion(version);
-      out.setFrozenOverlays(frozen ? list_size(frozen->partitions()[number]->overlays) : 0);
-    };
-    return StageWrite{Message<wire::StageRequest>::build(fill), {&control, nullptr, &write}};
-  });
+  return ask_each(current, touched, {threads_ > 1 ? partitions_max : 1, nullptr},
+                  {message, {&control, nullptr, &write}});
 }
 
-Snapshot::Partitions ShardGroup::build(std::uint64_t version, const PreparedWrite& write,
-                                       const NewSegment& segment, Control& control) const {
+Snapshot::Partitions ShardGroup::build(const Snapshot& current, std::uint64_t version,
+                                       const PreparedWrite& write, const NewSegment& segment,
+                                       Control& control) const {
   const auto message = Message<wire::StageRequest>::build([&](auto out) {
     out.setVersion(version);
     out.setIntoSegment();
   });
-  return ask_each(write.schema(), write.partitioner(), {threads_, cores_.get()},
-                  [&](std::uint32_t) {
-                    control.finish_step();
-                    return StageWrite{message, {&control, &segment, &write}};
-                  });
+  return ask_each(current, shards_, {threads_, cores_.get()},
+                  {message, {&control, &segment, &write}});
 }
 
-void ShardGroup::publish(const Snapshot& snapshot) const {
+void ShardGroup::publish(const Snapshot* current, const Snapshot& next) const {
   const auto message =
-      Message<wire::PublishRequest>::build([&](auto out) { out.setVersion(snapshot.version()); });
+      Message<wire::PublishRequest>::build([&](auto out) { out.setVersion(next.version()); });
   for (const auto& [number, shard] : shards_) {
-    tell(shard, Publish{message, snapshot.partitions()[number]});
+    if (current == nullptr || current->partitions()[number] != next.partitions()[number])
+      tell(shard, Publish{message, next.partitions()[number]});
   }
 }
 

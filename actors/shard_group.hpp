@@ -16,28 +16,31 @@ class ShardGroup final : public Shards {
   /// Spawns a shard for each of the `held` partitions.
   ShardGroup(ActorHost& host, std::span<const std::uint32_t> held);
 
-  [[nodiscard]] Snapshot::Partitions overlay(std::uint64_t version, const PreparedWrite& write,
-                                             const SnapshotPtr& frozen,
+  [[nodiscard]] Snapshot::Partitions overlay(const Snapshot& current, std::uint64_t version,
+                                             const PreparedWrite& write,
+                                             std::uint64_t frozen_version,
                                              Control& control) const override;
-  [[nodiscard]] Snapshot::Partitions build(std::uint64_t version, const PreparedWrite& write,
-                                           const NewSegment& segment,
+  [[nodiscard]] Snapshot::Partitions build(const Snapshot& current, std::uint64_t version,
+                                           const PreparedWrite& write, const NewSegment& segment,
                                            Control& control) const override;
-  void publish(const Snapshot& snapshot) const override;
+  void publish(const Snapshot* current, const Snapshot& next) const override;
 
  private:
+  using Members = std::vector<std::pair<std::uint32_t, ShardActor>>;
+
   struct Pace {
     std::size_t window;     ///< The most shards at work at once.
     CoreBudget* per_shard;  ///< If set, each of them takes a turn from it.
   };
 
-  /// Sends each shard `request_for(its number)`.
-  [[nodiscard]] Snapshot::Partitions ask_each(const Schema& schema, const Partitioner& partitioner,
-                                              Pace pace, const auto& request_for) const;
+  /// `current` with the answers of the `shards` to `request`.
+  [[nodiscard]] Snapshot::Partitions ask_each(const Snapshot& current, const Members& shards,
+                                              Pace pace, const StageWrite& request) const;
 
   caf::actor_system& system_;
   std::shared_ptr<CoreBudget> cores_;
   std::size_t threads_;
-  std::vector<std::pair<std::uint32_t, ShardActor>> shards_;
+  Members shards_;
 };
 
 }  // namespace shoal

@@ -9,7 +9,7 @@ using Schema = import "manifest.capnp".Schema;
 
 struct LoggedWrite {
   schema @0 :Schema;
-  # The lists below match this schema's types and features.
+  # The types and features that it uses. The lists below match them.
 
   nodes @1 :List(NodeChanges);
   edges @2 :List(EdgeChanges);
@@ -44,6 +44,15 @@ struct NodeChanges {
   created @2 :List(RowRun);
   stringIds @3 :List(RowRun);
   features @4 :List(List(RowRun));
+  droppedFeatures @5 :List(Text);
+
+  expires @6 :Bool;
+  expiredBefore @7 :Int64;
+  timeFeature @8 :Text;
+  # If it expires, nodes whose feature is earlier are removed.
+
+  onlyUpdates @9 :Bool;
+  # It creates no node, and drops the rows of unknown ones.
 }
 
 struct EdgeChanges {
@@ -56,4 +65,9 @@ struct EdgeChanges {
   incoming @3 :List(EdgeRun);
   outgoing @4 :List(EdgeRun);
   features @5 :List(List(RowRun));
+  droppedFeatures @6 :List(Text);
+
+  expires @7 :Bool;
+  expiredBefore @8 :Int64;
+  # If it expires, earlier edges are removed.
 }

@@ -16,6 +16,9 @@ struct Manifest {
 
   token @5 :UInt64;
   # In `manifest.prepared`: the attempt to commit a load that it was built for.
+
+  tag @6 :Text;
+  # In a `.tag` file: its name.
 }
 
 struct Schema {
@@ -68,6 +71,9 @@ struct EdgeType {
   timed @2 :Bool;
   nextEdgeId @3 :UInt64;
   features @4 :List(Feature);
+
+  undirected @5 :Bool;
+  # Writes keep the reverse of each edge.
 }
 
 struct Segment {
@@ -99,7 +105,9 @@ struct FeatureTable {
   offsets @2 :Extent;
 }
 
-struct Adjacency {
+struct Layer {
+  # As runtime/graph/layer.hpp describes it.
+
   index @0 :KeyIndex;
   offsets @1 :Extent;
   neighbors @2 :Extent;
@@ -111,14 +119,45 @@ struct Adjacency {
   maxWeights @8 :Extent;
   weightSums @9 :Extent;
   weightSum @10 :Float64;
+
   hasNegativeWeight @11 :Bool;
+  # Before format 6, in place of `negativeWeights`. The fields below came with it.
+
+  values @12 :Extent;
+  dead @13 :KeyIndex;
+  holeOffsets @14 :Extent;
+  holes @15 :Extent;
+  minTime @16 :Int64 = -0x8000000000000000;
+  maxTime @17 :Int64 = 0x7fffffffffffffff;
+  expiredBefore @18 :Int64 = -0x8000000000000000;
+  count @19 :UInt64;
+  minKey @20 :UInt64;
+  maxKey @21 :UInt64;
+  negativeWeights @22 :UInt64;
+  insertOffsets @23 :Extent;
+  inserts @24 :Extent;
+}
+
+struct Table {
+  kind @0 :UInt8;
+  # 0 nodes, 1 string ids, 2 a feature of nodes, 3 incoming lists, 4 outgoing lists, 5 a feature of
+  # edges.
+
+  type @1 :UInt16;
+  feature @2 :UInt16;
+  # Places in the schema.
+
+  layers @3 :List(Layer);
+  # Oldest first.
 }
 
 struct Partition {
-  # Its lists match those of the schema.
+  tables @2 :List(Table);
+  # Those that are not empty.
 
   nodes @0 :List(NodeTables);
   edges @1 :List(EdgeTables);
+  # Before format 6: one layer of every table, laid out like the schema.
 
   struct NodeTables {
     index @0 :KeyIndex;
@@ -127,8 +166,8 @@ struct Partition {
   }
 
   struct EdgeTables {
-    incoming @0 :Adjacency;
-    outgoing @1 :Adjacency;
+    incoming @0 :Layer;
+    outgoing @1 :Layer;
     features @2 :List(FeatureTable);
   }
 }

@@ -34,6 +34,11 @@ struct Fill {
   }
 }
 
+struct NamedFill $plain("NamedFill") {
+  feature @0 :Text;
+  fill @1 :Fill $plainType("Fill");
+}
+
 struct SampleOptions $plain("SampleOptions") {
   # How to sample around any set of seeds.
 
@@ -127,6 +132,9 @@ struct SampleOptions $plain("SampleOptions") {
     triplet @2;
     # Random destinations for the links' sources.
   }
+
+  fillByFeature @16 :List(NamedFill);
+  # Replaces `fill` for these features.
 }
 
 struct BatchKey $plain("BatchKey") {
@@ -206,6 +214,9 @@ struct FeaturesRequest $plain("FeaturesQuery") {
   keys @2 :List(UInt64);
   names @3 :List(Text);
   fill @4 :Fill $plainType("Fill");
+
+  fillByFeature @5 :List(NamedFill);
+  # Replaces `fill` for these features.
 }
 
 struct StringIdsRequest $plain("StringIdsQuery") {

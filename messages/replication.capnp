@@ -61,10 +61,13 @@ struct Record {
 
   restores @5 :Bool;
   # A prepared version that follows version 0, whatever its own number is.
+
+  placeInGroup @6 :UInt32;
+  # How many records before it rank 0 logged together with it.
 }
 
 struct Identity {
-  # Row 0 of a server's log.
+  # In the head of a server's log.
 
   layout @0 :Layout;
   rank @1 :UInt32;

@@ -55,6 +55,16 @@ struct Request {
     # A whole read.
 
     joinEpoch @22 :JoinEpoch;
+
+    eraseLog @23 :UInt64;
+    # Every server has compacted this version, so leave nothing of it in the log.
+
+    tag @24 :Tag;
+    # Keep this server's share of a version, which is pinned, on its disk.
+
+    untag @25 :Text;
+
+    tags @26 :Void;
   }
 }
 
@@ -82,12 +92,21 @@ struct Reply {
     poll @12 :Replication.PollReply;
     job @13 :Jobs.JobReply;
     vitals @14 :Metrics.Vitals;
+    tags @15 :List(Tag);
   }
+}
+
+struct Tag {
+  name @0 :Text;
+  version @1 :UInt64;
 }
 
 struct StatusRequest {
   knownVersion @0 :UInt64 = 0xffffffffffffffff;
   # The schema is left out if the server is at this version.
+
+  tagged @1 :Bool;
+  # If so, the answer has the schema of that version, which a tag keeps.
 }
 
 struct Status {

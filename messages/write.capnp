@@ -20,11 +20,11 @@ struct StageRequest {
   version @0 :UInt64;
 
   union {
-    frozenOverlays @1 :UInt32;
-    # Add the write as an overlay in memory, and leave so many older ones to a compaction.
+    frozenVersion @1 :UInt64;
+    # Add the write as layers in memory, and leave those up to this version to a compaction.
 
     intoSegment @2 :Void;
-    # Merge all layers, and put the columns that changed or whose segments retire in the new one.
+    # Merge the new layers, and put their columns and those whose segments retire in the new one.
   }
 }
 
@@ -41,6 +41,7 @@ struct FlushRequest {
 }
 
 struct WorkEnded {
-  # From a compaction, a copy of partitions or a question to peers, to the actor that started it.
+  # From a load, a compaction, a copy of partitions or a question to peers, to the actor that
+  # started it; or from that actor to itself, behind the writes that it has yet to queue.
   # Has no answer.
 }

@@ -1,4 +1,5 @@
 import os
+import subprocess
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -6,6 +7,7 @@ import pytest
 
 import shoal
 from cluster import Cluster
+from support import ROOT
 
 
 def pytest_generate_tests(metafunc):
@@ -57,3 +59,11 @@ def file(tmp_path):
         return path
 
     return write
+
+
+@pytest.fixture(scope="session")
+def failing_disk(tmp_path_factory):
+    library = tmp_path_factory.mktemp("preload") / "failing_disk.so"
+    source = ROOT / "tests" / "integration" / "failing_disk.cpp"
+    subprocess.run(["g++", "-shared", "-fPIC", source, "-o", library], check=True)
+    return library

@@ -10,6 +10,7 @@
 #include "actors/client/session.hpp"
 #include "runtime/cluster/address.hpp"
 #include "runtime/cluster/info.hpp"
+#include "runtime/cluster/tag_calls.hpp"
 #include "runtime/core/numbers.hpp"
 #include "runtime/loading/additions.hpp"
 #include "runtime/loading/load.hpp"
@@ -28,6 +29,12 @@ std::uint64_t run_write(const Session& session, const WriteJob& job) {
   session.engine->require_open();
   if (session.pin) fail(Errc::read_only, "A snapshot cannot be written. Write to its graph.");
   return session.engine->write(session, job);
+}
+
+Client pinned_to(ViewPtr view, const Session& session) {
+  auto pin = std::make_shared<Pin>(std::move(view));
+  return Client(
+      std::make_shared<Session>(Session{session.engine, session.options, std::move(pin)}));
 }
 
 /// With no depth, it has only the totals that a view keeps anyway.
@@ -141,8 +148,36 @@ std::uint64_t Client::refresh() const {
 
 Client Client::snapshot() const {
   const auto own = session();
-  auto pin = std::make_shared<Pin>(own->view(true));
-  return Client(std::make_shared<Session>(Session{own->engine, own->options, std::move(pin)}));
+  return pinned_to(own->view(true), *own);
+}
+
+Client Client::snapshot(const std::string& tag) const {
+  const auto own = session();
+  return pinned_to(own->engine->tagged_view(*own, version_of_tag(tags(), tag)), *own);
+}
+
+Client Client::snapshot_at(std::uint64_t version) const {
+  const auto own = session();
+  return pinned_to(own->view_at(version), *own);
+}
+
+std::uint64_t Client::tag(const std::string& name) const {
+  const auto own = session();
+  const ViewPtr view = own->view(true);
+  own->engine->tag(*own, name, *view);
+  return view->version();
+}
+
+void Client::untag(const std::string& name) const {
+  const auto own = session();
+  std::ignore = version_of_tag(tags(), name);
+  own->engine->untag(*own, name);
+}
+
+std::map<std::string, std::uint64_t> Client::tags() const {
+  const auto own = session();
+  own->engine->require_open();
+  return own->engine->tags(*own);
 }
 
 void Client::release() const {

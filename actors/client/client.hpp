@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <functional>
+#include <map>
 
 #include "actors/client/loader.hpp"
 #include "actors/client/server.hpp"
@@ -70,6 +71,17 @@ class Client {
   [[nodiscard]] Client snapshot() const;
   void release() const;
 
+  /// The same for the version that a tag keeps.
+  [[nodiscard]] Client snapshot(const std::string& tag) const;
+
+  /// The same for a version that is the newest, or that a tag, a snapshot or an epoch still holds.
+  [[nodiscard]] Client snapshot_at(std::uint64_t version) const;
+
+  /// Keeps the version that it reads on disk under a name, until untag(), and returns that version.
+  std::uint64_t tag(const std::string& name) const;
+  void untag(const std::string& name) const;
+  [[nodiscard]] std::map<std::string, std::uint64_t> tags() const;
+
   /// Commits what `fill` puts in the builder, and returns the new version. Staged rows beyond
   /// `memory_bytes` go to disk; by default beyond 1 GiB, or never for a graph in memory.
   std::uint64_t write(const std::function<void(WriteBuilder&)>& fill,
@@ -95,8 +107,8 @@ class Client {
   /// The same loader on this client, with stats of its own. A forked child needs one.
   [[nodiscard]] Loader adopt(const Loader& loader) const;
 
-  /// Stores every logged write in segments now, as the server otherwise does in the background
-  /// once enough have gathered. It changes no answer, and returns the version.
+  /// Merges every table into one layer, and leaves nothing that was removed in any file that no tag
+  /// keeps. It changes no answer, and returns the version. Writes go on meanwhile.
   std::uint64_t compact() const;
 
   /// See SampleCache::configure. The cache serves `neighbors` for all of an embedded server's

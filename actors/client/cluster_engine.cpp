@@ -10,6 +10,7 @@
 #include "actors/net/network.hpp"
 #include "runtime/cluster/address.hpp"
 #include "runtime/cluster/cluster_view.hpp"
+#include "runtime/cluster/tag_calls.hpp"
 #include "runtime/cluster/upload.hpp"
 #include "runtime/core/replacement.hpp"
 #include "runtime/exports/export.hpp"
@@ -90,10 +91,28 @@ class ClusterEngine final : public Engine {
 
   std::uint64_t compact(const Session& session) override {
     if (settings_.graph.read_only) fail_read_only();
-    const std::uint64_t version = head(session).version;
-    for (const Outcome& outcome : ask_all(session, [](auto out) { out.setCompact(); }))
-      std::ignore = outcome.get();
-    return version;
+    return session.on_this_thread([&](Control& control) { return link_->compact_all(control); });
+  }
+
+  void tag(const Session& session, const std::string& name, const View& view) override {
+    if (settings_.graph.read_only) fail_read_only();
+    session.on_this_thread(
+        [&](Control& control) { tag_everywhere(*link_, name, view.version(), control); });
+  }
+
+  void untag(const Session& session, const std::string& name) override {
+    if (settings_.graph.read_only) fail_read_only();
+    session.on_this_thread([&](Control& control) { untag_everywhere(*link_, name, control); });
+  }
+
+  TagVersions tags(const Session& session) override {
+    return session.on_this_thread([&](Control& control) { return list_tags(*link_, control); });
+  }
+
+  ViewPtr tagged_view(const Session& session, std::uint64_t version) override {
+    return session.on_this_thread([&](Control& control) {
+      return ClusterView(link_, tagged_head(*link_, version, control)).pinned();
+    });
   }
 
   std::uint64_t check(const Session& session) override {

@@ -57,19 +57,13 @@ void store_rows(const Client& graph, const std::string& feature, const ResultSha
   const NodeType nodes = write.schema().node_types[type];
   // Refuses a name or a type that does not fit, before the work is done.
   write.set_node_feature(type, feature, {}, {shape.row_type, 0, nullptr});
+  if (!shape.keys.empty()) write.only_update(type);
   RowSink sink(shape.rows, shape.row_type, [&](std::uint64_t first, const ArrayView& rows) {
     const std::vector<Key> keys = keys_of(shape, first, rows.rows());
-    if (nodes.id_kind == IdKind::string) {
-      const Array ids = graph.string_ids({nodes.name, keys});
-      for (std::size_t i = 0; i < keys.size(); ++i) {
-        if (ids.view()[i].empty()) fail_removed();
-        write.intern(type, ids.view()[i]);
-      }
-    }
     write.set_node_feature(type, feature, keys, rows);
   });
   merge_into(sink);
-  // Setting a feature would bring a removed node back.
+  // One that is removed after this is left out.
   try {
     for (std::size_t first = 0; first < shape.keys.size(); first += ids_at_once) {
       std::ignore =

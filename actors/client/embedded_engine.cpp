@@ -8,9 +8,11 @@
 #include "actors/replica.hpp"
 #include "actors/server/embedded_link.hpp"
 #include "runtime/cluster/address.hpp"
+#include "runtime/cluster/tag_calls.hpp"
 #include "runtime/core/replacement.hpp"
 #include "runtime/exports/export.hpp"
 #include "runtime/sampling/snapshot_view.hpp"
+#include "runtime/storage/directory.hpp"
 #include "runtime/storage/maintenance.hpp"
 #include "runtime/storage/read_graph.hpp"
 
@@ -51,7 +53,7 @@ class EmbeddedEngine final : public Engine {
         options_(checked(options)),
         settings_(Settings::read(options.config)) {
     if (options_.read_only) {
-      const SnapshotPtr graph = read_graph(address());
+      const SnapshotPtr graph = reader_.emplace(address()).refresh();
       server_ = std::make_shared<ServerContext>(graph->partitioner().count(), actors().all_calls());
       show(graph);
       return;
@@ -73,6 +75,7 @@ class EmbeddedEngine final : public Engine {
   }
 
   ViewPtr view(const Session& session, bool /*lasting*/) override {
+    server_->was_read = true;
     const std::uint64_t version = server_->versions.applied();
     const auto is_posted = [&] { return posted()->version() >= version; };
     if (replica_ && !is_posted()) {
@@ -109,21 +112,46 @@ class EmbeddedEngine final : public Engine {
       out.setAfter(restored_version_max);  // It is never sent twice, so no id need be looked up.
       out.setRestoredVersion(write->restored_version);
     });
-    return call(session, request, std::move(write), [&](const Control& control) {
+    return call(session, request, {.write = std::move(write)}, [&](const Control& control) {
       observer.progress("Building the graph", control.steps(), base->partitioner().count());
     });
   }
 
   std::uint64_t refresh(const Session& /*session*/) override {
     const std::scoped_lock lock(refresh_mutex_);
-    if (options_.read_only) show(read_graph(address()));
+    if (reader_) show(reader_->refresh());
     return server_->versions.applied();
   }
 
   std::uint64_t compact(const Session& session) override {
     if (options_.read_only) fail_read_only();
-    return call(session, server_->link->request([](auto out) { out.setCompact(); }), nullptr,
-                [](const Control& /*control*/) {});
+    const std::uint64_t version =
+        call(session, server_->link->request([](auto out) { out.setCompact(); }));
+    call(session, server_->link->request([&](auto out) { out.setEraseLog(version); }));
+    return version;
+  }
+
+  void tag(const Session& session, const std::string& name, const View& view) override {
+    if (options_.read_only) fail_read_only();
+    call(session, tag_request(*server_->link, name, view.version()), {.tagged = snapshot_of(view)});
+  }
+
+  void untag(const Session& session, const std::string& name) override {
+    if (options_.read_only) fail_read_only();
+    call(session, tag_request(*server_->link, name, {}));
+  }
+
+  TagVersions tags(const Session& /*session*/) override {
+    if (options_.read_only) {
+      Tags found;
+      for (const auto& [name, file] : read_tags(address())) found[name] = file.snapshot;
+      server_->versions.set_tags(std::move(found));
+    }
+    return server_->versions.tags();
+  }
+
+  ViewPtr tagged_view(const Session& /*session*/, std::uint64_t version) override {
+    return std::make_shared<SnapshotView>(server_->versions.at(version));
   }
 
   std::uint64_t check(const Session& session) override {
@@ -155,17 +183,16 @@ class EmbeddedEngine final : public Engine {
 
  private:
   /// Sends the replica actor what a server's would get through its gateway. Returns the version.
-  std::uint64_t call(const Session& session, const Request& request,
-                     std::shared_ptr<const Write> write,
-                     const std::function<void(const Control&)>& while_waiting) {
-    const auto control = session.new_control();
+  std::uint64_t call(const Session& session, const Request& request, CallContext context = {},
+                     const std::function<void(const Control&)>& while_waiting = {}) {
+    const auto control = context.control = session.new_control();
     const auto reply = std::make_shared<std::promise<Reply>>();
     auto answered = reply->get_future();
-    Respond respond = exactly_once([reply](Reply sent) { reply->set_value(std::move(sent)); });
-    tell(replica_,
-         Call{request.message, {{}, std::move(respond), {}, {}, std::move(write), control}});
-    const Outcome outcome =
-        Outcome::of(session.await(std::move(answered), *control, [&] { while_waiting(*control); }));
+    context.respond = exactly_once([reply](Reply sent) { reply->set_value(std::move(sent)); });
+    tell(replica_, Call{request.message, std::move(context)});
+    const Outcome outcome = Outcome::of(session.await(std::move(answered), *control, [&] {
+      if (while_waiting) while_waiting(*control);
+    }));
     if (outcome.error && outcome.error->code() != Errc::outcome_unknown) require_open();
     return outcome.get().message.read([](auto in) { return in.getVersion(); });
   }
@@ -204,6 +231,8 @@ class EmbeddedEngine final : public Engine {
   void on_close() override {
     if (const std::scoped_lock lock(jobs_mutex_); jobs_) jobs_->close();
     if (replica_) close_replica(replica_);
+    const std::scoped_lock lock(refresh_mutex_);
+    reader_.reset();
     server_->versions.clear();
   }
 
@@ -213,6 +242,7 @@ class EmbeddedEngine final : public Engine {
   std::mutex jobs_mutex_;
   std::shared_ptr<JobHost> jobs_;
   std::mutex refresh_mutex_;
+  std::optional<DirectoryReader> reader_;  // If it is read-only.
   std::atomic<std::uint64_t> last_write_id_ = id_ / 2;
   std::shared_ptr<ServerContext> server_;
   SharedEpochs<View> shared_epochs_;

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -56,6 +57,13 @@ class Engine {
   virtual std::uint64_t write(const Session& session, const WriteJob& job) = 0;
   virtual std::uint64_t refresh(const Session& session) = 0;
   virtual std::uint64_t compact(const Session& session) = 0;
+  /// `view` is lasting.
+  virtual void tag(const Session& session, const std::string& name, const View& view) = 0;
+  virtual void untag(const Session& session, const std::string& name) = 0;
+  [[nodiscard]] virtual std::map<std::string, std::uint64_t> tags(const Session& session) = 0;
+  /// A lasting view of a version that tags() has given.
+  [[nodiscard]] virtual ViewPtr tagged_view(const Session& session, std::uint64_t version) = 0;
+
   virtual std::uint64_t check(const Session& session) = 0;
   virtual void export_files(const Session& session, const View& view,
                             const std::filesystem::path& target) = 0;

@@ -25,18 +25,25 @@ struct Loader::State {
   std::shared_ptr<const Session> session;  // First, so that it outlives the meter's actor.
   std::shared_ptr<const LoaderOptions> options;
   LoaderSettings settings;
-  CallMeter meter;
+  std::shared_ptr<CallMeter> meter;
   std::atomic<ViewPtr> shared_view;  // Of the last epoch, which other trainers may yet begin.
 
   State(std::shared_ptr<const Session> of, std::shared_ptr<const LoaderOptions> wanted, Clock clock)
       : session(std::move(of)),
         options(std::move(wanted)),
         settings(settings_of(*session->engine, *options)),
-        meter(session->engine->actors().system(), stage::first_server + settings.servers.size(),
-              std::move(clock)) {}
+        meter(std::make_shared<CallMeter>(session->engine->actors().system(),
+                                          stage::first_server + settings.servers.size(),
+                                          std::move(clock))) {}
+
+  State(const State& other, std::shared_ptr<CallMeter> shared)
+      : session(other.session),
+        options(other.options),
+        settings(other.settings),
+        meter(std::move(shared)) {}
 
   [[nodiscard]] std::shared_ptr<Meters> meters() const {
-    return options->collect_stats ? meter.meters() : nullptr;
+    return options->collect_stats ? meter->meters() : nullptr;
   }
 };
 
@@ -139,11 +146,15 @@ Epoch Loader::resume(const EpochStart& start, std::optional<std::uint64_t> versi
 
 const std::shared_ptr<const LoaderOptions>& Loader::options() const { return state_->options; }
 
+Loader Loader::with_stats_of(const Loader& earlier) const {
+  return Loader(make_fork_safe<State>(*state_, earlier.state_->meter));
+}
+
 IteratorStats Loader::stats() const { return report().waits; }
 
 LoaderReport Loader::report() const {
   state_->session->engine->require_same_process();
-  return LoaderReport::of(state_->meter.read(), state_->settings);
+  return LoaderReport::of(state_->meter->read(), state_->settings);
 }
 
 }  // namespace shoal

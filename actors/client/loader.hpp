@@ -59,6 +59,9 @@ class Loader {
 
   [[nodiscard]] const std::shared_ptr<const LoaderOptions>& options() const;
 
+  /// The same loader, whose stats go on from those of an earlier one of the same client.
+  [[nodiscard]] Loader with_stats_of(const Loader& earlier) const;
+
   /// What the calls to Epoch::next have cost, over all epochs.
   [[nodiscard]] IteratorStats stats() const;
 
@@ -71,6 +74,7 @@ class Loader {
   struct State;
   Loader(std::shared_ptr<const Session> session, std::shared_ptr<const LoaderOptions> options,
          Clock clock);
+  explicit Loader(std::shared_ptr<State> state) : state_(std::move(state)) {}
 
   std::shared_ptr<State> state_;
 };

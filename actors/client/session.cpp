@@ -1,5 +1,7 @@
 #include "actors/client/session.hpp"
 
+#include <ranges>
+
 #include "runtime/core/stall.hpp"
 #include "runtime/storage/maintenance.hpp"
 
@@ -36,9 +38,12 @@ ViewPtr Session::view_at(std::uint64_t version) const {
   ViewPtr newest = view(true);
   if (newest->version() == version) return newest;
   if (ViewPtr held = pin ? nullptr : engine->held_views().find(version)) return held;
+  if (!pin && std::ranges::count(std::views::values(engine->tags(*this)), version) > 0)
+    return engine->tagged_view(*this, version);
   fail(Errc::version_expired,
        "The epoch read version {} of the graph, which is gone: it is now at version {}. Open a "
-       "backup of that version, or go on with the newest by loading the state with strict=False.",
+       "backup of that version, or go on with the newest by loading the state with strict=False. A "
+       "tag would have kept it.",
        version, newest->version());
 }
 

@@ -35,8 +35,8 @@ struct Session {
   [[nodiscard]] ViewPtr view(bool lasting) const;
   /// The pinned one, or else the one that the other trainers of an epoch read.
   [[nodiscard]] ViewPtr shared_view(const EpochJoin& trainer) const;
-  /// The version to read, or an older one that is still held. Throws Errc::version_expired for any
-  /// other.
+  /// The version to read, or an older one that is still held or tagged. Throws
+  /// Errc::version_expired for any other.
   [[nodiscard]] ViewPtr view_at(std::uint64_t version) const;
 
   /// The client's observer, for work on the caller's thread. It also notices the engine closing.

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "actors/replica.hpp"
+#include "runtime/cluster/tag_calls.hpp"
 
 namespace shoal {
 namespace {
@@ -16,6 +17,7 @@ std::optional<std::size_t> duty_of(wire::Request::Reader request) {
     case wire::Request::PIECE:
     case wire::Request::PREPARE: return duty::writes;
     case wire::Request::COMPACT:
+    case wire::Request::TAG:
     case wire::Request::CHECK: return duty::requests;
     case wire::Request::JOB:
       if (!request.getJob().isSurvey() && !request.getJob().isLease()) return duty::requests;
@@ -121,8 +123,8 @@ void Dispatcher::route(wire::Request::Reader request, Call call) {
   check_origin(request, server_->membership().cluster);
   if (is_whole_read(request)) return gatherers_.hand(std::move(call));
   switch (request.which()) {
-    case wire::Request::STATUS:
-      return respond(encode_status(server_->status(request.getStatus().getKnownVersion())));
+    case wire::Request::STATUS: return respond(server_->status(request.getStatus()));
+    case wire::Request::TAGS: return respond(encode_tags(server_->versions.tags()));
     case wire::Request::STOP:
       server_->log(LogLevel::info, "A client asked it to stop");
       respond(done_reply());
@@ -144,6 +146,9 @@ void Dispatcher::route(wire::Request::Reader request, Call call) {
                            [&](std::uint64_t version) { return server_->versions.at(version); });
     case wire::Request::POLL:
     case wire::Request::PREPARE:
+    case wire::Request::TAG:
+    case wire::Request::UNTAG:
+    case wire::Request::ERASE_LOG:
     case wire::Request::COMPACT: return tell(replica_, std::move(call));
     case wire::Request::WRITE:
       if (server_->rank != ClusterLayout::sequencer)

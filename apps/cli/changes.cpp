@@ -9,6 +9,7 @@
 #include "runtime/formats/dates.hpp"
 #include "runtime/formats/feature_text.hpp"
 #include "runtime/loading/edge_sink.hpp"
+#include "runtime/writes/timed_types.hpp"
 
 namespace shoal::cli {
 namespace {
@@ -146,6 +147,30 @@ void remove_edges(const EdgesArguments& arguments) {
     write.remove_edges(
         type, sources,
         parse_ids(arguments.destinations, schema.node_types[schema.edge_types[type].destination]));
+  });
+}
+
+void unset_features(const RowsArguments& arguments) {
+  commit(arguments, [&](WriteBuilder& write) {
+    const std::size_t type = write.schema().node_type(arguments.type);
+    const NodeType& nodes = write.schema().node_types[type];
+    for (const std::string& name : arguments.features)
+      write.unset_node_feature(type, nodes.feature(name), parse_ids(arguments.ids, nodes));
+  });
+}
+
+void drop_feature(const RowsArguments& arguments) {
+  commit(arguments, [&](WriteBuilder& write) {
+    write.drop_feature(arguments.features.at(0), arguments.type);
+  });
+}
+
+void expire(const ExpireArguments& arguments) {
+  commit(arguments, [&](WriteBuilder& write) {
+    const TimedTypes timed =
+        types_to_expire(write.schema(), arguments.type, arguments.time_feature);
+    const int digits = is_number(arguments.before) ? 0 : timed.digits(write.schema());
+    write.expire(parse_time(arguments.before, digits), arguments.type, arguments.time_feature);
   });
 }
 

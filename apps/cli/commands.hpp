@@ -74,6 +74,16 @@ struct EdgesArguments : TypedArguments {
   std::vector<std::string> times;
 };
 
+struct ExpireArguments : TypedArguments {
+  std::string before;
+  std::string time_feature;
+};
+
+struct TagArguments : GraphArguments {
+  std::optional<std::string> name;
+  bool deletes = false;
+};
+
 struct CopyArguments : GraphArguments {
   std::string target;
 };
@@ -100,9 +110,13 @@ void set_features(const RowsArguments& arguments);
 void add_edges(const EdgesArguments& arguments);
 void remove_nodes(const RowsArguments& arguments);
 void remove_edges(const EdgesArguments& arguments);
+void unset_features(const RowsArguments& arguments);
+void drop_feature(const RowsArguments& arguments);
+void expire(const ExpireArguments& arguments);
 void clear(const TypedArguments& arguments);
 
 void compact(const GraphArguments& arguments);
+void tag(const TagArguments& arguments);
 void check(const GraphArguments& arguments);
 void backup(const CopyArguments& arguments);
 void restore(const CopyArguments& arguments);

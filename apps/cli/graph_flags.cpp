@@ -198,6 +198,18 @@ void add_changes(CLI::App& app) {
   add_list(*add, "--time", edges->times, "Each edge's time: a whole number, or a date");
   on_nodes("remove-nodes", "Remove nodes, with the edges at both their ends", remove_nodes);
   on_edges("remove-edges", "Remove every edge between each pair", remove_edges);
+  const auto [unset, values] =
+      on_nodes("unset-features", "Take the values of features from some nodes", unset_features);
+  add_list(*unset, "--feature", values->features, "Their names, such as x,y")->required();
+  const auto [drop, feature] =
+      add_verb(app, "drop-feature", "Remove a feature, with all its values", drop_feature);
+  drop->add_option("--feature", feature->features, "Its name")->expected(1)->required();
+  add_type(*drop, *feature);
+  const auto [old, times] =
+      add_verb(app, "expire", "Remove the edges and the timed nodes that are older", expire);
+  old->add_option("--before", times->before, "A whole number, or a date")->required();
+  old->add_option("--time-feature", times->time_feature, "The nodes' times; by default `time`");
+  add_type(*old, *times);
   const auto [verb, arguments] =
       add_verb(app, "clear", "Remove every node or edge of a type", clear);
   add_type(*verb, *arguments);
@@ -207,6 +219,13 @@ void add_copy(CLI::App& app, const std::string& name, const std::string& help,
               void (*run)(const CopyArguments&)) {
   const auto [verb, arguments] = add_verb(app, name, help, run);
   verb->add_option("OUT", arguments->target, "A new directory")->required();
+}
+
+void add_tag(CLI::App& app) {
+  const auto [verb, arguments] =
+      add_verb(app, "tag", "Keep the present version on disk by name, or list the tags", tag);
+  CLI::Option* name = verb->add_option("NAME", arguments->name, "With none, it lists them");
+  verb->add_flag("--delete", arguments->deletes, "Remove the tag")->needs(name);
 }
 
 void add_restore(CLI::App& app) {
@@ -228,7 +247,8 @@ void add_graph_verbs(CLI::App& app) {
   add_load(app);
   add_reads(app);
   add_changes(app);
-  add_verb(app, "compact", "Merge recent writes into the stored tables now", compact);
+  add_verb(app, "compact", "Merge the layers of every table, and erase removed data", compact);
+  add_tag(app);
   add_verb(app, "check", "Verify every checksum, and name any damaged file", check);
   add_copy(app, "backup", "Copy one version of a graph, even while it is written", backup);
   add_copy(app, "export", "Write a graph out as CSV and .npy files", export_files);

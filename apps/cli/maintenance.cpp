@@ -10,6 +10,20 @@ void compact(const GraphArguments& arguments) {
   fmt::print("Compacted version {}.\n", graph.done(graph.client.compact()));
 }
 
+void tag(const TagArguments& arguments) {
+  Connection graph(arguments, arguments.name ? Access::change : Access::read);
+  if (!arguments.name) {
+    for (const auto& [name, version] : graph.done(graph.client.tags()))
+      fmt::print("{}\t{}\n", printable(name), version);
+  } else if (arguments.deletes) {
+    graph.client.untag(*arguments.name);
+    fmt::print("Removed the tag {}.\n", quote(*arguments.name));
+  } else {
+    const std::uint64_t version = graph.done(graph.client.tag(*arguments.name));
+    fmt::print("Tagged version {} as {}.\n", version, quote(*arguments.name));
+  }
+}
+
 void check(const GraphArguments& arguments) {
   Connection graph(arguments, Access::read);
   const std::uint64_t bytes = graph.done(graph.client.check());

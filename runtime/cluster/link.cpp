@@ -144,6 +144,37 @@ std::vector<Outcome> Link::call_all(const Request& request, Control& control) co
   return call(layout().ranks(), request, control);
 }
 
+void Link::call_all_when_ready(const Request& request, Control& control) const {
+  std::vector<std::uint32_t> ranks = layout().ranks();
+  for (Retry retry(timeout_); !ranks.empty();) {
+    const auto outcomes = call(ranks, request, control);
+    std::vector<std::uint32_t> behind;
+    for (std::size_t i = 0; i < ranks.size(); ++i) {
+      const auto& error = outcomes[i].error;
+      if (!error) continue;
+      if (error->code() != Errc::not_ready || !retry.pause(*error, control)) throw Error(*error);
+      behind.push_back(ranks[i]);
+    }
+    ranks = std::move(behind);
+  }
+}
+
+void Link::require_all_serving(std::string_view what, Control& control) const {
+  // A moment's patience covers a server that has just come back.
+  for (Retry retry(Seconds(1));;) {
+    const auto servers = statuses(control);
+    const auto bad = std::ranges::find_if_not(servers, &ServerStatus::is_serving);
+    if (bad == servers.end()) return;
+    const bool is_up = bad->problem.empty();
+    const Error error(
+        is_up ? Errc::not_ready : Errc::unavailable,
+        fmt::format("{} {} needs every server.",
+                    is_up ? fmt::format("{} is {}.", name(bad->rank), bad->state) : bad->problem,
+                    what));
+    retry.pause_or_throw(error, control);
+  }
+}
+
 void Link::saw(std::uint64_t version) {
   for (std::uint64_t seen = seen_; seen < version && !seen_.compare_exchange_weak(seen, version);) {
   }
@@ -212,6 +243,27 @@ std::vector<ServerStatus> Link::statuses(Control& control) const {
     all.push_back(std::move(down));
   }
   return all;
+}
+
+std::uint64_t Link::compact_all(Control& control) {
+  const std::uint64_t version = head(control).version;
+  for (Retry retry(timeout_);;) {
+    const auto servers = statuses(control);
+    const auto behind = std::ranges::find_if(servers, [&](const ServerStatus& server) {
+      return server.problem.empty() && server.version < version;
+    });
+    if (behind == servers.end()) break;
+    retry.pause_or_throw({Errc::not_ready, fmt::format("{} has not reached version {}.",
+                                                       name(behind->rank), version)},
+                         control);
+  }
+  const auto outcomes = call_all(request([](auto out) { out.setCompact(); }), control);
+  for (std::uint32_t rank = 0; rank < outcomes.size(); ++rank) {
+    if (outcomes[rank].get().message.read([](auto in) { return in.getVersion(); }) < version)
+      fail(Errc::not_ready, "{} had not reached version {}. Compact again.", name(rank), version);
+  }
+  call_all_when_ready(request([&](auto out) { out.setEraseLog(version); }), control);
+  return version;
 }
 
 std::size_t Link::stop_servers(Control& control) const {

@@ -65,6 +65,12 @@ class Link {
                                           const Request& request, Control& control) const;
   [[nodiscard]] std::vector<Outcome> call_all(const Request& request, Control& control) const;
 
+  /// Asks every server, and again those that are not ready. Throws the first other error.
+  void call_all_when_ready(const Request& request, Control& control) const;
+
+  /// Throws, saying that `what` needs every server, unless they all serve.
+  void require_all_serving(std::string_view what, Control& control) const;
+
   /// Rank 0's version or, if that is down, the highest commit that the others know of. It is never
   /// older than one that this link has seen.
   [[nodiscard]] Head head(Control& control);
@@ -75,6 +81,10 @@ class Link {
 
   /// By rank, including those that are down.
   [[nodiscard]] std::vector<ServerStatus> statuses(Control& control) const;
+
+  /// Has every server that is up compact the newest version, which it returns. Once all have, none
+  /// needs the log before it, and they erase that.
+  std::uint64_t compact_all(Control& control);
 
   /// Asks every server to stop, and waits until none listens. Returns how many it stopped.
   std::size_t stop_servers(Control& control) const;

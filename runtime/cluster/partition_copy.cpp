@@ -4,6 +4,7 @@
 #include <map>
 
 #include "runtime/cluster/scatter.hpp"
+#include "runtime/core/mapped_reads.hpp"
 #include "runtime/graph/merge.hpp"
 #include "runtime/storage/manifest.hpp"
 
@@ -64,21 +65,22 @@ SnapshotPtr fetch_partition(Link& link, std::uint64_t version, std::uint32_t num
 class PartitionLender::Image {
  public:
   Image(const Snapshot& snapshot, std::uint32_t number) {
-    auto partition = std::make_shared<Partition>(
-        flatten(*snapshot.partitions().at(number), snapshot.schema(), snapshot.partitioner()));
+    const Partition flat =
+        flatten(*snapshot.partitions().at(number), snapshot.schema(), snapshot.partitioner());
     const auto segment = std::make_shared<Segment>();
     std::map<const Extent*, Column> placed;
-    for_each_column(*partition, [&](Column& column) {
+    const Partition partition = with_columns(flat, [&](const TableId& /*id*/, Column& column) {
       Column& place = placed[column.extent()];
       if (place.empty()) {
         place = Column(std::make_shared<Extent>(segment, size_, column.bytes()));
-        columns_[size_] = column;
+        columns_[size_] = column.unverified();
         size_ += round_up(column.bytes(), cache_line_bytes);
       }
       column = place;
     });
-    const auto alone = std::make_shared<Snapshot>(snapshot.version(), snapshot.schema(),
-                                                  Snapshot::Partitions{partition});
+    const auto alone =
+        std::make_shared<Snapshot>(snapshot.version(), snapshot.schema(),
+                                   Snapshot::Partitions{std::make_shared<Partition>(partition)});
     manifest_ = Buffer::copy_of(encode_manifest({alone}));
   }
 
@@ -126,7 +128,7 @@ Reply PartitionLender::lend(const Snapshot& snapshot, std::uint32_t number,
     out.setToken(loan.token);
     out.setBytes(loan.image->size());
   };
-  const Buffer piece = loan.image->read(request.getOffset());
+  const Buffer piece = guard_mapped_reads([&] { return loan.image->read(request.getOffset()); });
   return make_reply(fill, {loan.image->manifest(), piece});
 }
 

@@ -21,18 +21,7 @@ Request Upload::piece_request(bool discard, Columns columns) const {
 
 void Upload::start() {
   if (is_streaming_) return;
-  // A moment's patience covers a server that has just come back.
-  for (Retry retry(Seconds(1));;) {
-    const auto servers = link_.statuses(control_);
-    const auto bad = std::ranges::find_if_not(servers, &ServerStatus::is_serving);
-    if (bad == servers.end()) break;
-    const Error error(
-        bad->problem.empty() ? Errc::not_ready : Errc::unavailable,
-        (bad->problem.empty() ? fmt::format("{} is {}.", link_.name(bad->rank), bad->state)
-                              : bad->problem) +
-            " A load or a large write needs every server.");
-    retry.pause_or_throw(error, control_);
-  }
+  link_.require_all_serving("A load or a large write", control_);
   pin_ = link_.hold(piece_request(false), piece_request(true));
   is_streaming_ = true;
 }

@@ -23,10 +23,11 @@ std::shared_ptr<std::byte> map_huge_pages(std::size_t bytes) {
 
 Buffer Buffer::allocate(std::size_t bytes) {
   if (bytes >= huge_page_bytes) return {map_huge_pages(bytes), bytes};
-  static constexpr std::align_val_t alignment{cache_line_bytes};
-  return {{static_cast<std::byte*>(::operator new(bytes, alignment)),
-           [](std::byte* memory) { ::operator delete(memory, alignment); }},
-          bytes};
+  // One plain allocation, which is several times as fast as an aligned one and a control block.
+  const auto block = std::make_shared_for_overwrite<std::byte[]>(bytes + cache_line_bytes -
+                                                                 1);  // NOLINT(*-avoid-c-arrays)
+  const auto address = reinterpret_cast<std::uintptr_t>(block.get());
+  return {{block, block.get() + (round_up(address, cache_line_bytes) - address)}, bytes};
 }
 
 }  // namespace shoal

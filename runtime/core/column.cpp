@@ -4,6 +4,7 @@
 
 #include "runtime/core/error.hpp"
 #include "runtime/core/file.hpp"
+#include "runtime/core/mapped_reads.hpp"
 #include "runtime/core/mix.hpp"
 #include "runtime/core/text.hpp"
 
@@ -36,17 +37,42 @@ void Extent::verify_block(std::size_t block) const {
   std::uint64_t expected = 0;
   std::memcpy(&expected, unverified_data() + size_ + block * sizeof expected, sizeof expected);
   if (block_checksum(bytes, segment_->id, offset_ + start) != expected) {
-    fail_damaged(segment_->path,
-                 fmt::format("the block at byte {} fails its checksum", offset_ + start));
+    segment_->fail_damaged(fmt::format("the block at byte {} fails its checksum", offset_ + start));
   }
   if (!block_verified_[block].exchange(true)) --blocks_left_;
 }
 
-Column::Column(const std::shared_ptr<const void>& owner, std::span<const std::byte> bytes) {
-  if (bytes.empty()) return;
-  auto segment =
-      std::make_shared<Segment>(Segment{.size = bytes.size(), .bytes = {owner, bytes.data()}});
-  extent_ = std::make_shared<Extent>(std::move(segment), 0, bytes.size());
+bool Segment::is_damaged() const {
+  std::error_code is_missing;
+  return std::atomic_ref(failed_checksum) || (!path.empty() && file_size(path, is_missing) != size);
+}
+
+void Segment::fail_damaged(std::string_view cause) const {
+  std::atomic_ref(failed_checksum).store(true);
+  shoal::fail_damaged(path, cause);
+}
+
+Column::Column(std::shared_ptr<const std::byte> bytes, std::size_t size) {
+  if (size == 0) return;
+  // In one allocation, because a small write makes hundreds of columns.
+  struct Alone {
+    Segment segment;
+    Extent extent;
+
+    explicit Alone(Segment own)
+        : segment(std::move(own)), extent({std::shared_ptr<void>(), &segment}, 0, segment.size) {}
+  };
+  const auto alone = std::make_shared<Alone>(Segment{.size = size, .bytes = std::move(bytes)});
+  extent_ = {alone, &alone->extent};
+}
+
+Column Column::unverified() const {
+  if (!extent_ || extent_->segment()->path.empty()) return *this;
+  return Column(std::make_shared<Extent>(extent_->segment(), extent_->offset(), extent_->size()));
+}
+
+void Column::verify_again() const {
+  guard_mapped_reads([&] { std::ignore = unverified().all<std::byte>(); });
 }
 
 }  // namespace shoal

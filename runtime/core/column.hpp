@@ -2,8 +2,10 @@
 
 #include <atomic>
 #include <cstdint>
+#include <cstring>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -18,6 +20,26 @@ struct Segment {
   std::filesystem::path path = {};  ///< Empty in memory, where there are no checksums.
   std::uint64_t size = 0;
   std::shared_ptr<const std::byte> bytes = {};
+  /// Of a file: its last 8 bytes, as they were when it was mapped.
+  std::optional<std::uint64_t> ending = {};
+  mutable bool failed_checksum = false;  ///< Use it through std::atomic_ref.
+
+  /// Whether a read has found damage in its file, or that has another size by now.
+  [[nodiscard]] bool is_damaged() const;
+
+  [[nodiscard]] std::uint64_t read_ending() const {
+    std::uint64_t word = 0;
+    std::memcpy(&word, bytes.get() + size - sizeof word, sizeof word);
+    return word;
+  }
+
+  /// A file that is cut short reads as zeros to the end of that page, even where it was verified.
+  void require_whole() const {
+    if (ending && read_ending() != *ending) [[unlikely]]
+      fail_damaged("it was cut short or overwritten");
+  }
+
+  [[noreturn]] void fail_damaged(std::string_view cause) const;
 };
 
 /// In a file, an extent is followed by one checksum for each block of this size.
@@ -36,6 +58,7 @@ class Extent {
  public:
   Extent(std::shared_ptr<const Segment> segment, std::uint64_t offset, std::uint64_t size);
 
+  /// For a column that no store has taken, it lasts only as long as this.
   [[nodiscard]] const std::shared_ptr<const Segment>& segment() const { return segment_; }
   [[nodiscard]] std::uint64_t offset() const { return offset_; }
   [[nodiscard]] std::uint64_t size() const { return size_; }
@@ -63,7 +86,9 @@ class ColumnView {
   ColumnView() = default;
   explicit ColumnView(const Extent& extent)
       : data_(reinterpret_cast<const T*>(extent.unverified_data())),
-        unverified_(extent.verified() ? nullptr : &extent) {}
+        unverified_(extent.verified() ? nullptr : &extent) {
+    extent.segment()->require_whole();
+  }
 
   [[nodiscard]] bool empty() const { return data_ == nullptr; }
 
@@ -76,7 +101,11 @@ class ColumnView {
 
   [[nodiscard]] const T& operator[](std::size_t i) const { return *range(i, 1); }
 
-  void prefetch(std::size_t i) const { prefetch_line(data_ + i); }
+  /// `i` may be out of range, and the column empty.
+  void prefetch(std::size_t i) const {
+    const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(data_) + i * sizeof(T);
+    prefetch_line(reinterpret_cast<const void*>(address));  // NOLINT(performance-no-int-to-ptr)
+  }
 
  private:
   const T* data_ = nullptr;
@@ -88,13 +117,14 @@ class Column {
  public:
   Column() = default;
   explicit Column(std::shared_ptr<const Extent> extent) : extent_(std::move(extent)) {}
-  explicit Column(const Buffer& buffer)
-      : Column(std::make_shared<Buffer>(buffer), buffer.as<const std::byte>()) {}
+  explicit Column(const Buffer& buffer) : Column(buffer.read_only(), buffer.size()) {}
 
   template <class T>
   explicit Column(std::vector<T> values) {
+    if (values.empty()) return;
     const auto owner = std::make_shared<std::vector<T>>(std::move(values));
-    *this = Column(owner, std::as_bytes(std::span(*owner)));
+    const auto bytes = std::as_bytes(std::span(*owner));
+    *this = Column({owner, bytes.data()}, bytes.size());
   }
 
   /// Null if the column is empty.
@@ -102,6 +132,12 @@ class Column {
   [[nodiscard]] bool empty() const { return !extent_; }
   [[nodiscard]] bool is_stored() const { return !extent_ || extent_->segment()->id != 0; }
   [[nodiscard]] std::uint64_t bytes() const { return extent_ ? extent_->size() : 0; }
+
+  /// The same column, whose blocks are verified again as they are read.
+  [[nodiscard]] Column unverified() const;
+
+  /// Throws Errc::damaged unless all of it is as it was written, even if it passed before.
+  void verify_again() const;
 
   template <class T>
   [[nodiscard]] ColumnView<T> view() const {
@@ -116,7 +152,7 @@ class Column {
   }
 
  private:
-  Column(const std::shared_ptr<const void>& owner, std::span<const std::byte> bytes);
+  Column(std::shared_ptr<const std::byte> bytes, std::size_t size);
 
   std::shared_ptr<const Extent> extent_;
 };

@@ -77,7 +77,10 @@ class Control {
   [[nodiscard]] const std::shared_ptr<Meters>& meters() const { return meters_; }
 
   /// Finished steps, such as partitions, for a progress bar.
-  void finish_step() { ++steps_; }
+  void finish_step() {
+    for (Control* control = this; control != nullptr; control = control->parent_.get())
+      ++control->steps_;
+  }
   [[nodiscard]] std::uint64_t steps() const { return steps_; }
 
  private:

@@ -70,6 +70,20 @@ std::string File::read_all() const {
   return bytes;
 }
 
+std::string File::read_from(std::uint64_t offset) const {
+  std::string bytes(std::max(size(), offset) - offset, '\0');
+  std::size_t filled = 0;
+  while (filled < bytes.size()) {
+    const ssize_t count = TEMP_FAILURE_RETRY(pread(
+        descriptor_, &bytes[filled], bytes.size() - filled, static_cast<off_t>(offset + filled)));
+    if (count < 0) fail_with_errno("read", path_);
+    if (count == 0) break;
+    filled += static_cast<std::size_t>(count);
+  }
+  bytes.resize(filled);
+  return bytes;
+}
+
 void File::read_at(std::uint64_t offset, std::span<char> into) const {
   while (!into.empty()) {
     const ssize_t count = TEMP_FAILURE_RETRY(
@@ -95,8 +109,8 @@ void File::write_at(std::uint64_t offset, std::string_view bytes) const {
   write(bytes);
 }
 
-void File::truncate() const {
-  if (ftruncate(descriptor_, 0) != 0) fail_with_errno("truncate", path_);
+void File::truncate(std::uint64_t bytes) const {
+  if (ftruncate(descriptor_, static_cast<off_t>(bytes)) != 0) fail_with_errno("truncate", path_);
 }
 
 void File::start_sync() const {
@@ -110,6 +124,10 @@ void File::sync() const {
   if (fsync(descriptor_) != 0) fail_with_errno("sync", path_);
 }
 
+void File::sync_data() const {
+  if (fdatasync(descriptor_) != 0) fail_with_errno("sync", path_);
+}
+
 Buffer File::map(std::uint64_t offset, std::uint64_t bytes) const {
   if (bytes == 0) return {};
   void* region =
@@ -118,6 +136,14 @@ Buffer File::map(std::uint64_t offset, std::uint64_t bytes) const {
   madvise(region, bytes, MADV_HUGEPAGE);
   return {{static_cast<std::byte*>(region), [region, bytes](std::byte*) { munmap(region, bytes); }},
           bytes};
+}
+
+void rename_file(const std::filesystem::path& from, const std::filesystem::path& to) {
+  if (::rename(from.c_str(), to.c_str()) != 0) fail_with_errno("rename", from);
+}
+
+void remove_file(const std::filesystem::path& path) {
+  if (::unlink(path.c_str()) != 0 && errno != ENOENT) fail_with_errno("remove", path);
 }
 
 void sync_directory(const std::filesystem::path& directory) {

@@ -34,15 +34,20 @@ class File {
   /// Reads what is available, up to the size of `into`. Returns 0 at the end.
   [[nodiscard]] std::size_t read(std::span<char> into) const;
   [[nodiscard]] std::string read_all() const;
+
+  /// All that follows `offset`. The position for read() stays.
+  [[nodiscard]] std::string read_from(std::uint64_t offset) const;
   /// Fills `into`, or throws.
   void read_at(std::uint64_t offset, std::span<char> into) const;
   void write(std::string_view bytes) const;
   void write_at(std::uint64_t offset, std::string_view bytes) const;
-  void truncate() const;
+  void truncate(std::uint64_t bytes = 0) const;
 
   /// Waits for the last such call's bytes and starts on the rest, so that sync() is short.
   void start_sync() const;
   void sync() const;
+  /// The same, but not for the time of the change.
+  void sync_data() const;
 
   /// Maps part of the file read-only; it need not be written yet. The mapping outlives this object
   /// and the file's name.
@@ -60,6 +65,11 @@ class File {
 [[noreturn]] void fail_with_errno(std::string_view action, const std::filesystem::path& path);
 
 [[noreturn]] void fail_damaged(const std::filesystem::path& path, std::string_view cause);
+
+void rename_file(const std::filesystem::path& from, const std::filesystem::path& to);
+
+/// It need not exist.
+void remove_file(const std::filesystem::path& path);
 
 /// Makes the creation, renaming and removal of the directory's files durable.
 void sync_directory(const std::filesystem::path& directory);

@@ -47,8 +47,7 @@ class Exporter {
         observer_(observer),
         index_{snapshot.version(), schema_} {
     for (std::size_t type = 0; type < schema_.node_types.size(); ++type) {
-      string_ids_.emplace_back(snapshot, Feature{"id", {DType::string}},
-                               [&](const Layer& p) -> auto& { return p.nodes[type].string_ids; });
+      string_ids_.emplace_back(snapshot, Feature{"id", {DType::string}}, TableId::string_ids(type));
     }
   }
 
@@ -84,8 +83,7 @@ class Exporter {
     std::vector<FeatureValues> columns;
     for (std::size_t i = 0; i < nodes.features.items.size(); ++i) {
       const Feature& feature = nodes.features.items[i];
-      FeatureValues values(snapshot_, feature,
-                           [&](const Layer& p) -> auto& { return p.nodes[type].features[i]; });
+      FeatureValues values(snapshot_, feature, TableId::node_feature(type, i));
       in_matrix.push_back(numbered && values.count() == totals.count &&
                           !feature.type.shape.empty() && feature.type.row_bytes() > 0);
       if (in_matrix.back()) {
@@ -99,7 +97,8 @@ class Exporter {
     write_header(index_.nodes_header(type), table);
     for (const auto& partition : snapshot_.partitions()) {
       observer_.poll();
-      for (const Key key : partition->nodes[type].index.sorted_keys(snapshot_.partitioner())) {
+      for (const Key key :
+           partition->base(TableId::nodes(type)).index.sorted_keys(snapshot_.partitioner())) {
         end_row(columns, key, table << id_cell(type, key));
       }
     }
@@ -114,8 +113,7 @@ class Exporter {
     std::vector<FeatureValues> columns;
     columns.reserve(edges.features.items.size());
     for (std::size_t i = 0; i < edges.features.items.size(); ++i) {
-      columns.emplace_back(snapshot_, edges.features.items[i],
-                           [&](const Layer& p) -> auto& { return p.edges[type].features[i]; });
+      columns.emplace_back(snapshot_, edges.features.items[i], TableId::edge_feature(type, i));
     }
     Output table(directory_ / index_.edges_file(type));
     write_header(index_.edges_header(type), table);

@@ -76,6 +76,7 @@ ExportIndex from_json(const Json& json) {
     EdgeType& type = schema.edge_types[schema.declare_edge_type(name)];
     type.weighted = each.at("weighted");
     type.timed = each.at("timed");
+    type.undirected = each.value("undirected", false);
     type.next_edge_id = count_in(each, "next_edge_id", edge_ids_max);
     type.features = read_features(each.at("features"));
     index.edges.push_back({count_in(each, "rows", type.next_edge_id), each.at("has_ids")});
@@ -150,6 +151,7 @@ std::string ExportIndex::to_json() const {
                                   {"rows", edges[i].rows},
                                   {"weighted", type.weighted},
                                   {"timed", type.timed},
+                                  {"undirected", type.undirected},
                                   {"has_ids", edges[i].has_ids},
                                   {"next_edge_id", type.next_edge_id},
                                   {"features", features_json(type.features)}});

@@ -4,6 +4,7 @@
 #include "runtime/exports/export_reader.hpp"
 #include "runtime/exports/restored_rows.hpp"
 #include "runtime/storage/directory.hpp"
+#include "runtime/storage/maintenance.hpp"
 #include "runtime/storage/read_graph.hpp"
 
 namespace shoal {
@@ -11,8 +12,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-void for_each_value(const FeatureTable& table, const ValueType& type,
-                    const Partitioner& partitioner, const auto& visit) {
+void for_each_value(const Layer& table, const ValueType& type, const Partitioner& partitioner,
+                    const auto& visit) {
   const auto keys = table.index.sorted_keys(partitioner);
   const auto rows = KeyIndexer(partitioner).rows_of(table.index, keys);
   const ArrayView values = table.rows(type);
@@ -20,12 +21,12 @@ void for_each_value(const FeatureTable& table, const ValueType& type,
 }
 
 /// A feature at a time, so that each chunk is full.
-void copy_features(const Snapshot& graph, const FeatureList& features, const auto& tables_of,
+void copy_features(const Snapshot& graph, const FeatureList& features, TableId id,
                    RestoredRows& rows) {
   for (std::size_t i = 0; i < features.items.size(); ++i) {
     for (const auto& partition : graph.partitions()) {
-      for_each_value(tables_of(*partition)[i], features.items[i].type, graph.partitioner(),
-                     std::bind_front(&RestoredRows::add_value, &rows, i));
+      for_each_value(partition->base({id.kind, id.type, i}), features.items[i].type,
+                     graph.partitioner(), std::bind_front(&RestoredRows::add_value, &rows, i));
     }
   }
   rows.flush();
@@ -36,21 +37,19 @@ void copy_rows(const Snapshot& graph, WriteBuilder& write) {
   for (std::size_t type = 0; type < schema.node_types.size(); ++type) {
     RestoredRows rows(write, RestoredRows::Kind::nodes, type);
     for (const auto& partition : graph.partitions()) {
-      const NodeTables& tables = partition->nodes[type];
-      for (const Key key : tables.index.sorted_keys(graph.partitioner())) rows.add_node(key);
-      for_each_value(tables.string_ids, {DType::string}, graph.partitioner(),
+      for (const Key key :
+           partition->base(TableId::nodes(type)).index.sorted_keys(graph.partitioner()))
+        rows.add_node(key);
+      for_each_value(partition->base(TableId::string_ids(type)), {DType::string},
+                     graph.partitioner(),
                      [&](Key /*key*/, std::string_view id) { write.intern(type, id); });
     }
-    copy_features(
-        graph, schema.node_types[type].features,
-        [type](const Layer& layer) -> auto& { return layer.nodes[type].features; }, rows);
+    copy_features(graph, schema.node_types[type].features, TableId::node_feature(type, 0), rows);
   }
   for (std::size_t type = 0; type < schema.edge_types.size(); ++type) {
     RestoredRows rows(write, RestoredRows::Kind::edges, type);
     for_each_edge(graph, type, write.observer(), std::bind_front(&RestoredRows::add_edge, &rows));
-    copy_features(
-        graph, schema.edge_types[type].features,
-        [type](const Layer& layer) -> auto& { return layer.edges[type].features; }, rows);
+    copy_features(graph, schema.edge_types[type].features, TableId::edge_feature(type, 0), rows);
   }
 }
 
@@ -68,6 +67,7 @@ SavedGraph open_saved_graph(const fs::path& directory) {
   }
   const SnapshotPtr graph = read_graph(directory);
   return {graph->version(), graph->schema(), [graph](WriteBuilder& write) {
+            check_snapshot(*graph, write.observer());
             copy_rows(*without_overlays(*graph, write.observer()), write);
           }};
 }

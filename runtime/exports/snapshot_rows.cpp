@@ -10,8 +10,8 @@ namespace {
 constexpr std::uint64_t no_edge = std::numeric_limits<std::uint64_t>::max();
 
 /// Puts each edge from the id `first` on in its place among `rows`. Returns the next id beyond.
-std::uint64_t fill_window(const Adjacency& lists, const Partitioner& partitioner,
-                          std::uint64_t first, std::span<EdgeRow> rows) {
+std::uint64_t fill_window(const Layer& lists, const Partitioner& partitioner, std::uint64_t first,
+                          std::span<EdgeRow> rows) {
   const auto keys = lists.index.sorted_keys(partitioner);
   const auto list_rows = KeyIndexer(partitioner).rows_of(lists.index, keys);
   const auto offsets = lists.offsets.all<std::uint64_t>();
@@ -55,8 +55,8 @@ void for_each_edge(const Snapshot& snapshot, std::size_t type, const Observer& o
     std::uint64_t next = no_edge;
     for (const auto& partition : snapshot.partitions()) {
       observer.poll();
-      next = std::min(next,
-                      fill_window(partition->edges[type].in, snapshot.partitioner(), first, rows));
+      next = std::min(next, fill_window(partition->base(TableId::lists(type, Direction::in)),
+                                        snapshot.partitioner(), first, rows));
     }
     for (std::size_t i = 0; i < rows.size(); ++i) {
       if (i % block_keys == 0) observer.poll();

@@ -11,18 +11,17 @@
 
 namespace shoal {
 
-/// The same version, with its logged writes merged in memory. What follows needs that.
+/// The same version, with every table flat, in memory if it was not. What follows needs that.
 [[nodiscard]] SnapshotPtr without_overlays(const Snapshot& snapshot, const Observer& observer);
 
 /// One feature's values, key by key.
 class FeatureValues {
  public:
-  template <class TableOf>
-  FeatureValues(const Snapshot& snapshot, Feature feature, TableOf table_of)
-      : feature_(std::move(feature)), locator_(snapshot, pieces_of(snapshot, table_of)) {
+  FeatureValues(const Snapshot& snapshot, Feature feature, const TableId& id)
+      : feature_(std::move(feature)), locator_(snapshot, pieces_of(snapshot, id)) {
     for (const auto& partition : snapshot.partitions()) {
-      rows_.push_back(table_of(*partition).rows(feature_.type));
-      count_ += table_of(*partition).index.count;
+      rows_.push_back(partition->base(id).rows(feature_.type));
+      count_ += partition->base(id).index.count;
     }
   }
 

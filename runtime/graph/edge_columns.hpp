@@ -2,11 +2,11 @@
 
 #include <vector>
 
-#include "runtime/graph/adjacency.hpp"
+#include "runtime/graph/layer.hpp"
 
 namespace shoal {
 
-/// The columns of an Adjacency while it is being built.
+/// The columns of a layer of lists while it is being built.
 struct EdgeColumns {
   struct Layout {
     bool wide_neighbors = false;
@@ -33,6 +33,7 @@ struct EdgeColumns {
   Integers edge_ids;
   Buffer weights;  ///< They start as 1.
   Buffer times;
+  bool weighted;
 
   EdgeColumns(std::uint64_t edges, const Layout& layout);
 
@@ -53,10 +54,13 @@ struct EdgeColumns {
     }
   };
 
-  void copy_from(const Adjacency& source, std::span<const Stretch> stretches) const;
+  void copy_from(const Layer& source, std::span<const Stretch> stretches) const;
 
-  /// Orders each list by time, keeping ties as they stand, and sums up the weights.
-  [[nodiscard]] Adjacency finish(const KeyIndex& index, std::vector<std::uint64_t> offsets) &&;
+  /// Orders each list by time, and keeps ties as they stand.
+  void sort_by_time(std::span<const std::uint64_t> offsets) const;
+
+  /// The lists are in order. The totals are those of these edges alone.
+  [[nodiscard]] Layer finish(const KeyIndex& index, std::vector<std::uint64_t> offsets) &&;
 };
 
 }  // namespace shoal

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <iterator>
+#include <ranges>
 
 #include "runtime/core/error.hpp"
 
@@ -97,10 +98,35 @@ std::vector<Key> KeyIndex::sorted_keys(const Partitioner& partitioner) const {
   return every;
 }
 
+std::vector<std::uint32_t> KeyIndex::sorted_rows(std::span<const Key> sorted_keys,
+                                                 const Partitioner& partitioner) const {
+  std::vector<std::uint32_t> found(sorted_keys.size());
+  for (std::uint32_t i = 0; i < found.size(); ++i) {
+    found[i] =
+        present.empty()
+            ? i
+            : static_cast<std::uint32_t>(partitioner.place(sorted_keys[i] - min_key).quotient);
+  }
+  return found;
+}
+
+std::optional<Key> KeyIndex::next_key(Key key, bool upward, const Partitioner& partitioner) const {
+  if (count == 0 || (upward ? key >= max_key : key <= min_key)) return std::nullopt;
+  if (upward ? key < min_key : key > max_key) return upward ? min_key : max_key;
+  if (!keys.empty()) {
+    const auto sorted = keys.view<Key>();
+    const std::uint32_t above = *std::ranges::partition_point(
+        std::views::iota(0U, count),
+        [&](std::uint32_t row) { return upward ? sorted[row] <= key : sorted[row] < key; });
+    return sorted[upward ? above : above - 1];
+  }
+  for (const KeyIndexView view(*this, partitioner);;) {
+    key = upward ? key + partitioner.count() : key - partitioner.count();
+    if (view.find(key, partitioner.place(key).quotient) != no_row) return key;
+  }
+}
+
 std::vector<Key> KeyIndexer::sorted_distinct(std::span<const Key> keys) const {
-  if (keys.empty()) return {};
-  if (std::ranges::adjacent_find(keys, std::greater_equal()) == keys.end())
-    return {keys.begin(), keys.end()};
   const auto [min_key, max_key] = std::ranges::minmax(keys);
   const std::uint64_t last_row = (max_key - min_key) / partitioner_.count();
   if (last_row / 64 <= keys.size()) {
@@ -113,39 +139,13 @@ std::vector<Key> KeyIndexer::sorted_distinct(std::span<const Key> keys) const {
   return distinct;
 }
 
-KeyIndex KeyIndexer::extend(const KeyIndex& base, std::span<const Key> added,
-                            std::size_t row_bytes) {
-  if (added.empty()) return base;
-  if (base.count == 0) return replace(base, sorted_distinct(added), row_bytes);
-  std::vector<Key> keys;
-  std::ranges::set_union(base.sorted_keys(partitioner_), sorted_distinct(added),
-                         std::back_inserter(keys));
-  return replace(base, keys, row_bytes);
-}
-
-KeyIndex KeyIndexer::unite(std::span<const KeyIndex* const> parts) {
-  if (parts.empty()) return {};
-  std::vector<Key> added;
-  for (const KeyIndex* part : parts.subspan(1))
-    std::ranges::copy(part->sorted_keys(partitioner_), back_inserter(added));
-  return extend(*parts[0], added, 0);
-}
-
-KeyIndex KeyIndexer::shrink(const KeyIndex& base, std::span<const Key> removed,
-                            std::size_t row_bytes) {
-  if (removed.empty()) return base;
-  std::vector<Key> keys;
-  std::ranges::set_difference(base.sorted_keys(partitioner_), sorted_distinct(removed),
-                              std::back_inserter(keys));
-  return replace(base, keys, row_bytes);
-}
-
-KeyIndex KeyIndexer::replace(const KeyIndex& base, std::span<const Key> keys,
-                             std::size_t row_bytes) {
-  if (keys.size() == base.count) return base;
-  KeyIndex index = KeyIndex::build(keys, row_bytes, partitioner_);
+KeyIndex KeyIndexer::index_of(std::span<const Key> keys, std::size_t row_bytes) {
+  const bool is_sorted = std::ranges::adjacent_find(keys, std::greater_equal()) == keys.end();
+  const std::vector<Key> copy = is_sorted ? std::vector<Key>() : sorted_distinct(keys);
+  const std::span<const Key> sorted = is_sorted ? keys : copy;
+  KeyIndex index = KeyIndex::build(sorted, row_bytes, partitioner_);
   if (index.keys.empty()) return index;
-  if (!std::ranges::equal(keys, last_hashed_.keys.all<Key>())) last_hashed_ = index;
+  if (!std::ranges::equal(sorted, last_hashed_.keys.all<Key>())) last_hashed_ = index;
   return last_hashed_;
 }
 

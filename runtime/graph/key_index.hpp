@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -37,6 +38,14 @@ struct KeyIndex {
                                       const Partitioner& partitioner);
 
   [[nodiscard]] std::vector<Key> sorted_keys(const Partitioner& partitioner) const;
+
+  /// The row of each of its sorted_keys().
+  [[nodiscard]] std::vector<std::uint32_t> sorted_rows(std::span<const Key> sorted_keys,
+                                                       const Partitioner& partitioner) const;
+
+  /// Its nearest key above or below `key`, which belongs to its partition.
+  [[nodiscard]] std::optional<Key> next_key(Key key, bool upward,
+                                            const Partitioner& partitioner) const;
 };
 
 /// Reads a KeyIndex for the length of one call.
@@ -107,16 +116,8 @@ class KeyIndexer {
 
   [[nodiscard]] const Partitioner& partitioner() const { return partitioner_; }
 
-  /// The index of the keys in `base` and in `added`, which may repeat and be in any order.
-  [[nodiscard]] KeyIndex extend(const KeyIndex& base, std::span<const Key> added,
-                                std::size_t row_bytes);
-
-  /// The index of the keys in `base` but not in `removed`.
-  [[nodiscard]] KeyIndex shrink(const KeyIndex& base, std::span<const Key> removed,
-                                std::size_t row_bytes);
-
-  /// The index of the keys in any of `parts`.
-  [[nodiscard]] KeyIndex unite(std::span<const KeyIndex* const> parts);
+  /// The keys may repeat and be in any order.
+  [[nodiscard]] KeyIndex index_of(std::span<const Key> keys, std::size_t row_bytes);
 
   /// The row of each key, or no_row.
   [[nodiscard]] std::vector<std::uint32_t> rows_of(const KeyIndex& index,
@@ -124,9 +125,6 @@ class KeyIndexer {
 
  private:
   [[nodiscard]] std::vector<Key> sorted_distinct(std::span<const Key> keys) const;
-
-  [[nodiscard]] KeyIndex replace(const KeyIndex& base, std::span<const Key> keys,
-                                 std::size_t row_bytes);
 
   Partitioner partitioner_;
   KeyIndex last_hashed_;

@@ -1,170 +1,64 @@
 #include "runtime/graph/merge.hpp"
 
-#include <numeric>
-#include <set>
-#include <utility>
-
-#include "runtime/graph/edge_columns.hpp"
+#include "runtime/core/mapped_reads.hpp"
+#include "runtime/graph/list_builder.hpp"
+#include "runtime/graph/rows.hpp"
 
 namespace shoal {
-namespace {
 
-/// The union of some tables' keys, and where each table's rows go in it.
-struct Union {
-  struct Move {
-    std::uint32_t from;
-    std::uint32_t to;
-  };
-
-  KeyIndex index;
-  std::vector<std::vector<Move>> moves;  // For each table.
-
-  Union(const std::vector<const KeyIndex*>& parts, std::size_t row_bytes, KeyIndexer& indexer) {
-    const Partitioner partitioner = indexer.partitioner();
-    std::vector<std::vector<Key>> keys;
-    std::vector<Key> all;
-    for (const KeyIndex* part : parts) {
-      keys.push_back(part->sorted_keys(partitioner));
-      std::vector<Key> both(all.size() + keys.back().size());
-      both.erase(std::ranges::set_union(all, keys.back(), both.begin()).out, both.end());
-      all = std::move(both);
-    }
-    index = indexer.extend({}, all, row_bytes);
-    const KeyIndexView merged(index, partitioner);
-    for (std::size_t i = 0; i < parts.size(); ++i) {
-      const KeyIndexView own(*parts[i], partitioner);
-      auto& rows = moves.emplace_back(keys[i].size());
-      for (std::uint32_t rank = 0; rank < rows.size(); ++rank) {
-        const Key key = keys[i][rank];
-        const std::uint64_t quotient = partitioner.place(key).quotient;
-        rows[rank] = {own.hashed() ? rank : own.find(key, quotient), merged.find(key, quotient)};
-      }
-    }
+const ValueType* value_type_of(const TableId& id, const Schema& schema) {
+  static const ValueType strings{DType::string};
+  switch (id.kind) {
+    case TableId::Kind::string_ids: return &strings;
+    case TableId::Kind::node_feature:
+      return &schema.node_types.at(id.type).features.items.at(id.feature).type;
+    case TableId::Kind::edge_feature:
+      return &schema.edge_types.at(id.type).features.items.at(id.feature).type;
+    default: return nullptr;
   }
-};
-
-/// Drops the tables that are empty, and returns the indexes of the others.
-template <class Table>
-std::vector<const KeyIndex*> keep_filled(std::vector<const Table*>& parts) {
-  std::erase_if(parts, [](const Table* part) { return part->index.count == 0; });
-  std::vector<const KeyIndex*> indexes;
-  indexes.reserve(parts.size());
-  for (const Table* part : parts) indexes.push_back(&part->index);
-  return indexes;
 }
 
-FeatureTable merge_features(std::vector<const FeatureTable*> parts, const ValueType& type,
-                            KeyIndexer& indexer) {
-  const auto indexes = keep_filled(parts);
-  if (parts.size() <= 1) return parts.empty() ? FeatureTable{} : *parts[0];
-  const Union keys(indexes, row_cost(type), indexer);
-  FeatureRows rows(keys.index, type);
-  for (std::size_t i = 0; i < parts.size(); ++i) {
-    const ArrayView values = parts[i]->rows(type);
-    for (const auto [from, to] : keys.moves[i]) rows[to] = values[from];
+bool is_flat(const LayerStack& table) { return table.size() == 1 && table[0]->dead.count == 0; }
+
+void merge_layers(LayerStack& table, std::size_t first, const TableId& id, const Schema& schema,
+                  KeyIndexer& indexer) {
+  if (first == 0 ? table.empty() || is_flat(table) : first + 1 >= table.size()) return;
+  for (LayerPtr& layer : std::span(table).subspan(first)) {
+    if (!layer->is_stored()) continue;
+    // What is made from it gets a checksum of its own, which would hide any damage since it was
+    // read.
+    const auto copy = std::make_shared<Layer>(*layer);
+    for_each_column(*copy, [](Column& column) { column = column.unverified(); });
+    layer = copy;
   }
-  return rows.finish();
-}
-
-/// What `pick` finds in each of `owners`.
-auto each_of(const auto& owners, const auto& pick) {
-  std::vector<const std::remove_cvref_t<decltype(pick(*owners[0]))>*> parts;
-  parts.reserve(owners.size());
-  for (const auto* owner : owners) parts.push_back(&pick(*owner));
-  return parts;
-}
-
-std::vector<FeatureTable> merge_all_features(const auto& owners, const FeatureList& features,
-                                             KeyIndexer& indexer) {
-  std::vector<FeatureTable> merged;
-  merged.reserve(features.items.size());
-  for (std::size_t i = 0; i < features.items.size(); ++i) {
-    const auto parts =
-        each_of(owners, [i](const auto& tables) -> auto& { return tables.features[i]; });
-    merged.push_back(merge_features(parts, features.items[i].type, indexer));
-  }
-  return merged;
-}
-
-}  // namespace
-
-Adjacency merge_lists(std::vector<const Adjacency*> parts, const EdgeType& type,
-                      KeyIndexer& indexer) {
-  const auto indexes = keep_filled(parts);
-  if (parts.empty()) return {};
-  if (parts.size() == 1 && type.weighted != parts[0]->weights.empty()) return *parts[0];
-
-  const Union keys(indexes, sizeof(std::uint64_t), indexer);
-  std::vector<std::uint64_t> offsets(std::size_t{keys.index.rows} + 1);
-  EdgeColumns::Layout layout{.weighted = type.weighted, .timed = type.timed};
-  for (std::size_t i = 0; i < parts.size(); ++i) {
-    const auto own = parts[i]->offsets.all<std::uint64_t>();
-    for (const auto [from, to] : keys.moves[i]) offsets[to + 1] += own[from + 1] - own[from];
-    layout.wide_neighbors = layout.wide_neighbors || parts[i]->neighbors.wide;
-    layout.wide_edge_ids = layout.wide_edge_ids || parts[i]->edge_ids.wide;
-  }
-  std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
-
-  EdgeColumns columns(offsets.back(), layout);
-  std::vector<std::uint64_t> cursors = offsets;
-  std::vector<EdgeColumns::Stretch> stretches;
-  for (std::size_t i = 0; i < parts.size(); ++i) {
-    const auto own = parts[i]->offsets.all<std::uint64_t>();
-    stretches.clear();
-    stretches.reserve(keys.moves[i].size());
-    for (const auto [from, to] : keys.moves[i]) {
-      const std::uint64_t degree = own[from + 1] - own[from];
-      EdgeColumns::Stretch::append(stretches, {own[from], cursors[to], degree});
-      cursors[to] += degree;
-    }
-    columns.copy_from(*parts[i], stretches);
-  }
-  return std::move(columns).finish(keys.index, std::move(offsets));
-}
-
-Layer merge_layers(std::span<const Layer* const> layers, const Schema& schema,
-                   KeyIndexer& indexer) {
-  Layer merged;
-  for (std::size_t type = 0; type < schema.node_types.size(); ++type) {
-    auto parts = each_of(layers, [type](const Layer& layer) -> auto& { return layer.nodes[type]; });
-    const auto ids =
-        each_of(parts, [](const NodeTables& tables) -> auto& { return tables.string_ids; });
-    NodeTables& tables = merged.nodes.emplace_back();
-
-    tables.string_ids = merge_features(ids, {DType::string}, indexer);
-    tables.features = merge_all_features(parts, schema.node_types[type].features, indexer);
-    tables.index = indexer.unite(keep_filled(parts));
-  }
-  for (std::size_t type = 0; type < schema.edge_types.size(); ++type) {
-    const auto parts =
-        each_of(layers, [type](const Layer& layer) -> auto& { return layer.edges[type]; });
-    EdgeTables& tables = merged.edges.emplace_back();
-    for (const Direction direction : {Direction::in, Direction::out}) {
-      const auto lists =
-          each_of(parts, [=](const EdgeTables& own) -> auto& { return own.lists(direction); });
-      tables.lists(direction) = merge_lists(lists, schema.edge_types[type], indexer);
-    }
-    tables.features = merge_all_features(parts, schema.edge_types[type].features, indexer);
-  }
-  return merged;
+  const auto layers = std::span(table).subspan(first);
+  Layer merged = guard_mapped_reads([&] {
+    if (id.has_lists()) return merge_lists(table, first, schema.edge_types[id.type], indexer);
+    Layer rows = merge_rows(layers, value_type_of(id, schema), indexer);
+    std::vector<Key> dead;
+    for (const LayerPtr& layer : first > 0 ? layers : layers.first(0))
+      std::ranges::copy(layer->dead.sorted_keys(indexer.partitioner()), back_inserter(dead));
+    rows.dead = indexer.index_of(dead, 0);
+    return rows;
+  });
+  if (first > 0 || !id.has_lists()) merged.totals = table.back()->totals;
+  merged.version = std::max<std::uint64_t>(table.back()->version, 1);
+  table.resize(first);
+  if (merged.index.count + merged.dead.count > 0)
+    table.push_back(std::make_shared<Layer>(std::move(merged)));
 }
 
 Partition flatten(const Partition& partition, const Schema& schema,
                   const Partitioner& partitioner) {
-  if (partition.overlays.empty()) return partition;
   KeyIndexer indexer(partitioner);
-  Partition flat{merge_layers(partition.layers(), schema, indexer)};
-  std::set<const Extent*> seen;
-  for_each_column(std::as_const(flat), [&](const Column& column) { seen.insert(column.extent()); });
-  for_each_column(partition, [&](const Column& column) {
-    if (seen.insert(column.extent()).second) verify_again(column);
-  });
+  Partition flat = partition;
+  for (const auto& [id, layers] : partition.tables()) {
+    if (is_flat(*layers)) continue;
+    LayerStack table = *layers;
+    merge_layers(table, 0, id, schema, indexer);
+    flat.set(id, std::move(table));
+  }
   return flat;
-}
-
-void verify_again(const Column& column) {
-  const Extent& known = *column.extent();
-  Extent(known.segment(), known.offset(), known.size()).verify(0, known.size());
 }
 
 }  // namespace shoal

@@ -1,26 +1,24 @@
 #pragma once
 
-#include "runtime/graph/snapshot.hpp"
+#include "runtime/graph/partition.hpp"
+#include "runtime/graph/schema.hpp"
 
-// Merging changes no answer. Results are in memory, and share any table that only one input has.
+// Merging changes no answer. Results are in memory, and stored layers are verified again first.
 
 namespace shoal {
 
-/// Each node's lists in `parts`, oldest first, joined and put in order of time.
-/// If `type` is weighted, edges that have no weight get 1.
-[[nodiscard]] Adjacency merge_lists(std::vector<const Adjacency*> parts, const EdgeType& type,
-                                    KeyIndexer& indexer);
+/// The type of a table's values, or null if it is a table of nodes or of lists.
+[[nodiscard]] const ValueType* value_type_of(const TableId& id, const Schema& schema);
 
-/// One layer with the contents of `layers`, oldest first.
-[[nodiscard]] Layer merge_layers(std::span<const Layer* const> layers, const Schema& schema,
-                                 KeyIndexer& indexer);
+/// Whether a table is one layer that holds nothing removed.
+[[nodiscard]] bool is_flat(const LayerStack& table);
 
-/// The partition with no overlays.
+/// Replaces the table's layers from `first` on by one, or by none if they come to nothing.
+void merge_layers(LayerStack& table, std::size_t first, const TableId& id, const Schema& schema,
+                  KeyIndexer& indexer);
+
+/// The partition with every table flat.
 [[nodiscard]] Partition flatten(const Partition& partition, const Schema& schema,
                                 const Partitioner& partitioner);
-
-/// Checks a stored column again, although it passed before. What is made from it gets a checksum of
-/// its own, which would hide any damage since.
-void verify_again(const Column& column);
 
 }  // namespace shoal

@@ -1,85 +1,87 @@
 #include "runtime/graph/partition.hpp"
 
 namespace shoal {
-namespace {
 
-void walk(auto& layer, const auto& visit) {
-  const auto columns = [&](auto&... each) { ((each.empty() ? void() : visit(each)), ...); };
-  const auto key_index = [&](auto& index) { columns(index.present, index.keys, index.slots); };
-  const auto feature = [&](auto& table) {
-    key_index(table.index);
-    columns(table.values, table.offsets);
-  };
-  const auto adjacency = [&](auto& lists) {
-    key_index(lists.index);
-    columns(lists.offsets, lists.neighbors.column, lists.edge_ids.column, lists.times,
-            lists.weights, lists.max_weights, lists.weight_sums);
-  };
-  for (auto& nodes : layer.nodes) {
-    key_index(nodes.index);
-    feature(nodes.string_ids);
-    std::ranges::for_each(nodes.features, feature);
+Footprint Footprint::of(const LayerStack& table) {
+  Footprint footprint;
+  std::uint64_t edges = 0;
+  std::uint64_t rows = 0;
+  std::uint64_t dead_rows = 0;
+  for (const LayerPtr& layer : table) {
+    (layer->is_stored() ? footprint.stored : footprint.unstored) += layer->bytes();
+    edges += layer->edges();
+    rows += layer->index.count;
+    dead_rows += layer->dead.count;
   }
-  for (auto& edges : layer.edges) {
-    adjacency(edges.in);
-    adjacency(edges.out);
-    std::ranges::for_each(edges.features, feature);
+  const std::uint64_t all = edges > 0 ? edges : rows;
+  const std::uint64_t dead = edges > 0 ? edges - totals_of(table).count : std::min(dead_rows, rows);
+  if (all > 0) footprint.dead = (footprint.stored + footprint.unstored) / all * dead;
+  return footprint;
+}
+
+void Footprint::add(const Footprint& more) {
+  stored += more.stored;
+  unstored += more.unstored;
+  dead += more.dead;
+}
+
+const LayerStack& Partition::operator[](const TableId& id) const {
+  static const LayerStack none;
+  const auto found = std::ranges::lower_bound(tables_, id, {}, &Entry::id);
+  return found != tables_.end() && found->id == id ? *found->table : none;
+}
+
+const Layer& Partition::base(const TableId& id) const {
+  static const Layer none{};
+  const LayerStack& table = (*this)[id];
+  return table.empty() ? none : *table[0];
+}
+
+void Partition::set(const TableId& id, LayerStack table) {
+  auto place = std::ranges::lower_bound(tables_, id, {}, &Entry::id);
+  if (place == tables_.end() || place->id != id) {
+    if (table.empty()) return;
+    place = tables_.insert(place, {id, nullptr});
+  } else {
+    const Footprint old = Footprint::of(*place->table);
+    footprint_.add({-old.stored, -old.unstored, -old.dead});
   }
-}
-
-}  // namespace
-
-bool Layer::fits(const Schema& schema) const {
-  const auto same_features = [](const auto& tables, const auto& type) {
-    return tables.features.size() == type.features.items.size();
-  };
-  return std::ranges::equal(nodes, schema.node_types, same_features) &&
-         std::ranges::equal(edges, schema.edge_types, same_features);
-}
-
-void Layer::fit(const Schema& schema) {
-  const auto grow = [](auto& tables, const auto& types) {
-    tables.resize(types.size());
-    for (std::size_t i = 0; i < types.size(); ++i)
-      tables[i].features.resize(types[i].features.items.size());
-  };
-  grow(nodes, schema.node_types);
-  grow(edges, schema.edge_types);
-}
-
-std::shared_ptr<const Partition> Partition::empty(const Schema& schema) {
-  auto partition = std::make_shared<Partition>();
-  partition->fit(schema);
-  return partition;
-}
-
-std::vector<const Layer*> Partition::layers() const {
-  std::vector<const Layer*> all{this};
-  for (const auto& overlay : overlays) all.push_back(overlay.get());
-  return all;
-}
-
-void Partition::edit_layers(const std::function<void(Layer&)>& edit) {
-  edit(*this);
-  for (auto& overlay : overlays) {
-    auto copy = std::make_shared<Layer>(*overlay);
-    edit(*copy);
-    overlay = std::move(copy);
+  footprint_.add(Footprint::of(table));
+  if (table.empty()) {
+    tables_.erase(place);
+  } else {
+    place->table = std::make_shared<const LayerStack>(std::move(table));
   }
 }
 
-std::uint64_t unstored_bytes(const Layer& layer) {
-  std::uint64_t bytes = 0;
-  walk(layer, [&](const Column& column) { bytes += column.is_stored() ? 0 : column.bytes(); });
-  return bytes;
+void Partition::renumber(const std::function<std::optional<TableId>(const TableId&)>& new_id) {
+  Partition kept;
+  for (const auto& [id, table] : tables_) {
+    if (const auto renumbered = new_id(id)) kept.set(*renumbered, *table);
+  }
+  *this = std::move(kept);
 }
 
-void for_each_column(Layer& layer, const std::function<void(Column&)>& visit) {
-  walk(layer, visit);
+void for_each_column(const Partition& partition, const std::function<void(const Column&)>& visit) {
+  for (const auto& [id, table] : partition.tables()) {
+    for (const LayerPtr& layer : *table) for_each_column(*layer, visit);
+  }
 }
 
-void for_each_column(const Layer& layer, const std::function<void(const Column&)>& visit) {
-  walk(layer, visit);
+Partition with_columns(const Partition& partition,
+                       const std::function<void(const TableId&, Column&)>& replace) {
+  Partition result;
+  for (const Partition::Entry& entry : partition.tables()) {
+    LayerStack layers;
+    for (const LayerPtr& layer : *entry.table) {
+      const auto copy = std::make_shared<Layer>(*layer);
+      for_each_column(*copy, [&](Column& column) { replace(entry.id, column); });
+      copy->version = 0;
+      layers.push_back(copy);
+    }
+    result.set(entry.id, std::move(layers));
+  }
+  return result;
 }
 
 }  // namespace shoal

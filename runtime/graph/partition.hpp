@@ -1,67 +1,87 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <vector>
 
-#include "runtime/graph/adjacency.hpp"
-#include "runtime/graph/feature_table.hpp"
-#include "runtime/graph/schema.hpp"
+#include "runtime/graph/layer.hpp"
 
 namespace shoal {
 
-struct NodeTables {
-  KeyIndex index;           ///< The nodes that exist.
-  FeatureTable string_ids;  ///< Their ids, if the type has string ids.
-  std::vector<FeatureTable> features;
-};
+/// Which edges of a node: those that end at it, or those that start at it.
+enum class Direction : std::uint8_t { in, out };
 
-struct EdgeTables {
-  Adjacency in;
-  Adjacency out;
-  std::vector<FeatureTable> features;  ///< Keyed, and so partitioned, by edge id.
+/// Names a table by places in a Schema.
+struct TableId {
+  /// Manifests store their numbers. Edge features are keyed, and so partitioned, by edge id.
+  enum class Kind : std::uint8_t { nodes, string_ids, node_feature, in, out, edge_feature };
 
-  [[nodiscard]] const Adjacency& lists(Direction direction) const {
-    return direction == Direction::in ? in : out;
+  Kind kind = Kind::nodes;
+  std::size_t type = 0;
+  std::size_t feature = 0;
+
+  [[nodiscard]] static TableId nodes(std::size_t type) { return {Kind::nodes, type}; }
+  [[nodiscard]] static TableId string_ids(std::size_t type) { return {Kind::string_ids, type}; }
+  [[nodiscard]] static TableId node_feature(std::size_t type, std::size_t feature) {
+    return {Kind::node_feature, type, feature};
   }
-  [[nodiscard]] Adjacency& lists(Direction direction) {
-    return direction == Direction::in ? in : out;
+  [[nodiscard]] static TableId lists(std::size_t type, Direction direction) {
+    return {direction == Direction::in ? Kind::in : Kind::out, type};
   }
+  [[nodiscard]] static TableId edge_feature(std::size_t type, std::size_t feature) {
+    return {Kind::edge_feature, type, feature};
+  }
+
+  [[nodiscard]] bool has_lists() const { return kind == Kind::in || kind == Kind::out; }
+  [[nodiscard]] bool is_of_edges() const { return kind >= Kind::in; }
+
+  auto operator<=>(const TableId&) const = default;
 };
 
-/// Tables laid out like a Schema. A copy shares every column.
-struct Layer {
-  std::vector<NodeTables> nodes;
-  std::vector<EdgeTables> edges;
+/// The size of some layers, in bytes.
+struct Footprint {
+  std::uint64_t stored = 0;
+  std::uint64_t unstored = 0;
+  std::uint64_t dead = 0;  ///< An estimate of how much of those two has been removed.
 
-  [[nodiscard]] bool fits(const Schema& schema) const;
-
-  /// Adds empty tables for the types and features that the layer lacks.
-  void fit(const Schema& schema);
+  [[nodiscard]] static Footprint of(const LayerStack& table);
+  void add(const Footprint& more);
 };
 
-/// One shard's share of one version of the graph: a base layer, and overlays of recent writes.
-/// Immutable once published.
-///
-/// A node is in the index of one layer only. The newest layer with a value for a feature wins.
-/// A neighbour list is its pieces in each layer, oldest first, joined end to end.
-struct Partition : Layer {
-  std::vector<std::shared_ptr<const Layer>> overlays = {};  ///< Oldest first.
+/// One shard's share of one version of the graph: its tables that are not empty. Immutable once
+/// published. A copy shares them.
+class Partition {
+ public:
+  struct Entry {
+    TableId id;
+    std::shared_ptr<const LayerStack> table;
+  };
 
-  /// What a server has in place of a partition that it does not hold.
-  [[nodiscard]] static std::shared_ptr<const Partition> empty(const Schema& schema);
+  /// In order of id.
+  [[nodiscard]] const std::vector<Entry>& tables() const { return tables_; }
+  [[nodiscard]] const LayerStack& operator[](const TableId& id) const;
 
-  /// The base, then the overlays.
-  [[nodiscard]] std::vector<const Layer*> layers() const;
+  /// The base of a table, or an empty layer.
+  [[nodiscard]] const Layer& base(const TableId& id) const;
 
-  /// Changes the base, and a copy of each overlay.
-  void edit_layers(const std::function<void(Layer&)>& edit);
+  [[nodiscard]] const Footprint& footprint() const { return footprint_; }
+
+  void set(const TableId& id, LayerStack table);
+
+  /// Gives each table the id that `new_id` returns, in the same order, or drops it if there is
+  /// none.
+  void renumber(const std::function<std::optional<TableId>(const TableId&)>& new_id);
+
+ private:
+  std::vector<Entry> tables_;
+  Footprint footprint_;
 };
 
-/// Visits every column of one layer that is not empty; a shared one, once for each use.
-void for_each_column(Layer& layer, const std::function<void(Column&)>& visit);
-void for_each_column(const Layer& layer, const std::function<void(const Column&)>& visit);
+/// Visits every column that is not empty; a shared one, once for each use.
+void for_each_column(const Partition& partition, const std::function<void(const Column&)>& visit);
 
-/// The size of the columns that no store has taken.
-[[nodiscard]] std::uint64_t unstored_bytes(const Layer& layer);
+/// The partition with each column as `replace` leaves it. Its layers then count as stored.
+[[nodiscard]] Partition with_columns(const Partition& partition,
+                                     const std::function<void(const TableId&, Column&)>& replace);
 
 }  // namespace shoal

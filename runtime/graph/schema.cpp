@@ -33,9 +33,8 @@ template <class Type>
 std::size_t choose(const std::vector<Type>& types, std::string_view name, std::string_view kind,
                    std::string_view default_name) {
   if (name.empty() && types.size() == 1) return 0;
+  if (const auto index = index_of(types, name.empty() ? default_name : name)) return *index;
   const auto names = labels(types);
-  const auto found = std::ranges::find(names, name.empty() ? default_name : name);
-  if (found != names.end()) return static_cast<std::size_t>(found - names.begin());
   if (types.empty()) fail(Errc::unknown_type, "The graph has no {}s yet. Load some first.", kind);
   if (name.empty()) {
     fail(Errc::unknown_type, "The graph has several {} types, so name one as the type: {}.", kind,
@@ -45,6 +44,12 @@ std::size_t choose(const std::vector<Type>& types, std::string_view name, std::s
        quote_list(names));
 }
 
+void check_room(std::size_t count, std::size_t limit, std::string_view what) {
+  if (count >= limit) fail(Errc::limit_exceeded, "A graph holds at most {} {}.", limit, what);
+}
+
+}  // namespace
+
 void check_name(std::string_view name, std::string_view what) {
   if (name.empty() || name.size() > name_bytes_max || printable(name) != name) {
     fail(Errc::invalid_argument,
@@ -52,12 +57,6 @@ void check_name(std::string_view name, std::string_view what) {
          quote(name), what, name_bytes_max);
   }
 }
-
-void check_room(std::size_t count, std::size_t limit, std::string_view what) {
-  if (count >= limit) fail(Errc::limit_exceeded, "A graph holds at most {} {}.", limit, what);
-}
-
-}  // namespace
 
 std::optional<std::size_t> FeatureList::find(std::string_view name) const {
   return index_of(items, name);
@@ -108,6 +107,11 @@ EdgeTypeName EdgeTypeName::parse(std::string_view text) {
           std::string(text.substr(last + 1))};
 }
 
+bool EdgeTypeName::operator==(std::string_view text) const {
+  return text.size() == source.size() + relation.size() + destination.size() + 2 &&
+         text.substr(source.size() + 1).starts_with(relation) && text == to_string();
+}
+
 std::string EdgeTypeName::to_string() const { return source + ":" + relation + ":" + destination; }
 
 std::uint64_t EdgeType::admit(std::uint64_t count, bool with_weights, bool with_times) {
@@ -133,6 +137,16 @@ std::size_t Schema::edge_type(std::string_view name) const {
 
 std::optional<std::size_t> Schema::find_node_type(std::string_view name) const {
   return index_of(node_types, name);
+}
+
+std::optional<std::size_t> Schema::find_edge_type(const EdgeTypeName& name) const {
+  return index_of(edge_types, name);
+}
+
+std::optional<std::size_t> Schema::mirror_of(std::size_t edge_type) const {
+  const EdgeType& edges = edge_types.at(edge_type);
+  if (!edges.undirected) return std::nullopt;
+  return edges.source == edges.destination ? edge_type : reverse_of(edge_type);
 }
 
 std::optional<std::size_t> Schema::reverse_of(std::size_t edge_type) const {

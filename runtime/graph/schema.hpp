@@ -18,6 +18,9 @@ inline constexpr std::size_t feature_row_bytes_max = std::size_t{16} << 20;
 inline constexpr std::size_t feature_dimensions_max = 8;
 inline constexpr std::uint64_t edge_ids_max = std::uint64_t{1} << 62;
 
+/// Throws unless it can name a `what`, such as "feature".
+void check_name(std::string_view name, std::string_view what);
+
 struct Feature {
   std::string name;
   ValueType type;
@@ -75,6 +78,7 @@ struct EdgeTypeName {
   [[nodiscard]] static EdgeTypeName parse(std::string_view text);
   [[nodiscard]] std::string to_string() const;
   bool operator==(const EdgeTypeName&) const = default;
+  bool operator==(std::string_view text) const;
 };
 
 struct EdgeType {
@@ -85,6 +89,9 @@ struct EdgeType {
   bool timed = false;     ///< Every edge has a time.
   std::uint64_t next_edge_id = 0;
   FeatureList features = {};
+  /// It was loaded with the reverse of each edge, and later writes keep it so. The reverses are in
+  /// the type itself, or between two node types in the one that Schema::reverse_of gives.
+  bool undirected = false;
 
   /// Accounts for `count` new edges and returns the id of the first.
   std::uint64_t admit(std::uint64_t count, bool with_weights, bool with_times);
@@ -94,7 +101,8 @@ struct EdgeType {
   }
 };
 
-/// A graph's types. They are only ever appended, so an index holds in every later version.
+/// A graph's types. They are only ever appended, so a type's index holds in every later version.
+/// A feature's index does not, because one before it may be dropped.
 /// Throughout, an empty type name stands for the only type that fits.
 struct Schema {
   std::vector<NodeType> node_types;
@@ -106,10 +114,14 @@ struct Schema {
   [[nodiscard]] std::size_t edge_type(std::string_view name) const;
 
   [[nodiscard]] std::optional<std::size_t> find_node_type(std::string_view name) const;
+  [[nodiscard]] std::optional<std::size_t> find_edge_type(const EdgeTypeName& name) const;
 
   /// The edge type that holds this one's edges turned round, by PyG's conventions: the one whose
   /// relation differs by "rev_", or else itself within one node type, or else the only one back.
   [[nodiscard]] std::optional<std::size_t> reverse_of(std::size_t edge_type) const;
+
+  /// The type that must get the reverse of each edge that this one gets, if it is undirected.
+  [[nodiscard]] std::optional<std::size_t> mirror_of(std::size_t edge_type) const;
 
   /// The type that a write to `name` goes to. It need not exist yet. For edges, the name of a
   /// node type N stands for N:to:N.

@@ -1,8 +1,12 @@
 #include "runtime/graph/snapshot.hpp"
 
 #include <bit>
+#include <set>
 
+#include "runtime/core/mapped_reads.hpp"
+#include "runtime/graph/list_reader.hpp"
 #include "runtime/graph/listed_keys.hpp"
+#include "runtime/graph/rows.hpp"
 
 namespace shoal {
 namespace {
@@ -28,52 +32,56 @@ void add_edges(EdgeTotals& sum, const EdgeTotals& more) {
   sum.has_negative_weight = sum.has_negative_weight || more.has_negative_weight;
 }
 
-/// `tables` is &Layer::nodes or &Layer::edges.
-void count_features(const Partition& partition, const Partitioner& partitioner, auto tables,
-                    auto& totals) {
-  for (std::size_t type = 0; type < totals.size(); ++type) {
-    auto& counts = totals[type].features;
-    counts.resize((partition.*tables)[type].features.size());
-    for (std::size_t i = 0; i < counts.size(); ++i) {
-      counts[i] += united_index(partition, partitioner, [&](const Layer& layer) -> auto& {
-                     return (layer.*tables)[type].features[i].index;
-                   }).count;
-    }
+/// Adds the tables that count towards the totals, and that the two do not share.
+void note_changes(const Partition& before, const Partition& after, std::set<TableId>& changed) {
+  auto old = before.tables().begin();
+  const auto note = [&](const TableId& id) {
+    if (id.kind == TableId::Kind::nodes || id.kind == TableId::Kind::in) changed.insert(id);
+  };
+  for (const auto& [id, table] : after.tables()) {
+    for (; old != before.tables().end() && old->id < id; ++old) note(old->id);
+    const bool existed = old != before.tables().end() && old->id == id;
+    if (!existed || old++->table != table) note(id);
   }
+  for (; old != before.tables().end(); ++old) note(old->id);
 }
 
-void count_degrees(const Partition& partition, const Partitioner& partitioner, std::size_t type,
+void count_degrees(const LayerStack& table, const Partitioner& partitioner,
                    std::vector<std::uint64_t>& counts) {
-  const auto index_of = [&](const Layer& layer) -> auto& { return layer.edges[type].in.index; };
-  const auto keys = united_index(partition, partitioner, index_of).sorted_keys(partitioner);
-  std::vector<std::uint64_t> degrees(keys.size());
-  for (const Layer* layer : partition.layers()) {
-    const auto offsets = layer->edges[type].in.offsets.all<std::uint64_t>();
-    const auto rows = KeyIndexer(partitioner).rows_of(index_of(*layer), keys);
-    for (std::size_t i = 0; i < keys.size(); ++i) {
-      if (rows[i] != no_row) degrees[i] += offsets[rows[i] + 1] - offsets[rows[i]];
-    }
-  }
-  for (const std::uint64_t degree : degrees) {
-    const std::size_t bits = std::bit_width(degree);
+  ListReader list(table, partitioner);
+  for (const Key key : live_keys(table, partitioner)) {
+    list.find(key);
+    const std::size_t bits = std::bit_width(list.degree());
     counts.resize(std::max(counts.size(), bits));
     if (bits > 0) ++counts[bits - 1];
   }
 }
 
+void count_deeply(const Partition& partition, const Partitioner& partitioner, CensusDepth depth,
+                  Totals& totals) {
+  for (const auto& [id, table] : partition.tables()) {
+    if (id.kind == TableId::Kind::in && depth == CensusDepth::degrees)
+      count_degrees(*table, partitioner, totals.edges[id.type].in_degrees);
+    if (id.kind != TableId::Kind::node_feature && id.kind != TableId::Kind::edge_feature) continue;
+    auto& counts =
+        id.is_of_edges() ? totals.edges[id.type].features : totals.nodes[id.type].features;
+    counts[id.feature] +=
+        table->size() == 1 ? table->front()->index.count : live_keys(*table, partitioner).size();
+  }
+}
+
 }  // namespace
 
+void Totals::add(const TableId& id, const LayerStack& table) {
+  const TableTotals own = totals_of(table);
+  if (id.kind == TableId::Kind::nodes)
+    add_nodes(nodes.at(id.type), {own.count, own.min_key, own.max_key});
+  if (id.kind == TableId::Kind::in)
+    add_edges(edges.at(id.type), {own.count, own.weight_sum, own.negative_weights > 0});
+}
+
 void Totals::add(const Partition& partition) {
-  for (const Layer* layer : partition.layers()) {
-    for (std::size_t type = 0; type < nodes.size(); ++type) {
-      const KeyIndex& index = layer->nodes.at(type).index;
-      add_nodes(nodes[type], {index.count, index.min_key, index.max_key});
-    }
-    for (std::size_t type = 0; type < edges.size(); ++type) {
-      const Adjacency& lists = layer->edges.at(type).in;
-      add_edges(edges[type], {lists.edges(), lists.weight_sum, lists.has_negative_weight});
-    }
-  }
+  for (const auto& [id, table] : partition.tables()) add(id, *table);
 }
 
 void Totals::add(const Totals& other) {
@@ -84,15 +92,21 @@ void Totals::add(const Totals& other) {
 }
 
 Totals take_census(const Snapshot& snapshot, std::span<const Key> partitions, CensusDepth depth) {
-  Totals totals(snapshot.schema());
+  const Schema& schema = snapshot.schema();
+  Totals totals(schema);
+  const auto make_room = [](auto& counts, const auto& types) {
+    for (std::size_t type = 0; type < types.size(); ++type)
+      counts[type].features.resize(types[type].features.items.size());
+  };
+  if (depth != CensusDepth::totals) {
+    make_room(totals.nodes, schema.node_types);
+    make_room(totals.edges, schema.edge_types);
+  }
   for (const Key number : partitions) {
     const Partition& partition = *snapshot.partitions().at(number);
     totals.add(partition);
-    if (depth == CensusDepth::totals) continue;
-    count_features(partition, snapshot.partitioner(), &Layer::nodes, totals.nodes);
-    count_features(partition, snapshot.partitioner(), &Layer::edges, totals.edges);
-    for (std::size_t type = 0; depth == CensusDepth::degrees && type < totals.edges.size(); ++type)
-      count_degrees(partition, snapshot.partitioner(), type, totals.edges[type].in_degrees);
+    if (depth != CensusDepth::totals)
+      guard_mapped_reads([&] { count_deeply(partition, snapshot.partitioner(), depth, totals); });
   }
   return totals;
 }
@@ -105,6 +119,34 @@ Snapshot::Snapshot(std::uint64_t version, Schema schema, Partitions partitions)
       totals_(schema_),
       listings_(std::make_shared<Listings>()) {
   for (const auto& partition : partitions_) totals_.add(*partition);
+}
+
+Snapshot::Snapshot(std::uint64_t version, Schema schema, Partitions partitions,
+                   const Snapshot& earlier)
+    : version_(version),
+      schema_(std::move(schema)),
+      partitions_(std::move(partitions)),
+      partitioner_(earlier.partitioner_),
+      totals_(earlier.totals_),
+      listings_(std::make_shared<Listings>()) {
+  totals_.nodes.resize(schema_.node_types.size());
+  totals_.edges.resize(schema_.edge_types.size());
+  std::set<TableId> changed;
+  for (std::size_t number = 0; number < partitions_.size(); ++number) {
+    if (partitions_[number] != earlier.partitions_[number])
+      note_changes(*earlier.partitions_[number], *partitions_[number], changed);
+  }
+  for (const TableId& id : changed) {
+    if (id.kind == TableId::Kind::nodes) totals_.nodes[id.type] = {};
+    if (id.kind == TableId::Kind::in) totals_.edges[id.type] = {};
+    for (const auto& partition : partitions_) totals_.add(id, (*partition)[id]);
+  }
+}
+
+Footprint Snapshot::footprint() const {
+  Footprint sum;
+  for (const auto& partition : partitions_) sum.add(partition->footprint());
+  return sum;
 }
 
 SnapshotPtr Snapshot::empty(std::uint32_t partitions) {

@@ -40,6 +40,8 @@ struct Totals {
       : nodes(schema.node_types.size()), edges(schema.edge_types.size()) {}
 
   void add(const Partition& partition);
+  /// Only a table of nodes or of incoming lists counts.
+  void add(const TableId& id, const LayerStack& table);
   void add(const Totals& other);
 };
 
@@ -59,6 +61,9 @@ class Snapshot {
 
   Snapshot(std::uint64_t version, Schema schema, Partitions partitions);
 
+  /// The same, at a cost that follows what differs from `earlier`.
+  Snapshot(std::uint64_t version, Schema schema, Partitions partitions, const Snapshot& earlier);
+
   /// Version 0, with no types.
   [[nodiscard]] static std::shared_ptr<const Snapshot> empty(std::uint32_t partitions);
 
@@ -67,6 +72,7 @@ class Snapshot {
   [[nodiscard]] const Partitioner& partitioner() const { return partitioner_; }
   [[nodiscard]] const Partitions& partitions() const { return partitions_; }
   [[nodiscard]] const Totals& totals() const { return totals_; }
+  [[nodiscard]] Footprint footprint() const;
   [[nodiscard]] Listings& listings() const { return *listings_; }
 
  private:
@@ -82,14 +88,5 @@ using SnapshotPtr = std::shared_ptr<const Snapshot>;
 
 [[nodiscard]] Totals take_census(const Snapshot& snapshot, std::span<const Key> partitions,
                                  CensusDepth depth);
-
-/// The keys that any layer of the partition has in the index that `index_of` picks out.
-template <class IndexOf>
-[[nodiscard]] KeyIndex united_index(const Partition& partition, const Partitioner& partitioner,
-                                    const IndexOf& index_of) {
-  std::vector<const KeyIndex*> parts;
-  for (const Layer* layer : partition.layers()) parts.push_back(&index_of(*layer));
-  return KeyIndexer(partitioner).unite(parts);
-}
 
 }  // namespace shoal

@@ -7,6 +7,7 @@
 #include <tuple>
 #include <vector>
 
+#include "runtime/core/mapped_reads.hpp"
 #include "runtime/jobs/device_sums.hpp"
 #include "runtime/jobs/row_sums.hpp"
 #include "runtime/sampling/gather.hpp"
@@ -25,17 +26,15 @@ class Summer {
         source_(view_.open(hop.work, hop.control)),
         result_(hop.work.pool.take(hop.keys.size() * hop.task.row_bytes())) {
     if (hop.task.feature < 0) return;
-    const auto pieces = pieces_of(*hop.snapshot, [&](const Layer& layer) -> auto& {
-      return layer.nodes[node_type()].features[feature()];
-    });
+    const auto pieces = pieces_of(*hop.snapshot, TableId::node_feature(node_type(), feature()));
     locator_ = std::make_unique<Locator>(*hop.snapshot, pieces);
     stored_.reserve(pieces.size());
-    for (const FeatureTable* piece : pieces) stored_.push_back(piece->values.template view<T>());
+    for (const Layer* piece : pieces) stored_.push_back(piece->values.template view<T>());
     if (pieces.size() != hop.snapshot->partitions().size() ||
         !std::ranges::all_of(pieces, is_plain))
       return;
     plain_.reserve(pieces.size());
-    for (const FeatureTable* piece : pieces) {
+    for (const Layer* piece : pieces) {
       plain_.push_back({piece->values.template all<T>().data(),
                         hop.snapshot->partitioner().place(piece->index.min_key).quotient,
                         piece->index.rows});
@@ -77,7 +76,7 @@ class Summer {
     std::uint64_t rows;
   };
 
-  static bool is_plain(const FeatureTable* table) {
+  static bool is_plain(const Layer* table) {
     return table->index.slots.empty() && table->index.present.empty();
   }
 
@@ -187,9 +186,11 @@ Buffer in_degrees(const HopSums& hop) {
 }  // namespace
 
 Buffer HopSums::on_cpu() const {
-  if (table == nullptr) return in_degrees(*this);
-  return task.dtype == DType::float32 ? Summer<float>(*this).on_cpu()
-                                      : Summer<double>(*this).on_cpu();
+  return guard_mapped_reads([&] {
+    if (table == nullptr) return in_degrees(*this);
+    return task.dtype == DType::float32 ? Summer<float>(*this).on_cpu()
+                                        : Summer<double>(*this).on_cpu();
+  });
 }
 
 Buffer HopSums::on_device(DeviceDriver& device) const {

@@ -18,8 +18,14 @@ EdgeSink::Stream& EdgeSink::stream_of(const EdgeTypeName& type, Values values) {
 
 EdgeSink::Route EdgeSink::route(const EdgeTypeName& type, Values values) {
   Stream& forward = stream_of(type, values);
-  if (!shape_.undirected || type.source == type.destination) return {&forward, &forward};
-  return {&forward, &stream_of({type.destination, "rev_" + type.relation, type.source}, values)};
+  if (!shape_.undirected) return {&forward, &forward};
+  Stream& backward =
+      type.source == type.destination
+          ? forward
+          : stream_of({type.destination, "rev_" + type.relation, type.source}, values);
+  to_.write.mark_as_undirected(forward.type);
+  to_.write.mark_as_undirected(backward.type);
+  return {&forward, &backward};
 }
 
 void EdgeSink::flush(Stream& stream) {

@@ -35,6 +35,7 @@ void read_matrix_edges(Input& input, const LoadOptions& options, Destination& to
   const bool weighted = matrix.field() != MatrixMarket::Field::pattern && !drops_values;
   EdgeSink sink(to, {.undirected = options.undirected && !mirrored});
   const auto route = sink.route(type, {.weights = weighted});
+  if (options.undirected) to.write.mark_as_undirected(route.forward->type);
   matrix.for_each([&](const MatrixMarket::Entry& entry) {
     const auto weight = weighted ? to_weight(entry.real) : 1;
     if (!weight) {

@@ -5,8 +5,8 @@
 #include <map>
 
 #include "runtime/loading/table_features.hpp"
-#include "runtime/tables/id_column.hpp"
 #include "runtime/tables/edge_roles.hpp"
+#include "runtime/tables/id_column.hpp"
 
 namespace shoal {
 

@@ -13,8 +13,9 @@ namespace shoal {
 struct EntryHeader {
   std::uint64_t version = 0;
   std::uint64_t id = 0;
-  std::uint64_t prepared = 0;  ///< For a bulk write: the attempt that every server prepared.
-  bool restores = false;       ///< A bulk write that follows version 0, whatever its own is.
+  std::uint64_t prepared = 0;        ///< For a bulk write: the attempt that every server prepared.
+  bool restores = false;             ///< A bulk write that follows version 0, whatever its own is.
+  std::uint32_t place_in_group = 0;  ///< How many before it rank 0 logged together with it.
 
   bool operator==(const EntryHeader&) const = default;
 };

@@ -81,7 +81,8 @@ void Replica::join(std::uint64_t cluster, std::uint64_t term) {
 
 // Only straight after hearing from a peer, because peers keep a version only briefly.
 void Replica::copy_if_lacking() {
-  if (lacking_ <= applied_ || copying_ != 0 || now_ < next_copy_at_) return;
+  const bool needs_copy = lacking_ > applied_ || (is_damaged_ && known_commit_ > 0);
+  if (!needs_copy || copying_ != 0 || now_ < next_copy_at_) return;
   next_copy_at_ = now_ + 1;
   host_.copy(known_commit_);
   copying_ = known_commit_;
@@ -246,15 +247,18 @@ void Replica::finish_recovery() {
 }
 
 void Replica::advance_commit() {
-  // Rank 0 has had whatever any log has, and logs a write only once the one before is committed.
+  // Rank 0 has had whatever any log has, and logs a group only once the one before is committed.
   std::uint32_t copies = is_sequencer() ? 1 : 2;
   for (const Peer& peer : std::span(peers_).subspan(1)) {
     const bool has_last = peer.position && peer.position->last == last() &&
                           peer.position->last_id == history_.id_at(last());
     copies += has_last ? 1 : 0;
   }
-  if (last() > 0)
-    known_commit_ = std::max(known_commit_, copies < layout_.replicas ? before(last()) : last());
+  if (last() > history_.horizon() && copies < layout_.replicas) {
+    known_commit_ = std::max(known_commit_, before(last() - history_.at(last()).place_in_group));
+  } else {
+    known_commit_ = std::max(known_commit_, last());
+  }
   membership_.commit = std::min(known_commit_, last());
 }
 
@@ -268,7 +272,13 @@ void Replica::apply_committed() {
       lacking_ = std::max(lacking_, entry.version);
       return;
     }
-    host_.apply(entry, entry.version + recent_versions < membership_.commit);
+    try {
+      host_.apply(entry, entry.version + recent_versions < membership_.commit);
+    } catch (const Error& error) {
+      if (error.code() != Errc::damaged || layout_.replicas == 1) throw;
+      lacking_ = std::max(lacking_, entry.version);
+      return;
+    }
     if (is_prepared) prepared_ = {};
     applied_ = entry.version;
   }
@@ -283,7 +293,8 @@ void Replica::drop_prepared() {
 
 void Replica::on_copied(bool succeeded) {
   const std::uint64_t version = std::exchange(copying_, 0);
-  if (succeeded && version > applied_) {
+  const bool repairs = std::exchange(is_damaged_, false) && version == applied_;
+  if (succeeded && (version > applied_ || repairs)) {
     host_.install_copy();
     applied_ = version;
     if (prepared_.version <= version) prepared_ = {};
@@ -316,8 +327,11 @@ std::uint64_t Replica::needed_after() const {
 
 void Replica::cut_log() {
   if (is_leading()) keep_after_ = needed_after();
-  const std::uint64_t through =
-      std::min({keep_after_, host_.checkpoint(), last() - std::min(last(), entries_kept_)});
+  cut_through(std::min(keep_after_, last() - std::min(last(), entries_kept_)));
+}
+
+void Replica::cut_through(std::uint64_t version) {
+  const std::uint64_t through = std::min({version, host_.checkpoint(), last()});
   if (through <= log_start_) return;
   host_.cut_through(log_start_ = through);
   history_.trim_through(through);
@@ -344,8 +358,8 @@ Replica::Admission Replica::admit(std::uint64_t id, std::uint64_t after, std::ui
   return {last() + 1, false};
 }
 
-void Replica::propose(const Entry& entry) {
-  append({&entry, 1});
+void Replica::propose(std::span<const Entry> group) {
+  append(group);
   attempt_ = 0;
   advance_commit();
   answer_polls();

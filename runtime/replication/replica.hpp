@@ -24,7 +24,8 @@ class ReplicaHost {
   virtual void cut_through(std::uint64_t version) = 0;
   [[nodiscard]] virtual std::uint64_t checkpoint() const = 0;
 
-  /// Makes the next version. Nobody needs to read it if it `is_old`.
+  /// Makes the next version. Nobody needs to read it if it `is_old`. After Errc::damaged it may
+  /// be called again.
   virtual void apply(const EntryHeader& entry, bool is_old) = 0;
   virtual void drop_prepared() = 0;
 
@@ -43,7 +44,7 @@ class ReplicaHost {
 
 /// One server's side of the replication protocol, with no I/O, clock or thread of its own.
 ///
-/// Rank 0 syncs each write to its log, one at a time, and the others poll for it; a poll also
+/// Rank 0 syncs writes to its log, one group at a time, and the others poll for them; a poll also
 /// acknowledges all before it. A version is committed once `replicas - 1` others have it, and only
 /// committed versions are applied. Rank 0 never takes an entry back, so every log is a prefix of
 /// one history. While it is down the others poll each other, and so can all serve every commit.
@@ -53,7 +54,8 @@ class ReplicaHost {
 ///
 /// Versions follow one another, except that a restore goes from 0 to any version.
 ///
-/// A server that lacks a version which no log can give it copies its partitions instead.
+/// A server that lacks a version which no log can give it copies its partitions instead. So does
+/// one whose partitions are damaged.
 class Replica {
  public:
   static constexpr std::uint64_t ticks_per_second = 4;
@@ -76,11 +78,16 @@ class Replica {
   void on_poll_failed(std::uint32_t peer);
   void on_copied(bool succeeded);
 
+  /// Has it try once to copy its partitions. It serves what it can meanwhile.
+  void on_damage() { is_damaged_ = layout_.replicas > 1; }
+
   /// Rank 0: the version for a write whose first try came after the version `after`. Unless it is
   /// logged already, propose() or abandon() follows. `attempt` is 0, or names a bulk write's
   /// preparation. Throws if the write cannot be taken now.
   [[nodiscard]] Admission admit(std::uint64_t id, std::uint64_t after, std::uint64_t attempt);
-  void propose(const Entry& entry);
+
+  /// The admitted write, and any small ones that were admitted after it, for the next versions.
+  void propose(std::span<const Entry> group);
   void abandon();
 
   /// Whether a bulk write's version can be built now. Once it is durable, call on_prepared().
@@ -92,6 +99,9 @@ class Replica {
 
   /// Drops the entries that no server needs. A tick does it too.
   void cut_log();
+
+  /// Drops the entries through a version that every server has applied, even the last ones.
+  void cut_through(std::uint64_t version);
 
   [[nodiscard]] ServerState state() const;
   [[nodiscard]] LogPosition position() const;
@@ -163,6 +173,7 @@ class Replica {
   std::uint64_t next_copy_at_ = 0;
   std::uint64_t adopted_cluster_ = 0;  // During rank 0's recovery.
   bool follows_sequencer_ = false;
+  bool is_damaged_ = false;
 
   std::vector<Peer> peers_;
   std::vector<WaitingPoll> waiting_;

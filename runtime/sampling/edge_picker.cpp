@@ -28,7 +28,10 @@ void require_edge_room(std::uint64_t edges, std::uint64_t room) {
     const std::size_t fetched = neighbors_.size();
     for (const std::size_t stop = std::min(i + lists_per_fetch, ends.size()); i < stop; ++i) {
       EdgeRef* const picks = std::exchange(next, pick_from(i, next));
-      if (found_.is_split(i)) found_.place_picks(i, {picks, next});
+      if (found_.is_split(i)) {
+        found_.prefetch_edits(std::min(i + 4, ends.size() - 1));
+        found_.place_picks(i, {picks, next});
+      }
       ends[i] = static_cast<std::uint32_t>(next - first);
     }
     const std::span<const EdgeRef> picked(first + fetched, next);

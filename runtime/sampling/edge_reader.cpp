@@ -20,23 +20,24 @@ void fetch(const std::vector<View>& columns, std::span<const EdgeRef> edges, T* 
 
 }  // namespace
 
-EdgeReader::EdgeReader(const Snapshot& snapshot, std::size_t edge_type, Direction direction)
-    : EdgeReader(snapshot,
-                 pieces_of(snapshot,
-                           [&](const Layer& layer) -> auto& {
-                             return layer.edges[edge_type].lists(direction);
-                           }),
+EdgeReader::EdgeReader(const Snapshot& snapshot, std::size_t edge_type, Direction direction,
+                       std::span<const Key> keys)
+    : EdgeReader(snapshot, pieces_of(snapshot, TableId::lists(edge_type, direction), keys),
                  snapshot.schema().edge_types[edge_type].weighted) {}
 
-EdgeReader::EdgeReader(const Snapshot& snapshot, const std::vector<const Adjacency*>& pieces,
+EdgeReader::EdgeReader(const Snapshot& snapshot, const std::vector<const Layer*>& pieces,
                        bool weighted)
     : locator_(snapshot, pieces), weighted_(weighted) {
-  for (const Adjacency* lists : pieces) {
+  const auto reserve = [&](auto&... views) { (views.reserve(pieces.size()), ...); };
+  reserve(offsets_, edits_, neighbors_, edge_ids_, times_);
+  for (const Layer* lists : pieces) {
+    edits_.emplace_back(lists->edits);
     offsets_.push_back(lists->offsets.view<std::uint64_t>());
     neighbors_.emplace_back(lists->neighbors);
     edge_ids_.emplace_back(lists->edge_ids);
     times_.push_back(lists->times.view<std::int64_t>());
     if (!weighted_) continue;
+    has_unweighted_edges_ = has_unweighted_edges_ || (lists->edges() > 0 && lists->weights.empty());
     weights_.push_back(lists->weights.view<float>());
     max_weights_.push_back(lists->max_weights.view<float>());
     weight_sums_.push_back(lists->weight_sums.view<double>());
@@ -74,13 +75,14 @@ void EdgeReader::find_lists(std::span<const Key> keys, bool with_max_weights, Fo
     }
     const std::uint64_t* bounds = offsets_[piece].range(row, 2);
     lists[i] = {make_edge_ref(piece, bounds[0]), bounds[1] - bounds[0]};
-    if (max_weights != nullptr) max_weights[i] = max_weights_[piece][row];
+    if (max_weights != nullptr)
+      max_weights[i] = max_weight_of(max_weights_[piece], row, lists[i].degree);
   }
 }
 
 [[gnu::flatten]] void EdgeReader::find_tails(std::span<const Key> keys, float* max_weights,
                                              FoundLists& found, Control& control) const {
-  constexpr std::size_t keys_at_once = 512;
+  constexpr std::size_t keys_at_once = 256;
   const auto newest = found.newest.reset(keys.size());
   std::ranges::fill(newest, 0);
   found.tails.reset(1);
@@ -93,15 +95,23 @@ void EdgeReader::find_lists(std::span<const Key> keys, bool with_max_weights, Fo
         const std::uint64_t* bounds = offsets_[at.piece].range(at.row, 2);
         const std::uint32_t older =
             std::exchange(newest[i], static_cast<std::uint32_t>(found.tails.size()));
-        found.tails.extend(1)[0] = {make_edge_ref(at.piece, bounds[0]) - list.degree, list.degree,
-                                    older};
-        list.degree += bounds[1] - bounds[0];
-        if (max_weights != nullptr)
-          max_weights[i] = std::max(max_weights[i], max_weights_[at.piece][at.row]);
+        const ListEdit edit = edits_[at.piece][at.row];
+        const std::uint64_t start = edit.degree_from(list.degree);
+        const std::uint64_t appended = bounds[0] + edit.inserts.size();
+        list.degree = start + bounds[1] - appended;
+        found.tails.push_back(
+            {make_edge_ref(at.piece, appended) - start, start, list.degree, edit, older});
+        if (max_weights == nullptr) return;
+        const float own = max_weight_of(max_weights_[at.piece], at.row, list.degree);
+        max_weights[i] = edit.holes.empty() ? std::max(max_weights[i], own) : own;
       };
       locator_.for_each_in(
           layer, block_at(keys, first, keys_at_once),
-          [&](Location at) { prefetch_row(at, max_weights != nullptr); }, add_tail);
+          [&](Location at) {
+            prefetch_row(at, max_weights != nullptr);
+            edits_[at.piece].prefetch(at.row);
+          },
+          [&](Location at) { edits_[at.piece].prefetch_last_hole(at.row); }, add_tail);
     }
   }
 }
@@ -149,19 +159,27 @@ void EdgeReader::find_lists(std::span<const Key> keys, bool with_max_weights, Fo
   }
 }
 
-bool EdgeReader::has_neighbor(const FoundLists& found, std::size_t list, Key neighbor) const {
+bool EdgeReader::has_neighbor(const FoundLists& found, EdgeRef base, std::uint32_t tail,
+                              std::uint64_t from, std::uint64_t to, Key neighbor) const {
   const auto holds = [&](EdgeRef first, std::uint64_t count) {
     return count > 0 && neighbors_[piece_of(first)].contains(position_of(first), count, neighbor);
   };
+  if (tail == 0) return holds(base + from, to - from);
+  const FoundLists::Tail& own = found.tails.data()[tail];
+  const std::uint64_t middle = std::clamp(own.start, from, to);
+  bool has = holds(own.origin + middle, to - middle);
+  own.edit.for_each_run(from, middle, [&](ListEdit::Source source, std::uint64_t count) {
+    has = has || (source.is_own ? holds(own.own_edge(source.position), count)
+                                : has_neighbor(found, base, own.older, source.position,
+                                               source.position + count, neighbor));
+  });
+  return has;
+}
+
+bool EdgeReader::has_neighbor(const FoundLists& found, std::size_t list, Key neighbor) const {
   const auto [first, degree] = found.lists.data()[list];
-  std::uint64_t end = degree;
-  for (std::uint32_t number = found.is_split(list) ? found.newest.data()[list] : 0; number != 0;) {
-    const FoundLists::Tail& tail = found.tails.data()[number];
-    if (holds(tail.origin + tail.start, end - tail.start)) return true;
-    end = tail.start;
-    number = tail.older;
-  }
-  return holds(first, end);
+  return has_neighbor(found, first, found.is_split(list) ? found.newest.data()[list] : 0, 0, degree,
+                      neighbor);
 }
 
 void EdgeReader::fetch_neighbors(std::span<const EdgeRef> edges, Key* out) const {
@@ -177,10 +195,11 @@ void EdgeReader::fetch_times(std::span<const EdgeRef> edges, std::int64_t* out) 
 }
 
 void EdgeReader::fetch_weights(std::span<const EdgeRef> edges, float* out) const {
-  if (weighted_) {
-    fetch(weights_, edges, out);
-  } else {
-    std::fill_n(out, edges.size(), 1.0F);
+  if (weighted_ && !has_unweighted_edges_) return fetch(weights_, edges, out);
+  std::fill_n(out, edges.size(), 1.0F);
+  for (std::size_t i = 0; weighted_ && i < edges.size(); ++i) {
+    const ColumnView<float>& weights = weights_[piece_of(edges[i])];
+    if (!weights.empty()) out[i] = weights[position_of(edges[i])];
   }
 }
 

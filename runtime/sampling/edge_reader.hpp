@@ -27,13 +27,20 @@ struct NeighborList {
   std::uint64_t degree;
 };
 
-/// The lists of many keys. A list is its edges in the base, then those in each overlay in turn.
+/// The lists of many keys. A list starts as its edges in the base. Each overlay in turn edits that,
+/// and appends the rest of its own edges.
 struct FoundLists {
   /// One overlay's part of a list.
   struct Tail {
-    EdgeRef origin;       ///< Plus a position in the whole list, this is the edge.
-    std::uint64_t start;  ///< Where it begins in the whole list.
+    EdgeRef origin;       ///< Plus a position in the list that it leaves, an edge that it appends.
+    std::uint64_t start;  ///< Where those begin in that list.
+    std::uint64_t end;
+    ListEdit edit;
     std::uint32_t older;  ///< The tail before it, or 0.
+
+    [[nodiscard]] EdgeRef own_edge(std::uint64_t place) const {
+      return origin + start - edit.inserts.size() + place;
+    }
   };
 
   Scratch<NeighborList> lists;
@@ -47,33 +54,55 @@ struct FoundLists {
 
   /// The edge at `position` of a split list.
   [[nodiscard]] EdgeRef edge_at(std::size_t list, std::uint64_t position) const {
-    for (std::uint32_t tail = newest.data()[list]; tail != 0; tail = tails.data()[tail].older) {
-      if (position >= tails.data()[tail].start) return tails.data()[tail].origin + position;
+    for (std::uint32_t number = newest.data()[list]; number != 0;) {
+      const Tail& tail = tails.data()[number];
+      if (position >= tail.start) return tail.origin + position;
+      const ListEdit::Source source = tail.edit.source_of(position);
+      if (source.is_own) return tail.own_edge(source.position);
+      position = source.position;
+      number = tail.older;
     }
     return lists.data()[list].first + position;
+  }
+
+  /// Asks for what place_picks will read.
+  void prefetch_edits(std::size_t list) const {
+    for (std::uint32_t tail = newest.data()[list]; tail != 0; tail = tails.data()[tail].older)
+      tails.data()[tail].edit.prefetch();
   }
 
   /// Turns picks of a split list into the edges that they stand for.
   void place_picks(std::size_t list, std::span<EdgeRef> picks) const {
     const EdgeRef first = lists.data()[list].first;
-    const Tail& last = tails.data()[newest.data()[list]];
-    if (last.older != 0) {
-      for (EdgeRef& pick : picks) pick = edge_at(list, pick - first);
-      return;
+    // A pick that has found its overlay is far from `first`, so older ones leave it alone. There is
+    // no branch on where a pick falls.
+    for (std::uint32_t number = newest.data()[list]; number != 0;) {
+      const Tail tail = tails.data()[number];
+      for (EdgeRef& pick : picks) {
+        const bool is_appended = pick - first - tail.start < tail.end - tail.start;
+        pick += (tail.origin - first) & -static_cast<EdgeRef>(is_appended);
+      }
+      for (EdgeRef& pick : tail.edit.empty() ? picks.first(0) : picks) {
+        const auto [is_own, position] = tail.edit.source_of(pick - first);
+        const EdgeRef origin = first + ((tail.own_edge(0) - first) & -static_cast<EdgeRef>(is_own));
+        pick += (origin + position - pick) & -static_cast<EdgeRef>(pick - first < tail.start);
+      }
+      number = tail.older;
     }
-    // The usual case, with no branch on where a pick falls.
-    const EdgeRef boundary = first + last.start;
-    const EdgeRef shift = last.origin - first;
-    for (EdgeRef& pick : picks)
-      pick += shift & (EdgeRef{0} - static_cast<EdgeRef>(pick >= boundary));
   }
 
-  /// How many of a list's edges are in the base.
+  /// How many of a list's first edges are the base's first ones.
   [[nodiscard]] std::uint64_t base_degree(std::size_t list) const {
-    if (!is_split(list)) return lists.data()[list].degree;
-    const Tail* tail = &tails.data()[newest.data()[list]];
-    while (tail->older != 0) tail = &tails.data()[tail->older];
-    return tail->start;
+    std::uint64_t degree = lists.data()[list].degree;
+    for (std::uint32_t number = is_split(list) ? newest.data()[list] : 0; number != 0;) {
+      const Tail& tail = tails.data()[number];
+      degree = std::min(degree, tail.start);
+      if (!tail.edit.holes.empty()) degree = std::min<std::uint64_t>(degree, tail.edit.holes[0].at);
+      if (!tail.edit.inserts.empty())
+        degree = std::min<std::uint64_t>(degree, tail.edit.inserts[0]);
+      number = tail.older;
+    }
+    return degree;
   }
 };
 
@@ -86,7 +115,7 @@ class ListWeights {
       : base_(weights[piece_of(found.lists.data()[list].first)]),
         first_(found.lists.data()[list].first),
         size_(found.lists.data()[list].degree),
-        base_size_(std::min(found.base_degree(list), size_)),
+        base_size_(base_.empty() ? 0 : found.base_degree(list)),
         weights_(weights),
         sums_(sums),
         found_(&found),
@@ -97,8 +126,9 @@ class ListWeights {
   [[nodiscard]] float operator[](std::uint64_t i) const {
     if (i < base_size_) [[likely]]
       return base_[position_of(first_) + i];
-    const EdgeRef edge = found_->edge_at(list_, i);
-    return weights_[piece_of(edge)][position_of(edge)];
+    const EdgeRef edge = found_->is_split(list_) ? found_->edge_at(list_, i) : first_ + i;
+    const ColumnView<float>& weights = weights_[piece_of(edge)];
+    return weights.empty() ? 1 : weights[position_of(edge)];
   }
 
   void prefetch(std::uint64_t i) const { base_.prefetch(position_of(first_) + i); }
@@ -128,7 +158,9 @@ class ListWeights {
 /// prefetch. Valid while its snapshot is.
 class EdgeReader {
  public:
-  EdgeReader(const Snapshot& snapshot, std::size_t edge_type, Direction direction);
+  /// Given some keys, it may know only their lists. See pieces_of.
+  EdgeReader(const Snapshot& snapshot, std::size_t edge_type, Direction direction,
+             std::span<const Key> keys = {});
 
   [[nodiscard]] bool weighted() const { return weighted_; }
 
@@ -159,18 +191,23 @@ class EdgeReader {
   void fetch_times(std::span<const EdgeRef> edges, std::int64_t* out) const;
 
  private:
-  EdgeReader(const Snapshot& snapshot, const std::vector<const Adjacency*>& pieces, bool weighted);
+  EdgeReader(const Snapshot& snapshot, const std::vector<const Layer*>& pieces, bool weighted);
 
   void find_in_base(std::span<const Key> keys, NeighborList* lists, float* max_weights,
                     Control& control) const;
   void find_tails(std::span<const Key> keys, float* max_weights, FoundLists& found,
                   Control& control) const;
+  /// Looks at the positions `from` up to `to` of the list as `tail` leaves it, or of the base's.
+  [[nodiscard]] bool has_neighbor(const FoundLists& found, EdgeRef base, std::uint32_t tail,
+                                  std::uint64_t from, std::uint64_t to, Key neighbor) const;
   void prefetch_row(Location at, bool with_max_weight) const;
 
   Locator locator_;
   bool weighted_;
+  bool has_unweighted_edges_ = false;  // From before their type had weights.
   // One view for each piece.
   std::vector<ColumnView<std::uint64_t>> offsets_;
+  std::vector<ListEditsView> edits_;
   std::vector<IntegerView> neighbors_;
   std::vector<IntegerView> edge_ids_;
   std::vector<ColumnView<std::int64_t>> times_;

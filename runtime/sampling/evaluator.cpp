@@ -12,7 +12,7 @@ std::vector<NamedArray> Evaluator::answer(Source& source, const FeaturesQuery& q
   std::vector<NamedArray> arrays;
   for (const std::string& name : query.names) {
     Array rows = source.rows({ValueTable::Kind::node_feature, type, nodes.feature(name)},
-                             query.keys, query.fill);
+                             query.keys, fill_for(query, name));
     arrays.push_back({name, std::move(rows)});
   }
   return arrays;

@@ -39,15 +39,15 @@ std::string fill_row(const Feature& feature, const Fill& fill) {
 struct Gatherer::Source {
   const Feature& feature;
   const Fill& fill;
-  std::vector<const FeatureTable*> pieces;
+  std::vector<const Layer*> pieces;
   std::function<void(Key)> refuse;  // Throws, for a key with no value and no fill.
   mutable std::optional<std::string> filled = {};
 
   template <class T>
-  [[nodiscard]] auto views(Column FeatureTable::* column) const {
+  [[nodiscard]] auto views(Column Layer::* column) const {
     std::vector<ColumnView<T>> all;
     all.reserve(pieces.size());
-    for (const FeatureTable* piece : pieces) all.push_back((piece->*column).template view<T>());
+    for (const Layer* piece : pieces) all.push_back((piece->*column).template view<T>());
     return all;
   }
 
@@ -65,7 +65,7 @@ Array Gatherer::gather(const Source& source, std::span<const Key> keys) const {
   Array array{source.feature.type, keys.size(), pool_.take(keys.size() * row_bytes)};
   if (keys.empty()) return array;
   const Locator locator(snapshot_, source.pieces);
-  const auto values = source.views<char>(&FeatureTable::values);
+  const auto values = source.views<char>(&Layer::values);
   RowCopier copier(array.bytes, row_bytes);
   std::array<Location, block_keys> locations;
   std::array<const char*, block_keys> rows;
@@ -86,8 +86,8 @@ Array Gatherer::gather(const Source& source, std::span<const Key> keys) const {
 
 Array Gatherer::gather_strings(const Source& source, std::span<const Key> keys) const {
   const Locator locator(snapshot_, source.pieces);
-  const auto values = source.views<char>(&FeatureTable::values);
-  const auto offsets = source.views<std::uint64_t>(&FeatureTable::offsets);
+  const auto values = source.views<char>(&Layer::values);
+  const auto offsets = source.views<std::uint64_t>(&Layer::offsets);
   std::vector<std::string_view> strings(keys.size());
   for (std::size_t i = 0; i < keys.size(); ++i) {
     if (i % block_keys == 0) control_.checkpoint();
@@ -116,8 +116,9 @@ Array Gatherer::node_feature(std::size_t type, std::size_t feature, std::span<co
                                : format_key(key, nodes.id_kind);
     fail_unset(fmt::format("Node {} of type {}", id, quote(nodes.name)), wanted);
   };
-  const auto table = [&](const Layer& p) -> auto& { return p.nodes[type].features[feature]; };
-  return gather({wanted, fill, pieces_of(snapshot_, table), refuse}, keys);
+  return gather(
+      {wanted, fill, pieces_of(snapshot_, TableId::node_feature(type, feature), keys), refuse},
+      keys);
 }
 
 Array Gatherer::edge_feature(std::size_t type, std::size_t feature,
@@ -127,20 +128,21 @@ Array Gatherer::edge_feature(std::size_t type, std::size_t feature,
   const auto refuse = [&](Key id) {
     fail_unset(fmt::format("Edge {} of type {}", id, quote(edges.name.to_string())), wanted);
   };
-  const auto table = [&](const Layer& p) -> auto& { return p.edges[type].features[feature]; };
-  return gather({wanted, fill, pieces_of(snapshot_, table), refuse}, edge_ids);
+  return gather(
+      {wanted, fill, pieces_of(snapshot_, TableId::edge_feature(type, feature), edge_ids), refuse},
+      edge_ids);
 }
 
 Array Gatherer::string_ids(std::size_t type, std::span<const Key> keys) const {
-  const auto table = [&](const Layer& p) -> auto& { return p.nodes[type].string_ids; };
   const Feature ids{"id", {DType::string}};
   const Fill empty{""};
-  return gather_strings({ids, empty, pieces_of(snapshot_, table), {}}, keys);
+  return gather_strings({ids, empty, pieces_of(snapshot_, TableId::string_ids(type), keys), {}},
+                        keys);
 }
 
 void require_nodes(const Snapshot& snapshot, std::size_t type, std::span<const Key> keys,
                    Control& control) {
-  const Locator locator = node_locator(snapshot, type);
+  const Locator locator = {snapshot, pieces_of(snapshot, TableId::nodes(type), keys)};
   for (std::size_t i = 0; i < keys.size(); ++i) {
     if (i % block_keys == 0) control.checkpoint();
     if (locator.locate(keys[i]).row != no_row) continue;

@@ -21,24 +21,22 @@ template <class T>
   return values.subspan(first, std::min(size, values.size() - first));
 }
 
-/// All the pieces of one table, which `table_of` picks out of a Layer: the base of every partition,
-/// then each one's oldest overlay that holds some of it, and so on, with empty tables in the gaps.
-template <class TableOf>
-[[nodiscard]] auto pieces_of(const Snapshot& snapshot, const TableOf& table_of) {
-  using Table = std::remove_cvref_t<std::invoke_result_t<TableOf, const Layer&>>;
-  static const Table none{};
+/// All the pieces of one table: the base of every partition, then each one's oldest overlay, and so
+/// on, with empty layers in the gaps. Given a few keys, it leaves out the partitions that have none
+/// of them, which is most of what a small read would cost.
+[[nodiscard]] inline std::vector<const Layer*> pieces_of(const Snapshot& snapshot,
+                                                         const TableId& id,
+                                                         std::span<const Key> keys = {}) {
+  static const Layer none{};
   const std::size_t partitions = snapshot.partitions().size();
-  std::vector<const Table*> pieces(partitions);
-  for (std::size_t number = 0; number < partitions; ++number) {
-    const Partition& partition = *snapshot.partitions()[number];
-    std::size_t piece = number;
-    pieces[piece] = &table_of(partition);
-    for (const auto& overlay : partition.overlays) {
-      if (table_of(*overlay).index.count == 0) continue;
-      piece += partitions;
-      if (piece >= pieces.size()) pieces.resize(pieces.size() + partitions, &none);
-      pieces[piece] = &table_of(*overlay);
-    }
+  std::vector<const Layer*> pieces(partitions, &none);
+  const bool are_few = !keys.empty() && keys.size() < 2 * partitions;
+  for (std::size_t i = 0; i < (are_few ? keys.size() : partitions); ++i) {
+    const std::size_t number = are_few ? snapshot.partitioner().place(keys[i]).partition : i;
+    const LayerStack& table = (*snapshot.partitions()[number])[id];
+    pieces.resize(std::max(pieces.size(), table.size() * partitions), &none);
+    for (std::size_t layer = 0; layer < table.size(); ++layer)
+      pieces[layer * partitions + number] = table[layer].get();
   }
   return pieces;
 }
@@ -51,14 +49,17 @@ struct Location {
 /// Finds keys in the pieces of one table. Valid while their snapshot is.
 class Locator {
  public:
-  template <class Table>
-  Locator(const Snapshot& snapshot, const std::vector<const Table*>& pieces)
+  Locator(const Snapshot& snapshot, const std::vector<const Layer*>& pieces)
       : partitioner_(snapshot.partitioner()) {
     views_.reserve(pieces.size());
-    for (const Table* piece : pieces) {
+    for (const Layer* piece : pieces) {
       views_.emplace_back(piece->index, partitioner_);
       hashed_ = hashed_ || (views_.size() <= partitioner_.count() && views_.back().hashed());
     }
+    if (std::ranges::none_of(pieces, [](const Layer* piece) { return piece->dead.count > 0; }))
+      return;
+    dead_.reserve(pieces.size());
+    for (const Layer* piece : pieces) dead_.emplace_back(piece->dead, partitioner_);
   }
 
   /// The base is layer 0.
@@ -77,9 +78,10 @@ class Locator {
   }
 
   /// Calls `found(i, location)` for each of at most block_keys keys that an overlay layer has.
-  /// `soon(location)` comes some time before, to ask for what `found` will read.
+  /// `soon(location)` and then `next(location)` come some time before, to ask for what it will
+  /// read.
   void for_each_in(std::uint32_t layer, std::span<const Key> keys, const auto& soon,
-                   const auto& found) const {
+                   const auto& next, const auto& found) const {
     const KeyIndexView* views = &views_[std::size_t{layer} * partitioner_.count()];
     std::array<std::uint16_t, block_keys> likely;
     std::size_t count = 0;
@@ -98,22 +100,30 @@ class Locator {
       if (locations[n].row != no_row) soon(locations[n]);
     }
     for (std::size_t n = 0; n < count; ++n) {
+      if (locations[n].row != no_row) next(locations[n]);
+    }
+    for (std::size_t n = 0; n < count; ++n) {
       if (locations[n].row != no_row) found(likely[n], locations[n]);
     }
   }
 
-  /// The newest layer that has each of at most block_keys keys.
+  /// The live row of each of at most block_keys keys.
   void locate(std::span<const Key> keys, Location* out) const {
     locate_in_base(keys, out);
     for (std::uint32_t layer = 1; layer < layers(); ++layer) {
-      for_each_in(layer, keys, [](Location) {}, [&](std::size_t i, Location at) { out[i] = at; });
+      for (std::size_t i = 0; !dead_.empty() && i < keys.size(); ++i) {
+        if (is_dead_in(layer, keys[i])) out[i].row = no_row;
+      }
+      for_each_in(
+          layer, keys, [](Location) {}, [](Location) {},
+          [&](std::size_t i, Location at) { out[i] = at; });
     }
   }
 
   [[nodiscard]] Location locate(Key key) const {
     for (std::uint32_t layer = layers() - 1;; --layer) {
       const Location at = locate_in(layer, key);
-      if (at.row != no_row || layer == 0) return at;
+      if (at.row != no_row || layer == 0 || (!dead_.empty() && is_dead_in(layer, key))) return at;
     }
   }
 
@@ -124,15 +134,16 @@ class Locator {
     return {piece, views_[piece].find(key, quotient)};
   }
 
+  [[nodiscard]] bool is_dead_in(std::uint32_t layer, Key key) const {
+    const auto [quotient, partition] = partitioner_.place(key);
+    const KeyIndexView& dead = dead_[layer * partitioner_.count() + partition];
+    return dead.may_hold(key, quotient) && dead.find(key, quotient) != no_row;
+  }
+
   Partitioner partitioner_;
   std::vector<KeyIndexView> views_;
-  bool hashed_ = false;  // Of the base.
+  std::vector<KeyIndexView> dead_;  // None if no piece has dead keys.
+  bool hashed_ = false;             // Of the base.
 };
-
-/// Finds the nodes of one type that exist.
-[[nodiscard]] inline Locator node_locator(const Snapshot& snapshot, std::size_t type) {
-  return {snapshot,
-          pieces_of(snapshot, [type](const Layer& layer) -> auto& { return layer.nodes[type]; })};
-}
 
 }  // namespace shoal

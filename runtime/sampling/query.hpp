@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -24,6 +25,12 @@ using Fill = std::variant<std::monostate, std::int64_t, double, std::string>;
 using Fanout = std::vector<std::int32_t>;
 
 #include "messages/queries.inc"
+
+/// What an unset value of one feature reads as, in a SampleOptions or a FeaturesQuery.
+[[nodiscard]] const Fill& fill_for(const auto& query, const std::string& feature) {
+  const auto own = std::ranges::find(query.fill_by_feature, feature, &NamedFill::feature);
+  return own == query.fill_by_feature.end() ? query.fill : own->fill;
+}
 
 /// Throws unless the amount fits the kind of negatives, and they fit in one batch.
 [[nodiscard]] std::size_t negatives_for(const LinkOptions& options, std::size_t links);

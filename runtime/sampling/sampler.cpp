@@ -169,8 +169,9 @@ class Sampler::BatchJob {
     for (const std::size_t feature : wanted) {
       table.feature = feature;
       Array rows;
-      measure(control_.meters(), stage::features,
-              [&] { rows = source_.rows(table, keys, options_.fill); });
+      measure(control_.meters(), stage::features, [&] {
+        rows = source_.rows(table, keys, fill_for(options_, features.items[feature].name));
+      });
       arrays.push_back({features.items[feature].name, std::move(rows)});
     }
     return arrays;

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "runtime/core/mapped_reads.hpp"
 #include "runtime/graph/listed_keys.hpp"
 #include "runtime/graph/merge.hpp"
 #include "runtime/sampling/gather.hpp"
@@ -19,11 +20,35 @@ class SnapshotSource final : public Source {
       : Source(view, work, control), snapshot_(*view.snapshot()) {}
 
   void require_nodes(std::size_t type, std::span<const Key> keys) override {
-    shoal::require_nodes(snapshot_, type, keys, control());
+    guard_mapped_reads([&] { shoal::require_nodes(snapshot_, type, keys, control()); });
   }
 
   Picks pick(const Hop& hop) override {
-    const EdgeReader& reader = reader_of(hop.edge_type, hop.direction);
+    return guard_mapped_reads([&] { return pick_edges(hop); });
+  }
+
+  Buffer connected(const Pairs& pairs) override {
+    return guard_mapped_reads([&] { return find_pairs(pairs); });
+  }
+
+  Array rows(const ValueTable& table, std::span<const Key> keys, const Fill& fill) override {
+    return guard_mapped_reads([&] { return gather(table, keys, fill); });
+  }
+
+  Buffer count(const Listed& listed, std::span<const Key> partitions) override {
+    return each(partitions, [&](Key partition) { return keys_of(listed, partition).size(); });
+  }
+
+  Buffer keys_at(const Listed& listed, std::span<const Key> places) override {
+    return each(places, [&](Key place) {
+      const auto [quotient, partition] = snapshot_.partitioner().place(place);
+      return keys_of(listed, partition).at(quotient);
+    });
+  }
+
+ private:
+  Picks pick_edges(const Hop& hop) {
+    const EdgeReader& reader = reader_of(hop.edge_type, hop.direction, hop.keys);
     const auto draws = work().draws.reset(hop.keys.size());
     if (hop.inputs.empty()) {
       std::ranges::transform(hop.keys, draws.begin(),
@@ -44,8 +69,8 @@ class SnapshotSource final : public Source {
     return {picker.ends(), picker.neighbors(), ids, weights, times};
   }
 
-  Buffer connected(const Pairs& pairs) override {
-    const EdgeReader& reader = reader_of(pairs.edge_type, pairs.direction);
+  Buffer find_pairs(const Pairs& pairs) {
+    const EdgeReader& reader = reader_of(pairs.edge_type, pairs.direction, pairs.keys);
     Buffer answers = Buffer::of<bool>(pairs.keys.size());
     FoundLists found;
     for (std::size_t first = 0; first < pairs.keys.size(); first += block_keys) {
@@ -58,7 +83,7 @@ class SnapshotSource final : public Source {
     return answers;
   }
 
-  Array rows(const ValueTable& table, std::span<const Key> keys, const Fill& fill) override {
+  Array gather(const ValueTable& table, std::span<const Key> keys, const Fill& fill) {
     const Gatherer gatherer(snapshot_, pool(), control());
     if (table.kind == ValueTable::Kind::string_ids) return gatherer.string_ids(table.type, keys);
     return table.kind == ValueTable::Kind::node_feature
@@ -66,28 +91,21 @@ class SnapshotSource final : public Source {
                : gatherer.edge_feature(table.type, table.feature, keys, fill);
   }
 
-  Buffer count(const Listed& listed, std::span<const Key> partitions) override {
-    return each(partitions, [&](Key partition) { return keys_of(listed, partition).size(); });
-  }
-
-  Buffer keys_at(const Listed& listed, std::span<const Key> places) override {
-    return each(places, [&](Key place) {
-      const auto [quotient, partition] = snapshot_.partitioner().place(place);
-      return keys_of(listed, partition).at(quotient);
-    });
-  }
-
- private:
   Buffer each(std::span<const Key> keys, const auto& answer) {
     Buffer answers = Buffer::of<std::uint64_t>(keys.size());
-    for (std::size_t i = 0; i < keys.size(); ++i) {
-      if (i % block_keys == 0) control().checkpoint();
-      answers.as<std::uint64_t>()[i] = answer(keys[i]);
-    }
+    guard_mapped_reads([&] {
+      for (std::size_t i = 0; i < keys.size(); ++i) {
+        if (i % block_keys == 0) control().checkpoint();
+        answers.as<std::uint64_t>()[i] = answer(keys[i]);
+      }
+    });
     return answers;
   }
 
-  const EdgeReader& reader_of(std::size_t type, Direction direction) {
+  const EdgeReader& reader_of(std::size_t type, Direction direction, std::span<const Key> keys) {
+    // Many small steps, as in a walk, soon cost more than one reader of all partitions.
+    if ((keys_read_ += keys.size() + 8) < snapshot_.partitions().size())
+      return few_keys_reader_.emplace(snapshot_, type, direction, keys);
     return readers_.try_emplace({type, direction}, snapshot_, type, direction).first->second;
   }
 
@@ -101,6 +119,8 @@ class SnapshotSource final : public Source {
 
   const Snapshot& snapshot_;
   std::map<std::pair<std::size_t, Direction>, EdgeReader> readers_;
+  std::optional<EdgeReader> few_keys_reader_;
+  std::size_t keys_read_ = 0;
   std::map<Listed, std::vector<const ListedKeys*>> listed_;
 };
 

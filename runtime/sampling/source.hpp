@@ -129,7 +129,7 @@ class View {
 
   [[nodiscard]] virtual const Totals& totals(Control& control) const = 0;
   [[nodiscard]] virtual Totals census(CensusDepth depth, Control& control) const = 0;
-  /// The data of one partition, with no overlays.
+  /// The data of one partition, with every table flat.
   [[nodiscard]] virtual Partition partition(std::uint32_t number, Control& control) const = 0;
 };
 

@@ -48,6 +48,23 @@ bool PinnedVersions::is_pinned(std::uint64_t version) const {
                              [&](const auto& pin) { return *pin.second.version == version; });
 }
 
+void PinnedVersions::set_tags(std::map<std::string, SnapshotPtr> tags) {
+  const std::scoped_lock lock(mutex_);
+  // Whoever is reading a tag that goes has pinned its version.
+  for (const auto& [name, snapshot] : tags_) {
+    if (!versions_.empty() && snapshot->version() < versions_.rbegin()->first)
+      versions_.try_emplace(snapshot->version(), Kept{snapshot, Time()});
+  }
+  tags_.swap(tags);
+}
+
+std::map<std::string, std::uint64_t> PinnedVersions::tags() const {
+  const std::scoped_lock lock(mutex_);
+  std::map<std::string, std::uint64_t> versions;
+  for (const auto& [name, snapshot] : tags_) versions[name] = snapshot->version();
+  return versions;
+}
+
 void PinnedVersions::expire(Time now) {
   std::vector<SnapshotPtr> dropped;  // Freed after the lock is released.
   const std::scoped_lock lock(mutex_);
@@ -68,6 +85,7 @@ void PinnedVersions::expire(Time now) {
 void PinnedVersions::clear() {
   const std::scoped_lock lock(mutex_);
   versions_.clear();
+  tags_.clear();
 }
 
 SnapshotPtr PinnedVersions::latest() const {
@@ -79,14 +97,15 @@ SnapshotPtr PinnedVersions::latest() const {
 SnapshotPtr PinnedVersions::at(std::uint64_t version) const {
   const std::scoped_lock lock(mutex_);
   const auto found = versions_.lower_bound(version);
-  if (found == versions_.end()) fail(Errc::not_ready, "It has not reached version {}.", version);
-  if (found->first != version) {
-    fail(Errc::version_expired,
-         "It no longer has version {}: its pin ran out, or the server has restarted since. Start "
-         "a new epoch, or take a new snapshot.",
-         version);
+  if (found != versions_.end() && found->first == version) return found->second.snapshot;
+  for (const auto& [name, snapshot] : tags_) {
+    if (snapshot->version() == version) return snapshot;
   }
-  return found->second.snapshot;
+  if (found == versions_.end()) fail(Errc::not_ready, "It has not reached version {}.", version);
+  fail(Errc::version_expired,
+       "It no longer has version {}: its pin ran out, or the server has restarted since. Start "
+       "a new epoch, or take a new snapshot.",
+       version);
 }
 
 }  // namespace shoal

@@ -11,7 +11,7 @@
 namespace shoal {
 
 /// The versions that one server can read: the newest, those just before it, and those that are
-/// pinned. Thread-safe.
+/// pinned or tagged. Thread-safe.
 class PinnedVersions {
  public:
   using Time = std::chrono::steady_clock::time_point;
@@ -39,6 +39,9 @@ class PinnedVersions {
   [[nodiscard]] std::uint64_t join(const EpochJoin& trainer, std::uint64_t version, Time now);
   void release(std::uint64_t pin);
   [[nodiscard]] bool is_pinned(std::uint64_t version) const;
+  void set_tags(std::map<std::string, SnapshotPtr> tags);
+  [[nodiscard]] std::map<std::string, std::uint64_t> tags() const;
+
   void expire(Time now);
   void clear();
 
@@ -63,6 +66,7 @@ class PinnedVersions {
   mutable std::mutex mutex_;
   std::map<std::uint64_t, Kept> versions_;
   std::map<std::uint64_t, Pin> pins_;
+  std::map<std::string, SnapshotPtr> tags_;
   SharedEpochs<std::uint64_t> epochs_;
 };
 

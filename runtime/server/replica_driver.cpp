@@ -4,7 +4,8 @@
 #include <chrono>
 #include <utility>
 
-#include "runtime/cluster/cluster_view.hpp"
+#include "runtime/cluster/tag_calls.hpp"
+#include "runtime/core/wire.hpp"
 #include "runtime/server/poll_codec.hpp"
 #include "runtime/storage/record_codec.hpp"
 #include "runtime/writes/write_check.hpp"
@@ -26,25 +27,6 @@ void change_log(const auto& change) {
   }
 }
 
-SnapshotPtr copy_share(const ServerContext& server, std::uint64_t version, SegmentWriter& writer,
-                       Control& control) {
-  Link& link = *server.link;
-  const auto pin = pin_version(link, version);
-  const auto held = link.layout().held_by(server.rank);
-  Snapshot::Partitions partitions;
-  Schema schema;
-  for (const std::uint32_t number : held) {
-    const SnapshotPtr fetched = fetch_partition(link, version, number, control);
-    if (partitions.empty()) {
-      schema = fetched->schema();
-      partitions.resize(link.layout().partitions, Partition::empty(schema));
-    }
-    partitions[number] = copy_columns(*fetched->partitions()[0], writer, control);
-  }
-  writer.finish();
-  return std::make_shared<Snapshot>(version, std::move(schema), std::move(partitions));
-}
-
 }  // namespace
 
 ReplicaDriver::ReplicaDriver(DriverSetup setup)
@@ -57,16 +39,17 @@ ReplicaDriver::ReplicaDriver(DriverSetup setup)
                 },
                 setup_.on_work_ended}),
       news_(layout_.servers),
-      copy_control_(server_.work),
+      copier_(setup_.on_work_ended),
+      tag_copier_(server_, *setup_.store, setup_.on_work_ended),
       replica_(*this, layout_, server_.rank, setup_.store->load(),
                // An embedded write is never sent twice, so its id need not outlast a restart.
                server_.is_embedded ? 0 : Replica::usual_entries_kept) {
   server_.versions.set_applied(builder_.version());
+  server_.versions.set_tags(setup_.store->tags());
   report();
 }
 
 ReplicaDriver::~ReplicaDriver() {
-  copy_control_.cancel();
   run([&] { replica_.save(); });
 }
 
@@ -111,10 +94,17 @@ void ReplicaDriver::note(std::uint32_t about, LogLevel level, const std::string&
 
 void ReplicaDriver::tick() {
   constexpr std::uint64_t loan_ticks = 30 * Replica::ticks_per_second;
+  constexpr std::uint64_t repair_ticks = 2 * Replica::ticks_per_second;
   run([&] { replica_.tick(); });
   server_.versions.expire(SteadyClock::now());
   server_.staged.expire(SteadyClock::now());
   if (++ticks_ % loan_ticks == 0) server_.lender.forget_idle();
+  if (ticks_ % repair_ticks == 0 && replica_.state() == ServerState::serving) {
+    run([&] {
+      tag_copier_.try_again();
+      if (!copier_.is_started() && builder_.is_damaged()) replica_.on_damage();
+    });
+  }
   if (server_.rank != ClusterLayout::sequencer || replica_.state() == ServerState::joining) return;
   const auto absent = replica_.absent();
   for (std::uint32_t peer = 1; peer < layout_.servers; ++peer) {
@@ -150,18 +140,26 @@ void ReplicaDriver::require_running() const {
        server_.failure().value_or(Error(Errc::closed, "")).what());
 }
 
-void ReplicaDriver::handle(const Request& request, const Respond& respond, Control& control) try {
+void ReplicaDriver::handle(const Request& request, const Respond& respond,
+                           const std::shared_ptr<Control>& control, const SnapshotPtr& tagged) try {
   require_running();
   request.message.read([&](wire::Request::Reader in) {
     if (in.isPoll()) return take_poll(in.getPoll(), respond);
-    if (in.isPrepare()) {
-      prepare(in.getPrepare(), control);
-    } else {
-      expect_of_request(in.isCompact(), "kind");
-      builder_.compact_now(control);
-      cut_if_embedded();
+    const auto answer = [respond, version = builder_.version()](const std::optional<Error>& error) {
+      respond(error ? error_reply(*error) : version_reply(version));
+    };
+    switch (in.which()) {
+      case wire::Request::PREPARE: return prepare(in.getPrepare(), {control, {}, answer});
+      case wire::Request::TAG: return tag(in.getTag(), tagged, {control, {}, answer});
+      case wire::Request::COMPACT:
+        return builder_.compact(Compaction::Depth::full, nullptr, {control, {}, answer});
+      case wire::Request::ERASE_LOG: erase_log(in.getEraseLog()); break;
+      default:
+        expect_of_request(in.isUntag(), "kind");
+        setup_.store->untag(to_string(in.getUntag()));
+        server_.versions.set_tags(setup_.store->tags());
     }
-    respond(version_reply(builder_.version()));
+    answer({});
   });
 } catch (...) {
   respond(error_reply(current_error()));
@@ -194,29 +192,75 @@ void ReplicaDriver::on_poll_ended(std::uint32_t peer, const Outcome& outcome) {
   run([&] { replica_.on_reply(peer, decode_poll_reply(outcome.reply)); });
 }
 
-void ReplicaDriver::prepare(wire::Prepare::Reader request, Control& control) {
-  const EntryHeader entry{request.getVersion(), request.getWrite(), request.getAttempt(),
-                          request.getRestores()};
-  Write write = server_.staged.join(request.getWrite(), request.getPieces());
-  write.restored_version = entry.restores ? entry.version : 0;
-  check_write(write, Partitioner(layout_.partitions));
-  if (entry.prepared == 0 || !replica_.may_prepare(entry)) {
-    fail(Errc::not_ready, "It is not ready to build version {}.", request.getVersion());
-  }
-  stage(entry, write, control);
+void ReplicaDriver::erase_log(std::uint64_t version) {
+  if (const auto error = run([&] { replica_.cut_through(version); })) throw Error(*error);
+  setup_.store->erase_through(std::min(version, checkpoint()));
 }
 
-void ReplicaDriver::stage(const EntryHeader& entry, const Write& write, Control& control) {
-  // A server's request may name any version, so only an embedded graph lets writes wait.
-  if (entry.prepared == 0) return builder_.stage(write, server_.is_embedded, control);
-  setup_.store->prepare(builder_.build(write, control), entry.prepared);
-  replica_.on_prepared(entry);
+void ReplicaDriver::tag(wire::Tag::Reader request, const SnapshotPtr& tagged, BuilderTask task) {
+  const std::string name = to_string(request.getName());
+  const std::uint64_t version = request.getVersion();
+  check_name(name, "tag");
+  const auto is_new = [this, name, version] {
+    constexpr std::size_t tags_max = 1024;
+    const TagVersions tags = server_.versions.tags();
+    if (tags.contains(name) && tags.at(name) != version) {
+      fail(Errc::invalid_argument,
+           "The tag {} keeps version {}. Use another name, or untag it first.", quote(name),
+           tags.at(name));
+    }
+    if (!tags.contains(name) && tags.size() >= tags_max)
+      fail(Errc::limit_exceeded, "A graph has at most {} tags. Untag some.", tags_max);
+    return !tags.contains(name);
+  };
+  if (!is_new()) return task.on_ended({});
+  task.keep = [this, name, is_new](const SnapshotPtr& stored) {
+    if (is_new()) setup_.store->tag(name, stored);
+    server_.versions.set_tags(setup_.store->tags());
+  };
+  builder_.compact(Compaction::Depth::purging, tagged ? tagged : server_.versions.at(version),
+                   std::move(task));
+}
+
+void ReplicaDriver::prepare(wire::Prepare::Reader request, BuilderTask task) {
+  const EntryHeader entry{request.getVersion(), request.getWrite(), request.getAttempt(),
+                          request.getRestores()};
+  const auto write = std::make_shared<Write>(server_.staged.join(entry.id, request.getPieces()));
+  write->restored_version = entry.restores ? entry.version : 0;
+  const auto checked = [write, partitioner = Partitioner(layout_.partitions)] {
+    check_write(*write, partitioner);
+    return write;
+  };
+  prepare(entry, checked, std::move(task.control), std::move(task.on_ended));
+}
+
+void ReplicaDriver::prepare(const EntryHeader& entry,
+                            std::function<std::shared_ptr<const Write>()> write,
+                            std::shared_ptr<Control> control,
+                            std::function<void(const std::optional<Error>&)> on_ended) {
+  const auto require_turn = [this, entry] {
+    if (entry.prepared == 0 || !replica_.may_prepare(entry))
+      fail(Errc::not_ready, "It is not ready to build version {}.", entry.version);
+  };
+  require_turn();
+  const auto keep = [this, entry, require_turn](const SnapshotPtr& built) {
+    require_turn();
+    setup_.store->prepare(built, entry.prepared);
+    replica_.on_prepared(entry);
+  };
+  builder_.start_load(std::move(write), {std::move(control), keep, std::move(on_ended)});
+}
+
+void ReplicaDriver::stage(std::shared_ptr<const Write> write, bool may_wait, Control& control) {
+  const bool waits = may_wait && builder_.can_wait(*write);
+  builder_.stage(std::move(write), waits, control);
 }
 
 void ReplicaDriver::on_work_ended() {
   run([&] {
-    builder_.collect_compaction();
+    builder_.collect();
     collect_copy();
+    tag_copier_.collect();
   });
   cut_if_embedded();
 }
@@ -227,8 +271,8 @@ Replica::Admission ReplicaDriver::admit(std::uint64_t id, std::uint64_t after,
   return replica_.admit(id, after, attempt);
 }
 
-void ReplicaDriver::propose(const Entry& entry) {
-  if (const auto error = run([&] { replica_.propose(entry); })) throw Error(*error);
+void ReplicaDriver::propose(std::span<const Entry> group) {
+  if (const auto error = run([&] { replica_.propose(group); })) throw Error(*error);
   cut_if_embedded();
 }
 
@@ -264,48 +308,49 @@ void ReplicaDriver::apply(const EntryHeader& entry, bool is_old) {
     builder_.adopt(setup_.store->prepared());
     server_.log(LogLevel::info, fmt::format("Committed a load as version {}", entry.version));
   } else {
-    if (!builder_.has_staged()) {
-      Control control(server_.work);
-      const bool may_wait =
-          server_.is_embedded || (is_old && !server_.versions.is_pinned(entry.version));
-      if (unapplied_.empty() || unapplied_.front().version != entry.version) {
-        const auto entries = read(entry.version, replica_.position().commit);
-        unapplied_.assign(entries.begin(), entries.end());
-      }
-      builder_.stage(write_of(unapplied_.at(0)), may_wait, control);
-      unapplied_.pop_front();
-    }
-    builder_.apply_staged();
+    apply_small(entry.version, is_old);
   }
   server_.versions.set_applied(entry.version);
 }
 
+void ReplicaDriver::apply_small(std::uint64_t version, bool is_old) {
+  // A request may name any version that a server has posted. Of a group that it logged, rank 0
+  // posts only the last.
+  Control control(server_.work);
+  const bool was_staged = builder_.has_staged();
+  if (!was_staged && builder_.version() < version) {
+    if (unapplied_.empty() || unapplied_.front().version != version) {
+      const auto entries = read(version, replica_.position().commit);
+      unapplied_.assign(entries.begin(), entries.end());
+    }
+    stage(std::make_shared<Write>(write_of(unapplied_.at(0))), true, control);
+    unapplied_.pop_front();
+  }
+  if (builder_.has_staged()) builder_.apply_staged(control);
+  if (was_staged && version < replica_.position().commit) return;
+  // While an embedded graph is being read, its writer pays for applying a write, and not a reader.
+  const bool may_wait = server_.is_embedded
+                            ? !server_.was_read.exchange(false)
+                            : !was_staged && is_old && !server_.versions.is_pinned(version);
+  if (!may_wait) builder_.flush(control);
+}
+
 void ReplicaDriver::drop_prepared() {
   setup_.store->withdraw();
+  setup_.on_work_ended();  // A compaction may have waited for it.
   server_.log(LogLevel::info, "Deleted a load that was not committed");
 }
 
 void ReplicaDriver::copy(std::uint64_t version) {
-  std::packaged_task<SnapshotPtr()> task([this, version, writer = setup_.store->begin_segment()] {
-    if (layout_.replicas == 1) {
-      fail(Errc::unavailable,
-           "No other server holds them. Restore its directory, or start a new cluster and load the "
-           "graph again.");
-    }
-    return copy_share(server_, version, *writer, copy_control_);
-  });
-  copying_ = task.get_future();
-  copier_ = std::jthread([this, task = std::move(task)]() mutable {
-    task();
-    setup_.on_work_ended();
-  });
+  copier_.start([this, version, writer = std::shared_ptr(setup_.store->begin_segment())](
+                    Control& control) { return copy_share(server_, version, *writer, control); },
+                server_.work);
 }
 
 void ReplicaDriver::collect_copy() {
-  if (!copying_.valid() || copying_.wait_for(std::chrono::seconds(0)) != std::future_status::ready)
-    return;
+  if (!copier_.has_ended()) return;
   try {
-    copied_ = copying_.get();
+    copied_ = copier_.take();
   } catch (...) {
     note(server_.rank, LogLevel::warning,
          "Cannot copy its partitions. " + current_error().describe());

@@ -13,6 +13,7 @@
 
 #include "runtime/replication/replica.hpp"
 #include "runtime/server/server_context.hpp"
+#include "runtime/server/share_copier.hpp"
 #include "runtime/server/version_builder.hpp"
 
 namespace shoal {
@@ -41,10 +42,12 @@ class ReplicaDriver final : private ReplicaHost {
   /// For a server with no peers, in place of ticks: applies its log, and throws if it cannot serve.
   void start_alone();
 
-  /// A poll, a prepare or a compact.
-  void handle(const Request& request, const Respond& respond, Control& control);
+  /// A poll, a prepare, or a request to compact, erase the log, tag or untag. Long work is answered
+  /// later. An embedded graph pins no version, so its client gives the one to be `tagged`.
+  void handle(const Request& request, const Respond& respond,
+              const std::shared_ptr<Control>& control, const SnapshotPtr& tagged);
   void on_poll_ended(std::uint32_t peer, const Outcome& outcome);
-  /// A compaction or a copy may have ended.
+  /// A load, a compaction or a copy may have ended.
   void on_work_ended();
   /// Posts the writes that wait.
   void flush(Control& control) { builder_.flush(control); }
@@ -52,9 +55,18 @@ class ReplicaDriver final : private ReplicaHost {
   // For the Sequencer. See Replica.
   [[nodiscard]] Replica::Admission admit(std::uint64_t id, std::uint64_t after,
                                          std::uint64_t attempt);
-  /// Builds the admitted write here: a small one in memory, and a bulk one in a segment.
-  void stage(const EntryHeader& entry, const Write& write, Control& control);
-  void propose(const Entry& entry);
+  /// Whether nothing can refuse the write, so that it may be logged together with others.
+  [[nodiscard]] bool can_wait(const Write& write) const { return builder_.can_wait(write); }
+
+  /// Does all that can refuse an admitted small write. Unless it `may_wait`, it is built too.
+  void stage(std::shared_ptr<const Write> write, bool may_wait, Control& control);
+
+  /// Builds an admitted bulk write in the background, and stores it.
+  void prepare(const EntryHeader& entry, std::function<std::shared_ptr<const Write>()> write,
+               std::shared_ptr<Control> control,
+               std::function<void(const std::optional<Error>&)> on_ended);
+
+  void propose(std::span<const Entry> group);
   void abandon();
   [[nodiscard]] std::uint64_t applied() const { return replica_.applied(); }
   [[nodiscard]] bool has_log() const { return setup_.store->has_log(); }
@@ -68,7 +80,10 @@ class ReplicaDriver final : private ReplicaHost {
   /// Logs news of a peer, or of this server, unless it is the same as the last.
   void note(std::uint32_t about, LogLevel level, const std::string& news);
   void take_poll(wire::Poll::Reader poll, const Respond& respond);
-  void prepare(wire::Prepare::Reader request, Control& control);
+  void prepare(wire::Prepare::Reader request, BuilderTask task);
+  void tag(wire::Tag::Reader request, const SnapshotPtr& tagged, BuilderTask task);
+  void erase_log(std::uint64_t version);
+  void apply_small(std::uint64_t version, bool is_old);
   void collect_copy();
 
   void save(const Membership& membership) override;
@@ -98,9 +113,8 @@ class ReplicaDriver final : private ReplicaHost {
   std::vector<std::string> news_;
   std::optional<ServerState> reported_;
   bool has_failed_ = false;
-  Control copy_control_;
-  std::future<SnapshotPtr> copying_;
-  std::jthread copier_;
+  BackgroundWork copier_;
+  TagCopier tag_copier_;
   SnapshotPtr copied_;
   Replica replica_;
 };

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <span>
 
+#include "runtime/sampling/listing.hpp"
+#include "runtime/writes/removal.hpp"
 #include "runtime/writes/write_plan.hpp"
 
 namespace shoal {
@@ -17,6 +19,30 @@ void check_ids(const RowRuns& runs, std::size_t type, Source& graph) {
       if (!known[i].empty() && known[i] != ids[i]) fail_id_collision(known[i], ids[i]);
     }
   }
+}
+
+Buffer all_keys(const std::string& type, Source& graph) {
+  return NodeLister().list(graph, {.node_type = type, .any_order = true});
+}
+
+std::vector<Key> expired_nodes(const NodeChanges& changes, std::size_t type, Source& graph) {
+  const NodeType& nodes = graph.schema().node_types[type];
+  const auto feature = expiry_feature(changes, nodes);
+  if (!feature) return {};
+  const Buffer all = all_keys(nodes.name, graph);
+  const auto keys = all.as<Key>();
+  const ValueTable table{ValueTable::Kind::node_feature, type, *feature};
+  // A node with no time reads as two different fills.
+  const Array times = graph.rows(table, keys, std::int64_t{0});
+  const Array again = graph.rows(table, keys, std::int64_t{1});
+  const ArrayView first = times.view();
+  const ArrayView second = again.view();
+  std::vector<Key> expired;
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    if (first[i] == second[i] && time_in(first[i]) < changes.expired_before)
+      expired.push_back(keys[i]);
+  }
+  return expired;
 }
 
 class EdgeFinder {
@@ -43,15 +69,31 @@ class EdgeFinder {
     });
   }
 
+  /// Each server finds them in its own lists, but not their features.
+  void of_expiry(std::size_t type, std::int64_t before) {
+    const EdgeType& edges = graph_.schema().edge_types[type];
+    if (!edges.timed || edges.features.items.empty() ||
+        before == std::numeric_limits<std::int64_t>::min()) {
+      return;
+    }
+    const Buffer sources = all_keys(edges.name.to_string(), graph_);
+    find(type, Direction::out, sources.as<Key>(), [](const EdgeEnds&) { return true; }, before - 1);
+  }
+
   std::vector<std::vector<EdgeEnds>> finish() && { return std::move(removed_); }
 
  private:
-  void find(std::size_t type, Direction direction, std::span<const Key> all_keys,
-            const auto& is_removed) {
-    for (std::size_t first = 0; first < all_keys.size(); first += block_keys) {
-      const auto keys = block_at(all_keys, first);
-      const Picks picks =
-          graph_.pick({.edge_type = type, .direction = direction, .keys = keys, .edge_ids = true});
+  void find(std::size_t type, Direction direction, std::span<const Key> owners,
+            const auto& is_removed, std::optional<std::int64_t> latest = {}) {
+    for (std::size_t first = 0; first < owners.size(); first += block_keys) {
+      const auto keys = block_at(owners, first);
+      const std::vector<std::int64_t> limits(latest ? keys.size() : 0, latest.value_or(0));
+      const Picks picks = graph_.pick({.edge_type = type,
+                                       .direction = direction,
+                                       .keys = keys,
+                                       .inputs = keys.first(limits.size()),
+                                       .limits = limits,
+                                       .edge_ids = true});
       for (std::size_t i = 0, at = 0; i < keys.size(); ++i) {
         for (; at < picks.ends[i]; ++at) {
           EdgeEnds edge{picks.edge_ids[at], keys[i], picks.neighbors[at]};
@@ -86,10 +128,13 @@ std::vector<std::vector<EdgeEnds>> resolve_write(const Write& write, Source& gra
     if (type >= schema.node_types.size()) continue;
     check_ids(write.nodes[i].string_ids, type, graph);
     finder.of_nodes(type, write.nodes[i].removed);
+    finder.of_nodes(type, expired_nodes(write.nodes[i], type, graph));
   }
   for (std::size_t i = 0; i < write.edges.size(); ++i) {
     const std::size_t type = plan.edges[i].type;
-    if (type < schema.edge_types.size()) finder.of_pairs(type, write.edges[i].removed);
+    if (type >= schema.edge_types.size()) continue;
+    finder.of_pairs(type, write.edges[i].removed);
+    if (const auto before = write.edges[i].expired_before) finder.of_expiry(type, *before);
   }
   return std::move(finder).finish();
 }

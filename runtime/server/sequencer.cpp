@@ -24,18 +24,13 @@ void prepare_everywhere(const EntryHeader& entry, std::uint32_t pieces, const Li
     out.setAttempt(entry.prepared);
     out.setRestores(entry.restores);
   });
-  std::vector<std::uint32_t> ranks = link.layout().ranks();
-  for (Retry retry(link.timeout()); !ranks.empty();) {
-    const auto outcomes = link.call(ranks, request, control);
-    std::vector<std::uint32_t> behind;
-    for (std::size_t i = 0; i < ranks.size(); ++i) {
-      const auto& error = outcomes[i].error;
-      if (!error) continue;
-      if (error->code() != Errc::not_ready || !retry.pause(*error, control)) throw Error(*error);
-      behind.push_back(ranks[i]);
-    }
-    ranks = std::move(behind);
-  }
+  link.call_all_when_ready(request, control);
+}
+
+std::shared_ptr<Write> decode(const WriteCall& call, const ClusterLayout& layout) {
+  auto write = std::make_shared<Write>(decode_write(call.request.columns[0].chars()));
+  check_write(*write, Partitioner(layout.partitions));
+  return write;
 }
 
 /// Whether other servers hold edges that it removes, or ids that its own may collide with.
@@ -57,109 +52,160 @@ bool needs_owners(const Write& write, const ClusterLayout& layout) {
 }  // namespace
 
 Sequencer::~Sequencer() {
-  if (step_ != Step::commit) return;
-  queue_.front().respond(
-      error_reply({Errc::outcome_unknown,
-                   fmt::format("It has logged version {}, and is stopping.", entry_.version)}));
+  for (const Queued& call : queue_) {
+    if (call.step != Step::commit) continue;
+    call.respond(error_reply(
+        {Errc::outcome_unknown,
+         fmt::format("It has logged version {}, and is stopping.", call.entry.version)}));
+  }
 }
 
 void Sequencer::advance() {
   while (!queue_.empty()) {
+    Queued& call = queue_.front();
     Reply reply;
     try {
-      if (!advance_first(queue_.front())) return;
-      reply = version_reply(entry_.version);
+      if (!advance_first(call)) return;
+      reply = version_reply(call.entry.version);
     } catch (...) {
       const Error error = current_error();
-      if (step_ == Step::build) driver_.abandon();
-      reply =
-          error_reply(step_ == Step::commit ? Error(Errc::outcome_unknown, error.what()) : error);
+      if (call.step == Step::build) driver_.abandon();
+      reply = error_reply(call.step == Step::commit ? Error(Errc::outcome_unknown, error.what())
+                                                    : error);
     }
     // Its spilled rows are gone before the caller hears the answer.
-    const Respond respond = std::move(queue_.front().respond);
+    const Respond respond = std::move(call.respond);
     queue_.pop_front();
-    step_ = Step::admit;
     respond(std::move(reply));
   }
 }
 
-bool Sequencer::advance_first(WriteCall& call) {
-  if (step_ == Step::admit) {
+bool Sequencer::advance_first(Queued& call) {
+  if (call.failure) throw Error(*call.failure);
+  if (call.step == Step::admit) {
     admit(call);
-    if (step_ == Step::build)
+    stalled_ticks_ = 0;
+    if (call.step == Step::build)
       call.request.message.read(
           [&](wire::Request::Reader in) { begin_build(call, in.getWrite()); });
   }
-  if (peers_.valid()) {
-    if (peers_.wait_for(std::chrono::seconds(0)) != std::future_status::ready) return false;
-    auto ended = std::move(peers_);
-    if (driver_.applied() < entry_.version) ended.get();
+  if (pending_.valid()) {
+    if (pending_.wait_for(std::chrono::seconds(0)) != std::future_status::ready) return false;
+    auto ended = std::move(pending_);
+    if (driver_.applied() < call.entry.version) ended.get();
   }
-  if (step_ == Step::build) build_and_log(call);
-  if (driver_.applied() >= entry_.version) return true;
+  if (call.step == Step::build) build_and_log(call);
+  if (driver_.applied() >= call.entry.version) return true;
   if (stalled_ticks_ >= commit_wait_ticks) {
-    ask_peers([version = entry_.version, link = server_.link, control = call.control] {
+    ask_peers([version = call.entry.version, link = server_.link, control = call.control] {
       fail_uncommitted(version, *link, *control);
     });
   }
   return false;
 }
 
-void Sequencer::admit(const WriteCall& call) {
+void Sequencer::admit(Queued& call) {
   call.request.message.read([&](wire::Request::Reader request) {
     const auto commit = request.getWrite();
-    const bool is_bulk = call.write ? !call.write->fits_log() : commit.getPieces() > 0;
-    if (commit.getId() == 0 || call.request.columns.size() != (is_bulk || call.write ? 0 : 1) ||
+    const bool is_bulk = server_.is_embedded ? !call.write->fits_log() : commit.getPieces() > 0;
+    if (commit.getId() == 0 ||
+        call.request.columns.size() != (is_bulk || server_.is_embedded ? 0 : 1) ||
         commit.getRestoredVersion() > restored_version_max) {
       fail(Errc::bad_format, "A write has an id, and either pieces or one column.");
     }
     const std::uint64_t attempt = is_bulk ? fresh_id() : 0;
     const auto [version, is_logged] = driver_.admit(commit.getId(), commit.getAfter(), attempt);
-    entry_ = {version, commit.getId(), attempt};
-    step_ = is_logged ? Step::commit : Step::build;
-    stalled_ticks_ = 0;
+    call.entry = {version, commit.getId(), attempt};
+    call.step = is_logged ? Step::commit : Step::build;
   });
 }
 
-void Sequencer::begin_build(WriteCall& call, wire::Commit::Reader commit) {
-  if (entry_.prepared != 0 && commit.getRestoredVersion() != 0) {
-    require_unwritten(entry_.version - 1);
-    entry_.version = commit.getRestoredVersion();
-    entry_.restores = true;
-  }
-  if (call.write) return;
+void Sequencer::begin_build(Queued& call, wire::Commit::Reader commit) {
+  EntryHeader& entry = call.entry;
   const std::shared_ptr<Link>& link = server_.link;
-  if (entry_.prepared != 0) {
-    return ask_peers([entry = entry_, pieces = commit.getPieces(), link, control = call.control] {
+  if (entry.prepared != 0 && commit.getRestoredVersion() != 0) {
+    require_unwritten(entry.version - 1);
+    entry.version = commit.getRestoredVersion();
+    entry.restores = true;
+  }
+  if (entry.prepared != 0 && server_.is_embedded) {
+    const auto built = std::make_shared<std::promise<void>>();
+    driver_.prepare(
+        entry, [write = call.write] { return write; }, call.control,
+        [built](const std::optional<Error>& error) {
+          error ? built->set_exception(std::make_exception_ptr(*error)) : built->set_value();
+        });
+    pending_ = built->get_future();
+  } else if (entry.prepared != 0) {
+    ask_peers([entry, pieces = commit.getPieces(), link, control = call.control] {
       prepare_everywhere(entry, pieces, *link, *control);
     });
+  } else if (!server_.is_embedded) {
+    const auto write = decode(call, link->layout());
+    call.write = write;
+    if (!needs_owners(*write, link->layout())) return;
+    ask_peers([write, current = server_.versions.latest(), link, control = call.control] {
+      const ClusterView view(link, {current->version(), {current, &current->schema()}});
+      Workspace work;
+      write->removed_edges = resolve_write(*write, *view.open(work, *control));
+    });
   }
-  const auto write = std::make_shared<Write>(decode_write(call.request.columns[0].chars()));
-  const SnapshotPtr current = server_.versions.latest();
-  check_write(*write, current->partitioner());
-  call.write = write;
-  if (!needs_owners(*write, link->layout())) return;
-  ask_peers([write, current, link, control = call.control] {
-    const ClusterView view(link, {current->version(), {current, &current->schema()}});
-    Workspace work;
-    write->removed_edges = resolve_write(*write, *view.open(work, *control));
-  });
 }
 
-void Sequencer::build_and_log(const WriteCall& call) {
-  if (call.write) driver_.stage(entry_, *call.write, *call.control);
-  Entry entry{entry_};
+Entry Sequencer::entry_of(const Queued& call) const {
   const std::uint64_t term = server_.membership().term;
-  if (entry_.prepared != 0) {
-    entry = make_entry(entry_, term, {}, {});
-  } else if (!call.request.columns.empty()) {
-    entry = make_entry(entry_, term, call.request.columns[0].chars(), call.write->removed_edges);
-  } else if (driver_.has_log()) {
-    entry = make_entry(entry_, term, encode_write(*call.write), {});
+  if (call.entry.prepared != 0) return make_entry(call.entry, term, {}, {});
+  if (!server_.is_embedded)
+    return make_entry(call.entry, term, call.request.columns[0].chars(), call.write->removed_edges);
+  return driver_.has_log() ? make_entry(call.entry, term, encode_write(*call.write), {})
+                           : Entry{call.entry};
+}
+
+bool Sequencer::join_group(Queued& call, std::vector<Entry>& group) try {
+  if (call.step != Step::admit) return false;
+  if (!call.write && call.request.columns.size() == 1)
+    call.write = decode(call, server_.link->layout());
+  if (!call.write || !call.write->fits_log() || !driver_.can_wait(*call.write)) return false;
+  admit(call);
+  if (std::exchange(call.step, Step::admit) != Step::build ||
+      std::ranges::find(group, call.entry.id, &Entry::id) != group.end()) {
+    return false;
   }
+  call.entry.version = group.back().version + 1;
+  call.entry.place_in_group = static_cast<std::uint32_t>(group.size());
+  Entry entry = entry_of(call);
+  group.reserve(group.size() + 1);
   call.control->begin_commit();
-  driver_.propose(entry);
-  step_ = Step::commit;
+  driver_.stage(call.write, true, *call.control);
+  group.push_back(std::move(entry));
+  return true;
+} catch (const Error&) {
+  return false;  // It meets that error again in its own turn.
+}
+
+void Sequencer::build_and_log(Queued& call) {
+  constexpr std::size_t group_writes_max = 64;
+  constexpr std::size_t group_bytes_max = 4 * mebibyte;
+  const bool is_small = call.entry.prepared == 0;
+  const bool waits =
+      is_small && (server_.is_embedded || queue_.size() > 1) && driver_.can_wait(*call.write);
+  if (is_small) driver_.stage(call.write, waits, *call.control);
+  std::vector<Entry> group{entry_of(call)};
+  call.control->begin_commit();
+  if (waits) {
+    std::size_t bytes = call.write->bytes;
+    while (group.size() < std::min(queue_.size(), group_writes_max) && bytes < group_bytes_max &&
+           join_group(queue_[group.size()], group)) {
+      bytes += queue_[group.size() - 1].write->bytes;
+    }
+  }
+  try {
+    driver_.propose(group);
+  } catch (const Error& error) {
+    for (std::size_t i = 1; i < group.size(); ++i) queue_[i].failure = error;
+    throw;
+  }
+  for (std::size_t i = 0; i < group.size(); ++i) queue_[i].step = Step::commit;
   stalled_ticks_ = 0;
 }
 
@@ -170,7 +216,7 @@ void Sequencer::ask_peers(std::function<void()> work) {
     task();
     on_ended();
   });
-  peers_ = std::move(result);
+  pending_ = std::move(result);
 }
 
 }  // namespace shoal

@@ -22,6 +22,9 @@ struct WriteCall {
 ///  2. It is built, and so checked: a small one here, and a bulk one on every server.
 ///  3. It is logged, and answered once it is committed.
 ///
+/// Writes that nothing can refuse, and that are next to each other in the queue, take step 3 as a
+/// group, with one sync on each server.
+///
 /// It trusts nothing in a request. It never waits for a peer: work that involves peers runs on a
 /// thread of its own, which then calls `on_work_ended`. It shares the ReplicaDriver's thread.
 class Sequencer {
@@ -33,7 +36,7 @@ class Sequencer {
   /// A write that is logged may yet commit, so it is answered with Errc::outcome_unknown.
   ~Sequencer();
 
-  void submit(WriteCall call) { queue_.push_back(std::move(call)); }
+  void submit(WriteCall call) { queue_.push_back({std::move(call)}); }
   void tick() { ++stalled_ticks_; }
 
   /// Goes as far as it can. Call it after every event of its own, or of the ReplicaDriver's.
@@ -42,23 +45,31 @@ class Sequencer {
  private:
   enum class Step : std::uint8_t { admit, build, commit };
 
+  struct Queued : WriteCall {
+    Step step = Step::admit;
+    EntryHeader entry = {};
+    std::optional<Error> failure = {};  // That of its group.
+  };
+
   /// Whether the first write is committed. Throws what it is to be answered with.
-  [[nodiscard]] bool advance_first(WriteCall& call);
-  void admit(const WriteCall& call);
-  void begin_build(WriteCall& call, wire::Commit::Reader commit);
-  void build_and_log(const WriteCall& call);
+  [[nodiscard]] bool advance_first(Queued& call);
+  void admit(Queued& call);
+  void begin_build(Queued& call, wire::Commit::Reader commit);
+  void build_and_log(Queued& call);
+
+  /// Stages the call behind the `group`, unless it must have a turn of its own.
+  [[nodiscard]] bool join_group(Queued& call, std::vector<Entry>& group);
+  [[nodiscard]] Entry entry_of(const Queued& call) const;
   void ask_peers(std::function<void()> work);
 
   ReplicaDriver& driver_;
   ServerContext& server_;
   std::function<void()> on_work_ended_;
-  std::deque<WriteCall> queue_;
+  std::deque<Queued> queue_;
 
   // Of the first write.
-  Step step_ = Step::admit;
-  EntryHeader entry_;
   std::uint64_t stalled_ticks_ = 0;
-  std::future<void> peers_;
+  std::future<void> pending_;  // Its load, or its question to peers.
   std::jthread asker_;
 };
 

@@ -89,6 +89,15 @@ ServerStatus ServerContext::status(std::uint64_t known_version) const {
   return status;
 }
 
+Reply ServerContext::status(wire::StatusRequest::Reader in) const {
+  ServerStatus own = status(in.getKnownVersion());
+  if (in.getTagged()) {
+    const SnapshotPtr tagged = versions.at(in.getKnownVersion());
+    own.schema = {tagged, &tagged->schema()};
+  }
+  return encode_status(own);
+}
+
 Reply ServerContext::join_epoch(wire::JoinEpoch::Reader in) {
   ServerStatus first = status(0);
   first.version = versions.join({in.getEpoch(), in.getRank(), in.getLease()}, in.getVersion(),

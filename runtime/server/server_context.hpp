@@ -27,6 +27,7 @@ class ServerContext {
   /// Answers a step of a read, a whole read, a piece of a write, or a check.
   [[nodiscard]] Reply answer(const Request& request, Evaluator& evaluator);
   [[nodiscard]] ServerStatus status(std::uint64_t known_version) const;
+  [[nodiscard]] Reply status(wire::StatusRequest::Reader in) const;
   [[nodiscard]] Reply join_epoch(wire::JoinEpoch::Reader in);
 
   void report(ServerState state, const Membership& membership);
@@ -45,6 +46,7 @@ class ServerContext {
   const std::shared_ptr<Link> link;
   const std::uint32_t rank;
   PinnedVersions versions;
+  std::atomic<bool> was_read = false;  ///< Of an embedded graph: since its last write.
   StagedWrites staged;
   PartitionLender lender;
   /// The parents of this server's own long work, and of the sequencer's waits for others'.

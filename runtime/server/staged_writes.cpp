@@ -58,7 +58,7 @@ Write StagedWrites::join(std::uint64_t write, std::uint32_t pieces) const {
         piece.edges.size() > whole.edges.size()) {
       fail(Errc::bad_format, "Piece {} does not belong to its write.", number);
     }
-    append_runs(whole, piece);
+    append_piece(whole, piece);
   }
   return whole;
 }

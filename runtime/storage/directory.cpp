@@ -1,11 +1,13 @@
 #include "runtime/storage/directory.hpp"
 
+#include <absl/strings/numbers.h>
 #include <fcntl.h>
 #include <algorithm>
 #include <set>
 #include <string>
 
 #include "runtime/storage/placement.hpp"
+#include "runtime/storage/write_log.hpp"
 
 namespace shoal {
 namespace {
@@ -15,6 +17,7 @@ namespace fs = std::filesystem;
 constexpr std::string_view next_name = "manifest.next";
 constexpr std::string_view lock_name = "lock";
 constexpr std::string_view segment_extension = ".segment";
+constexpr std::string_view tag_extension = ".tag";
 
 fs::path segment_path(const fs::path& directory, std::uint64_t id) {
   return directory / fmt::format("{:08}{}", id, segment_extension);
@@ -23,12 +26,11 @@ fs::path segment_path(const fs::path& directory, std::uint64_t id) {
 fs::path claim(const fs::path& directory) {
   if (fs::exists(directory / manifest_name)) return directory;
   if (fs::create_directories(directory)) sync_directory(directory / "..");
-  std::set<fs::path> ours{lock_name, next_name, manifest_name, "lost+found"};
-  if (fs::exists(directory / lock_name)) {  // Its creation was cut short.
-    ours.insert({log_name, "log-wal", "log-shm", "log-journal"});
-  }
+  const std::set<fs::path> ours{lock_name, next_name, manifest_name, "lost+found"};
+  const bool was_begun = fs::exists(directory / lock_name);  // Its creation was cut short.
   for (const auto& entry : fs::directory_iterator(directory)) {
-    if (ours.contains(entry.path().filename())) continue;
+    if (ours.contains(entry.path().filename()) || (was_begun && WriteLog::is_head_file(entry)))
+      continue;
     fail(Errc::invalid_argument,
          "{} has no manifest, but holds other files, such as {}. Name a new or empty directory.",
          printable(directory.string()), quote(entry.path().filename().string()));
@@ -60,12 +62,36 @@ Manifest read_manifest(const fs::path& directory, std::string_view name) {
   }
 }
 
+std::map<std::string, TagFile> read_tags(const fs::path& directory) {
+  std::map<std::string, TagFile> tags;
+  for (const auto& entry : fs::directory_iterator(directory)) {
+    if (entry.path().extension() != tag_extension) continue;
+    try {
+      const Manifest manifest = read_manifest(directory, entry.path().filename().string());
+      tags[manifest.tag] = {entry.path(), manifest.snapshot};
+    } catch (const Error& error) {
+      if (!exists(entry.path())) continue;
+      fail(error.code(), "{} To do without that tag, delete {}.", error.what(),
+           printable(entry.path().string()));
+    }
+  }
+  return tags;
+}
+
 Directory::Directory(const fs::path& path, const Manifest& initial)
     : path_(claim(fs::absolute(path))),  // The process may change its working directory.
       lock_(path_ / lock_name),
-      manifest_(fs::exists(path_ / manifest_name) ? read_manifest(path_) : initial) {
+      manifest_(fs::exists(path_ / manifest_name) ? read_manifest(path_) : initial),
+      tags_(read_tags(path_)) {
   // The last writer may have died before its manifest's name was durable.
   sync_directory(path_);
+  find_tagged_segments();
+  // A tag's file is numbered after all its segments.
+  for (const auto& [name, tag] : tags_) {
+    std::uint64_t number = 0;
+    std::ignore = absl::SimpleAtoi(tag.path.stem().string(), &number);
+    manifest_.next_segment_id = std::max(manifest_.next_segment_id, number + 1);
+  }
   if (!fs::exists(path_ / prepared_name)) return;
   prepared_ = read_manifest(path_, prepared_name);
   manifest_.next_segment_id = std::max(manifest_.next_segment_id, prepared_->next_segment_id);
@@ -95,7 +121,7 @@ void Directory::store(std::string_view name, const Manifest& manifest) {
     const File next(path_ / next_name, O_WRONLY | O_CREAT | O_TRUNC);
     next.write(encode_manifest(manifest));
     next.sync();
-    fs::rename(next.path(), path_ / name);
+    rename_file(next.path(), path_ / name);
   } catch (...) {
     remove_unused_segments();  // A retry may need the new segment's space.
     throw;
@@ -109,12 +135,12 @@ void Directory::sync_names(std::uint64_t version) try {
   fail_in_doubt(error, version);
 }
 
-void Directory::commit(const SnapshotPtr& snapshot, std::uint64_t format) {
-  const Manifest next{snapshot, manifest_.next_segment_id, format};
+void Directory::commit(const SnapshotPtr& snapshot) {
+  const Manifest next{snapshot, manifest_.next_segment_id};
   // Writing nothing, a full disk cannot stop a bulk write that is logged already.
-  if (prepared_ && prepared_->snapshot == snapshot && prepared_->format == format &&
+  if (prepared_ && prepared_->snapshot == snapshot && prepared_->format == next.format &&
       prepared_->next_segment_id == next.next_segment_id) {
-    fs::rename(path_ / prepared_name, path_ / manifest_name);
+    rename_file(path_ / prepared_name, path_ / manifest_name);
     prepared_.reset();
     sync_names(snapshot->version());
   } else {
@@ -132,10 +158,39 @@ void Directory::prepare(const SnapshotPtr& snapshot, std::uint64_t token) {
 }
 
 void Directory::withdraw() {
-  fs::remove(path_ / prepared_name);
+  remove_file(path_ / prepared_name);
   sync_directory(path_);  // Before its segment goes.
   prepared_.reset();
   remove_unused_segments();
+}
+
+void Directory::tag(const std::string& name, const SnapshotPtr& snapshot) {
+  for (const auto& use : segment_use(*snapshot)) {
+    if (exists(use.segment->path)) continue;
+    fail(Errc::version_expired,
+         "Version {} lost a segment while it was being tagged. Tag it again.", snapshot->version());
+  }
+  const std::string file = fmt::format("{:08}{}", manifest_.next_segment_id++, tag_extension);
+  store(file, {.snapshot = snapshot, .next_segment_id = manifest_.next_segment_id, .tag = name});
+  tags_[name] = {path_ / file, snapshot};
+  find_tagged_segments();
+}
+
+void Directory::untag(const std::string& name) {
+  require_writable();
+  if (!tags_.contains(name)) return;
+  remove_file(tags_[name].path);
+  sync_directory(path_);  // Before its segments go.
+  tags_.erase(name);
+  find_tagged_segments();
+  remove_unused_segments();
+}
+
+void Directory::find_tagged_segments() {
+  tagged_segments_.clear();
+  for (const auto& [name, tag] : tags_) {
+    for (const auto& use : segment_use(*tag.snapshot)) tagged_segments_.insert(use.segment->path);
+  }
 }
 
 void Directory::fail_in_doubt(const Error& cause, std::uint64_t version) {
@@ -147,7 +202,8 @@ void Directory::fail_in_doubt(const Error& cause, std::uint64_t version) {
 
 // Whoever still reads an older version has its files mapped, so only their names go.
 void Directory::remove_unused_segments() const noexcept try {
-  std::set<fs::path> used;
+  if (in_doubt_) return;  // A manifest that it does not know of may have lasted.
+  std::set<fs::path> used = tagged_segments_;
   for (const auto& [path, segment] : unfinished_) {
     if (!segment.expired()) used.insert(path);
   }

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include <map>
+#include <set>
 #include "runtime/storage/manifest.hpp"
 #include "runtime/storage/segment_writer.hpp"
 #include "runtime/storage/writer_lock.hpp"
@@ -13,13 +14,20 @@ namespace shoal {
 
 inline constexpr std::string_view manifest_name = "manifest";
 inline constexpr std::string_view prepared_name = "manifest.prepared";
-inline constexpr std::string_view log_name = "log";
 
 /// Reads a manifest of `directory`, and maps its segments. Works beside a writer.
 [[nodiscard]] Manifest read_manifest(const std::filesystem::path& directory,
                                      std::string_view name = manifest_name);
 
-/// The manifest and the segments of a graph directory, under the writer's lock.
+struct TagFile {
+  std::filesystem::path path;
+  SnapshotPtr snapshot;
+};
+
+/// By name. Works beside a writer.
+[[nodiscard]] std::map<std::string, TagFile> read_tags(const std::filesystem::path& directory);
+
+/// The manifests and the segments of a graph directory, under the writer's lock.
 class Directory {
  public:
   /// Creates a missing directory, and refuses one that holds anything but a graph. Until the first
@@ -33,12 +41,16 @@ class Directory {
   [[nodiscard]] std::unique_ptr<SegmentWriter> begin_segment();
 
   /// Replaces the manifest, atomically and durably, and removes the segments that it frees.
-  void commit(const SnapshotPtr& snapshot, std::uint64_t format);
+  void commit(const SnapshotPtr& snapshot);
 
   /// Durably keeps a version beside the manifest, under a token, until commit() or withdraw().
   void prepare(const SnapshotPtr& snapshot, std::uint64_t token);
   void withdraw();
   [[nodiscard]] const std::optional<Manifest>& prepared() const { return prepared_; }
+
+  void tag(const std::string& name, const SnapshotPtr& snapshot);
+  void untag(const std::string& name);
+  [[nodiscard]] const std::map<std::string, TagFile>& tags() const { return tags_; }
 
   /// Refuses all later writes, and throws Errc::outcome_unknown.
   [[noreturn]] void fail_in_doubt(const Error& cause, std::uint64_t version);
@@ -47,12 +59,15 @@ class Directory {
 
  private:
   void store(std::string_view name, const Manifest& manifest);
+  void find_tagged_segments();
   void sync_names(std::uint64_t version);
 
   std::filesystem::path path_;
   WriterLock lock_;
   Manifest manifest_;
   std::optional<Manifest> prepared_;
+  std::map<std::string, TagFile> tags_;
+  std::set<std::filesystem::path> tagged_segments_;
   std::map<std::filesystem::path, std::weak_ptr<const Segment>> unfinished_;  // In no manifest yet.
   bool in_doubt_ = false;
 };

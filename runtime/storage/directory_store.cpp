@@ -2,6 +2,7 @@
 #include "runtime/storage/directory.hpp"
 #include "runtime/storage/read_graph.hpp"
 #include "runtime/storage/record_codec.hpp"
+#include "runtime/storage/sqlite_log.hpp"
 #include "runtime/storage/store.hpp"
 
 namespace shoal {
@@ -9,34 +10,48 @@ namespace {
 
 namespace fs = std::filesystem;
 
+void require_place(const Identity& identity, const Identity& wanted, const fs::path& directory) {
+  if (identity.layout == wanted.layout && identity.rank == wanted.rank) return;
+  const std::string path = printable(directory.string());
+  if (identity.layout.servers == 1 && wanted.layout.servers > 1) {
+    fail(Errc::wrong_cluster,
+         "{} holds a whole graph, as an embedded graph's directory does. Serve it alone, or give "
+         "this server a new directory and copy the graph in with `shoal restore`.",
+         path);
+  }
+  fail(Errc::wrong_cluster,
+       "{} belongs to rank {} with {}, not to rank {} with {}. Start it as it was made; to "
+       "resize a cluster, back it up and restore it into a new one.",
+       path, identity.rank, identity.layout.to_string(), wanted.rank, wanted.layout.to_string());
+}
+
 class DirectoryStore final : public Store {
  public:
   /// If it `takes_any_partitions`, the layout's are only for a new graph.
   DirectoryStore(const fs::path& path, const Identity& wanted, bool takes_any_partitions)
-      // A new graph starts as an empty one of format 1, and is upgraded like any other.
-      : directory_(path, {Snapshot::empty(wanted.layout.partitions), 1, 1}),
-        is_new_(!exists(directory_.path() / manifest_name)),
-        log_(directory_.path() / log_name,
-             manifest().format == 1 ? WriteLog::Mode::create : WriteLog::Mode::write),
-        identity_(is_new_ ? wanted
-                  : manifest().has_records()
-                      ? read_identity(log_.header())
-                      : Identity{{1, 1, checkpoint()->partitioner().count()}}) {
-    if (takes_any_partitions) {
-      require_whole_graph(identity_.layout.servers, directory_.path());
-    } else {
-      require_place(wanted);
-    }
-    if (manifest().format != directory_format) upgrade();
+      : directory_(path, {Snapshot::empty(wanted.layout.partitions)}),
+        log_(open_log(wanted,
+                      [&](const Identity& identity) {
+                        if (!takes_any_partitions)
+                          return require_place(identity, wanted, directory_.path());
+                        require_whole_graph(identity.layout.servers, directory_.path());
+                      })),
+        identity_(read_identity(log_.identity())) {
+    log_.require_whole(checkpoint()->version());
     directory_.remove_unused_segments();
+    for (const auto& entry : fs::directory_iterator(directory_.path())) {
+      if (is_sqlite_log_file(entry)) remove_file(entry);
+    }
   }
+
+  DirectoryStore(const DirectoryStore&) = delete;
+  DirectoryStore& operator=(const DirectoryStore&) = delete;
+  ~DirectoryStore() override { log_.note_end(); }
 
   [[nodiscard]] SnapshotPtr checkpoint() const override { return manifest().snapshot; }
   void require_writable() const override { directory_.require_writable(); }
   std::unique_ptr<SegmentWriter> begin_segment() override { return directory_.begin_segment(); }
-  void commit(const SnapshotPtr& snapshot) override {
-    directory_.commit(snapshot, directory_format);
-  }
+  void commit(const SnapshotPtr& snapshot) override { directory_.commit(snapshot); }
 
   void prepare(const SnapshotPtr& snapshot, std::uint64_t attempt) override {
     directory_.prepare(snapshot, attempt);
@@ -44,6 +59,18 @@ class DirectoryStore final : public Store {
   void withdraw() override { directory_.withdraw(); }
   [[nodiscard]] SnapshotPtr prepared() const override {
     return directory_.prepared().value_or(Manifest{}).snapshot;
+  }
+
+  void tag(const std::string& name, const SnapshotPtr& snapshot) override {
+    directory_.tag(name, snapshot);
+  }
+
+  void untag(const std::string& name) override { directory_.untag(name); }
+
+  [[nodiscard]] Tags tags() const override {
+    Tags tags;
+    for (const auto& [name, file] : directory_.tags()) tags[name] = file.snapshot;
+    return tags;
   }
 
   [[nodiscard]] bool has_log() const override { return true; }
@@ -60,7 +87,8 @@ class DirectoryStore final : public Store {
         if (entry.version > next) stored.log.clear();
         const std::uint64_t due = std::max(next, stored.checkpoint + 1);
         if (entry.version > due && !entry.restores)
-          fail_damaged(log_path(), fmt::format("it lacks the write of version {}", due));
+          fail_damaged(directory_.path(),
+                       fmt::format("its log lacks the write of version {}", due));
         stored.log.push_back(entry);
         next = entry.version + 1;
       }
@@ -68,11 +96,12 @@ class DirectoryStore final : public Store {
   }
 
   void save(const Membership& membership) override {
-    log_.set_header(encode_identity({identity_.layout, identity_.rank, membership}));
+    log_.set_identity(encode_identity({identity_.layout, identity_.rank, membership}));
     identity_.membership = membership;
   }
 
   void append(std::span<const Entry> entries) override {
+    require_writable();
     std::vector<std::string_view> records;
     records.reserve(entries.size());
     for (const Entry& entry : entries) records.push_back(entry.record.chars());
@@ -93,44 +122,54 @@ class DirectoryStore final : public Store {
 
   void cut_through(std::uint64_t version) override { log_.cut_through(version); }
 
- private:
-  [[nodiscard]] const Manifest& manifest() const { return directory_.manifest(); }
-  [[nodiscard]] fs::path log_path() const { return directory_.path() / log_name; }
-
-  void require_place(const Identity& wanted) const {
-    if (identity_.layout == wanted.layout && identity_.rank == wanted.rank) return;
-    const std::string path = printable(directory_.path().string());
-    if (identity_.layout.servers == 1 && wanted.layout.servers > 1) {
-      fail(Errc::wrong_cluster,
-           "{} holds a whole graph, as an embedded graph's directory does. Serve it alone, or give "
-           "this server a new directory and copy the graph in with `shoal restore`.",
-           path);
+  void erase_through(std::uint64_t version) override {
+    require_writable();
+    try {
+      log_.erase_through(version);
+    } catch (const Error& error) {
+      if (error.code() != Errc::outcome_unknown) throw;
+      directory_.fail_in_doubt(error, log_.last());
     }
-    fail(Errc::wrong_cluster,
-         "{} belongs to rank {} with {}, not to rank {} with {}. Start it as it was made; to "
-         "resize a cluster, back it up and restore it into a new one.",
-         path, identity_.rank, identity_.layout.to_string(), wanted.rank,
-         wanted.layout.to_string());
   }
 
-  /// Each step leaves a whole graph of the earlier format, until the last one.
-  void upgrade() {
-    if (!manifest().has_records()) {
-      const auto rows = log_.records();
-      if (manifest().format == 1 && !rows.empty())
-        fail_damaged(directory_.path() / manifest_name, "it is missing, or older than the log");
-      directory_.remove_unused_segments();  // An earlier try may have left one.
-      if (const SnapshotPtr newest = replay(manifest(), rows, log_path()); newest != checkpoint()) {
-        directory_.commit(compact(*newest, *begin_segment()), manifest().format);
-      }
-      if (!rows.empty()) log_.cut_through(WriteLog::no_limit);
-      save({});
+ private:
+  [[nodiscard]] const Manifest& manifest() const { return directory_.manifest(); }
+
+  /// `check` may refuse the directory, before anything in it has changed.
+  [[nodiscard]] WriteLog open_log(const Identity& wanted, const auto& check) {
+    if (!exists(directory_.path() / manifest_name)) {
+      WriteLog::create(directory_.path(), encode_identity(wanted));
+      directory_.commit(manifest().snapshot);
+    } else if (manifest().format != directory_format) {
+      upgrade(check);
     }
-    commit(checkpoint());
+    WriteLog log(directory_.path(), WriteLog::Mode::write);
+    check(read_identity(log.identity()));
+    return log;
+  }
+
+  /// The graph is whole in its earlier format until the last step.
+  void upgrade(const auto& check) {
+    const fs::path& path = directory_.path();
+    SnapshotPtr snapshot = manifest().snapshot;
+    LogRows rows = manifest().format == 1 ? LogRows() : read_sqlite_log(path);
+    const Identity identity = manifest().has_records()
+                                  ? read_identity(take_identity(rows, path))
+                                  : Identity{{1, 1, snapshot->partitioner().count()}};
+    check(identity);
+    WriteLog::create(path, encode_identity(identity));
+    if (manifest().has_records()) {
+      WriteLog log(path, WriteLog::Mode::write);
+      for (const auto& [version, record] : rows)
+        log.append(version, std::array{std::string_view(record)});
+    } else if (const SnapshotPtr newest = replay(snapshot, rows, false, path); newest != snapshot) {
+      directory_.remove_unused_segments();  // An earlier try may have left some.
+      snapshot = compact(newest, *this);
+    }
+    directory_.commit(snapshot);
   }
 
   Directory directory_;
-  bool is_new_;
   WriteLog log_;
   Identity identity_;
 };

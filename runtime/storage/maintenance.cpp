@@ -7,7 +7,6 @@
 
 #include "runtime/core/file.hpp"
 #include "runtime/core/replacement.hpp"
-#include "runtime/graph/merge.hpp"
 #include "runtime/storage/placement.hpp"
 #include "runtime/storage/store.hpp"
 
@@ -28,7 +27,7 @@ std::uint64_t check_snapshot(const Snapshot& snapshot, const Observer& observer)
       observer.poll();
       bytes += known.size();
       try {
-        verify_again(column);
+        column.verify_again();
       } catch (const Error& error) {
         damage.emplace(known.segment()->path, error.what());
       }

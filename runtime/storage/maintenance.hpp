@@ -15,7 +15,7 @@ struct BackupSource {
   std::uint64_t version;
   const Schema& schema;
   std::uint32_t partitions;
-  std::function<Partition(std::uint32_t)> partition;  ///< With no overlays.
+  std::function<Partition(std::uint32_t)> partition;  ///< With every table flat.
 };
 
 /// Copies a version, verifying it, into a new graph directory.

@@ -23,20 +23,18 @@ struct Header {
   std::uint64_t checksum = 0;
 };
 
+static_assert(sizeof(Header) == manifest_header_bytes);
+
 class Encoder {
  public:
   void write(const Partition& partition, stored::Partition::Builder out) {
-    write_each(partition.nodes, out.initNodes(list_size(partition.nodes)),
-               [&](const NodeTables& tables, auto entry) {
-                 write(tables.index, entry.initIndex());
-                 write(tables.string_ids, entry.initStringIds());
-                 write_features(tables.features, entry);
-               });
-    write_each(partition.edges, out.initEdges(list_size(partition.edges)),
-               [&](const EdgeTables& tables, auto entry) {
-                 if (tables.in.edges() > 0) write(tables.in, entry.initIncoming());
-                 if (tables.out.edges() > 0) write(tables.out, entry.initOutgoing());
-                 write_features(tables.features, entry);
+    write_each(partition.tables(), out.initTables(list_size(partition.tables())),
+               [&](const Partition::Entry& entry, stored::Table::Builder table) {
+                 table.setKind(static_cast<std::uint8_t>(entry.id.kind));
+                 table.setType(static_cast<std::uint16_t>(entry.id.type));
+                 table.setFeature(static_cast<std::uint16_t>(entry.id.feature));
+                 write_each(*entry.table, table.initLayers(list_size(*entry.table)),
+                            [&](const LayerPtr& layer, auto own) { write(*layer, own); });
                });
   }
 
@@ -72,32 +70,32 @@ class Encoder {
     put(index.slots, out, &Out::initSlots);
   }
 
-  void write(const FeatureTable& table, stored::FeatureTable::Builder out) {
-    if (table.index.count == 0) return;
-    write(table.index, out.initIndex());
-    put(table.values, out, &stored::FeatureTable::Builder::initValues);
-    put(table.offsets, out, &stored::FeatureTable::Builder::initOffsets);
-  }
-
-  void write_features(const std::vector<FeatureTable>& tables, auto parent) {
-    write_each(tables, parent.initFeatures(list_size(tables)),
-               [&](const FeatureTable& table, auto out) { write(table, out); });
-  }
-
-  void write(const Adjacency& lists, stored::Adjacency::Builder out) {
-    using Out = stored::Adjacency::Builder;
-    write(lists.index, out.initIndex());
-    put(lists.offsets, out, &Out::initOffsets);
-    put(lists.neighbors.column, out, &Out::initNeighbors);
-    out.setWideNeighbors(lists.neighbors.wide);
-    put(lists.edge_ids.column, out, &Out::initEdgeIds);
-    out.setWideEdgeIds(lists.edge_ids.wide);
-    put(lists.times, out, &Out::initTimes);
-    put(lists.weights, out, &Out::initWeights);
-    put(lists.max_weights, out, &Out::initMaxWeights);
-    put(lists.weight_sums, out, &Out::initWeightSums);
-    out.setWeightSum(lists.weight_sum);
-    out.setHasNegativeWeight(lists.has_negative_weight);
+  void write(const Layer& layer, stored::Layer::Builder out) {
+    using Out = stored::Layer::Builder;
+    write(layer.index, out.initIndex());
+    if (layer.dead.count > 0) write(layer.dead, out.initDead());
+    put(layer.offsets, out, &Out::initOffsets);
+    put(layer.values, out, &Out::initValues);
+    put(layer.neighbors.column, out, &Out::initNeighbors);
+    out.setWideNeighbors(layer.neighbors.wide);
+    put(layer.edge_ids.column, out, &Out::initEdgeIds);
+    out.setWideEdgeIds(layer.edge_ids.wide);
+    put(layer.times, out, &Out::initTimes);
+    put(layer.weights, out, &Out::initWeights);
+    put(layer.max_weights, out, &Out::initMaxWeights);
+    put(layer.weight_sums, out, &Out::initWeightSums);
+    put(layer.edits.hole_offsets, out, &Out::initHoleOffsets);
+    put(layer.edits.holes, out, &Out::initHoles);
+    put(layer.edits.insert_offsets, out, &Out::initInsertOffsets);
+    put(layer.edits.inserts, out, &Out::initInserts);
+    out.setMinTime(layer.min_time);
+    out.setMaxTime(layer.max_time);
+    out.setExpiredBefore(layer.expired_before);
+    out.setCount(layer.totals.count);
+    out.setMinKey(layer.totals.min_key);
+    out.setMaxKey(layer.totals.max_key);
+    out.setWeightSum(layer.totals.weight_sum);
+    out.setNegativeWeights(layer.totals.negative_weights);
   }
 
   std::map<std::uint64_t, std::uint64_t> segment_bytes_;
@@ -113,14 +111,13 @@ class Decoder {
 
   std::shared_ptr<const Partition> read(stored::Partition::Reader in) {
     auto partition = std::make_shared<Partition>();
-    for (const auto tables : in.getNodes()) {
-      partition->nodes.push_back(
-          {read(tables.getIndex()), read(tables.getStringIds()), read(tables.getFeatures())});
+    for (const auto table : in.getTables()) {
+      partition->set(
+          {static_cast<TableId::Kind>(table.getKind()), table.getType(), table.getFeature()},
+          read_each(table.getLayers(),
+                    [&](auto layer) -> LayerPtr { return std::make_shared<Layer>(read(layer)); }));
     }
-    for (const auto tables : in.getEdges()) {
-      partition->edges.push_back(
-          {read(tables.getIncoming()), read(tables.getOutgoing()), read(tables.getFeatures())});
-    }
+    read_earlier_format(in, *partition);
     return partition;
   }
 
@@ -142,34 +139,75 @@ class Decoder {
             read(in.getPresent()), read(in.getKeys()), read(in.getSlots())};
   }
 
-  FeatureTable read(stored::FeatureTable::Reader in) {
-    return {read(in.getIndex()), read(in.getValues()), read(in.getOffsets())};
-  }
-
-  std::vector<FeatureTable> read(capnp::List<stored::FeatureTable>::Reader tables) {
-    return read_each(tables, [&](auto table) { return read(table); });
-  }
-
-  Adjacency read(stored::Adjacency::Reader in) {
+  Layer read(stored::Layer::Reader in) {
     return {.index = read(in.getIndex()),
             .offsets = read(in.getOffsets()),
+            .values = read(in.getValues()),
+            .dead = read(in.getDead()),
             .neighbors = read(in.getNeighbors(), in.getWideNeighbors()),
             .edge_ids = read(in.getEdgeIds(), in.getWideEdgeIds()),
             .times = read(in.getTimes()),
             .weights = read(in.getWeights()),
             .max_weights = read(in.getMaxWeights()),
             .weight_sums = read(in.getWeightSums()),
-            .weight_sum = in.getWeightSum(),
-            .has_negative_weight = in.getHasNegativeWeight()};
+            .edits = {read(in.getHoleOffsets()), read(in.getHoles()), read(in.getInsertOffsets()),
+                      read(in.getInserts())},
+            .min_time = in.getMinTime(),
+            .max_time = in.getMaxTime(),
+            .expired_before = in.getExpiredBefore(),
+            .totals = {in.getCount(), in.getMinKey(), in.getMaxKey(), in.getWeightSum(),
+                       in.getNegativeWeights()}};
+  }
+
+  void read_earlier_format(stored::Partition::Reader in, Partition& partition) {
+    const auto add = [&](const TableId& id, Layer layer) {
+      if (layer.index.count > 0) partition.set(id, {std::make_shared<Layer>(std::move(layer))});
+    };
+    const auto add_rows = [&](const TableId& id, stored::FeatureTable::Reader rows) {
+      add(id, {read(rows.getIndex()), read(rows.getOffsets()), read(rows.getValues())});
+    };
+    const auto add_lists = [&](const TableId& id, stored::Layer::Reader lists) {
+      Layer layer = read(lists);
+      layer.totals.count = layer.edges();
+      if (lists.getHasNegativeWeight()) {
+        layer.totals.negative_weights = std::ranges::count_if(
+            layer.weights.all<float>(), [](float weight) { return weight < 0; });
+      }
+      add(id, std::move(layer));
+    };
+    for (std::size_t type = 0; const auto tables : in.getNodes()) {
+      const KeyIndex index = read(tables.getIndex());
+      add(TableId::nodes(type),
+          {.index = index, .totals = {index.count, index.min_key, index.max_key}});
+      add_rows(TableId::string_ids(type), tables.getStringIds());
+      for (std::size_t i = 0; const auto rows : tables.getFeatures())
+        add_rows(TableId::node_feature(type, i++), rows);
+      ++type;
+    }
+    for (std::size_t type = 0; const auto tables : in.getEdges()) {
+      add_lists(TableId::lists(type, Direction::in), tables.getIncoming());
+      add_lists(TableId::lists(type, Direction::out), tables.getOutgoing());
+      for (std::size_t i = 0; const auto rows : tables.getFeatures())
+        add_rows(TableId::edge_feature(type, i++), rows);
+      ++type;
+    }
   }
 
   absl::flat_hash_map<std::uint64_t, std::shared_ptr<const Segment>> segments_;
   absl::flat_hash_map<std::pair<std::uint64_t, std::uint64_t>, Column> columns_;
 };
 
-std::uint64_t checksum(std::string_view body) { return XXH3_64bits(body.data(), body.size()); }
+std::uint64_t checksum(std::string_view body, std::uint64_t format) {
+  return XXH3_64bits_withSeed(body.data(), body.size(), format < 6 ? 0 : format);
+}
 
 }  // namespace
+
+std::uint64_t format_in(std::string_view header) {
+  Header fields{.magic = {}};
+  header.copy(reinterpret_cast<char*>(&fields), sizeof fields);
+  return fields.format;
+}
 
 std::string encode_manifest(const Manifest& manifest) {
   const Snapshot& snapshot = *manifest.snapshot;
@@ -177,13 +215,15 @@ std::string encode_manifest(const Manifest& manifest) {
     out.setVersion(snapshot.version());
     out.setNextSegmentId(manifest.next_segment_id);
     out.setToken(manifest.token);
+    out.setTag(manifest.tag);
     write_schema(snapshot.schema(), out.initSchema());
     Encoder encoder;
     write_each(snapshot.partitions(), out.initPartitions(list_size(snapshot.partitions())),
                [&](const auto& partition, auto entry) { encoder.write(*partition, entry); });
     encoder.write_segments(out);
   });
-  const Header header{.format = manifest.format, .checksum = checksum(body.bytes())};
+  const Header header{.format = manifest.format,
+                      .checksum = checksum(body.bytes(), manifest.format)};
   return std::string(reinterpret_cast<const char*>(&header), sizeof header).append(body.bytes());
 }
 
@@ -196,7 +236,7 @@ Manifest decode_manifest(std::string_view bytes, const std::filesystem::path& pa
     fail(Errc::unsupported, "{} has format {}, and this release reads up to {}. Upgrade Shoal.",
          printable(path.string()), header.format, directory_format);
   }
-  if (!is_manifest || header.format == 0 || header.checksum != checksum(bytes)) {
+  if (!is_manifest || header.format == 0 || header.checksum != checksum(bytes, header.format)) {
     fail_damaged(path, "it fails its checksum");
   }
   return Message<stored::Manifest>::from_bytes(bytes).read([&](stored::Manifest::Reader in) {
@@ -205,7 +245,7 @@ Manifest decode_manifest(std::string_view bytes, const std::filesystem::path& pa
         read_each(in.getPartitions(), [&](auto entry) { return decoder.read(entry); });
     return Manifest{std::make_shared<Snapshot>(in.getVersion(), read_schema(in.getSchema()),
                                                std::move(partitions)),
-                    in.getNextSegmentId(), header.format, in.getToken()};
+                    in.getNextSegmentId(), header.format, in.getToken(), to_string(in.getTag())};
   });
 }
 

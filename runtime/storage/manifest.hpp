@@ -9,7 +9,12 @@
 namespace shoal {
 
 /// The version of the directory format that this release writes. See docs/storage.md.
-inline constexpr std::uint32_t directory_format = 5;
+inline constexpr std::uint32_t directory_format = 6;
+
+/// They hold the format, and a checksum of the rest.
+inline constexpr std::size_t manifest_header_bytes = 24;
+
+[[nodiscard]] std::uint64_t format_in(std::string_view header);
 
 /// What a manifest file holds.
 struct Manifest {
@@ -17,12 +22,13 @@ struct Manifest {
   std::uint64_t next_segment_id = 1;
   std::uint64_t format = directory_format;  ///< Format 1 has no log.
   std::uint64_t token = 0;                  ///< Names a version that is prepared but not committed.
+  std::string tag = {};
 
   /// Whether its log has an identity and Records. That of formats 2 and 4 has bare writes.
   [[nodiscard]] bool has_records() const { return format == 3 || format >= 5; }
 };
 
-/// The bytes of the file. The snapshot has no overlays, and every column in a segment file.
+/// The bytes of the file. The snapshot has every column in a segment file.
 [[nodiscard]] std::string encode_manifest(const Manifest& manifest);
 
 using SegmentOpener =

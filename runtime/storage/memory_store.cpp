@@ -23,6 +23,12 @@ class MemoryStore final : public Store {
   void withdraw() override { prepared_ = nullptr; }
   [[nodiscard]] SnapshotPtr prepared() const override { return prepared_; }
 
+  void tag(const std::string& name, const SnapshotPtr& snapshot) override {
+    tags_[name] = snapshot;
+  }
+  void untag(const std::string& name) override { tags_.erase(name); }
+  [[nodiscard]] Tags tags() const override { return tags_; }
+
   [[nodiscard]] bool has_log() const override { return false; }
   [[nodiscard]] StoredReplica load() const override { return {}; }
   void save(const Membership& /*membership*/) override {}
@@ -32,10 +38,12 @@ class MemoryStore final : public Store {
     return {};
   }
   void cut_through(std::uint64_t /*version*/) override {}
+  void erase_through(std::uint64_t /*version*/) override {}
 
  private:
   SnapshotPtr checkpoint_;
   SnapshotPtr prepared_;
+  Tags tags_;
 };
 
 }  // namespace

@@ -3,8 +3,6 @@
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 
-#include "runtime/graph/merge.hpp"
-
 namespace shoal {
 
 std::vector<SegmentUse> segment_use(const Snapshot& snapshot) {
@@ -13,7 +11,10 @@ std::vector<SegmentUse> segment_use(const Snapshot& snapshot) {
   for (const auto& partition : snapshot.partitions()) {
     for_each_column(*partition, [&](const Column& column) {
       if (!column.is_stored() || !seen.insert(column.extent()).second) return;
-      live_bytes[column.extent()->segment().get()] += round_up(column.bytes(), cache_line_bytes);
+      const Segment* segment = column.extent()->segment().get();
+      const std::size_t checksums = segment->path.empty() ? 0 : checksum_blocks(column.bytes());
+      live_bytes[segment] +=
+          round_up(column.bytes() + checksums * sizeof(std::uint64_t), cache_line_bytes);
     });
   }
   std::vector<SegmentUse> uses;
@@ -21,38 +22,40 @@ std::vector<SegmentUse> segment_use(const Snapshot& snapshot) {
   return uses;
 }
 
-SegmentSet segments_to_retire(const Snapshot& snapshot) {
+SegmentSet segments_to_retire(const Snapshot& snapshot, bool purges) {
+  constexpr std::size_t segments_max = 32;
+  constexpr std::uint64_t small_bytes = 16 * mebibyte;
   auto uses = segment_use(snapshot);
   std::ranges::sort(uses, {}, &SegmentUse::live_bytes);
-  const std::size_t smallest = uses.size() > segments_max ? uses.size() / 2 : 0;
+  const auto small = static_cast<std::size_t>(
+      std::ranges::lower_bound(uses, small_bytes, {}, &SegmentUse::live_bytes) - uses.begin());
+  const std::size_t smallest = small > segments_max ? small / 2 : 0;
   SegmentSet retired;
   for (std::size_t i = 0; i < uses.size(); ++i) {
-    if (i < smallest || 2 * uses[i].live_bytes < uses[i].segment->size) {
-      retired.insert(uses[i].segment);
-    }
+    const auto& [segment, live_bytes] = uses[i];
+    const bool is_purged =
+        purges && !segment->path.empty() &&
+        (cache_line_bytes + live_bytes < segment->size || !exists(segment->path));
+    if (i < smallest || 2 * live_bytes < segment->size || is_purged) retired.insert(segment);
   }
   return retired;
 }
 
-void store_columns(Partition& partition, const SegmentSet& retired, SegmentWriter& writer,
-                   Control& control) {
-  // The original is kept so that its address is not reused for another column.
-  struct Move {
-    Column from;
-    Column to;
-  };
-  absl::flat_hash_map<const Extent*, Move> moves;
-  for_each_column(partition, [&](Column& column) {
-    const Segment* segment = column.extent()->segment().get();
-    if (column.is_stored() && !retired.contains(segment)) return;
-    Move& move = moves[column.extent()];
-    if (move.to.empty()) {
-      verify_again(column);
-      const auto* bytes = reinterpret_cast<const char*>(column.extent()->unverified_data());
-      move = {column, writer.append({bytes, column.bytes()}, control)};
-    }
-    column = move.to;
-  });
+bool must_move(const Column& column, const SegmentSet& retired) {
+  return !column.is_stored() || retired.contains(column.extent()->segment().get());
+}
+
+std::shared_ptr<const Partition> store_columns(
+    const Partition& partition, const SegmentSet& retired,
+    const std::function<SegmentWriter&(const TableId&)>& writer_for, Control& control) {
+  absl::flat_hash_map<const Extent*, Column> moved;
+  return std::make_shared<Partition>(
+      with_columns(partition, [&](const TableId& id, Column& column) {
+        if (!must_move(column, retired)) return;
+        Column& copy = moved[column.extent()];
+        if (copy.empty()) copy = writer_for(id).append(column.unverified(), control);
+        column = copy;
+      }));
 }
 
 std::shared_ptr<const Partition> copy_columns(const Partition& partition, SegmentWriter& writer,
@@ -60,9 +63,7 @@ std::shared_ptr<const Partition> copy_columns(const Partition& partition, Segmen
   SegmentSet all;
   for_each_column(partition,
                   [&](const Column& column) { all.insert(column.extent()->segment().get()); });
-  auto copy = std::make_shared<Partition>(partition);
-  store_columns(*copy, all, writer, control);
-  return copy;
+  return store_columns(partition, all, [&](const TableId&) -> auto& { return writer; }, control);
 }
 
 }  // namespace shoal

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <set>
-#include <vector>
 
 #include "runtime/graph/snapshot.hpp"
 #include "runtime/storage/segment_writer.hpp"
@@ -12,24 +11,27 @@ namespace shoal {
 
 struct SegmentUse {
   const Segment* segment;
-  std::uint64_t live_bytes;
+  std::uint64_t live_bytes;  ///< With checksums and padding.
 };
 
 [[nodiscard]] std::vector<SegmentUse> segment_use(const Snapshot& snapshot);
 
 using SegmentSet = std::set<const Segment*>;
 
-inline constexpr std::size_t segments_max = 32;
+/// The segments to empty: those that are mostly replaced data, and the smallest once there are
+/// many. If it `purges`, also every file that holds anything else than this version, or has been
+/// deleted.
+[[nodiscard]] SegmentSet segments_to_retire(const Snapshot& snapshot, bool purges = false);
 
-/// The segments that the next write should empty: those that are mostly replaced data, and the
-/// smallest ones once there are more than `segments_max`.
-[[nodiscard]] SegmentSet segments_to_retire(const Snapshot& snapshot);
+/// Whether a column is in no segment yet, or in a retired one.
+[[nodiscard]] bool must_move(const Column& column, const SegmentSet& retired);
 
-/// Moves into `writer` every column that is in no segment yet, or in a retired one.
-void store_columns(Partition& partition, const SegmentSet& retired, SegmentWriter& writer,
-                   Control& control);
+/// The partition with each such column verified and moved into its table's writer.
+[[nodiscard]] std::shared_ptr<const Partition> store_columns(
+    const Partition& partition, const SegmentSet& retired,
+    const std::function<SegmentWriter&(const TableId&)>& writer_for, Control& control);
 
-/// A partition with no overlays, with all its columns copied into `writer`.
+/// The same with all its columns.
 [[nodiscard]] std::shared_ptr<const Partition> copy_columns(const Partition& partition,
                                                             SegmentWriter& writer,
                                                             Control& control);

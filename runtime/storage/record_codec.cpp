@@ -41,6 +41,7 @@ Entry make_entry(const EntryHeader& header, std::uint64_t term, std::string_view
     out.setTerm(term);
     out.setPrepared(header.prepared);
     out.setRestores(header.restores);
+    out.setPlaceInGroup(header.place_in_group);
     out.setWrite(to_data(write));
     auto lists = out.initRemovedEdges(list_size(removed_edges));
     for (unsigned i = 0; i < lists.size(); ++i) lists.set(i, to_data(std::span(removed_edges[i])));
@@ -50,7 +51,8 @@ Entry make_entry(const EntryHeader& header, std::uint64_t term, std::string_view
 
 Entry read_entry(std::uint64_t version, Buffer record) {
   const auto header = Message<wire::Record>::from_bytes(record.chars()).read([&](auto in) {
-    return EntryHeader{version, in.getId(), in.getPrepared(), in.getRestores()};
+    return EntryHeader{version, in.getId(), in.getPrepared(), in.getRestores(),
+                       in.getPlaceInGroup()};
   });
   return {header, std::move(record)};
 }

@@ -1,5 +1,7 @@
 #include "runtime/storage/schema_codec.hpp"
 
+#include <absl/container/flat_hash_map.h>
+
 #include "runtime/core/wire.hpp"
 
 namespace shoal {
@@ -43,6 +45,7 @@ void write_schema(const Schema& schema, stored::Schema::Builder out) {
                entry.setName(type.name.to_string());
                entry.setWeighted(type.weighted);
                entry.setTimed(type.timed);
+               entry.setUndirected(type.undirected);
                entry.setNextEdgeId(type.next_edge_id);
                write_features(type.features, entry);
              });
@@ -58,9 +61,17 @@ Schema read_schema(stored::Schema::Reader in) {
     schema.node_types.push_back({entry.getName(), id_kind_named(to_string(entry.getIdKind())),
                                  read_features(entry.getFeatures())});
   }
+  absl::flat_hash_map<std::string_view, std::size_t> node_types;
+  for (const NodeType& type : schema.node_types) node_types.emplace(type.name, node_types.size());
+  const auto node_type = [&](const std::string& name) {
+    const auto found = node_types.find(name);
+    return found != node_types.end() ? found->second : schema.node_type(name);
+  };
   for (const auto entry : in.getEdgeTypes()) {
     const auto name = EdgeTypeName::parse(to_string(entry.getName()));
-    EdgeType& type = schema.edge_types[schema.declare_edge_type(name)];
+    EdgeType& type = schema.edge_types.emplace_back(
+        EdgeType{name, node_type(name.source), node_type(name.destination)});
+    type.undirected = entry.getUndirected();
     type.weighted = entry.getWeighted();
     type.timed = entry.getTimed();
     type.next_edge_id = entry.getNextEdgeId();

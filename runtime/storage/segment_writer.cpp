@@ -6,15 +6,22 @@
 #include <mutex>
 
 #include "runtime/core/file.hpp"
+#include "runtime/core/mapped_reads.hpp"
 #include "runtime/core/text.hpp"
 
 namespace shoal {
 namespace {
 
+void map(const File& file, Segment& segment) {
+  segment.bytes = file.map(0, segment.size).read_only();
+  segment.ending = guard_mapped_reads([&] { return segment.read_ending(); });
+}
+
 class MemoryWriter final : public SegmentWriter {
  public:
-  Column append(std::string_view bytes, Control& control) override {
+  Column append(const Column& source, Control& control) override {
     control.checkpoint();
+    const auto bytes = source.all<char>();
     const std::size_t padded = round_up(bytes.size(), cache_line_bytes);
     std::unique_lock lock(mutex_);
     if (!slab_ || slab_->size + padded > memory_.size()) start_slab(padded);
@@ -50,7 +57,7 @@ class FileWriter final : public SegmentWriter {
     if (file_) ::unlink(segment_->path.c_str());
   }
 
-  Column append(std::string_view bytes, Control& control) override {
+  Column append(const Column& source, Control& control) override {
     std::unique_lock lock(mutex_);
     if (!file_) {
       file_ = std::make_unique<File>(segment_->path, O_RDWR | O_CREAT | O_EXCL);
@@ -60,14 +67,18 @@ class FileWriter final : public SegmentWriter {
     put(std::string(round_up(segment_->size, cache_line_bytes) - segment_->size, '\0'));
     const std::uint64_t offset = segment_->size;
     std::vector<std::uint64_t> checksums;
-    for (std::size_t start = 0; start < bytes.size(); start += checksum_block_bytes) {
-      control.checkpoint();
-      const std::string_view block = bytes.substr(start, checksum_block_bytes);
-      checksums.push_back(block_checksum(block, segment_->id, offset + start));
-      put(block);
-    }
+    guard_mapped_reads([&] {
+      const auto bytes = source.view<char>();
+      for (std::size_t start = 0; start < source.bytes(); start += checksum_block_bytes) {
+        control.checkpoint();
+        const std::size_t size = std::min(checksum_block_bytes, source.bytes() - start);
+        const std::string_view block(bytes.range(start, size), size);
+        checksums.push_back(block_checksum(block, segment_->id, offset + start));
+        put(block);
+      }
+    });
     put(chars_of(std::span(checksums)));
-    Column column(std::make_shared<Extent>(segment_, offset, bytes.size()));
+    Column column(std::make_shared<Extent>(segment_, offset, source.bytes()));
     if (segment_->size - synced_bytes_ >= 8 * piece_bytes) {
       synced_bytes_ = segment_->size;
       const File& file = *file_;
@@ -82,7 +93,7 @@ class FileWriter final : public SegmentWriter {
     file_->write(piece_);
     file_->sync();
     sync_directory(segment_->path.parent_path());
-    segment_->bytes = file_->map(0, segment_->size).read_only();
+    map(*file_, *segment_);
     file_.reset();
   }
 
@@ -125,7 +136,9 @@ std::shared_ptr<const Segment> open_segment(const std::filesystem::path& path, s
   if (file.size() != size) {
     fail_damaged(path, fmt::format("it has {} bytes and should have {}", file.size(), size));
   }
-  return std::make_shared<Segment>(Segment{id, path, size, file.map(0, size).read_only()});
+  auto segment = std::make_shared<Segment>(Segment{id, path, size});
+  map(file, *segment);
+  return segment;
 }
 
 }  // namespace shoal

@@ -14,9 +14,9 @@ class SegmentWriter {
  public:
   virtual ~SegmentWriter() = default;
 
-  /// Stores a copy of `bytes`, which is not empty. The column can be read only after finish().
+  /// Stores a copy of a column that is not empty. The copy can be read only after finish().
   /// Thread-safe.
-  [[nodiscard]] virtual Column append(std::string_view bytes, Control& control) = 0;
+  [[nodiscard]] virtual Column append(const Column& source, Control& control) = 0;
 
   /// Makes every column readable and, in a file, durable.
   virtual void finish() = 0;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <span>
 
@@ -10,6 +11,9 @@
 #include "runtime/storage/segment_writer.hpp"
 
 namespace shoal {
+
+/// Versions that are kept by name.
+using Tags = std::map<std::string, SnapshotPtr>;
 
 /// Where one server keeps its share of a graph: a checkpoint in segments, and the log of the writes
 /// since. Every change is atomic and durable. After any error but Errc::outcome_unknown, nothing
@@ -27,14 +31,18 @@ class Store {
   /// A writer for the columns of a version.
   [[nodiscard]] virtual std::unique_ptr<SegmentWriter> begin_segment() = 0;
 
-  /// Replaces the checkpoint. The snapshot has no overlays, and its columns come from finished
-  /// writers of this store.
+  /// Replaces the checkpoint. The snapshot's columns come from finished writers of this store.
   virtual void commit(const SnapshotPtr& snapshot) = 0;
 
   /// Keeps such a snapshot beside the checkpoint, until commit() or withdraw().
   virtual void prepare(const SnapshotPtr& snapshot, std::uint64_t attempt) = 0;
   virtual void withdraw() = 0;
   [[nodiscard]] virtual SnapshotPtr prepared() const = 0;
+
+  /// Keeps such a snapshot under a new name, until untag().
+  virtual void tag(const std::string& name, const SnapshotPtr& snapshot) = 0;
+  virtual void untag(const std::string& name) = 0;
+  [[nodiscard]] virtual Tags tags() const = 0;
 
   /// If not, entries need no record, and none can be read back.
   [[nodiscard]] virtual bool has_log() const = 0;
@@ -46,6 +54,9 @@ class Store {
   virtual void append(std::span<const Entry> entries) = 0;
   [[nodiscard]] virtual std::vector<Entry> read(std::uint64_t first, std::uint64_t last) const = 0;
   virtual void cut_through(std::uint64_t version) = 0;
+
+  /// After a cut: leaves no byte of those entries in any file.
+  virtual void erase_through(std::uint64_t version) = 0;
 };
 
 /// A graph that lasts as long as the process.

@@ -42,16 +42,25 @@ RowRuns read_rows(capnp::List<stored::RowRun>::Reader list, const ValueType* typ
   });
 }
 
-void write_features(const std::vector<RowRuns>& features, auto changes) {
-  auto lists = changes.initFeatures(list_size(features));
+void write_changes(const TypeChanges& changes, auto out) {
+  out.setCleared(changes.cleared);
+  out.setExpires(changes.expired_before.has_value());
+  out.setExpiredBefore(changes.expired_before.value_or(0));
+  write_texts(changes.dropped_features,
+              out.initDroppedFeatures(list_size(changes.dropped_features)));
+  auto lists = out.initFeatures(list_size(changes.features));
   for (unsigned i = 0; i < lists.size(); ++i)
-    write_rows(features[i], lists.init(i, list_size(features[i])));
+    write_rows(changes.features[i], lists.init(i, list_size(changes.features[i])));
 }
 
-std::vector<RowRuns> read_features(auto changes, const FeatureList& declared, StagingArea* area) {
+void read_changes(auto in, const FeatureList& declared, StagingArea* area, TypeChanges& changes) {
+  changes.cleared = in.getCleared();
+  if (in.getExpires()) changes.expired_before = in.getExpiredBefore();
+  changes.dropped_features = read_texts(in.getDroppedFeatures());
   std::size_t i = 0;
-  return read_each(changes.getFeatures(),
-                   [&](auto runs) { return read_rows(runs, &declared.items.at(i++).type, area); });
+  changes.features = read_each(in.getFeatures(), [&](auto runs) {
+    return read_rows(runs, &declared.items.at(i++).type, area);
+  });
 }
 
 void write_edges(const std::vector<EdgeRun>& runs, capnp::List<stored::EdgeRun>::Builder list) {
@@ -83,16 +92,16 @@ std::string encode_write(const Write& write) {
         write_schema(write.schema, record.initSchema());
         write_each(write.nodes, record.initNodes(list_size(write.nodes)),
                    [](const NodeChanges& changes, auto out) {
-                     out.setCleared(changes.cleared);
                      out.setRemoved(to_list(changes.removed));
+                     out.setTimeFeature(changes.time_feature);
+                     out.setOnlyUpdates(changes.only_updates);
                      write_rows(changes.created, out.initCreated(list_size(changes.created)));
                      write_rows(changes.string_ids,
                                 out.initStringIds(list_size(changes.string_ids)));
-                     write_features(changes.features, out);
+                     write_changes(changes, out);
                    });
         write_each(write.edges, record.initEdges(list_size(write.edges)),
                    [](const EdgeChanges& changes, auto out) {
-                     out.setCleared(changes.cleared);
                      std::vector<Key> ends;
                      for (const auto& [source, destination] : changes.removed)
                        ends.insert(ends.end(), {source, destination});
@@ -100,7 +109,7 @@ std::string encode_write(const Write& write) {
                      out.setCount(changes.count);
                      write_edges(changes.in, out.initIncoming(list_size(changes.in)));
                      write_edges(changes.out, out.initOutgoing(list_size(changes.out)));
-                     write_features(changes.features, out);
+                     write_changes(changes, out);
                    });
       });
   return std::string(message.bytes());
@@ -116,23 +125,23 @@ Write decode_write(std::string_view bytes, StagingArea* area) try {
         for (const auto in : record.getNodes()) {
           const NodeType& type = write.schema.node_types.at(write.nodes.size());
           NodeChanges& changes = write.nodes.emplace_back();
-          changes.cleared = in.getCleared();
+          changes.time_feature = to_string(in.getTimeFeature());
+          changes.only_updates = in.getOnlyUpdates();
           changes.removed = to_vector(in.getRemoved());
           changes.created = read_rows(in.getCreated(), nullptr, area);
           changes.string_ids = read_rows(in.getStringIds(), &strings, area);
-          changes.features = read_features(in, type.features, area);
+          read_changes(in, type.features, area, changes);
         }
         for (const auto in : record.getEdges()) {
           const EdgeType& type = write.schema.edge_types.at(write.edges.size());
           EdgeChanges& changes = write.edges.emplace_back();
-          changes.cleared = in.getCleared();
           const auto ends = in.getRemoved();
           for (unsigned i = 0; i + 1 < ends.size(); i += 2)
             changes.removed.emplace_back(ends[i], ends[i + 1]);
           changes.count = in.getCount();
           changes.in = read_each(in.getIncoming(), read_run);
           changes.out = read_each(in.getOutgoing(), read_run);
-          changes.features = read_features(in, type.features, area);
+          read_changes(in, type.features, area, changes);
         }
         write.bytes = bytes.size();
         return write;

@@ -1,159 +1,197 @@
 #include "runtime/storage/write_log.hpp"
 
-#include <absl/strings/str_replace.h>
+#include <absl/strings/numbers.h>
 #include <fcntl.h>
-#include <sqlite3.h>
 #include <xxhash.h>
 
+#include <cstring>
+
 #include "runtime/core/error.hpp"
-#include "runtime/core/file.hpp"
-#include "runtime/core/fork.hpp"
-#include "runtime/core/text.hpp"
 
 namespace shoal {
 namespace {
 
-/// A process's connections share one mapping of SQLite's shared memory, and the first makes it
-/// read-only or not. So a writer must not connect while a reader is connected.
-std::mutex& connection_mutex() { return fork_safe_mutex<WriteLog>(); }
+namespace fs = std::filesystem;
 
-constexpr const char* first_read = "SELECT max(version) FROM writes";
+constexpr std::string_view head_name = "log.head";
+constexpr std::string_view next_log_name = "log.next";
+constexpr std::uint64_t file_bytes_max = 16 * mebibyte;
 
-sqlite3_int64 checksum(std::uint64_t version, std::string_view record) {
-  return static_cast<sqlite3_int64>(XXH3_64bits_withSeed(record.data(), record.size(), version));
+/// The server's identity follows it.
+struct HeadStart {
+  std::uint64_t checksum = 0;
+  std::uint64_t end = 0;
+
+  [[nodiscard]] std::uint64_t due_checksum(std::string_view identity) const {
+    return XXH3_64bits_withSeed(identity.data(), identity.size(), end);
+  }
+};
+
+void write_head(const fs::path& directory, std::string_view identity, std::uint64_t end) {
+  HeadStart head{0, end};
+  head.checksum = head.due_checksum(identity);
+  const File next(directory / next_log_name, O_WRONLY | O_CREAT | O_TRUNC);
+  next.write(std::string(chars_of(std::span(&head, 1))).append(identity));
+  next.sync();
+  rename_file(next.path(), directory / head_name);
+  sync_directory(directory);
+}
+
+std::map<std::uint64_t, fs::path> list_files(const fs::path& directory) {
+  std::map<std::uint64_t, fs::path> found;
+  for (const auto& entry : fs::directory_iterator(directory)) {
+    const std::string name = entry.path().filename();
+    std::uint64_t number = 0;
+    if (name.starts_with("log.") && absl::SimpleAtoi(name.substr(4), &number))
+      found[number] = entry.path();
+  }
+  return found;
 }
 
 }  // namespace
 
-WriteLog::WriteLog(std::filesystem::path path, Mode mode)
-    : turn_(connection_mutex()), path_(std::move(path)), database_(nullptr, sqlite3_close) {
-  if (!exists(path_)) {
-    if (mode != Mode::create) fail_damaged(path_, "it is missing");
-    // SQLite would deny the group writing, whatever the umask. Its side files take this one's mode.
-    const File empty(path_, O_WRONLY | O_CREAT);
-  }
-  const std::string escaped =
-      absl::StrReplaceAll(path_.string(), {{"%", "%25"}, {"?", "%3f"}, {"#", "%23"}});
-  // A reader leaves SQLite's shared memory alone, unless a copy of the directory lost that file.
-  // Nor can SQLite read so if a writer died between the header of its WAL and the first frame.
-  constexpr std::uintmax_t wal_header_bytes = 32;
-  std::error_code no_wal;
-  const bool passive =
-      mode == Mode::read && std::filesystem::exists(path_.string() + "-shm") &&
-      std::filesystem::file_size(path_.string() + "-wal", no_wal) != wal_header_bytes;
-  const std::string uri = "file://" + escaped + (passive ? "?readonly_shm=1" : "");
-  const int access =
-      mode == Mode::read ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE;
-  sqlite3* opened = nullptr;
-  const int status = sqlite3_open_v2(uri.c_str(), &opened, access | SQLITE_OPEN_URI, nullptr);
-  database_.reset(opened);
-  check(status);
-  sqlite3_busy_timeout(opened, 10'000);
-  // SQLite's two side files stay after closing: a reader with no write permission needs them.
-  int persist = 1;
-  sqlite3_file_control(opened, "main", SQLITE_FCNTL_PERSIST_WAL, &persist);
-  if (mode == Mode::read) {
-    // SQLite does not itself wait for a writer that is still setting up its shared memory.
-    constexpr int tries = 200;
-    for (int i = 0; i < tries &&
-                    sqlite3_exec(opened, first_read, nullptr, nullptr, nullptr) == SQLITE_READONLY;
-         ++i) {
-      sqlite3_sleep(10);
+WriteLog::WriteLog(fs::path directory, Mode mode)
+    : directory_(std::move(directory)), flags_(mode == Mode::read ? O_RDONLY : O_RDWR) {
+  read_head();
+  catch_up();
+  if (mode == Mode::read) return;
+  remove_file(directory_ / next_log_name);
+  if (!files_.empty()) files_.rbegin()->second.recover();
+}
+
+void WriteLog::create(const fs::path& directory, std::string_view identity) {
+  for (const auto& [number, path] : list_files(directory)) remove_file(path);
+  write_head(directory, identity, 0);
+}
+
+bool WriteLog::is_head_file(const fs::path& path) {
+  return path.filename() == head_name || path.filename() == next_log_name;
+}
+
+fs::path WriteLog::path_of(std::uint64_t number) const {
+  return directory_ / fmt::format("log.{:08}", number);
+}
+
+void WriteLog::read_head() {
+  const fs::path path = directory_ / head_name;
+  if (!exists(path)) fail_damaged(path, "it is missing");
+  const std::string bytes = File(path, O_RDONLY).read_all();
+  HeadStart head;
+  identity_ = bytes.substr(bytes.copy(reinterpret_cast<char*>(&head), sizeof head));
+  if (head.checksum != head.due_checksum(identity_)) fail_damaged(path, "it fails its checksum");
+  noted_end_ = head.end;
+}
+
+bool WriteLog::open_new_files() {
+  const auto listed = list_files(directory_);
+  // Only now, because a file is finished before the next one is made.
+  if (!files_.empty()) files_.rbegin()->second.scan();
+  try {
+    for (const auto& [number, path] : listed) {
+      if (files_.empty() || number > files_.rbegin()->first)
+        files_.try_emplace(number, path, number, flags_).first->second.scan();
     }
-    return;
+  } catch (const Error& error) {
+    if (error.code() != Errc::not_found || list_files(directory_) == listed) throw;
+    return false;
   }
-  if (mode == Mode::create) {
-    execute(
-        "PRAGMA page_size = 16384; PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL;"
-        "CREATE TABLE IF NOT EXISTS writes (version INTEGER PRIMARY KEY, checksum INTEGER, record "
-        "BLOB)");
+  return true;
+}
+
+void WriteLog::catch_up() {
+  while (!open_new_files()) {
   }
-  execute(
-      "PRAGMA synchronous = FULL; PRAGMA secure_delete = OFF; PRAGMA journal_size_limit = "
-      "33554432");
-  execute(first_read);
-  turn_.unlock();
 }
 
-void WriteLog::check(int status) const {
-  if (status == SQLITE_OK || status == SQLITE_ROW || status == SQLITE_DONE) return;
-  const std::string cause = printable(sqlite3_errmsg(database_.get()));
-  // Shoal's statements are fixed, so a plain error means that the table is not as it was made.
-  if (status == SQLITE_CORRUPT || status == SQLITE_NOTADB || status == SQLITE_ERROR)
-    fail_damaged(path_, cause);
-  fail(Errc::io_error, "Cannot use {}: {}.", printable(path_.string()), cause);
+void WriteLog::set_identity(std::string_view identity) {
+  const std::uint64_t end = std::max(noted_end_, last());
+  write_head(directory_, identity, end);
+  identity_ = identity;
+  noted_end_ = end;
 }
 
-WriteLog::Statement WriteLog::prepare(const char* sql) const {
-  sqlite3_stmt* statement = nullptr;
-  check(sqlite3_prepare_v2(database_.get(), sql, -1, &statement, nullptr));
-  return {statement, sqlite3_finalize};
+void WriteLog::note_end() noexcept try {
+  if (last() > noted_end_) set_identity(std::string(identity_));
+} catch (...) {  // NOLINT(bugprone-empty-catch): the log is whole without it.
 }
 
-void WriteLog::execute(const std::string& sql) const {
-  check(sqlite3_exec(database_.get(), sql.c_str(), nullptr, nullptr, nullptr));
-}
-
-void WriteLog::append(std::uint64_t first, const std::vector<std::string_view>& records) {
-  // One statement, so that it is one transaction.
-  std::string sql = first == 0 ? "REPLACE" : "INSERT";
-  sql += " INTO writes VALUES (?, ?, ?)";
-  for (std::size_t i = 1; i < records.size(); ++i) sql += ", (?, ?, ?)";
-  const Statement insert = prepare(sql.c_str());
-  int parameter = 0;
-  for (std::uint64_t version = first; const std::string_view record : records) {
-    check(sqlite3_bind_int64(insert.get(), ++parameter, static_cast<sqlite3_int64>(version)));
-    check(sqlite3_bind_int64(insert.get(), ++parameter, checksum(version++, record)));
-    check(sqlite3_bind_blob64(insert.get(), ++parameter, record.data(), record.size(),
-                              SQLITE_STATIC));
-  }
-  check_commit(sqlite3_step(insert.get()));
-}
-
-std::string WriteLog::header() const {
-  auto found = records(0, 0);
-  if (found.empty()) fail_damaged(path_, "it lacks the server's identity");
-  return std::move(found[0]);
-}
-
-void WriteLog::check_commit(int status) const {
-  // The change may be whole in the file although the sync after it failed.
-  if (status == SQLITE_IOERR && sqlite3_extended_errcode(database_.get()) != SQLITE_IOERR_WRITE) {
-    fail(Errc::outcome_unknown, "Cannot sync {}: {}.", printable(path_.string()),
-         sqlite3_errmsg(database_.get()));
-  }
-  check(status);
-}
-
-WriteLog::Rows WriteLog::records(std::uint64_t first, std::uint64_t last,
-                                 std::uint64_t bytes_max) const {
-  Rows all;
-  const Statement select = prepare(fmt::format("SELECT version, checksum, record FROM writes WHERE "
-                                               "version BETWEEN {} AND {} ORDER BY version",
-                                               first, last)
-                                       .c_str());
-  std::uint64_t bytes_read = 0;
-  int status = SQLITE_OK;
-  while ((status = sqlite3_step(select.get())) == SQLITE_ROW) {
-    const auto version = static_cast<std::uint64_t>(sqlite3_column_int64(select.get(), 0));
-    const auto* bytes = static_cast<const char*>(sqlite3_column_blob(select.get(), 2));
-    const std::string_view record(bytes,
-                                  static_cast<std::size_t>(sqlite3_column_bytes(select.get(), 2)));
-    if (checksum(version, record) != sqlite3_column_int64(select.get(), 1)) {
-      fail_damaged(path_, fmt::format("the write of version {} fails its checksum", version));
+void WriteLog::append(std::uint64_t first, std::span<const std::string_view> records) {
+  if (files_.empty() || files_.rbegin()->second.bytes() >= file_bytes_max) {
+    const auto file = files_.try_emplace(first, path_of(first), first, O_RDWR | O_CREAT).first;
+    try {
+      sync_directory(directory_);
+    } catch (const Error&) {
+      files_.erase(file);
+      throw;
     }
-    all.emplace(version, record);
-    bytes_read += record.size();
-    if (bytes_read > bytes_max) break;
   }
-  check(status);
-  return all;
+  LogFile& file = files_.rbegin()->second;
+  const bool is_new = file.bytes() == 0;
+  file.append(first, records);
+  if (is_new) note_end();
+}
+
+LogRows WriteLog::records(std::uint64_t first, std::uint64_t last, std::uint64_t bytes_max) const {
+  LogRows rows;
+  auto bytes_left = static_cast<std::int64_t>(bytes_max);
+  for (const auto& [number, file] : files_) file.read(first, last, rows, bytes_left);
+  return rows;
+}
+
+std::uint64_t WriteLog::last() const {
+  std::uint64_t version = 0;
+  for (const auto& [number, file] : files_) version = std::max(version, file.last());
+  return version;
+}
+
+void WriteLog::require_whole(std::uint64_t checkpoint) const {
+  const std::uint64_t end = std::max(checkpoint, last());
+  if (end >= noted_end_) return;
+  fail_damaged(directory_, fmt::format("its log ends at version {}, but once reached version {}",
+                                       end, noted_end_));
 }
 
 void WriteLog::cut_through(std::uint64_t version) {
-  const std::string cut = fmt::format("DELETE FROM writes WHERE version BETWEEN 1 AND {}", version);
-  const Statement statement = prepare(cut.c_str());
-  check_commit(sqlite3_step(statement.get()));
+  while (!files_.empty() && files_.begin()->second.last() <= version) {
+    remove_file(path_of(files_.begin()->first));
+    files_.erase(files_.begin());
+  }
+}
+
+void WriteLog::erase_through(std::uint64_t version) {
+  cut_through(version);
+  // There are several such files if an earlier call was cut short.
+  std::vector<std::uint64_t> older;
+  std::uint64_t last = 0;
+  for (const auto& [number, file] : files_) {
+    if (file.last() == 0 || file.first() > version) continue;
+    older.push_back(number);
+    last = std::max(last, file.last());
+  }
+  if (last > version && !files_.contains(version + 1)) start_file(version + 1, last);
+  for (const std::uint64_t number : older) {
+    remove_file(path_of(number));
+    files_.erase(number);
+  }
+  sync_directory(directory_);
+}
+
+void WriteLog::start_file(std::uint64_t first, std::uint64_t last) {
+  const LogRows rows = records(first, last);
+  std::vector<std::string_view> copies;
+  for (const auto& [version, record] : rows) copies.emplace_back(record);
+  try {
+    LogFile(directory_ / next_log_name, first, O_RDWR | O_CREAT | O_TRUNC).append(first, copies);
+    rename_file(directory_ / next_log_name, path_of(first));
+  } catch (const Error& error) {
+    throw Error(Errc::io_error, error.what());  // Nothing is in doubt.
+  }
+  try {
+    sync_directory(directory_);
+    files_.try_emplace(first, path_of(first), first, flags_).first->second.scan();
+  } catch (const Error& error) {
+    throw Error(Errc::outcome_unknown, error.what());
+  }
 }
 
 }  // namespace shoal

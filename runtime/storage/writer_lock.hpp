@@ -4,7 +4,12 @@
 
 namespace shoal {
 
-/// The right to write a directory. The system releases it if its holder dies.
+/// Whether another host may share a file system without seeing this one's locks on it. `mount` is
+/// its line of /proc/self/mountinfo.
+[[nodiscard]] bool may_hide_locks(std::string_view mount);
+
+/// The right to write a directory. The system releases it if its holder dies. Where locks may be
+/// hidden, the name of a holder on another host keeps the directory, dead or not.
 class WriterLock {
  public:
   /// Throws Errc::locked, naming the holder, rather than wait.

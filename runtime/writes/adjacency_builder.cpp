@@ -129,10 +129,10 @@ void place_new_edges(const NewEdges& added, const Owners& owners,
 
 }  // namespace
 
-Adjacency build_adjacency(const NewEdges& added, const EdgeType& type, KeyIndexer& indexer) {
+Layer build_adjacency(const NewEdges& added, const EdgeType& type, KeyIndexer& indexer) {
   const Owners owners(added, indexer.partitioner());
   if (owners.keys.empty()) return {};
-  const KeyIndex index = indexer.extend({}, owners.used_keys(), sizeof(std::uint64_t));
+  const KeyIndex index = indexer.index_of(owners.used_keys(), sizeof(std::uint64_t));
   const auto rows = indexer.rows_of(index, owners.keys);
   std::vector<std::uint64_t> offsets(std::size_t{index.rows} + 1);
   for (std::size_t i = 0; i < rows.size(); ++i) {
@@ -145,6 +145,7 @@ Adjacency build_adjacency(const NewEdges& added, const EdgeType& type, KeyIndexe
   }
   EdgeColumns columns(offsets.back(), layout_of(added, type));
   place_new_edges(added, owners, cursors, columns);
+  if (type.timed) columns.sort_by_time(offsets);
   return std::move(columns).finish(index, std::move(offsets));
 }
 

@@ -12,7 +12,7 @@ struct NewEdges {
 };
 
 /// The lists of the new edges alone, in memory.
-[[nodiscard]] Adjacency build_adjacency(const NewEdges& added, const EdgeType& type,
-                                        KeyIndexer& indexer);
+[[nodiscard]] Layer build_adjacency(const NewEdges& added, const EdgeType& type,
+                                    KeyIndexer& indexer);
 
 }  // namespace shoal

@@ -1,38 +1,40 @@
 #pragma once
 
+#include <set>
+
 #include "runtime/writes/removal.hpp"
 
 namespace shoal {
 
-/// A write, resolved against the version that it follows. The write must outlive it.
+/// A write, resolved against the version that it follows. Both must outlive it.
 class PreparedWrite {
  public:
   /// Throws if the write's types conflict with the graph's.
-  PreparedWrite(const Snapshot& current, const Write& write, Control& control)
-      : write_(write),
-        partitioner_(current.partitioner()),
-        plan_(plan_write(current.schema(), write)),
-        removal_(current, write, plan_, control) {}
+  PreparedWrite(const Snapshot& current, const Write& write, Control& control);
 
   /// The graph's, after the write.
-  [[nodiscard]] const Schema& schema() const { return plan_.schema; }
-  [[nodiscard]] const Partitioner& partitioner() const { return partitioner_; }
+  [[nodiscard]] const Schema& schema() const { return narrowed_ ? *narrowed_ : plan_.schema; }
+  [[nodiscard]] Schema take_schema() && { return std::move(narrowed_ ? *narrowed_ : plan_.schema); }
+  [[nodiscard]] const Partitioner& partitioner() const { return current_.partitioner(); }
 
-  /// Partition `number` after the write, in memory. Additions become an overlay, at a cost that
-  /// follows their size; removals and unset values rebuild the tables that they touch. The first
-  /// `frozen` overlays are not merged with later ones. Throws Errc::id_collision if a string id's
-  /// key is taken. Thread-safe.
-  [[nodiscard]] Partition apply(Partition partition, std::uint32_t number, std::size_t frozen,
+  /// If not, apply() would change nothing.
+  [[nodiscard]] bool touches(std::uint32_t number) const;
+
+  /// Partition `number` after the write, which becomes layers of `version` in memory, at a cost
+  /// that follows what it changes. Layers of `frozen_version` or earlier are not merged with them.
+  /// Throws Errc::id_collision if a string id's key is taken. Thread-safe.
+  [[nodiscard]] Partition apply(const Partition& partition, std::uint32_t number,
+                                std::uint64_t version, std::uint64_t frozen_version,
                                 Control& control) const;
 
-  /// True if the write is sure to leave the contents of every older layer alone.
-  [[nodiscard]] bool only_appends(const Schema& current) const;
-
  private:
+  const Snapshot& current_;
   const Write& write_;
-  Partitioner partitioner_;
   WritePlan plan_;
   Removal removal_;
+  std::vector<bool> added_to_;
+  std::set<TableId> dropped_;
+  std::optional<Schema> narrowed_;  // Without the dropped features, if there are any.
 };
 
 /// The graph after a write that stands for `versions` of them, built on this thread. It is how the

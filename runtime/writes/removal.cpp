@@ -1,171 +1,172 @@
 #include "runtime/writes/removal.hpp"
 
-#include "runtime/graph/edge_columns.hpp"
+#include <cstring>
+
+#include "runtime/core/mapped_reads.hpp"
+#include "runtime/graph/list_reader.hpp"
+#include "runtime/writes/timed_types.hpp"
 
 namespace shoal {
-namespace {
 
-Adjacency without_edges(const Adjacency& base, const absl::flat_hash_set<std::uint64_t>& ids,
-                        const Partitioner& partitioner) {
-  const KeyIndexView base_index(base.index, partitioner);
-  const auto base_offsets = base.offsets.all<std::uint64_t>();
-  const IntegerView edge_ids(base.edge_ids);
-  std::vector<Key> keys;
-  std::vector<std::uint64_t> ends;
-  std::vector<EdgeColumns::Stretch> stretches;
-  std::uint64_t kept = 0;
-  for (const Key key : base.index.sorted_keys(partitioner)) {
-    const std::uint32_t row = base_index.find(key, partitioner.place(key).quotient);
-    const std::uint64_t before = kept;
-    for (std::uint64_t edge = base_offsets[row]; edge < base_offsets[row + 1]; ++edge) {
-      if (!ids.contains(edge_ids[edge])) EdgeColumns::Stretch::append(stretches, {edge, kept++, 1});
-    }
-    if (kept == before) continue;
-    keys.push_back(key);
-    ends.push_back(kept);
-  }
-  if (kept == base.edges()) return base;
-  if (kept == 0) return {};
-
-  EdgeColumns columns(
-      kept, {base.neighbors.wide, base.edge_ids.wide, !base.weights.empty(), !base.times.empty()});
-  columns.copy_from(base, stretches);
-  const KeyIndex index = KeyIndex::build(keys, sizeof(std::uint64_t), partitioner);
-  const KeyIndexView view(index, partitioner);
-  std::vector<std::uint64_t> offsets{0};
-  for (std::size_t i = 0; i < keys.size(); ++i) {
-    offsets.resize(view.find(keys[i], partitioner.place(keys[i]).quotient) + 1, offsets.back());
-    offsets.push_back(ends[i]);
-  }
-  return std::move(columns).finish(index, std::move(offsets));
+std::optional<std::size_t> expiry_feature(const NodeChanges& changes, const NodeType& type) {
+  const auto feature = type.features.find(changes.time_feature);
+  if (!changes.expired_before || !feature) return std::nullopt;
+  return can_hold_times(type.features.items[*feature].type) ? feature : std::nullopt;
 }
 
-void remove_values(std::vector<FeatureTable>& tables, const FeatureList& features,
-                   std::span<const Key> keys, KeyIndexer& indexer) {
-  for (std::size_t i = 0; i < tables.size(); ++i) {
-    tables[i] = remove_features(tables[i], features.items[i].type, keys, indexer);
-  }
+std::int64_t time_in(std::string_view value) {
+  const auto as = [&](auto time) {
+    std::memcpy(&time, value.data(), sizeof time);
+    return std::int64_t{time};
+  };
+  return value.size() == sizeof(std::int32_t) ? as(std::int32_t{}) : as(std::int64_t{});
 }
 
-}  // namespace
-
-void Removal::add_edge(const Partitioner& partitioner, std::size_t type, const EdgeEnds& edge) {
-  Edges& edges = edges_.at(type);
-  if (!edges.ids.insert(edge.id).second) return;
-  edges.ids_by_partition.resize(partitioner.count());
-  edges.in_partitions.resize(partitioner.count());
-  edges.out_partitions.resize(partitioner.count());
-  edges.ids_by_partition[partitioner.place(edge.id).partition].push_back(edge.id);
-  edges.in_partitions[partitioner.place(edge.destination).partition] = true;
-  edges.out_partitions[partitioner.place(edge.source).partition] = true;
+Removal::Share& Removal::share_of(Key key) {
+  return shares_[snapshot_.partitioner().place(key).partition];
 }
 
-void Removal::find_edges(const Snapshot& snapshot, std::size_t type, Direction direction, Key owner,
-                         const auto& is_removed) {
-  const Partitioner& partitioner = snapshot.partitioner();
-  const auto [quotient, partition] = partitioner.place(owner);
-  for (const Layer* layer : snapshot.partitions()[partition]->layers()) {
-    const Adjacency& lists = layer->edges[type].lists(direction);
-    const std::uint32_t row = KeyIndexView(lists.index, partitioner).find(owner, quotient);
-    if (row == no_row) continue;
-    const IntegerView neighbors(lists.neighbors);
-    const IntegerView ids(lists.edge_ids);
-    const std::uint64_t* bounds = lists.offsets.view<std::uint64_t>().range(row, 2);
-    for (std::uint64_t edge = bounds[0]; edge < bounds[1]; ++edge) {
-      const Key far = neighbors[edge];
-      if (!is_removed(far)) continue;
-      add_edge(partitioner, type,
-               direction == Direction::in ? EdgeEnds{ids[edge], far, owner}
-                                          : EdgeEnds{ids[edge], owner, far});
-    }
-  }
+void Removal::add_edge_features(std::size_t type, std::uint64_t id) {
+  if (!snapshot_.schema().edge_types.at(type).features.items.empty())
+    share_of(id).edge_features[type].push_back(id);
 }
 
-void Removal::find_nodes(const Snapshot& snapshot, std::size_t type, const NodeChanges& changes,
-                         Control& control) {
-  if (!changes.cleared && changes.removed.empty()) return;
-  nodes_[type] = {changes.cleared, std::vector<std::vector<Key>>(snapshot.partitioner().count())};
-  for (const Key key : changes.removed) {
-    nodes_[type].by_partition[snapshot.partitioner().place(key).partition].push_back(key);
-  }
-  for (std::size_t edge_type = 0; edge_type < edges_.size(); ++edge_type) {
-    const EdgeType& ends = snapshot.schema().edge_types[edge_type];
+void Removal::add_edge(std::size_t type, const EdgeEnds& edge) {
+  add_edge_features(type, edge.id);
+  share_of(edge.destination)
+      .edges[TableId::lists(type, Direction::in)]
+      .push_back({edge.destination, edge.id});
+  share_of(edge.source)
+      .edges[TableId::lists(type, Direction::out)]
+      .push_back({edge.source, edge.id});
+}
+
+void Removal::find_edges(std::size_t type, Direction direction, Key owner, const auto& is_removed) {
+  const Partitioner& partitioner = snapshot_.partitioner();
+  const Partition& partition = *snapshot_.partitions()[partitioner.place(owner).partition];
+  ListReader list(partition[TableId::lists(type, direction)], partitioner);
+  list.find(owner);
+  list.for_each_edge(0, list.degree(), [&](const ListReader::Columns& columns, std::uint64_t edge) {
+    const Key far = columns.neighbors[edge];
+    if (!is_removed(far)) return;
+    const std::uint64_t id = columns.edge_ids[edge];
+    add_edge(type,
+             direction == Direction::in ? EdgeEnds{id, far, owner} : EdgeEnds{id, owner, far});
+  });
+}
+
+void Removal::find_nodes(std::size_t type, std::span<const Key> keys, Control& control) {
+  for (const Key key : keys) share_of(key).nodes[type].push_back(key);
+  const auto& edge_types = snapshot_.schema().edge_types;
+  for (std::size_t edge_type = 0; !keys.empty() && edge_type < edge_types.size(); ++edge_type) {
     for (const Direction direction : {Direction::in, Direction::out}) {
+      const EdgeType& ends = edge_types[edge_type];
       if ((direction == Direction::in ? ends.destination : ends.source) != type) continue;
-      if (changes.cleared) edges_[edge_type].all = true;
-      for (const Key key : changes.removed) {
+      for (const Key key : keys) {
         control.checkpoint();
-        find_edges(snapshot, edge_type, direction, key, [](Key /*neighbor*/) { return true; });
+        find_edges(edge_type, direction, key, [](Key /*neighbor*/) { return true; });
       }
     }
   }
 }
 
-void Removal::find_pairs(const Snapshot& snapshot, std::size_t type, const EdgeChanges& changes,
-                         Control& control) {
-  if (changes.cleared) edges_[type].all = true;
+void Removal::find_nodes(std::size_t type, const NodeChanges& changes, Control& control) {
+  const Schema& schema = snapshot_.schema();
+  if (changes.cleared) {
+    cleared_nodes_.insert(type);
+    for (std::size_t edge_type = 0; edge_type < schema.edge_types.size(); ++edge_type) {
+      const EdgeType& ends = schema.edge_types[edge_type];
+      if (ends.source == type || ends.destination == type) cleared_edges_.insert(edge_type);
+    }
+  }
+  std::vector<Key> keys = changes.removed;
+  if (const auto feature = expiry_feature(changes, schema.node_types[type])) {
+    const ValueType& times = schema.node_types[type].features.items[*feature].type;
+    for (const auto& partition : snapshot_.partitions()) {
+      control.checkpoint();
+      const LayerStack& table = (*partition)[TableId::node_feature(type, *feature)];
+      const RowReader rows(table, snapshot_.partitioner());
+      for (const Key key : live_keys(table, snapshot_.partitioner())) {
+        const auto value = rows.value(key, times);
+        if (value && time_in(*value) < changes.expired_before) keys.push_back(key);
+      }
+    }
+  }
+  std::ranges::sort(keys);
+  keys.erase(std::ranges::unique(keys).begin(), keys.end());
+  find_nodes(type, keys, control);
+}
+
+void Removal::find_edges(std::size_t type, const EdgeChanges& changes, Control& control) {
+  if (changes.cleared) cleared_edges_.insert(type);
   auto pairs = changes.removed;
   std::ranges::sort(pairs);
-  for (std::size_t i = 0; i < pairs.size(); ++i) {
-    const Key source = pairs[i].first;
-    if (i > 0 && source == pairs[i - 1].first) continue;
+  for (auto first = pairs.begin(); first != pairs.end();) {
     control.checkpoint();
-    find_edges(snapshot, type, Direction::out, source, [&](Key destination) {
-      return std::ranges::binary_search(pairs, std::pair(source, destination));
+    const Key source = first->first;
+    const auto end = std::ranges::upper_bound(pairs, std::pair(source, ~Key{0}));
+    const std::span own(std::exchange(first, end), end);
+    find_edges(type, Direction::out, source, [own](Key destination) {
+      return destination - own.front().second <= own.back().second - own.front().second &&
+             std::ranges::binary_search(own, destination, {}, &std::pair<Key, Key>::second);
     });
+  }
+
+  const EdgeType& edges = snapshot_.schema().edge_types[type];
+  if (!changes.expired_before || !edges.timed) return;
+  expired_edges_[type] = *changes.expired_before;
+  if (edges.features.items.empty()) return;
+  for (const auto& partition : snapshot_.partitions()) {
+    control.checkpoint();
+    for_each_expired((*partition)[TableId::lists(type, Direction::out)], *changes.expired_before,
+                     snapshot_.partitioner(),
+                     [&](std::uint64_t id) { add_edge_features(type, id); });
   }
 }
 
 Removal::Removal(const Snapshot& snapshot, const Write& write, const WritePlan& plan,
                  Control& control)
-    : nodes_(snapshot.schema().node_types.size()), edges_(snapshot.schema().edge_types.size()) {
-  for (std::size_t i = 0; i < write.nodes.size(); ++i) {
-    const std::size_t type = plan.nodes[i].type;
-    if (type < nodes_.size()) find_nodes(snapshot, type, write.nodes[i], control);
-  }
-  for (std::size_t i = 0; i < write.edges.size(); ++i) {
-    const std::size_t type = plan.edges[i].type;
-    if (type < edges_.size()) find_pairs(snapshot, type, write.edges[i], control);
-  }
+    : snapshot_(snapshot) {
+  if (!write.removes()) return;
+  guard_mapped_reads([&] {
+    for (std::size_t i = 0; i < write.nodes.size(); ++i) {
+      const std::size_t type = plan.nodes[i].type;
+      if (type < snapshot.schema().node_types.size()) find_nodes(type, write.nodes[i], control);
+    }
+    for (std::size_t i = 0; i < write.edges.size(); ++i) {
+      const std::size_t type = plan.edges[i].type;
+      if (type < snapshot.schema().edge_types.size()) find_edges(type, write.edges[i], control);
+    }
+  });
   for (std::size_t type = 0; type < write.removed_edges.size(); ++type) {
-    for (const EdgeEnds& edge : write.removed_edges[type])
-      add_edge(snapshot.partitioner(), type, edge);
+    for (const EdgeEnds& edge : write.removed_edges[type]) add_edge(type, edge);
   }
 }
 
-bool Removal::empty() const {
-  return std::ranges::all_of(nodes_,
-                             [](const Nodes& nodes) { return nodes.by_partition.empty(); }) &&
-         std::ranges::all_of(edges_,
-                             [](const Edges& edges) { return !edges.all && edges.ids.empty(); });
+bool Removal::touches(std::uint32_t partition) const {
+  return !cleared_nodes_.empty() || !cleared_edges_.empty() || !expired_edges_.empty() ||
+         shares_.contains(partition);
 }
 
-void Removal::apply(Layer& layer, std::uint32_t number, const Schema& schema,
-                    KeyIndexer& indexer) const {
-  for (std::size_t type = 0; type < nodes_.size(); ++type) {
-    NodeTables& tables = layer.nodes[type];
-    if (nodes_[type].all) {
-      tables = {{}, {}, std::vector<FeatureTable>(tables.features.size())};
-    } else if (!nodes_[type].by_partition.empty()) {
-      const std::vector<Key>& keys = nodes_[type].by_partition[number];
-      tables.index = indexer.shrink(tables.index, keys, 0);
-      tables.string_ids = remove_features(tables.string_ids, {DType::string}, keys, indexer);
-      remove_values(tables.features, schema.node_types[type].features, keys, indexer);
-    }
+void Removal::apply(LayerBuilder& layers, std::uint32_t partition) const {
+  for (const std::size_t type : cleared_nodes_) layers.clear(false, type);
+  for (const std::size_t type : cleared_edges_) layers.clear(true, type);
+  for (const auto& [type, before] : expired_edges_) {
+    layers.lists(TableId::lists(type, Direction::in)).expire(before);
+    layers.lists(TableId::lists(type, Direction::out)).expire(before);
   }
-  for (std::size_t type = 0; type < edges_.size(); ++type) {
-    const Edges& edges = edges_[type];
-    EdgeTables& tables = layer.edges[type];
-    if (edges.all) {
-      tables = {{}, {}, std::vector<FeatureTable>(tables.features.size())};
-    } else if (!edges.ids.empty()) {
-      const Partitioner& partitioner = indexer.partitioner();
-      if (edges.in_partitions[number]) tables.in = without_edges(tables.in, edges.ids, partitioner);
-      if (edges.out_partitions[number])
-        tables.out = without_edges(tables.out, edges.ids, partitioner);
-      remove_values(tables.features, schema.edge_types[type].features,
-                    edges.ids_by_partition[number], indexer);
-    }
+  const auto share = shares_.find(partition);
+  if (share == shares_.end()) return;
+  for (const auto& [type, keys] : share->second.nodes) {
+    layers.remove_rows(TableId::nodes(type), keys);
+    layers.remove_rows(TableId::string_ids(type), keys);
+    for (const TableId& id : layers.features_of(TableId::Kind::node_feature, type))
+      layers.remove_rows(id, keys);
+  }
+  for (const auto& [id, edges] : share->second.edges) layers.lists(id).remove(edges);
+  for (const auto& [type, ids] : share->second.edge_features) {
+    for (const TableId& id : layers.features_of(TableId::Kind::edge_feature, type))
+      layers.remove_rows(id, ids);
   }
 }
 

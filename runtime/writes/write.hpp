@@ -1,10 +1,11 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "runtime/core/array.hpp"
-#include "runtime/graph/adjacency.hpp"
+#include "runtime/graph/partition.hpp"
 #include "runtime/graph/schema.hpp"
 
 namespace shoal {
@@ -18,6 +19,8 @@ struct RowRun {
   Buffer keys;
   Array values;  ///< No rows if the run only creates nodes, or unsets a feature.
   bool unsets = false;
+  /// Of an edge feature, in writes that were joined: the edges that came before its own write's.
+  std::uint64_t first_edge = 0;
 };
 
 struct EdgeRun {
@@ -32,21 +35,28 @@ struct EdgeRun {
 
 using RowRuns = std::vector<RowRun>;
 
-struct NodeChanges {
+/// What a write does to one type, of nodes or of edges.
+struct TypeChanges {
   bool cleared = false;
-  std::vector<Key> removed;
-  RowRuns created;
-  RowRuns string_ids;
-  std::vector<RowRuns> features;
+  std::optional<std::int64_t> expired_before = {};  ///< Whatever is earlier is removed.
+  std::vector<std::string> dropped_features = {};
+  /// For edges, they are keyed by place in the write, as edge ids are not known yet.
+  std::vector<RowRuns> features = {};
 };
 
-struct EdgeChanges {
-  bool cleared = false;
+struct NodeChanges : TypeChanges {
+  std::vector<Key> removed;
+  std::string time_feature;   ///< The one that `expired_before` is compared with.
+  bool only_updates = false;  ///< It creates no node, and drops the rows of unknown ones.
+  RowRuns created;
+  RowRuns string_ids;
+};
+
+struct EdgeChanges : TypeChanges {
   std::vector<std::pair<Key, Key>> removed;  ///< Source and destination.
   std::uint64_t count = 0;  ///< Of the ids that it takes. Only a restore leaves some with no edge.
   std::vector<EdgeRun> in;
   std::vector<EdgeRun> out;
-  std::vector<RowRuns> features;  ///< Keyed by place in the write, as edge ids are not known yet.
 };
 
 struct EdgeEnds {
@@ -56,7 +66,7 @@ struct EdgeEnds {
 };
 
 /// Everything that one call changes, ready to become one version; removals come before additions.
-/// It is laid out like its own `schema`: the graph's when it began, plus what it declared.
+/// It is laid out like its own `schema`, which has the types and features that it uses.
 struct Write {
   Schema schema;
   std::vector<NodeChanges> nodes;
@@ -74,15 +84,10 @@ struct Write {
   /// Whether it goes to the log. Any other goes straight to a segment.
   [[nodiscard]] bool fits_log() const { return !is_load && bytes <= 4 * mebibyte; }
 
-  [[nodiscard]] bool unsets() const {
-    const auto any = [](const RowRuns& runs) { return std::ranges::any_of(runs, &RowRun::unsets); };
-    return std::ranges::any_of(
-        nodes, [&](const NodeChanges& each) { return std::ranges::any_of(each.features, any); });
-  }
-
   [[nodiscard]] bool removes() const {
     const auto any = [](const auto& changes) {
-      return changes.cleared || !changes.removed.empty();
+      return changes.cleared || changes.expired_before || !changes.removed.empty() ||
+             !changes.dropped_features.empty();
     };
     return std::ranges::any_of(nodes, any) || std::ranges::any_of(edges, any);
   }

@@ -6,9 +6,8 @@
 
 namespace shoal {
 
-/// Adds the runs of `next` after those of `into`, which has room for their types. The places of
-/// its edges are moved on by `edges_before`, one for each edge type, unless that is empty.
-void append_runs(Write& into, const Write& next, std::span<const std::uint64_t> edges_before = {});
+/// Adds the runs of the next piece of a write, whose layout is that of `into` or a start of it.
+void append_piece(Write& into, const Write& piece);
 
 /// Logged writes that wait to be applied as one. Applying a write has a cost for each partition,
 /// and each overlay is merged several times, so a burst is much cheaper together.

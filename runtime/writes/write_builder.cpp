@@ -6,6 +6,7 @@
 
 #include "runtime/core/error.hpp"
 #include "runtime/writes/string_ids.hpp"
+#include "runtime/writes/timed_types.hpp"
 
 namespace shoal {
 namespace {
@@ -45,6 +46,25 @@ void check_string(std::string_view text, std::string_view what, const std::strin
        quote(name), with_commas(text.size()), format_bytes(feature_row_bytes_max));
 }
 
+/// An undirected pair of types counts as one.
+std::string only_type_with(const Schema& schema, const std::string& feature) {
+  std::vector<std::string> owners;
+  for (const NodeType& type : schema.node_types) {
+    if (type.features.find(feature)) owners.push_back(type.name);
+  }
+  for (std::size_t type = 0; type < schema.edge_types.size(); ++type) {
+    const EdgeType& edges = schema.edge_types[type];
+    if (edges.features.find(feature) && schema.mirror_of(type).value_or(type) >= type)
+      owners.push_back(edges.name.to_string());
+  }
+  if (owners.empty()) fail(Errc::unknown_feature, "The graph has no feature {}.", quote(feature));
+  if (owners.size() > 1) {
+    fail(Errc::unknown_type, "Several types have a feature {}, so name one as the type: {}.",
+         quote(feature), quote_list(owners));
+  }
+  return owners[0];
+}
+
 }  // namespace
 
 /// A chunk of edges that another thread groups while the caller reads on.
@@ -74,25 +94,41 @@ WriteBuilder::~WriteBuilder() {
   }
 }
 
+NodeChanges& WriteBuilder::use_nodes(std::size_t type) {
+  used_.nodes.try_emplace(type);
+  return write_.nodes.at(type);
+}
+
+EdgeChanges& WriteBuilder::use_edges(std::size_t type) {
+  const EdgeType& ends = schema().edge_types.at(type);
+  use_nodes(ends.source);
+  use_nodes(ends.destination);
+  used_.edges.try_emplace(type);
+  return write_.edges[type];
+}
+
 std::size_t WriteBuilder::node_type(const std::string& name, IdKind id_kind) {
   const std::size_t type = write_.schema.declare_node_type(name, id_kind);
   write_.nodes.resize(write_.schema.node_types.size());
   string_ids_.resize(write_.nodes.size());
+  use_nodes(type);
   return type;
 }
 
 std::size_t WriteBuilder::edge_type(const EdgeTypeName& name) {
   const std::size_t type = write_.schema.declare_edge_type(name);
   write_.edges.resize(write_.schema.edge_types.size());
+  use_edges(type);
   return type;
 }
 
 void WriteBuilder::declare_node_feature(std::size_t node_type, const Feature& feature) {
-  write_.schema.node_types.at(node_type).features.declare(feature);
+  used_.nodes[node_type].insert(write_.schema.node_types.at(node_type).features.declare(feature));
 }
 
 void WriteBuilder::declare_edge_feature(std::size_t edge_type, const Feature& feature) {
-  write_.schema.edge_types.at(edge_type).features.declare(feature);
+  use_edges(edge_type);
+  used_.edges[edge_type].insert(write_.schema.edge_types[edge_type].features.declare(feature));
 }
 
 void WriteBuilder::declare_time_unit(int digits, bool edges_are_dates) {
@@ -109,6 +145,7 @@ void WriteBuilder::restore(const Schema& schema, std::uint64_t version) {
   for (std::size_t type = 0; type < write_.edges.size(); ++type)
     write_.edges[type].count = schema.edge_types[type].next_edge_id;
   write_.restored_version = version;
+  is_whole_ = false;
   mark_as_load();
 }
 
@@ -124,6 +161,7 @@ void WriteBuilder::note_staged(std::uint64_t bytes) {
   while (!tasks_.empty()) finish_task();
   settings_.drain(write_);
   undrained_bytes_ = 0;
+  is_whole_ = false;
   const auto clear_each = [](std::vector<RowRuns>& features) {
     for (RowRuns& runs : features) runs.clear();
   };
@@ -156,12 +194,12 @@ void WriteBuilder::route_rows(std::span<const Key> keys, const ArrayView* values
 }
 
 void WriteBuilder::add_nodes(std::size_t node_type, std::span<const Key> keys) {
-  route_rows(keys, nullptr, write_.nodes.at(node_type).created);
+  route_rows(keys, nullptr, use_nodes(node_type).created);
 }
 
-void WriteBuilder::set_feature(FeatureList& features, std::vector<RowRuns>& runs,
-                               const std::string& name, std::span<const Key> keys,
-                               const ArrayView& values) {
+std::size_t WriteBuilder::set_feature(FeatureList& features, std::vector<RowRuns>& runs,
+                                      const std::string& name, std::span<const Key> keys,
+                                      const ArrayView& values) {
   if (values.rows() != keys.size()) {
     fail(Errc::invalid_argument, "Feature {} has {} rows, but needs {}: one for each node or edge.",
          quote(name), values.rows(), keys.size());
@@ -171,12 +209,14 @@ void WriteBuilder::set_feature(FeatureList& features, std::vector<RowRuns>& runs
   const std::size_t feature = features.declare({name, values.type()});
   runs.resize(features.items.size());
   route_rows(keys, &values, runs[feature]);
+  return feature;
 }
 
 void WriteBuilder::set_node_feature(std::size_t node_type, const std::string& name,
                                     std::span<const Key> keys, const ArrayView& values) {
-  set_feature(write_.schema.node_types.at(node_type).features, write_.nodes[node_type].features,
-              name, keys, values);
+  FeatureList& features = write_.schema.node_types.at(node_type).features;
+  used_.nodes[node_type].insert(
+      set_feature(features, write_.nodes[node_type].features, name, keys, values));
 }
 
 void WriteBuilder::unset_node_feature(std::size_t node_type, std::size_t feature,
@@ -184,16 +224,28 @@ void WriteBuilder::unset_node_feature(std::size_t node_type, std::size_t feature
   auto& features = write_.nodes.at(node_type).features;
   features.resize(schema().node_types[node_type].features.items.size());
   route_rows(keys, nullptr, features.at(feature), true);
+  used_.nodes[node_type].insert(feature);
 }
 
 void WriteBuilder::set_edge_feature(std::size_t edge_type, const std::string& name,
-                                    std::span<const std::uint64_t> edges, const ArrayView& values) {
-  EdgeChanges& changes = write_.edges.at(edge_type);
-  if (!edges.empty() && std::ranges::max(edges) >= changes.count) {
+                                    std::span<const std::uint64_t> places,
+                                    const ArrayView& values) {
+  EdgeChanges& changes = use_edges(edge_type);
+  if (!places.empty() && std::ranges::max(places) >= changes.count) {
     fail(Errc::invalid_argument, "Feature {} is set for an edge that this write does not add.",
          quote(name));
   }
-  set_feature(write_.schema.edge_types[edge_type].features, changes.features, name, edges, values);
+  FeatureList& features = write_.schema.edge_types[edge_type].features;
+  used_.edges[edge_type].insert(set_feature(features, changes.features, name, places, values));
+
+  const auto mirror = schema().mirror_of(edge_type);
+  if (!mirror || !reverse_places_.contains(edge_type)) return;
+  std::vector<std::uint64_t> reverses(places.size());
+  for (std::size_t i = 0; i < places.size(); ++i)
+    reverses[i] = reverse_places_[edge_type].at(places[i]);
+  declare_edge_feature(*mirror, Feature(features.items[features.declare({name, values.type()})]));
+  set_feature(write_.schema.edge_types[*mirror].features, write_.edges[*mirror].features, name,
+              reverses, values);
 }
 
 void WriteBuilder::finish_task() {
@@ -258,11 +310,39 @@ std::uint64_t WriteBuilder::add_edges(std::size_t edge_type, const EdgeArrays& e
     add_restored_edges(edge_type, edges);
     return edges.places.front();
   }
+  const std::uint64_t first = add_directed_edges(edge_type, edges);
+  if (!write_.is_load) add_reverses(edge_type, edges, first);
+  return first;
+}
+
+void WriteBuilder::add_reverses(std::size_t edge_type, const EdgeArrays& edges,
+                                std::uint64_t first) {
+  const auto mirror = schema().mirror_of(edge_type);
+  if (!mirror) return;
+  std::vector<std::uint64_t>& places = reverse_places_[edge_type];
+  places.resize(first + edges.sources.size());
+  std::vector<Key> sources;
+  std::vector<Key> destinations;
+  std::vector<float> weights;
+  std::vector<std::int64_t> times;
+  for (std::size_t i = 0; i < edges.sources.size(); ++i) {
+    const bool is_loop = mirror == edge_type && edges.sources[i] == edges.destinations[i];
+    places[first + i] = is_loop ? first + i : write_.edges[*mirror].count + sources.size();
+    if (is_loop) continue;
+    sources.push_back(edges.destinations[i]);
+    destinations.push_back(edges.sources[i]);
+    if (!edges.weights.empty()) weights.push_back(edges.weights[i]);
+    if (!edges.times.empty()) times.push_back(edges.times[i]);
+  }
+  add_directed_edges(*mirror, {sources, destinations, weights, times, {}, edges.are_dates});
+}
+
+std::uint64_t WriteBuilder::add_directed_edges(std::size_t edge_type, const EdgeArrays& edges) {
   if (!edges.times.empty() && !edges.are_dates)
     write_.schema.time_unit.add_number(std::ranges::max(edges.times));
   write_.schema.edge_types.at(edge_type).admit(edges.sources.size(), !edges.weights.empty(),
                                                !edges.times.empty());
-  EdgeChanges& changes = write_.edges[edge_type];
+  EdgeChanges& changes = use_edges(edge_type);
   const std::uint64_t before = changes.count;
   for (std::size_t first = 0; first < edges.sources.size(); first += run_rows_max) {
     observer().poll();
@@ -277,29 +357,71 @@ std::uint64_t WriteBuilder::add_edges(std::size_t edge_type, const EdgeArrays& e
 }
 
 void WriteBuilder::remove_nodes(std::size_t node_type, std::span<const Key> keys) {
-  std::ranges::copy(keys, back_inserter(write_.nodes.at(node_type).removed));
+  std::ranges::copy(keys, back_inserter(use_nodes(node_type).removed));
 }
 
 void WriteBuilder::remove_edges(std::size_t edge_type, std::span<const Key> sources,
                                 std::span<const Key> destinations) {
   check_edges({sources, destinations});
-  auto& removed = write_.edges.at(edge_type).removed;
+  auto& removed = use_edges(edge_type).removed;
   for (std::size_t i = 0; i < sources.size(); ++i)
     removed.emplace_back(sources[i], destinations[i]);
+  const auto mirror = schema().mirror_of(edge_type);
+  for (std::size_t i = 0; mirror && i < sources.size(); ++i)
+    use_edges(*mirror).removed.emplace_back(destinations[i], sources[i]);
+}
+
+void WriteBuilder::mark_as_undirected(std::size_t edge_type) {
+  use_edges(edge_type);
+  write_.schema.edge_types[edge_type].undirected = true;
 }
 
 void WriteBuilder::clear(const std::string& type) {
-  if (EdgeTypeName::is_spelled(type)) {
-    write_.edges[schema().edge_type(type)].cleared = true;
-  } else {
-    write_.nodes[schema().node_type(type)].cleared = true;
+  if (!EdgeTypeName::is_spelled(type)) {
+    use_nodes(schema().node_type(type)).cleared = true;
+    return;
   }
+  const std::size_t named = schema().edge_type(type);
+  for (const std::size_t each : {named, schema().mirror_of(named).value_or(named)}) {
+    use_edges(each).cleared = true;
+    write_.schema.edge_types[each].undirected = false;
+  }
+}
+
+void WriteBuilder::expire(std::int64_t before, const std::string& type,
+                          const std::string& time_feature) {
+  const TimedTypes timed = types_to_expire(schema(), type, time_feature);
+  timed.check_unit(schema(), before);
+  for (const std::size_t each : timed.edges) use_edges(each).expired_before = before;
+  for (const auto& [each, feature] : timed.nodes) {
+    use_nodes(each).expired_before = before;
+    use_nodes(each).time_feature = feature.name;
+  }
+}
+
+void WriteBuilder::drop_feature(const std::string& name, const std::string& type) {
+  const std::string owner = type.empty() ? only_type_with(schema(), name) : type;
+  if (!EdgeTypeName::is_spelled(owner)) {
+    const std::size_t index = schema().node_type(owner);
+    std::ignore = schema().node_types[index].feature(name);
+    use_nodes(index).dropped_features.push_back(name);
+    return;
+  }
+  const std::size_t named = schema().edge_type(owner);
+  if (const FeatureList& features = schema().edge_types[named].features; !features.find(name)) {
+    fail(Errc::unknown_feature, "Edge type {} has no feature {}. It has {}.", quote(owner),
+         quote(name), quote_list(features.names()));
+  }
+  for (const std::size_t each : {named, schema().mirror_of(named).value_or(named)})
+    use_edges(each).dropped_features.push_back(name);
 }
 
 Write WriteBuilder::finish() && {
   while (!tasks_.empty()) finish_task();
   for (std::size_t type = 0; type < string_ids_.size(); ++type) {
     string_ids_[type].finish();
+    if (string_ids_[type].keys().empty()) continue;
+    use_nodes(type);
     const ArrayView ids(string_ids_[type].ids());
     route_rows(string_ids_[type].keys(), &ids, write_.nodes[type].string_ids);
   }
@@ -309,7 +431,7 @@ Write WriteBuilder::finish() && {
     write_.bytes += std::span(changes.removed).size_bytes();
   for (const EdgeChanges& changes : write_.edges)
     write_.bytes += std::span(changes.removed).size_bytes();
-  return std::move(write_);
+  return is_whole_ ? used_.narrow(std::move(write_)) : std::move(write_);
 }
 
 }  // namespace shoal

@@ -6,6 +6,7 @@
 
 #include "runtime/core/observer.hpp"
 #include "runtime/writes/router.hpp"
+#include "runtime/writes/used_types.hpp"
 
 namespace shoal {
 
@@ -60,17 +61,22 @@ class WriteBuilder {
   /// set_node_feature, the later call for a node wins.
   void unset_node_feature(std::size_t node_type, std::size_t feature, std::span<const Key> keys);
 
-  /// Creates unknown nodes. Returns how many edges of the type this write held before.
+  /// From now on the write creates no node of the type, and drops the values of unknown ones.
+  void only_update(std::size_t node_type) { use_nodes(node_type).only_updates = true; }
+
+  /// Creates unknown nodes. Returns how many edges of the type this write held before. Except in a
+  /// load, an undirected type also gets their reverses, and those get their features.
   std::uint64_t add_edges(std::size_t edge_type, const EdgeArrays& edges);
 
-  /// `edges` are places among this write's edges of the type, counted from 0.
+  /// `places` are among this write's edges of the type, counted from 0.
   void set_edge_feature(std::size_t edge_type, const std::string& name,
-                        std::span<const std::uint64_t> edges, const ArrayView& values);
+                        std::span<const std::uint64_t> places, const ArrayView& values);
 
   /// Removes the nodes, their features, and the edges at both their ends. Unknown keys are ignored.
   void remove_nodes(std::size_t node_type, std::span<const Key> keys);
 
-  /// Removes all edges from each source to its destination. Their nodes stay.
+  /// Removes all edges from each source to its destination, and in an undirected type their
+  /// reverses. Their nodes stay.
   void remove_edges(std::size_t edge_type, std::span<const Key> sources,
                     std::span<const Key> destinations);
 
@@ -78,6 +84,14 @@ class WriteBuilder {
   /// stay declared, and edge ids are not used again.
   void clear(const std::string& type);
 
+  /// Removes the edges that are earlier than `before`, and the nodes whose `time_feature` is, of
+  /// one type or of all that have times. Throws if there is no such type.
+  void expire(std::int64_t before, const std::string& type, const std::string& time_feature);
+
+  /// With no type, it is the only one that has the feature.
+  void drop_feature(const std::string& name, const std::string& type);
+
+  void mark_as_undirected(std::size_t edge_type);
   void mark_as_load() { write_.is_load = true; }
 
   /// Makes this the first write of a graph, which gives it that schema and version. Edges then come
@@ -91,13 +105,20 @@ class WriteBuilder {
 
   void route_edges(std::size_t edge_type, const EdgeArrays& chunk);
   void add_restored_edges(std::size_t edge_type, const EdgeArrays& edges);
+  std::uint64_t add_directed_edges(std::size_t edge_type, const EdgeArrays& edges);
+  void add_reverses(std::size_t edge_type, const EdgeArrays& edges, std::uint64_t first);
   void finish_task();
   void note_staged(std::uint64_t bytes);
 
   void route_rows(std::span<const Key> keys, const ArrayView* values, RowRuns& runs,
                   bool unsets = false);
-  void set_feature(FeatureList& features, std::vector<RowRuns>& runs, const std::string& name,
-                   std::span<const Key> keys, const ArrayView& values);
+  std::size_t set_feature(FeatureList& features, std::vector<RowRuns>& runs,
+                          const std::string& name, std::span<const Key> keys,
+                          const ArrayView& values);
+
+  /// These count the type as used.
+  NodeChanges& use_nodes(std::size_t type);
+  EdgeChanges& use_edges(std::size_t type);
 
   Write write_;
   Router router_;
@@ -106,6 +127,10 @@ class WriteBuilder {
   std::vector<StringIds> string_ids_;
   std::list<RoutingTask> tasks_;
   std::uint64_t undrained_bytes_ = 0;
+  bool is_whole_ = true;  // Nothing was drained, so its layout may still change.
+  UsedTypes used_;
+  /// For each undirected type: by an edge's place, that of its reverse, or its own for a self-loop.
+  std::map<std::size_t, std::vector<std::uint64_t>> reverse_places_;
 };
 
 }  // namespace shoal

@@ -34,6 +34,7 @@ WritePlan plan_write(const Schema& current, const Write& write) {
     const EdgeType& written = write.schema.edge_types[i];
     const std::size_t type = plan.schema.declare_edge_type(written.name);
     EdgeType& target = plan.schema.edge_types[type];
+    target.undirected = written.undirected || (target.undirected && !write.edges[i].cleared);
     plan.edges.push_back({type, declare_all(written.features, target.features),
                           target.admit(write.edges[i].count, written.weighted, written.timed)});
   }

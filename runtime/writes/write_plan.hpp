@@ -15,7 +15,7 @@ struct WritePlan {
     std::uint64_t first_edge_id = 0;
   };
 
-  Schema schema;              ///< The graph's, after the write.
+  Schema schema;              ///< The graph's after the write, but with the features it drops.
   std::vector<Target> nodes;  ///< One for each of Write::nodes.
   std::vector<Target> edges;  ///< One for each of Write::edges.
 };

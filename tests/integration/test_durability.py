@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import subprocess
 import time
 
 import numpy as np
@@ -124,14 +123,6 @@ def test_overlays_and_background_compaction_change_no_sample(tmp_path):
             assert np.array_equal(ours.e_id, theirs.e_id)
 
 
-@pytest.fixture(scope="module")
-def failing_disk(tmp_path_factory):
-    library = tmp_path_factory.mktemp("preload") / "failing_disk.so"
-    source = ROOT / "tests" / "integration" / "failing_disk.cpp"
-    subprocess.run(["g++", "-shared", "-fPIC", source, "-o", library], check=True)
-    return library
-
-
 @pytest.mark.parametrize("format", [1, 2, 4])
 def test_an_upgrade_that_stops_at_any_sync_leaves_the_graph_whole(
     tmp_path, monkeypatch, failing_disk, format
@@ -210,7 +201,7 @@ def test_a_committed_load_that_has_lost_its_manifest_is_damage(tmp_path, monkeyp
         *(("load", "fsync", nth, "outcome_unknown") for nth in (4, 5, 6)),
         *(("load", "write", nth, "io_error") for nth in (1, 2)),
         ("logged", "fsync", 1, "outcome_unknown"),
-        *(("logged", "write", nth, "io_error") for nth in (1, 2)),
+        ("logged", "write", 1, "io_error"),
     ],
 )
 def test_a_failing_disk_gives_a_clear_error_and_loses_nothing(

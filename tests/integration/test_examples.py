@@ -27,6 +27,10 @@ def test_the_recommender_learns_movielens(data):
     assert score_of(EXAMPLES / "train_recommender.py", data / "movielens-small", "--epochs", 1) > 70
 
 
+def test_the_fraud_service_ranks_frauds_first():
+    assert score_of(EXAMPLES / "score_transactions.py", "--hours", 60) > 80
+
+
 @isolated  # torchrun listens on every address.
 def test_two_trainers_share_a_cluster(start):
     torchrun = "-m", "torch.distributed.run", "--nproc-per-node", 2, "--master-addr", "127.0.0.1"

@@ -4,7 +4,6 @@ import os
 import random
 import shutil
 import signal
-import sqlite3
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
@@ -97,13 +96,17 @@ def test_a_write_in_doubt_says_so_and_is_applied_once(start):
         assert (graph.add_nodes([5]), graph.info()["edges"]) == (3, 2)
 
 
+def logged_bytes(cluster):
+    return sum(path.stat().st_size for path in (cluster.directory / "0").glob("log.0*"))
+
+
 def test_closing_a_handle_leaves_its_write_in_doubt(start):
     cluster = start(2, 2)
     graph = shoal.open(cluster.address)
     cluster.pause(1)
 
     def close_once_logged():
-        eventually(lambda: (cluster.directory / "0" / "log-wal").stat().st_size > 2**20)
+        eventually(lambda: logged_bytes(cluster) > 2**20)
         graph.close()
 
     threading.Thread(target=close_once_logged).start()
@@ -245,9 +248,9 @@ def test_a_logged_write_is_in_doubt_when_rank_0_stops(start):
     with shoal.open(cluster.address, timeout=3) as graph, ThreadPoolExecutor() as pool:
         graph.add_nodes([1])
         cluster.pause(1)
+        before = logged_bytes(cluster)
         write = pool.submit(graph.add_nodes, [2])
-        with closing(sqlite3.connect(cluster.directory / "0" / "log")) as log:
-            eventually(lambda: log.execute("SELECT max(version) FROM writes").fetchall() == [(2,)])
+        eventually(lambda: logged_bytes(cluster) > before)
         cluster.kill(0, signal.SIGTERM)
         with refused("outcome_unknown"):
             write.result()

@@ -179,11 +179,10 @@ def test_damage_to_what_was_read_before_is_not_copied(tmp_path, copy):
 
 def test_damage_to_the_log_is_named(filled, tmp_path):
     filled.close()
-    log = tmp_path / "g" / "log"
-    (tmp_path / "g" / "log-wal").unlink()
+    (log,) = (tmp_path / "g").glob("log.0*")
     log.write_bytes(log.read_bytes().replace(b"padded", b"PADDED"))
     assert f"{log} is damaged" in cli("check", tmp_path / "g").stderr
-    log.unlink()
+    (tmp_path / "g" / "log.head").unlink()
     for readonly in (False, True):
         with refused("damaged", "log", "missing"):
             shoal.open(tmp_path / "g", readonly=readonly)

@@ -97,6 +97,31 @@ def test_a_cluster_of_format_5_still_opens(filled, tmp_path):
             same_from_here_on(g, filled)
 
 
+def fill_with_layers(g):
+    """One partition gets enough that the last load leaves every kind of overlay in its segment."""
+    ids = 127 * np.arange(2200)
+    g.load_nodes({"id": [0]})
+    g.tag("first")
+    g.set_features(ids, {"x": np.repeat(ids, 2).reshape(-1, 2)})
+    ends = {"src": ids % (127 * 50), "dst": ids % (127 * 30)}
+    g.load_edges(ends | {"time": np.arange(2200), "weight": ids % 5 + 1})
+    g.remove_nodes(ids[[7, 2000]])
+    g.add_edges(ids[:2], ids[1:3], time=[900, 5000])
+    g.expire(20)
+    g.load_edges({"src": [1], "dst": [2]}, type="other", undirected=True)
+    g.remove_edges(ids[:1], ids[:1], type="node:to:node")
+
+
+def test_a_directory_of_format_6_still_opens(tmp_path):
+    old = shutil.copytree(FIXTURES / "format-6", tmp_path / "old")
+    with shoal.open(old) as g, shoal.open() as new:
+        fill_with_layers(new)
+        for each in (g, new):
+            each.add_edges([3], [4], type="other:to:other")
+        assert contents(g) == contents(new)
+        assert contents(g.snapshot("first")) == contents(new.snapshot("first"))
+
+
 def test_an_earlier_format_is_upgraded_only_by_a_writer(tmp_path):
     old = shutil.copytree(FIXTURES / "format-2", tmp_path / "old")
     sample = {"type": "big's", "time": np.datetime64(0, "s")}
@@ -107,7 +132,7 @@ def test_an_earlier_format_is_upgraded_only_by_a_writer(tmp_path):
             g.sample([2**64 - 1], [-1], **sample)
     assert (old / "manifest").read_bytes()[8] == 2
     with shoal.open(old) as g:
-        assert (old / "manifest").read_bytes()[8] == 5
+        assert (old / "manifest").read_bytes()[8] == 6
         g.declare_time_unit("s")
         found = [
             g.sample([2**64 - 1], [-1], **options) for options in (sample, sample | {"time": 0})

@@ -45,7 +45,7 @@ def test_graphs_and_their_copies_follow_the_umask(umask, tmp_path, file):
         done = cli(*command, cwd=tmp_path)
         assert done.returncode == 0, done.stderr
     assert check_modes(tmp_path, umask) >= {
-        *("manifest", "log", "log-wal", "log-shm", "lock", "00000001.segment"),
+        *("manifest", "log.head", "lock", "00000001.segment"),
         *("first", "exported", "merged.bin", "merged.npy", "ca.pem", "server.key", "client.key"),
     }
 
@@ -56,7 +56,7 @@ def test_a_servers_directory_follows_the_umask(umask, start, tmp_path, file):
         graph.load_edges(file("1,2\n100,3\n"))
         graph.add_nodes([9])
         with graph.lease({"vcores": 1}):
-            assert check_modes(cluster.directory, umask) >= {"manifest", "log-wal", "leases.json"}
+            assert check_modes(cluster.directory, umask) >= {"manifest", "log.head", "leases.json"}
     for verb in ("backup", "export"):
         assert cli(verb, cluster.address, tmp_path / verb).returncode == 0
     assert check_modes(tmp_path, umask) >= {"backup", "export", "manifest"}

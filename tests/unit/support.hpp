@@ -56,7 +56,7 @@ SnapshotPtr commit(Store& store, const auto& fill) {
   fill(builder);
   const Write write = std::move(builder).finish();
 
-  store.commit(compact(*apply_write(*base, write), *store.begin_segment()));
+  store.commit(compact(apply_write(*base, write), store));
   return store.checkpoint();
 }
 

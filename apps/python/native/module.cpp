@@ -1,5 +1,7 @@
 #include "apps/python/native/bindings.hpp"
 
+#include <nanobind/stl/map.h>
+
 namespace shoal::python {
 namespace {
 
@@ -45,11 +47,22 @@ NB_MODULE(_core, module) {
       .def("close", of_client(&Client::close))
       .def("compact", of_client(&Client::compact))
       .def("release", [](const NativeGraph& self) { self.client.release(); })
-      .def("snapshot",
-           [](const NativeGraph& self) {
-             Client pinned = without_gil([&] { return self.client.snapshot(); });
+      .def(
+          "snapshot",
+          [](const NativeGraph& self, const std::optional<std::string>& tag) {
+            Client pinned = without_gil(
+                [&] { return tag ? self.client.snapshot(*tag) : self.client.snapshot(); });
+            return NativeGraph{self.progress, std::move(pinned)};
+          },
+          nb::arg("tag").none() = nb::none())
+      .def("snapshot_at",
+           [](const NativeGraph& self, std::uint64_t version) {
+             Client pinned = without_gil([&] { return self.client.snapshot_at(version); });
              return NativeGraph{self.progress, std::move(pinned)};
            })
+      .def("tag", of_client(&Client::tag))
+      .def("untag", of_client(&Client::untag))
+      .def("tags", of_client(&Client::tags))
       .def("set_sample_cache", of_client(&Client::set_sample_cache))
       .def("check",
            [](const NativeGraph& self) {

@@ -27,9 +27,11 @@ nb::dict walks(const NativeGraph& graph, const Strings& types, const Keys& start
 }
 
 nb::dict features(const NativeGraph& graph, const std::string& type, const Keys& keys,
-                  const Strings& names, const Fill& fill) {
-  return to_python(
-      without_gil([&] { return graph.client.features({type, to_vector(keys), names, fill}); }));
+                  const Strings& names, const Fill& fill,
+                  const std::vector<NamedFill>& fill_by_feature) {
+  return to_python(without_gil([&] {
+    return graph.client.features({type, to_vector(keys), names, fill, fill_by_feature});
+  }));
 }
 
 nb::object nodes(const NativeGraph& graph, const std::string& type, std::uint64_t start,
@@ -69,7 +71,7 @@ void bind_reads(nb::module_& module, nb::class_<NativeGraph>& graph) {
   module.def("keys_of", keys_of);
   graph.def("neighbors", neighbors)
       .def("walks", walks)
-      .def("features", features, nb::arg(), nb::arg(), nb::arg(), nb::arg().none())
+      .def("features", features, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg())
       .def("nodes", nodes)
       .def("random_nodes", random_nodes)
       .def("string_ids", string_ids)

@@ -25,6 +25,8 @@ void bind_recipe(nb::module_& module) {
       .value("binary", Negatives::binary)
       .value("triplet", Negatives::triplet);
   bind_members<TypeFanout>(module, "TypeFanout").def(nb::init<std::string, Fanout>());
+  bind_members<NamedFill>(module, "NamedFill")
+      .def(nb::init<std::string, Fill>(), nb::arg(), nb::arg().none());
   bind_members<TimeOptions>(module, "TimeOptions").def(nb::init<bool, std::string, bool>());
   bind_members<LinkOptions>(module, "LinkOptions")
       .def(nb::init<std::string, Negatives, double, bool, bool, std::string>());
@@ -57,6 +59,7 @@ void bind_loader(nb::module_& module) {
       .def("version", &Epoch::version);
   nb::class_<Loader>(module, "Loader")
       .def("batches", &Loader::batches)
+      .def("with_stats_of", &Loader::with_stats_of)
       .def("fingerprint", [](const Loader& loader) { return loader.options()->fingerprint(); })
       .def("sampling_fingerprint",
            [](const Loader& loader) { return loader.options()->sampling_fingerprint(); })

@@ -118,6 +118,26 @@ std::uint64_t clear(const NativeGraph& graph, const std::string& type) {
   return commit(graph, [&](WriteBuilder& write) { write.clear(type); });
 }
 
+std::uint64_t unset_features(const NativeGraph& graph, const std::string& type,
+                             const Vector<Key>& keys, const std::vector<std::string>& names) {
+  return commit(graph, [&](WriteBuilder& write) {
+    const std::size_t index = write.schema().node_type(type);
+    for (const std::string& name : names)
+      write.unset_node_feature(index, write.schema().node_types[index].feature(name),
+                               to_span(keys));
+  });
+}
+
+std::uint64_t drop_feature(const NativeGraph& graph, const std::string& name,
+                           const std::string& type) {
+  return commit(graph, [&](WriteBuilder& write) { write.drop_feature(name, type); });
+}
+
+std::uint64_t expire(const NativeGraph& graph, std::int64_t before, const std::string& type,
+                     const std::string& time_feature) {
+  return commit(graph, [&](WriteBuilder& write) { write.expire(before, type, time_feature); });
+}
+
 std::uint64_t write_rows(const NativeGraph& graph, const std::vector<NodeRows>& nodes,
                          const std::vector<EdgeRows>& edges, std::optional<int> time_digits,
                          bool edges_are_dates, bool notices_times) {
@@ -141,6 +161,9 @@ void bind_writes(nb::module_& module, nb::class_<NativeGraph>& graph) {
            })
       .def("remove_nodes", remove_nodes)
       .def("remove_edges", remove_edges)
+      .def("unset_features", unset_features)
+      .def("drop_feature", drop_feature)
+      .def("expire", expire)
       .def("clear", clear);
 }
 

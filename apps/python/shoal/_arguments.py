@@ -9,12 +9,14 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from shoal import _core
 from shoal._errors import Error
 
 EdgeTypeName: TypeAlias = tuple[str, str, str]
 TypeName: TypeAlias = str | EdgeTypeName | None
 Fanout: TypeAlias = Sequence[int] | Mapping[Any, Sequence[int]]
-Fill: TypeAlias = int | float | str | None
+FillValue: TypeAlias = int | float | str | None
+Fill: TypeAlias = FillValue | Mapping[str, FillValue]
 Names: TypeAlias = str | Iterable[str]
 Path: TypeAlias = str | os.PathLike[str]
 
@@ -90,14 +92,21 @@ def names(features: Names) -> list[str]:
     raise Error(f"Features are named by a list of strings, such as ['x'], not {features!r}.")
 
 
-def fill_value(fill: Any) -> Fill:
+def fills(fill: Any) -> tuple[FillValue, list[_core.NamedFill]]:
+    """The fill of any feature, and those of single ones."""
+    if not isinstance(fill, Mapping):
+        return _fill_value(fill), []
+    return None, [_core.NamedFill(name, _fill_value(fill[name])) for name in names(fill.keys())]
+
+
+def _fill_value(fill: Any) -> FillValue:
     if fill is None or isinstance(fill, str):
         return fill
     if isinstance(fill, numbers.Integral):
         return whole_number(fill, "fill", -(2**63), 2**63 - 1)
     if isinstance(fill, numbers.Real):
         return float(fill)
-    raise Error(f"fill is one number or one string, not {fill!r}.")
+    raise Error(f"fill is a number, a string, or a dict of those by feature, not {fill!r}.")
 
 
 def path_text(path: Any) -> str:

@@ -9,11 +9,15 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from shoal import _core
 from shoal._arguments import (
+    Names,
     Path,
     TypeName,
     dtype_name,
+    names,
     one_of,
     path_text,
     seconds,
@@ -24,8 +28,10 @@ from shoal._arguments import (
 from shoal._arrays import ArrayLike
 from shoal._closing import Closing
 from shoal._dates import DIGITS
+from shoal._errors import Error
 from shoal._loading import Load, Loaded
 from shoal._reader import GraphReader
+from shoal._recipe import seed_times
 from shoal._rows import Features, WriteRows
 
 _open_graphs: weakref.WeakSet[Graph] = weakref.WeakSet()
@@ -72,11 +78,23 @@ class Graph(GraphReader, Closing):
         """Moves a read-only graph to its directory's newest version, and returns that."""
         return self._native.refresh()
 
-    def snapshot(self) -> Snapshot:
-        """The present version, which no later write changes."""
-        snapshot = Snapshot(self._native.snapshot(), self._tls)
+    def snapshot(self, tag: str | None = None) -> Snapshot:
+        """The present version, or the one that a tag keeps. No later write changes it."""
+        snapshot = Snapshot(self._native.snapshot(None if tag is None else _tag(tag)), self._tls)
         snapshot._claims = self._claims
         return snapshot
+
+    def tag(self, name: str) -> int:
+        """Keeps the present version on disk under a name, until `untag`. Returns that version."""
+        return self._native.tag(_tag(name))
+
+    def untag(self, name: str) -> None:
+        """Lets go of a tag. Snapshots of it that are open stay readable."""
+        self._native.untag(_tag(name))
+
+    def tags(self) -> dict[str, int]:
+        """The version that each tag keeps."""
+        return self._native.tags()
 
     def traffic(self) -> dict[str, int]:
         """What this handle has put on the network so far. A round asks its servers all at once."""
@@ -84,7 +102,10 @@ class Graph(GraphReader, Closing):
         return dict(zip(fields, self._native.traffic(), strict=True))
 
     def compact(self) -> int:
-        """Merges recent writes into the stored tables now. It changes no answer and no version."""
+        """Merges the layers of every table, and erases removed data that no tag keeps.
+
+        It changes no answer and no version. Writes go on meanwhile.
+        """
         return self._native.compact()
 
     def set_sample_cache(self, size: int, *, reads: int) -> None:
@@ -166,7 +187,7 @@ class Graph(GraphReader, Closing):
     ) -> int:
         """Creates unknown nodes. Parallel edges and self-loops are kept.
 
-        `time` has integers or dates.
+        `time` has integers or dates. A type that was loaded undirected also gets the reverses.
         """
         rows = WriteRows(self._schema(), notices_times=True)
         features = {} if features is None else features
@@ -181,7 +202,10 @@ class Graph(GraphReader, Closing):
         )
 
     def remove_edges(self, src: ArrayLike, dst: ArrayLike, *, type: TypeName = None) -> int:
-        """Removes all parallel edges of each pair. Unknown pairs are ignored, and nodes stay."""
+        """Removes all parallel edges of each pair. Unknown pairs are ignored, and nodes stay.
+
+        A type that was loaded undirected also loses the reverses.
+        """
         schema = self._schema()
         name = schema.edge_type(type).name
         return self._native.remove_edges(
@@ -189,6 +213,32 @@ class Graph(GraphReader, Closing):
             self._keys(src, schema.node_type(name[0]), "src", must_exist=False),
             self._keys(dst, schema.node_type(name[2]), "dst", must_exist=False),
         )
+
+    def unset_features(self, ids: ArrayLike, features: Names, *, type: str | None = None) -> int:
+        """Takes these features' values from the nodes, which stay. Unknown ids are ignored."""
+        schema, wanted = self._schema(), names(features)
+        nodes = schema.node_type(schema.type_with(wanted, type))
+        keys = self._keys(ids, nodes, "ids", must_exist=False)
+        return self._native.unset_features(nodes.name, keys, wanted)
+
+    def drop_feature(self, name: str, type: TypeName = None) -> int:
+        """Removes a feature of nodes or of edges, with all its values. Its name is free again."""
+        return self._native.drop_feature(names([name])[0], type_text(type))
+
+    def expire(self, before: Any, type: TypeName = None, *, time_feature: str | None = None) -> int:
+        """Removes the edges, and the timed nodes, that are older than `before`.
+
+        `before` is an integer or a date. A node's time is its feature `time_feature`, by default
+        the one named "time"; it takes its edges with it. With no `type`, all types with times expire.
+        """
+        owner = type_text(type)
+        feature = "" if time_feature is None else names([time_feature])[0]
+        if before is None or np.ndim(before) > 0:
+            raise Error("before is one time: an integer or a date.")
+        (limit,) = seed_times(
+            before, 1, "before", lambda: self._schema().native.expiry_time_digits(owner, feature)
+        )
+        return self._native.expire(int(limit), owner, feature)
 
     def clear(self, type: TypeName = None) -> int:
         """Removes every node of a node type with its edges, or every edge of an edge type."""
@@ -198,6 +248,12 @@ class Graph(GraphReader, Closing):
         return self._native.write(
             rows.nodes, rows.edges, rows.time_digits, rows.edges_are_dates, rows.notices_times
         )
+
+
+def _tag(name: str) -> str:
+    if not isinstance(name, str):
+        raise Error(f"A tag is named by a string, not by {name!r}.")
+    return name
 
 
 def open(

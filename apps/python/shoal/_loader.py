@@ -17,12 +17,16 @@ from shoal._arrays import Array
 from shoal._errors import Error
 from shoal._raw import RawBatch
 from shoal._recipe import Inputs
+from shoal._seeds import ListedSeeds
 from shoal._stats import LoaderStats, stats_of_loader
 from shoal._trainers import Trainer
 
 BatchT = TypeVar("BatchT")
 Convert: TypeAlias = Callable[[RawBatch, Array, bool], BatchT]
 """Takes a batch, the places of its seeds, and whether it is padding."""
+
+ListAll: TypeAlias = Callable[[_core.Graph], Inputs]
+"""Gives the seeds of a loader that follows the graph, from one version of it."""
 
 STATE_FORMAT = 2
 
@@ -36,6 +40,7 @@ class Batching:
     seed: int | None
     prefetch: int | None
     stats: bool
+    skip_removed: bool
 
 
 @dataclass
@@ -56,10 +61,15 @@ class Passes:
     """Starts a loader's passes, and knows how far the latest has come."""
 
     def __init__(
-        self, graph: _core.Graph, recipe: _core.Recipe, inputs: Inputs, batching: Batching
+        self,
+        graph: _core.Graph,
+        recipe: _core.Recipe,
+        inputs: Inputs,
+        batching: Batching,
+        list_all: ListAll | None = None,
     ) -> None:
         self.rank, self.world_size = batching.trainer
-        self._batching = batching
+        self._batching, self._list_all = batching, list_all
         self._reordered: Array | None = None
         self._resumed: _core.Epoch | None = None
         self._build(graph, recipe, inputs)
@@ -81,7 +91,9 @@ class Passes:
     def state_dict(self) -> dict[str, Any]:
         """Plain values that say which batch is next."""
         identity = {"seed": self._seed, **self._fingerprints()}
-        return {"format": STATE_FORMAT, **identity, **asdict(self._current)}
+        if self._list_all:
+            identity["batching"] = self._seedless_loader().fingerprint()
+        return {"format": STATE_FORMAT, **identity, "batches": len(self), **asdict(self._current)}
 
     def load_state_dict(self, state: Mapping[str, Any], *, strict: bool = True) -> None:
         """Makes the next pass yield the batches that were left when `state` was taken.
@@ -98,8 +110,14 @@ class Passes:
                 "other sampling arguments that it had, or load it with strict=False."
             )
         self._follow_fork()
+        state = dict(state)
+        is_over = self._follows and state.get("step", 0) >= state.get("batches", 0) > 0
+        if self._list_all and (is_over or not (strict and self._follow_to(state.get("version")))):
+            self._follow_newest(state)
+        if is_over:  # An epoch may have another length by now.
+            state |= {"step": len(self), "batches": len(self), "version": None}
         seed, position = whole_number(state.get("seed"), "seed"), self._position_in(state)
-        if not strict or self._is_over(position):
+        if not strict or (self._is_over(position) and not self._follows):
             position.version = None
         # Beginning now reports a lost version at once, and keeps one that is still there.
         resumed = None if position.version is None else self._begin(position, seed)
@@ -113,6 +131,11 @@ class Passes:
 
     def _build(self, graph: _core.Graph, recipe: _core.Recipe, inputs: Inputs) -> None:
         self._native = self._new_native(graph, recipe, inputs, self._reordered)
+        self._fingerprint, self._kept = self._native.fingerprint(), self._reordered
+        self._seeds = None if self._list_all else ListedSeeds(graph, recipe, inputs)
+        self._present: Array | None = None
+        self._followed_version: int | None = None
+        self._seedless: _core.Loader | None = None
         self._graph, self._recipe, self._inputs = graph, recipe, inputs
         self._process = os.getpid()
         self._resumed = None
@@ -135,8 +158,7 @@ class Passes:
         )
 
     def _fingerprints(self) -> dict[str, int]:
-        native = self._native
-        return {"fingerprint": native.fingerprint(), "sampling": native.sampling_fingerprint()}
+        return {"fingerprint": self._fingerprint, "sampling": self._native.sampling_fingerprint()}
 
     def _position_in(self, state: Mapping[str, Any]) -> Position:
         if state.get("fingerprint") != self._fingerprints()["fingerprint"]:
@@ -150,7 +172,10 @@ class Passes:
         for order in (None, np.lexsort((keys, keys % partitions)), np.argsort(keys)):
             native = self._new_native(self._graph, self._recipe, self._inputs, order)
             if native.fingerprint() == fingerprint:
-                self._native, self._reordered = native, order
+                self._native, self._fingerprint = native, fingerprint
+                self._reordered = self._kept = order
+                if not self._list_all:
+                    self._followed_version = None
                 return
         raise Error(
             "The state is of another loader. The seeds, their times, batch_size, shuffle, "
@@ -176,8 +201,60 @@ class Passes:
 
     def _begin(self, position: Position, seed: int) -> _core.Epoch:
         draws = (position.epoch, seed) if position.pass_seed is None else (0, position.pass_seed)
-        listed = self._is_listed(position)
-        return self._native.epoch(*draws, position.step, listed, position.version)
+        listed, version = self._is_listed(position), position.version
+        if self._follows:
+            # Trainers agree on the version before they know its seeds.
+            apart = 0 if self._list_all else self._fingerprint
+            held = self._seedless_loader().epoch(draws[0], draws[1] ^ apart, 0, True, version)
+            version = held.version()
+            self._follow_graph(self._graph.snapshot_at(version), listed)
+        return self._native.epoch(*draws, position.step, listed, version)
+
+    @property
+    def _follows(self) -> bool:
+        """Whether a pass's seeds depend on its version."""
+        return bool(self._list_all or self._batching.skip_removed)
+
+    def _seedless_loader(self) -> _core.Loader:
+        if self._seedless is None:
+            no_seeds = Inputs(np.empty(0, np.uint64))
+            self._seedless = self._new_native(self._graph, self._recipe, no_seeds, None)
+        return self._seedless
+
+    def _follow_newest(self, state: dict[str, Any]) -> None:
+        """Lets a state of a loader like this one go on with the seeds that the graph has now."""
+        self._follow_graph(self._graph.snapshot())
+        if state.get("batching") == self._seedless_loader().fingerprint():
+            state["fingerprint"] = self._fingerprint
+
+    def _follow_to(self, version: Any) -> bool:
+        """False unless that is a version which can still be read."""
+        try:
+            self._follow_graph(self._graph.snapshot_at(whole_number(version, "version")))
+        except Error as error:
+            if version is not None and error.code != "version_expired":
+                raise
+            return False
+        return True
+
+    def _follow_graph(self, snapshot: _core.Graph, is_listed: bool = False) -> None:
+        """Takes the seeds that this version has."""
+        version, _ = snapshot.head(None)
+        if version == self._followed_version:
+            return
+        inputs, order = self._inputs, self._reordered
+        if self._list_all:
+            inputs, order = self._list_all(snapshot), None
+        elif self._seeds:
+            self._present = self._seeds.present(snapshot)
+            if not is_listed:
+                order = np.arange(len(self._present)) if order is None else order
+                order = order[self._present[order]]
+        native = self._new_native(self._graph, self._recipe, inputs, order)
+        self._native = native.with_stats_of(self._native)
+        self._inputs, self._kept, self._followed_version = inputs, order, version
+        if self._list_all:
+            self._fingerprint = native.fingerprint()
 
     def _start(
         self, convert: Convert[BatchT], listed: Iterator[Array] | None = None
@@ -188,7 +265,7 @@ class Passes:
         position.version = epoch.version()
         self._go_to(Position(position.epoch + 1))
         self._current = position
-        return self._stream(epoch, position, convert, listed, self._reordered)
+        return self._stream(epoch, position, convert, listed, self._kept)
 
     def _stream(
         self,
@@ -202,10 +279,17 @@ class Passes:
             # In a list, because a transform may return None.
             return [convert(raw, places if order is None else order[places], is_padding)]
 
+        present = self._present
         while True:
             for places in islice(listed or (), epoch.room()):
-                epoch.append(places)
-            if not (loaded := epoch.next(hand_over)):
+                epoch.append(places if present is None else places[present[places]])
+            try:
+                loaded = epoch.next(hand_over)
+            except Error as error:
+                if error.code != "unknown_node" or not self._seeds:
+                    raise
+                raise self._seeds.first_missing(self._graph) or error from None
+            if not loaded:
                 break
             position.step += 1
             yield loaded.pop()
@@ -215,7 +299,7 @@ class Passes:
     def _follow_fork(self) -> None:
         if self._process != os.getpid():
             self._native = self._graph.adopt(self._native)
-            self._process, self._resumed = os.getpid(), None
+            self._process, self._resumed, self._seedless = os.getpid(), None, None
 
 
 def position_of(state: Mapping[str, Any]) -> Position:
@@ -238,11 +322,14 @@ class Loader(Passes, Generic[BatchT]):
         self,
         graph: _core.Graph,
         recipe: _core.Recipe,
-        inputs: Inputs,
+        inputs: Inputs | ListAll,
         batching: Batching,
         convert: Convert[BatchT],
     ) -> None:
-        super().__init__(graph, recipe, inputs, batching)
+        if callable(inputs):
+            super().__init__(graph, recipe, inputs(graph), batching, inputs)
+        else:
+            super().__init__(graph, recipe, inputs, batching)
         self._convert = convert
 
     def __iter__(self) -> Iterator[BatchT]:

@@ -57,7 +57,10 @@ class Load:
         self._sheets = Sheets(self._options, self._warnings)
 
     def add_edges(self, sources: Any, schema: Schema) -> Load:
-        for source in map(self._opened, _each(sources)):
+        opened = [self._opened(source) for source in _each(sources)]
+        if opened and all(isinstance(each, Network) and not each.is_directed for each in opened):
+            self._options.undirected = True
+        for source in opened:
             if is_sparse(source):
                 self._add_matrix(source, schema)
             elif isinstance(source, Network):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import typing
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
@@ -17,7 +17,7 @@ from shoal._arguments import Fanout, Fill, Names, Path, TypeName, whole_number
 from shoal._arrays import Array, ArrayLike, as_ids, cast, from_native, ids_of_kind
 from shoal._batch import Batch, Edges, Neighbors, Walks, to_batch, to_walks
 from shoal._errors import Error
-from shoal._listing import all_edges
+from shoal._listing import all_edges, all_keys
 from shoal._loader import Batching, Loader
 from shoal._recipe import Inputs, SampleOptions, make_recipe, seed_times
 from shoal._schema import NodeType, Schema
@@ -128,11 +128,15 @@ class GraphReader:
     def get_features(
         self, ids: ArrayLike, names: Names, *, fill: Fill = None, type: str | None = None
     ) -> dict[str, Array]:
-        """One row for each id. An unknown node or an unset value is an error without `fill`."""
+        """One row for each id. An unknown node or an unset value is an error without `fill`.
+
+        That is one value, or a dict with one for each feature.
+        """
         schema, wanted = self._schema(), arguments.names(names)
         nodes = schema.node_type(schema.type_with(wanted, type))
-        keys = self._keys(ids, nodes, "ids", must_exist=fill is None)
-        found = self._native.features(nodes.name, keys, wanted, arguments.fill_value(fill))
+        fills_all = fill is not None and (not isinstance(fill, Mapping) or set(wanted) <= set(fill))
+        keys = self._keys(ids, nodes, "ids", must_exist=not fills_all)
+        found = self._native.features(nodes.name, keys, wanted, *arguments.fills(fill))
         return {name: from_native(rows) for name, rows in found.items()}
 
     @_on_one_version
@@ -187,12 +191,13 @@ class GraphReader:
 
     def loader(
         self,
-        seeds: ArrayLike,
+        seeds: ArrayLike | None,
         fanout: Fanout,
         *,
         batch_size: int = 1024,
         shuffle: bool = False,
         drop_last: bool = False,
+        skip_removed: bool = False,
         distributed: bool = False,
         rank: int | None = None,
         world_size: int | None = None,
@@ -205,14 +210,24 @@ class GraphReader:
     ) -> Loader[Batch]:
         """Streams `sample` over the seeds in batches. At most `prefetch` are made ahead.
 
+        With `seeds=None`, each epoch takes all the nodes that the graph has by then. A listed seed
+        that has been removed is an error, unless `skip_removed` leaves it out.
+
         With `distributed`, or `rank` and `world_size`, each trainer passes all the seeds and gets
         its share of the batches.
         """
         trainer = this_trainer(distributed, rank, world_size)
+        if seeds is None and time is not None:
+            raise Error("Times belong to listed seeds. Pass the seeds too.")
+        recipe, inputs = self._seeded(
+            [] if seeds is None else seeds, fanout, time, type, options, not skip_removed
+        )
+        nodes = self._schema().node_type(recipe.seed_type)
         return Loader(
             self._native,
-            *self._seeded(seeds, fanout, time, type, options),
-            Batching(batch_size, shuffle, drop_last, trainer, seed, prefetch, stats),
+            recipe,
+            inputs if seeds is not None else lambda graph: Inputs(all_keys(graph, nodes)),
+            Batching(batch_size, shuffle, drop_last, trainer, seed, prefetch, stats, skip_removed),
             lambda raw, *place: to_batch(raw, self._schema(raw.version), *place),
         )
 
@@ -367,11 +382,12 @@ class GraphReader:
         time: ArrayLike | None,
         type: str | None,
         options: SampleOptions,
+        must_exist: bool = True,
     ) -> tuple[_core.Recipe, Inputs]:
         schema = self._schema()
         nodes = schema.seed_type(type)
         recipe = make_recipe(fanout, options, seed_type=nodes.name, has_times=time is not None)
-        keys = self._keys(seeds, nodes, "seeds")
+        keys = self._keys(seeds, nodes, "seeds", must_exist)
         times = seed_times(time, len(keys), "time", lambda: schema.seed_time_digits(recipe))
         return recipe, Inputs(keys, times=times)
 
@@ -382,7 +398,7 @@ class GraphReader:
             return known
         version, native = self._native.head(known.version if known else None)
         if native is not None:
-            known = self._known_schema = Schema(version, native)
+            known = self._known_schema = Schema(version, native, known)
         assert known
         return known
 

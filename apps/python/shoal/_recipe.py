@@ -62,7 +62,7 @@ def make_recipe(
         recipe.fanout = arguments.hops(fanout)
     recipe.features = arguments.names(options.get("features", ()))
     recipe.edge_features = arguments.names(options.get("edge_features", ()))
-    recipe.fill = arguments.fill_value(options.get("fill"))
+    recipe.fill, recipe.fill_by_feature = arguments.fills(options.get("fill"))
     subgraph = arguments.one_of(options.get("subgraph", SUBGRAPHS[0]), SUBGRAPHS, "subgraph")
     recipe.subgraph = getattr(_core.Subgraph, subgraph)
 

@@ -21,13 +21,19 @@ class EdgeType(NamedTuple):
 
 
 class Schema:
-    """Types are only ever appended, so this also describes a batch of any earlier version."""
+    """Types are only ever appended, so this also has those of a batch of any earlier version."""
 
-    def __init__(self, version: int, native: _core.Schema) -> None:
+    def __init__(self, version: int, native: _core.Schema, earlier: "Schema | None" = None) -> None:
         self.version = version
         self.native = native
-        self.nodes = [NodeType(*fields) for fields in self.native.node_types()]
-        self.edges = [EdgeType(*fields) for fields in self.native.edge_types()]
+        # Most writes change no type, and listing many would cost more than the write.
+        same = earlier if earlier and native.has_same_types(earlier.native) else None
+        self.nodes: list[NodeType] = (
+            same.nodes if same else [NodeType(*fields) for fields in native.node_types()]
+        )
+        self.edges: list[EdgeType] = (
+            same.edges if same else [EdgeType(*fields) for fields in native.edge_types()]
+        )
 
     def node_type(self, name: TypeName) -> NodeType:
         return self.nodes[self.native.node_type(type_text(name))]

@@ -339,7 +339,12 @@ class Simulation {
     } else if (!turn.unprepared.empty()) {
       for (const std::uint32_t rank : turn.unprepared) ask_to_prepare(rank, entry);
     } else if (!std::exchange(turn.is_logged, true)) {
-      replica.propose({entry});
+      std::vector<Entry> group{{entry}};
+      while (entry.prepared == 0 && chance(0.3)) {
+        const auto place = static_cast<std::uint32_t>(group.size());
+        group.push_back({{entry.version + place, ++counter_, 0, false, place}});
+      }
+      replica.propose(group);
     }
   }
 

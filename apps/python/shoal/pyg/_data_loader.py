@@ -18,9 +18,10 @@ from torch_geometric.loader.utils import (
 
 from shoal._arrays import Array
 from shoal._errors import Error
-from shoal._loader import Batching
+from shoal._loader import Batching, ListAll
 from shoal._raw import RawBatch
 from shoal._reader import GraphReader
+from shoal._recipe import Inputs
 from shoal._stats import LoaderStats
 from shoal._trainers import this_trainer
 from shoal.pyg._assembly import Assembler
@@ -63,11 +64,20 @@ class ShoalLoader(DataLoader[Any]):
                     "unsupported",
                 )
             return super().__iter__()
-        return _Batches(self, self._updated_passes().start(self._convert))
+        passes = self._updated_passes()
+        # A pass keeps its own seeds, whatever a later one takes from the graph.
+        seeds = [self.input_data]
+        batches = passes.start(lambda *batch: self._convert(seeds[0], *batch))
+        if inputs := passes.followed_inputs:
+            self._take_seeds(inputs)
+            seeds[0] = self.input_data
+        return _Batches(self, batches)
 
     def __len__(self) -> int:
-        shared = self._passes is not None and self._trainer.world_size > 1
-        return len(self._built_passes()) if shared else super().__len__()
+        is_own = self._trainer.world_size > 1 or self.shoal_options.skip_removed
+        return (
+            len(self._built_passes()) if is_own and self._passes is not None else super().__len__()
+        )
 
     def set_epoch(self, epoch: int) -> None:
         """Makes the next pass this epoch. From then on, torch's generator no longer matters."""
@@ -144,8 +154,17 @@ class ShoalLoader(DataLoader[Any]):
         vars(self).update(self._trainer._asdict() | vars(self))  # Unless a subclass has its own.
         return sampler
 
-    def _finish(self, data: Any, filter_per_worker: bool | None, arguments: dict[str, Any]) -> None:
-        """Follows PyG's constructor, which was given no `data`, as it knows no Shoal graph."""
+    def _finish(
+        self,
+        data: Any,
+        filter_per_worker: bool | None,
+        arguments: dict[str, Any],
+        list_all: ListAll | None,
+    ) -> None:
+        """Follows PyG's constructor, which was given no `data`, as it knows no Shoal graph.
+
+        `list_all` is set if the seeds are all of a type's nodes or edges, and nothing goes with each.
+        """
         self.data, options = data, self.shoal_options
         inferred = filter_per_worker is None
         self.filter_per_worker = infer_filter_per_worker(data) if inferred else filter_per_worker
@@ -171,9 +190,17 @@ class ShoalLoader(DataLoader[Any]):
             raise Error("Trainers must agree on the shuffle. Give all one seed, not a generator.")
         if self.batch_sampler is not None:
             how = self.batch_size or 1, bool(arguments.get("shuffle")), self.drop_last, trainer
-            batching = Batching(*how, options.seed, options.prefetch, options.stats)
+            batching = Batching(
+                *how, options.seed, options.prefetch, options.stats, options.skip_removed
+            )
+            follows = not has_own_order and not self.neighbor_sampler._is_copy
             self._passes = TorchPasses(
-                self.neighbor_sampler, self._request(), batching, self, has_own_order
+                self.neighbor_sampler,
+                self._request(),
+                batching,
+                self,
+                has_own_order,
+                list_all if follows else None,
             )
             self._built_for = self._settings()
 
@@ -183,8 +210,19 @@ class ShoalLoader(DataLoader[Any]):
                 self.input_data, getattr(self, "neg_sampling", None)
             )
 
-    def _convert(self, raw: RawBatch, places: Array, is_padding: bool) -> Any:
-        seeds, negatives = self.input_data[tensor(places)], getattr(self, "neg_sampling", None)
+    def _take_seeds(self, inputs: Inputs) -> None:
+        """Shows PyG's part of the loader the seeds that a pass has taken from the graph."""
+        seeds = self.input_data = copy.copy(self.input_data)
+        if isinstance(self, LinkLoader):
+            seeds.row, seeds.col = (tensor(keys.view("int64").copy()) for keys in inputs[:2])
+        else:
+            seeds.node = tensor(inputs.seeds.view("int64").copy())
+        vars(self)["dataset"] = range(len(inputs.seeds))  # A DataLoader refuses to set it.
+        self.sampler.data_source = self.dataset  # type: ignore[union-attr]
+        self._built_for = self._settings()
+
+    def _convert(self, inputs: Any, raw: RawBatch, places: Array, is_padding: bool) -> Any:
+        seeds, negatives = inputs[tensor(places)], getattr(self, "neg_sampling", None)
         out = self.neighbor_sampler._output(raw, seeds, negatives)
         if self._trainer.world_size > 1:
             out.is_padding = is_padding

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,12 @@ import torch_geometric.loader as pyg
 from torch import Tensor
 from torch_geometric.data import Data, HeteroData
 
+from shoal import _core
 from shoal._arguments import EdgeTypeName, TypeName
 from shoal._arrays import ArrayLike, as_rows
 from shoal._errors import Error
+from shoal._reader import GraphReader
+from shoal._recipe import Inputs
 from shoal.pyg._data_loader import ShoalLoader
 from shoal.pyg._errors import checking_arguments
 from shoal.pyg._links import mode_of, negative_sampling
@@ -93,7 +97,9 @@ class LinkNeighborLoader(ShoalLoader, pyg.LinkNeighborLoader):  # type: ignore[m
                     self, data, sampler, *links, *rest, input_id=input_id, **kwargs
                 )
                 return
-            name, keys = _links(sampler._topology, edge_label_index)
+            name, keys = _links(
+                sampler._topology, edge_label_index, not self.shoal_options.skip_removed
+            )
             count = keys.shape[1]
             pyg.LinkLoader.__init__(
                 self,
@@ -107,7 +113,10 @@ class LinkNeighborLoader(ShoalLoader, pyg.LinkNeighborLoader):  # type: ignore[m
                 **kwargs | ({} if count else {"shuffle": False}),
             )
             self.edge_label_index = edge_label_index
-            self._finish(data, filter_per_worker, kwargs)
+            given = _split_index(edge_label_index)[1], edge_label, edge_label_time, input_id
+            takes_all = all(each is None for each in given)
+            list_all = partial(_all_links, name) if takes_all else None
+            self._finish(data, filter_per_worker, kwargs, list_all)
 
     def _describe_seeds(self, batch: Data | HeteroData, out: Output) -> None:
         name = self.input_data.input_type
@@ -122,6 +131,11 @@ class LinkNeighborLoader(ShoalLoader, pyg.LinkNeighborLoader):  # type: ignore[m
             1:4
         ]
         sources.seed_time = destinations.seed_time = out.metadata[4]
+
+
+def _all_links(name: EdgeTypeName | None, graph: _core.Graph) -> Inputs:
+    found = GraphReader(graph)._edge_keys(name)
+    return Inputs(found.src.view(np.uint64), found.dst.view(np.uint64))
 
 
 def _split_index(given: Any) -> tuple[Any, Any]:
@@ -143,7 +157,9 @@ def _is_pair_of_lists(index: Any) -> bool:
     return isinstance(index, tuple | list) and len(index) == 2 and np.ndim(index[0]) == 1
 
 
-def _links(topology: Topology, edge_label_index: Any) -> tuple[EdgeTypeName | None, Tensor]:
+def _links(
+    topology: Topology, edge_label_index: Any, must_exist: bool
+) -> tuple[EdgeTypeName | None, Tensor]:
     """Their type if batches have types, and the keys of their ends."""
     given_type, index = _split_index(edge_label_index)
     name = topology.link_type(given_type)
@@ -153,7 +169,9 @@ def _links(topology: Topology, edge_label_index: Any) -> tuple[EdgeTypeName | No
         raise Error("edge_label_index must have two rows: the sources, and the destinations.")
     else:
         sources, destinations = (
-            topology.graph._keys(ids, topology.nodes(end), "edge_label_index").view(np.int64)
+            topology.graph._keys(ids, topology.nodes(end), "edge_label_index", must_exist).view(
+                np.int64
+            )
             for ids, end in zip(index, name[::2], strict=True)
         )
     if len(sources) != len(destinations):

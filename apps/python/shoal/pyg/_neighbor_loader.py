@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,12 @@ import torch_geometric.loader as pyg
 from torch import Tensor
 from torch_geometric.data import Data, HeteroData
 
+from shoal import _core
 from shoal._arrays import ArrayLike, as_rows
 from shoal._errors import Error
+from shoal._listing import all_keys
+from shoal._recipe import Inputs
+from shoal._schema import NodeType
 from shoal.pyg._data_loader import ShoalLoader
 from shoal.pyg._errors import checking_arguments
 from shoal.pyg._options import Options, kept, time_attr_for, times_of
@@ -25,8 +30,8 @@ class NeighborLoader(ShoalLoader, pyg.NeighborLoader):  # type: ignore[misc]
 
     `data` may also be a graph or a snapshot. Its batches carry every numeric feature unless
     `features` or `edge_features` narrows them, and `n_id` holds int64 keys, which `Graph.ids` maps
-    back to string ids. It also takes `fill`, `timeless`, `seed`, `prefetch`, `stats`,
-    `distributed`, `rank` and `world_size`, as `Graph.loader` does.
+    back to string ids. It also takes `fill`, `timeless`, `skip_removed`, `seed`, `prefetch`,
+    `stats`, `distributed`, `rank` and `world_size`, as `Graph.loader` does.
     """
 
     def __init__(
@@ -79,7 +84,9 @@ class NeighborLoader(ShoalLoader, pyg.NeighborLoader):  # type: ignore[misc]
                     **kwargs,
                 )
                 return
-            name, keys, ids = _seeds(sampler, input_nodes, input_id)
+            name, keys, ids = _seeds(
+                sampler, input_nodes, input_id, not self.shoal_options.skip_removed
+            )
             pyg.NodeLoader.__init__(
                 self,
                 Data() if name is None else HeteroData(),
@@ -91,12 +98,19 @@ class NeighborLoader(ShoalLoader, pyg.NeighborLoader):  # type: ignore[misc]
                 **kwargs | ({} if len(keys) else {"shuffle": False}),
             )
             self.input_nodes, self.input_id = input_nodes, input_id
-            self._finish(data, filter_per_worker, kwargs)
+            takes_all = _split_input(input_nodes)[1] is None and input_time is None
+            nodes = sampler._topology.nodes(sampler._topology.seed_type(name))
+            list_all = partial(_all_nodes, nodes) if takes_all else None
+            self._finish(data, filter_per_worker, kwargs, list_all)
 
     def _describe_seeds(self, batch: Data | HeteroData, out: Output) -> None:
         store = store_of(batch, self.input_data.input_type)
         store.input_id, store.seed_time = out.metadata
         store.batch_size = len(out.metadata[0])
+
+
+def _all_nodes(nodes: NodeType, graph: _core.Graph) -> Inputs:
+    return Inputs(all_keys(graph, nodes))
 
 
 def _split_input(input_nodes: Any) -> tuple[str | None, Any]:
@@ -111,7 +125,7 @@ def _split_input(input_nodes: Any) -> tuple[str | None, Any]:
 
 
 def _seeds(
-    sampler: Sampler, input_nodes: Any, input_id: Tensor | None
+    sampler: Sampler, input_nodes: Any, input_id: Tensor | None, must_exist: bool
 ) -> tuple[str | None, Tensor, Tensor | None]:
     """Their type if batches have types, their keys, and any `input_id` but their places."""
     given_type, given = _split_input(input_nodes)
@@ -127,7 +141,7 @@ def _seeds(
         keys = topology.mask_keys(mask, name)
         input_id = tensor(np.flatnonzero(mask)) if input_id is None else input_id
     else:
-        keys = topology.graph._keys(rows, topology.nodes(name), "input_nodes")
+        keys = topology.graph._keys(rows, topology.nodes(name), "input_nodes", must_exist)
     if input_id is not None and len(input_id) != len(keys):
         raise Error(f"input_id has {len(input_id)} entries, but there are {len(keys)} seeds.")
     return name if topology.is_typed(given_type) else None, kept(given, keys, sampler), input_id

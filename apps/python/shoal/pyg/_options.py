@@ -30,6 +30,7 @@ class Options:
     edge_features: Names | None = None
     fill: Fill = None
     timeless: Sequence[TypeName] = ()
+    skip_removed: bool = False
     seed: int | None = None
     prefetch: int | None = None
     stats: bool = True

@@ -16,7 +16,7 @@ from torch.utils.data import DataLoader
 from shoal import _core
 from shoal._arrays import Array
 from shoal._errors import Error
-from shoal._loader import Batching, Convert, Passes, Position, position_of
+from shoal._loader import Batching, Convert, ListAll, Passes, Position, position_of
 from shoal._recipe import Inputs
 from shoal._trainers import in_process_group
 from shoal.pyg._errors import OutOfRangeError
@@ -37,8 +37,9 @@ class TorchPasses(Passes):
         batching: Batching,
         loader: DataLoader[Any],
         has_own_order: bool,
+        list_all: ListAll | None,
     ) -> None:
-        super().__init__(sampler.graph._native, *request, batching)
+        super().__init__(sampler.graph._native, *request, batching, list_all)
         self._sampler, self._has_own_order = sampler, has_own_order
         self._batches: Any = loader.batch_sampler
         self._generator = loader.generator
@@ -49,7 +50,8 @@ class TorchPasses(Passes):
             self._keep_seed()
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | dict.fromkeys(("_native", "_graph", "_recipe", "_inputs", "_resumed"))
+        natives = "_native", "_seedless", "_graph", "_recipe", "_inputs", "_resumed"
+        return vars(self) | dict.fromkeys(natives)
 
     def __len__(self) -> int:
         if not self._has_own_order:
@@ -63,8 +65,16 @@ class TorchPasses(Passes):
     def is_built(self) -> bool:
         return self._graph is self._sampler.graph._native
 
+    @property
+    def followed_inputs(self) -> Inputs | None:
+        """Those of the latest pass, if the loader follows the graph."""
+        return self._inputs if self._list_all else None
+
     def rebuild(self, recipe: _core.Recipe, inputs: Inputs) -> None:
         """For another process, or after an edit. The position stays, and the stats start anew."""
+        is_kept = self._inputs is None or all(map(np.array_equal, inputs, self._inputs))
+        if not is_kept:  # The script has chosen seeds of its own.
+            self._list_all = None
         if not self._has_own_order:
             size, drop_last = self._batches.batch_size, self._batches.drop_last
             self._batching = replace(self._batching, batch_size=size, drop_last=drop_last)
@@ -88,7 +98,6 @@ class TorchPasses(Passes):
                 state["random_state"] = _text_of(generator)
         return state | {
             "seed": self._seed if self._is_seeded else None,
-            "batches": len(self),
             "order": self._order(),
             "edges": self._edges(),
             "process": _process_rank(),

@@ -90,7 +90,7 @@ class FeatureStore(pyg.FeatureStore):  # type: ignore[misc]
             nodes, index = schema.node_type(group[0].group_name), group[0].index
             names = arguments.names(attr.attr_name for attr in group)
             values = self.graph._native.features(
-                nodes.name, self._keys(nodes, index), names, arguments.fill_value(self.fill)
+                nodes.name, self._keys(nodes, index), names, *arguments.fills(self.fill)
             )
             for attr in group:
                 rows = tensor(values[attr.attr_name])

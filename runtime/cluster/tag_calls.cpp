@@ -1,0 +1,104 @@
+#include "runtime/cluster/tag_calls.hpp"
+
+#include <ranges>
+
+#include "runtime/cluster/status_codec.hpp"
+#include "runtime/core/text.hpp"
+#include "runtime/core/wire.hpp"
+
+namespace shoal {
+namespace {
+
+TagVersions decode_tags(const Reply& reply) {
+  return reply.message.read([](wire::Reply::Reader in) {
+    TagVersions tags;
+    for (const auto tag : in.getTags()) tags[to_string(tag.getName())] = tag.getVersion();
+    return tags;
+  });
+}
+
+std::vector<Outcome> ask_for_tags(const Link& link, Control& control) {
+  return link.call_all(link.request([](auto out) { out.setTags(); }), control);
+}
+
+}  // namespace
+
+std::uint64_t version_of_tag(const TagVersions& tags, const std::string& name) {
+  if (tags.contains(name)) return tags.at(name);
+  const auto names = std::views::keys(tags);
+  fail(Errc::not_found, "The graph has no tag {}. It has {}.", quote(name),
+       quote_list(std::vector<std::string>(names.begin(), names.end())));
+}
+
+Reply encode_tags(const TagVersions& tags) {
+  return make_reply([&](wire::Reply::Builder reply) {
+    auto list = reply.initTags(list_size(tags));
+    for (unsigned i = 0; const auto& [name, version] : tags) {
+      list[i].setName(to_text(name));
+      list[i++].setVersion(version);
+    }
+  });
+}
+
+Request tag_request(const Link& link, const std::string& name,
+                    std::optional<std::uint64_t> version) {
+  return link.request([&](wire::Request::Builder request) {
+    if (!version) return request.setUntag(to_text(name));
+    auto out = request.initTag();
+    out.setName(to_text(name));
+    out.setVersion(*version);
+  });
+}
+
+TagVersions list_tags(const Link& link, Control& control) {
+  const auto outcomes = ask_for_tags(link, control);
+  const auto has_failed = [](const Outcome& outcome) { return outcome.error.has_value(); };
+  if (std::ranges::all_of(outcomes, has_failed)) std::ignore = outcomes[0].get();
+  TagVersions tags;
+  for (const Outcome& outcome : outcomes) {
+    if (!has_failed(outcome)) tags.merge(decode_tags(outcome.reply));
+  }
+  return tags;
+}
+
+Head tagged_head(const Link& link, std::uint64_t version, Control& control) {
+  const Request request = link.request([&](wire::Request::Builder whole) {
+    auto out = whole.initStatus();
+    out.setKnownVersion(version);
+    out.setTagged(true);
+  });
+  for (std::uint32_t rank = 0;; ++rank) {
+    const Outcome outcome = link.call(rank, request, control);
+    if (outcome.error && rank + 1 < link.layout().servers) continue;
+    const ServerStatus status = decode_status(outcome.get());
+    expect_of_reply(status.schema != nullptr);
+    return {version, status.schema};
+  }
+}
+
+TagVersions tags_of_all_servers(const Link& link, Control& control) {
+  TagVersions tags;
+  for (const Outcome& outcome : ask_for_tags(link, control)) tags.merge(decode_tags(outcome.get()));
+  return tags;
+}
+
+void tag_everywhere(const Link& link, const std::string& name, std::uint64_t version,
+                    Control& control) {
+  link.require_all_serving("A tag", control);
+  const bool is_new = !list_tags(link, control).contains(name);
+  try {
+    link.call_all_when_ready(tag_request(link, name, version), control);
+  } catch (const Error& error) {
+    // Of two callers that race for one name, the loser must not remove the winner's tag.
+    if (is_new && error.code() != Errc::invalid_argument)
+      std::ignore = link.call_all(tag_request(link, name, {}), control);
+    throw;
+  }
+}
+
+void untag_everywhere(const Link& link, const std::string& name, Control& control) {
+  link.require_all_serving("Removing a tag", control);
+  link.call_all_when_ready(tag_request(link, name, {}), control);
+}
+
+}  // namespace shoal
