@@ -15,6 +15,7 @@ import merging
 import metering
 import propagating
 import sampling
+import window
 import writing
 from workspace import PEER_PACKAGES, graph_folder
 
@@ -24,6 +25,7 @@ PARTS: dict[str, Callable[[Path, argparse.Namespace], None]] = {
     "loading": lambda folder, args: loading.run(folder, args.rounds),
     "growth": lambda _, args: budget.run_growth(args.rounds),
     "writing": lambda folder, _: writing.run(folder),
+    "window": lambda folder, args: window.run(folder, *make_graph.SCALES[args.scale], args.rounds),
     "cluster": lambda folder, args: cluster.run(folder, args.peers, args.rounds),
     "propagate": lambda folder, args: propagating.run(folder, args.rounds),
     "device": lambda _, args: propagating.run_on_device(graph_folder("small"), args.rounds),

@@ -14,7 +14,9 @@ from workspace import SHOAL
 class Servers(ExitStack):
     """With `bound`, rank 0 runs in this process."""
 
-    def __init__(self, graph: Path, count: int, replicas: int = 1, bound: bool = False) -> None:
+    def __init__(
+        self, graph: Path, count: int, replicas: int = 1, bound: bool = False, loaded: bool = True
+    ) -> None:
         super().__init__()
         first = random.randrange(10_000, 30_000)
         self.peers = ",".join(f"127.0.0.1:{first + rank}" for rank in range(count))
@@ -28,8 +30,9 @@ class Servers(ExitStack):
                 shoal.serve(self.data / "0", peers=self.peers, rank=0, replicas=replicas)
             )
         self.graph = self.enter_context(shoal.open(self.address))
-        self.graph.load_edges(graph / "edges.tsv")
-        self.graph.load_feature("x", graph / "x.npy")
+        if loaded:
+            self.graph.load_edges(graph / "edges.tsv")
+            self.graph.load_feature("x", graph / "x.npy")
 
     def start(self, rank: int) -> None:
         command = [
