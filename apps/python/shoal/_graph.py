@@ -229,7 +229,7 @@ class Graph(GraphReader, Closing):
         """Removes the edges, and the timed nodes, that are older than `before`.
 
         `before` is an integer or a date. A node's time is its feature `time_feature`, by default
-        the one named "time"; it takes its edges with it. With no `type`, all types with times expire.
+        the one named "time"; it takes its edges with it. With no `type`, every timed type expires.
         """
         owner = type_text(type)
         feature = "" if time_feature is None else names([time_feature])[0]

@@ -163,7 +163,7 @@ class ShoalLoader(DataLoader[Any]):
     ) -> None:
         """Follows PyG's constructor, which was given no `data`, as it knows no Shoal graph.
 
-        `list_all` is set if the seeds are all of a type's nodes or edges, and nothing goes with each.
+        `list_all` is set if the seeds are all of a type's nodes or edges, with nothing else.
         """
         self.data, options = data, self.shoal_options
         inferred = filter_per_worker is None
@@ -218,7 +218,7 @@ class ShoalLoader(DataLoader[Any]):
         else:
             seeds.node = tensor(inputs.seeds.view("int64").copy())
         vars(self)["dataset"] = range(len(inputs.seeds))  # A DataLoader refuses to set it.
-        self.sampler.data_source = self.dataset  # type: ignore[union-attr]
+        self.sampler.data_source = self.dataset  # type: ignore[attr-defined]
         self._built_for = self._settings()
 
     def _convert(self, inputs: Any, raw: RawBatch, places: Array, is_padding: bool) -> Any:

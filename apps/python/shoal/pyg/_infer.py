@@ -35,7 +35,7 @@ class _Inference:
         self.nodes, self.feature = schema.nodes[0], feature
         self.keys = np.sort(all_keys(graph._native, self.nodes, any_order=True))
         spread = self.keys[:: len(self.keys) // PROBE_NODES + 1].copy()
-        rows = graph._native.features("", spread, [feature], 0)[feature]
+        rows = graph._native.features("", spread, [feature], 0, [])[feature]
         if isinstance(rows, list) or not len(self.keys):
             raise Error(f"Feature {feature!r} must hold numbers for some nodes.", "type_mismatch")
         self.layers = Layers(model, torch.from_numpy(rows))
