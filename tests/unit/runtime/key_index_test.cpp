@@ -30,7 +30,8 @@ TEST_CASE("An index finds exactly its keys, whether dense, gappy or scattered") 
   for (int round = 0; round < 4; ++round) {
     std::vector<Key> keys(150);
     std::ranges::generate(keys, some_key);
-    index = indexer.extend(index, keys, 8);
+    std::ranges::copy(index.sorted_keys(partitioner), back_inserter(keys));
+    index = indexer.index_of(keys, 8);
     model.insert(keys.begin(), keys.end());
     const std::vector<Key> sorted(model.begin(), model.end());
     REQUIRE(index.sorted_keys(partitioner) == sorted);

@@ -137,7 +137,8 @@ TEST_CASE("Offsets past 2^31 and edge ids past 2^32 are exact") {
   const auto small = testing::commit(
       *make_memory_store(1), [](auto& write) { testing::add_edges(write, {0, 1}, {0, 1}); });
   auto partition = std::make_shared<Partition>(*small->partitions()[0]);
-  Adjacency& lists = partition->edges[0].in;
+  const TableId incoming = TableId::lists(0, Direction::in);
+  Layer lists = partition->base(incoming);
   const auto [neighbor_column, neighbor_keys] = sparse_column<std::uint32_t>(start + 3);
   const auto [id_column, ids] = sparse_column<std::uint64_t>(start + 3);
   for (std::uint32_t i = 0; i < 3; ++i) {
@@ -147,6 +148,8 @@ TEST_CASE("Offsets past 2^31 and edge ids past 2^32 are exact") {
   lists.offsets = Column(Keys{0, start, start + 3});
   lists.neighbors = {neighbor_column, false};
   lists.edge_ids = {id_column, true};
+  lists.totals.count = lists.edges();
+  partition->set(incoming, {std::make_shared<Layer>(lists)});
   const Snapshot graph(1, small->schema(), {partition});
 
   const Neighbors found = neighbors(graph, {.keys = {1}});
