@@ -104,7 +104,8 @@ class SnapshotSource final : public Source {
 
   const EdgeReader& reader_of(std::size_t type, Direction direction, std::span<const Key> keys) {
     // Many small steps, as in a walk, soon cost more than one reader of all partitions.
-    if ((keys_read_ += keys.size() + 8) < snapshot_.partitions().size())
+    keys_read_ += keys.size() + 8;
+    if (keys_read_ < snapshot_.partitions().size())
       return few_keys_reader_.emplace(snapshot_, type, direction, keys);
     return readers_.try_emplace({type, direction}, snapshot_, type, direction).first->second;
   }

@@ -229,7 +229,7 @@ void ReplicaDriver::prepare(wire::Prepare::Reader request, BuilderTask task) {
   write->restored_version = entry.restores ? entry.version : 0;
   const auto checked = [write, partitioner = Partitioner(layout_.partitions)] {
     check_write(*write, partitioner);
-    return write;
+    return std::shared_ptr<const Write>(write);
   };
   prepare(entry, checked, std::move(task.control), std::move(task.on_ended));
 }

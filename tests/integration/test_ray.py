@@ -93,7 +93,7 @@ def test_servers_come_back_by_themselves():
     bundles = [{"CPU": 2, "memory": 2**29, "licence": 3}, {"CPU": 1}, {"CPU": 0.5}]
 
     def break_log(keeper):
-        (log,) = (file for file in psutil.Process().open_files() if file.path.endswith("-wal"))
+        (log,) = (file for file in psutil.Process().open_files() if "/log.0" in file.path)
         os.dup2(os.open(os.devnull, os.O_RDWR), log.fd)
 
     with ray_cluster() as nodes:
