@@ -1,6 +1,7 @@
 #include "runtime/writes/list_edits.hpp"
 
 #include <ranges>
+#include <utility>
 
 #include "runtime/graph/list_builder.hpp"
 
