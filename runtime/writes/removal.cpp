@@ -1,6 +1,7 @@
 #include "runtime/writes/removal.hpp"
 
 #include <cstring>
+#include <utility>
 
 #include "runtime/core/mapped_reads.hpp"
 #include "runtime/graph/list_reader.hpp"
