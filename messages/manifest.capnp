@@ -40,7 +40,7 @@ struct Feature {
   name @0 :Text;
 
   dtype @1 :Text;
-  # NumPy's name, or "string".
+  # NumPy's name, "bfloat16" or "string".
 
   shape @2 :List(UInt64);
 
@@ -52,6 +52,9 @@ struct Feature {
 
   mayBeTime @5 :Bool;
   # It came with dates, so a temporal sample does not pass over its type unasked.
+
+  isInt8 @6 :Bool;
+  # Each row is stored as a float32 scale, and then an int8 for each value.
 }
 
 struct NodeType {

@@ -217,6 +217,9 @@ struct FeaturesRequest $plain("FeaturesQuery") {
 
   fillByFeature @5 :List(NamedFill);
   # Replaces `fill` for these features.
+
+  asStored @6 :Bool;
+  # A feature that is stored as int8 comes as rows of uint8: a float32 scale, and then the values.
 }
 
 struct StringIdsRequest $plain("StringIdsQuery") {

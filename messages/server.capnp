@@ -65,6 +65,8 @@ struct Request {
     untag @25 :Text;
 
     tags @26 :Void;
+
+    map @27 :MapRequest;
   }
 }
 
@@ -93,6 +95,7 @@ struct Reply {
     job @13 :Jobs.JobReply;
     vitals @14 :Metrics.Vitals;
     tags @15 :List(Tag);
+    map @16 :Map;
   }
 }
 
@@ -228,7 +231,7 @@ struct PartRequest {
     }
 
     rows :group {
-      # Answered by the bytes and, for strings, the offsets.
+      # Answered by the bytes as they are stored and, for strings, the offsets.
 
       table @11 :Table;
       type @12 :UInt32;
@@ -260,6 +263,15 @@ struct PartRequest {
 
       edgeType @22 :UInt32;
       outgoing @23 :Bool;
+    }
+
+    changes :group {
+      # Since when the rows of a feature of nodes have been as they are. The keys are partition
+      # numbers. Answered by pairs of uint64: in column 0, for each partition, a version and a number
+      # for this run of the server; in column 1, the keys that changed later, with their versions.
+
+      type @25 :UInt32;
+      feature @26 :UInt32;
     }
   }
 
@@ -293,6 +305,34 @@ struct Copy {
   token @0 :UInt64;
   bytes @1 :UInt64;
   # The size of that segment.
+}
+
+struct MapRequest {
+  # From a client that would read the server's share of a version from its files.
+
+  version @0 :UInt64;
+
+  bootId @1 :Text;
+  # The client's kernel's. A server on another machine answers `done`.
+
+  bytesMax @2 :UInt64;
+  # If the server has more than this in memory alone, it answers with no columns.
+}
+
+struct Map {
+  # Column 0 is a manifest of the server's share. Column 1 is its segment 0, which has the columns
+  # that are in no file yet.
+
+  directory @0 :Data;
+  device @1 :UInt64;
+  inode @2 :UInt64;
+  # The directory's, because a container may have another one at that path.
+
+  run @3 :UInt64;
+  # Random for each start of the server, within which a segment's id names one file.
+
+  bytes @4 :UInt64;
+  # The size of segment 0.
 }
 
 struct PinRequest {

@@ -27,6 +27,9 @@ shoal_folder(storage
 shoal_folder(sampling
   USES core graph metrics
   LIBRARIES absl::flat_hash_map)
+shoal_folder(caching
+  USES core graph
+  LIBRARIES absl::flat_hash_map PkgConfig::xxhash)
 shoal_folder(formats
   USES core graph
   LIBRARIES absl::strings LibArchive::LibArchive ZLIB::ZLIB)
@@ -46,8 +49,8 @@ shoal_folder(loading
   USES core graph writes matrix resources sampling formats matrix_files exports tables
   LIBRARIES absl::flat_hash_map absl::strings)
 shoal_folder(cluster
-  USES core graph writes resources metrics storage sampling
-  LIBRARIES absl::strings nlohmann_json::nlohmann_json OpenSSL::Crypto)
+  USES core graph writes resources metrics storage sampling caching
+  LIBRARIES absl::flat_hash_map absl::strings nlohmann_json::nlohmann_json OpenSSL::Crypto)
 shoal_folder(server
   USES core graph writes replication storage sampling cluster)
 shoal_folder(jobs

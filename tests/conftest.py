@@ -11,7 +11,10 @@ from support import ROOT
 
 
 def pytest_generate_tests(metafunc):
-    """In a module that sets CLUSTER to (servers, replicas), `g` is also such a cluster."""
+    """In a module that sets CLUSTER to (servers, replicas), `g` is also such a cluster.
+
+    It is read through its sockets, as a cluster on other machines is.
+    """
     shape = getattr(metafunc.module, "CLUSTER", None)
     if shape and "g" in metafunc.fixturenames:
         metafunc.parametrize("g", [None, shape], ids=["embedded", "cluster"], indirect=True)
@@ -21,7 +24,7 @@ def pytest_generate_tests(metafunc):
 def g(request):
     shape = getattr(request, "param", None)
     address = request.getfixturevalue("start")(*shape).address if shape else None
-    with shoal.open(address) as graph:
+    with shoal.open(address, shared_memory=False) as graph:
         yield graph
 
 

@@ -17,7 +17,9 @@ TARGETS = np.arange(13)
 
 class Workload:
     def __init__(self, address, folder, writers=3, readers=2, **options):
-        self.open = lambda **more: shoal.open(address, threads=1, **options, **more)
+        self.open = lambda **more: shoal.open(
+            address, threads=1, shared_memory=False, **options, **more
+        )
         self.folder, self.sources = folder, itertools.count(100)
         self.acknowledged, self.refused, self.in_doubt = {}, set(), set()
         self.reads, self.histories = 0, []

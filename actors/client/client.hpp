@@ -31,6 +31,9 @@ struct OpenOptions {
       {};                ///< The client's certificates; by default those that SHOAL_TLS names.
   bool forward = false;  ///< Have one server gather each answer from the owners.
   std::filesystem::path config = {};  ///< See ServerOptions. A cluster's servers have their own.
+  bool shared_memory = true;          ///< Read the servers on this machine from their files.
+  /// The bytes for rows from other servers. By default 1 GiB, or an eighth of the memory limit.
+  std::optional<std::uint64_t> feature_cache = {};
 };
 
 /// Reads and writes a graph. Every failure is an Error. Thread-safe, and cheap to copy.

@@ -10,8 +10,10 @@
 #include "actors/net/network.hpp"
 #include "runtime/cluster/address.hpp"
 #include "runtime/cluster/cluster_view.hpp"
+#include "runtime/cluster/local_reads.hpp"
 #include "runtime/cluster/tag_calls.hpp"
 #include "runtime/cluster/upload.hpp"
+#include "runtime/core/machine.hpp"
 #include "runtime/core/replacement.hpp"
 #include "runtime/exports/export.hpp"
 #include "runtime/storage/maintenance.hpp"
@@ -39,7 +41,10 @@ class ClusterEngine final : public Engine {
   ClusterEngine(ClusterSettings settings, std::shared_ptr<Transport> network, const ClusterMap& map)
       : Engine(settings.graph.threads, 1),
         settings_(std::move(settings)),
-        link_(std::make_shared<Link>(std::move(network), bound_here(map), settings_.timeout)) {}
+        link_(std::make_shared<Link>(std::move(network), bound_here(map), settings_.timeout)),
+        local_(std::make_shared<LocalData>(
+            map.layout.servers, settings_.graph.shared_memory,
+            settings_.graph.feature_cache.value_or(default_budget(1024 * mebibyte)))) {}
   ClusterEngine(const ClusterEngine&) = delete;
   ClusterEngine& operator=(const ClusterEngine&) = delete;
   ~ClusterEngine() override { close(); }
@@ -58,8 +63,9 @@ class ClusterEngine final : public Engine {
   ViewPtr view(const Session& session, bool lasting) override {
     Head newest = head(session);
     const std::scoped_lock lock(mutex_);
-    if (!last_view_ || last_view_->version() != newest.version) {
-      last_view_ = std::make_shared<ClusterView>(link_, std::move(newest));
+    // After a compaction, the same version has new files, which read faster.
+    if (local_->has_lost_files() || !last_view_ || last_view_->version() != newest.version) {
+      last_view_ = std::make_shared<ClusterView>(link_, std::move(newest), local_);
     }
     return lasting ? last_view_->pinned() : last_view_;
   }
@@ -91,7 +97,10 @@ class ClusterEngine final : public Engine {
 
   std::uint64_t compact(const Session& session) override {
     if (settings_.graph.read_only) fail_read_only();
-    return session.on_this_thread([&](Control& control) { return link_->compact_all(control); });
+    const std::uint64_t version =
+        session.on_this_thread([&](Control& control) { return link_->compact_all(control); });
+    forget_files();
+    return version;
   }
 
   void tag(const Session& session, const std::string& name, const View& view) override {
@@ -111,7 +120,7 @@ class ClusterEngine final : public Engine {
 
   ViewPtr tagged_view(const Session& session, std::uint64_t version) override {
     return session.on_this_thread([&](Control& control) {
-      return ClusterView(link_, tagged_head(*link_, version, control)).pinned();
+      return ClusterView(link_, tagged_head(*link_, version, control), local_).pinned();
     });
   }
 
@@ -160,12 +169,24 @@ class ClusterEngine final : public Engine {
         [&](Control& control) { return link_->call_all(link_->request(fill), control); });
   }
 
-  void on_close() override { link_->close(); }
+  /// A file that is mapped keeps its place on the disk, even once it is removed.
+  void forget_files() {
+    const std::scoped_lock lock(mutex_);
+    local_->segments.drop_dead();
+    last_view_ = nullptr;
+  }
+
+  void on_close() override {
+    link_->close();
+    forget_files();
+    local_->release();
+  }
 
   ClusterSettings settings_;
   std::shared_ptr<Link> link_;
+  std::shared_ptr<LocalData> local_;
   std::mutex mutex_;
-  std::shared_ptr<ClusterView> last_view_;  // Kept for the totals that it has fetched.
+  std::shared_ptr<ClusterView> last_view_;  // Kept for what it has fetched and mapped.
 };
 
 NetworkOptions network_for(const OpenOptions& graph, Seconds timeout) {
@@ -200,7 +221,13 @@ std::shared_ptr<Engine> make_worker_engine(const std::string& address, std::size
                                            const ClientOptions& options) {
   // The owner is busy with its own work, and there is no replica to turn to.
   return connect({address},
-                 {{address, true, threads}, options.timeout, {.silence = options.timeout / 2}},
+                 {{.target = address,
+                   .read_only = true,
+                   .threads = threads,
+                   .shared_memory = false,
+                   .feature_cache = 0},
+                  options.timeout,
+                  {.silence = options.timeout / 2}},
                  true, options.observer);
 }
 

@@ -109,7 +109,7 @@ JobResult deliver_result(const Client& graph, const ResultTarget& target, const 
   const std::size_t row_bytes = shape.row_type.row_bytes();
   const std::uint64_t columns = row_bytes / size_of(shape.row_type.dtype);
   if (target.file.empty()) {
-    if (shape.rows > physical_memory_bytes() / row_bytes) {
+    if (shape.rows > memory_limit_bytes() / row_bytes) {
       fail(Errc::limit_exceeded,
            "A result of {} x {} is larger than this machine's memory. Write it to a file.",
            shape.rows, columns);

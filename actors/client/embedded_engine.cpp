@@ -9,6 +9,7 @@
 #include "actors/server/embedded_link.hpp"
 #include "runtime/cluster/address.hpp"
 #include "runtime/cluster/tag_calls.hpp"
+#include "runtime/core/machine.hpp"
 #include "runtime/core/replacement.hpp"
 #include "runtime/exports/export.hpp"
 #include "runtime/sampling/snapshot_view.hpp"
@@ -36,7 +37,7 @@ ServerOptions checked(ServerOptions options) {
 }
 
 SpillPolicy spill_policy(const ServerOptions& server, std::optional<std::uint64_t> memory_bytes) {
-  constexpr std::uint64_t default_bytes = std::uint64_t{1} << 30;
+  const std::uint64_t default_bytes = default_budget(1024 * mebibyte);
   if (server.directory) return {memory_bytes.value_or(default_bytes), *server.directory};
   return memory_bytes ? SpillPolicy{*memory_bytes, std::filesystem::temp_directory_path()}
                       : SpillPolicy{};

@@ -31,7 +31,7 @@ constexpr std::size_t request_words_max = 16 * mebibyte / sizeof(capnp::word);
 
 /// Whether its reply may be large. The others must not wait behind those, nor hold them up.
 bool is_bulky(wire::Request::Reader request) {
-  return request.isPart() || request.isPoll() || is_whole_read(request) ||
+  return request.isPart() || request.isMap() || request.isPoll() || is_whole_read(request) ||
          (request.isJob() && request.getJob().isNamed() &&
           (request.getJob().getNamed().isTiles() || request.getJob().getNamed().isRows()));
 }
@@ -55,11 +55,11 @@ class Caller::Capability final : public wire::Gateway::Server {
 Caller::Caller(kj::Own<kj::AsyncIoStream> stream, GatewayState& gateway)
     : gateway_(gateway),
       channel_(kj::mv(stream),
-               {gateway.message_bytes_max, gateway.pool, std::bind_front(&Caller::admit, this),
-                std::bind_front(&Caller::inspect, this)}),
+               {gateway.message_bytes_max, gateway.load->pool,
+                std::bind_front(&Caller::admit, this), std::bind_front(&Caller::inspect, this)}),
       network_(channel_, capnp::rpc::twoparty::Side::SERVER, Channel::unlimited()) {}
 
-Caller::~Caller() { gateway_.unsent_bytes -= unsent_bytes_; }
+Caller::~Caller() { gateway_.load->unsent_bytes -= unsent_bytes_; }
 
 kj::Promise<void> Caller::serve() {
   rpc_.emplace(capnp::makeRpcServer(network_, kj::heap<Capability>(weak_from_this())));
@@ -88,12 +88,12 @@ kj::Promise<std::shared_ptr<void>> Caller::admit(std::size_t bytes) {
     return channel_.when_written(channel_.messages_written() + 1).then(again);
   }
   if (bytes <= small_request_bytes) return std::shared_ptr<void>();
-  if (*gateway_.request_bytes + bytes > all_request_bytes_max) {
+  if ((gateway_.load->request_bytes += bytes) > all_request_bytes_max) {
+    gateway_.load->request_bytes -= bytes;
     return gateway_.timer.afterDelay(2 * kj::MILLISECONDS).then(again);
   }
-  *gateway_.request_bytes += bytes;
-  return std::shared_ptr<void>(nullptr,
-                               [held = gateway_.request_bytes, bytes](void*) { *held -= bytes; });
+  return std::shared_ptr<void>(
+      nullptr, [load = gateway_.load, bytes](void*) { load->request_bytes -= bytes; });
 }
 
 // The RPC layer keeps a little for each question until the client finishes it, and has no limit.
@@ -108,8 +108,8 @@ void Caller::inspect(capnp::MessageReader& message) {
 
 kj::Promise<void> Caller::take(Context context) {
   const auto in = context.getParams();
-  const bool is_busy =
-      calls_.size() >= calls_max || std::cmp_greater(gateway_.calls.use_count(), all_calls_max);
+  const bool is_busy = calls_.size() >= calls_max ||
+                       std::cmp_greater(gateway_.load->calls.use_count(), all_calls_max);
   const bool is_too_large = in.getRequest().totalSize().wordCount > request_words_max;
   if (is_too_large || (is_busy && !in.getRequest().isPing())) {
     const Error error =
@@ -127,8 +127,8 @@ kj::Promise<void> Caller::take(Context context) {
   if (!request.columns.empty()) context.releaseParams();
   auto pair = kj::newPromiseAndFulfiller<void>();
   const std::uint64_t id = next_id_++;
-  calls_.emplace(id,
-                 Call{context, kj::mv(pair.fulfiller), std::move(request), lane, gateway_.calls});
+  calls_.emplace(
+      id, Call{context, kj::mv(pair.fulfiller), std::move(request), lane, gateway_.load->calls});
 
   if (lane != nullptr) {
     lane->queued.push_back(id);
@@ -144,7 +144,8 @@ void Caller::start_queued() {
        {std::pair(&reads_lane_, running_max), std::pair(&tasks_lane_, running_tasks_max)}) {
     while (!lane->queued.empty() && lane->running < most && unsent_bytes_ < unsent_bytes_max) {
       // When the server is short of room, a connection gets one reply at a time.
-      if (gateway_.unsent_bytes > all_unsent_bytes_max && lane->running + unsent_.size() > 0) break;
+      if (gateway_.load->unsent_bytes > all_unsent_bytes_max && lane->running + unsent_.size() > 0)
+        break;
       ++lane->running;
       start(lane->queued.front());
       lane->queued.pop_front();
@@ -188,7 +189,7 @@ void Caller::finish(std::uint64_t id, const Reply& reply) {
   call.done->fulfill();
   unsent_.emplace(id, reply.columns);
   unsent_bytes_ += bytes;
-  gateway_.unsent_bytes += bytes;
+  gateway_.load->unsent_bytes += bytes;
   // By the end of this turn of the loop, the RPC layer has queued the reply.
   tasks_.add(kj::evalLast([this] {
                return channel_.when_written(channel_.messages_written() +
@@ -198,7 +199,7 @@ void Caller::finish(std::uint64_t id, const Reply& reply) {
                      [this, id, bytes] {
                        unsent_.erase(id);
                        unsent_bytes_ -= bytes;
-                       gateway_.unsent_bytes -= bytes;
+                       gateway_.load->unsent_bytes -= bytes;
                        start_queued();
                      },
                      [](const kj::Exception&) {}));

@@ -14,19 +14,22 @@
 
 namespace shoal {
 
-/// What a gateway's connections share.
+/// What all of a gateway's connections hold, on any thread.
+struct GatewayLoad {
+  BufferPool pool;
+  /// Each request holds a copy until it is answered, which may be after its client has left.
+  std::shared_ptr<void> calls = std::make_shared<char>();
+  std::atomic<std::size_t> unsent_bytes = 0;
+  std::atomic<std::size_t> request_bytes = 0;  ///< Of the large requests.
+};
+
+/// What the connections of one thread share.
 struct GatewayState {
   Service& service;
   kj::Timer& timer;
   std::shared_ptr<EventThread::Mailbox> mailbox;
   std::size_t message_bytes_max = request_bytes_max;
-  BufferPool pool = {};
-  /// Each request holds a copy until it is answered, which may be after its client has left.
-  std::shared_ptr<void> calls = std::make_shared<char>();
-  std::size_t unsent_bytes = 0;
-  /// Of the large requests that are held, by any thread.
-  std::shared_ptr<std::atomic<std::size_t>> request_bytes =
-      std::make_shared<std::atomic<std::size_t>>();
+  std::shared_ptr<GatewayLoad> load = std::make_shared<GatewayLoad>();
 };
 
 /// One client's connection to a gateway. It bounds what that client can make the server hold: a

@@ -1,9 +1,11 @@
 #include "actors/net/gateway.hpp"
 
+#include <fcntl.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <sys/socket.h>
 #include <sys/un.h>
+#include <list>
 #include <set>
 #include <string>
 
@@ -14,6 +16,7 @@
 #include "actors/net/tls.hpp"
 #include "runtime/core/fork.hpp"
 #include "runtime/core/log.hpp"
+#include "runtime/core/throttle.hpp"
 
 namespace shoal {
 namespace {
@@ -65,17 +68,91 @@ kj::AutoCloseFd listen_locally(const std::string& address) {
   return port;
 }
 
+/// Logs why connections were dropped, at most once a second, so that a flood of bad ones does not
+/// flood the log. Thread-safe.
+class DropLog {
+ public:
+  void note(const std::string& reason) {
+    if (throttle_.take()) log(LogLevel::warning, "Dropped a connection: " + reason);
+  }
+
+ private:
+  Throttle throttle_;
+};
+
+/// A thread that serves some of the connections.
+class ConnectionThread {
+ public:
+  ConnectionThread(const GatewayOptions& options, Service& service,
+                   const std::shared_ptr<GatewayLoad>& load, DropLog& drops)
+      : drops_(drops), thread_([&](kj::AsyncIoContext& io, const auto& mailbox) {
+          auto resident = std::make_shared<Resident>(
+              *io.lowLevelProvider,
+              GatewayState{service, io.provider->getTimer(), mailbox, request_bytes_max, load},
+              make_tls(options.credentials));
+          resident_ = resident.get();
+          return resident;
+        }) {}
+
+  [[nodiscard]] std::size_t connections() const { return connections_; }
+
+  void take(kj::AutoCloseFd socket) {
+    ++connections_;
+    thread_.post([this, socket = std::make_shared<kj::AutoCloseFd>(kj::mv(socket))] {
+      resident_->tasks.add(
+          kj::evalNow([&] {
+            return serve(resident_->io.wrapSocketFd(kj::mv(*socket)));
+          }).catch_([this](const kj::Exception& error) {
+              drops_.note(reason_of(error));
+            }).attach(kj::defer([this] { --connections_; })));
+    });
+  }
+
+ private:
+  struct Resident {
+    Resident(kj::LowLevelAsyncIoProvider& provider, GatewayState state,
+             kj::Own<kj::TlsContext> context)
+        : io(provider), gateway(std::move(state)), tls(kj::mv(context)) {}
+
+    kj::LowLevelAsyncIoProvider& io;
+    GatewayState gateway;
+    kj::Own<kj::TlsContext> tls;
+    TaskErrorLog errors;
+    kj::TaskSet tasks{errors};
+  };
+
+  kj::Promise<void> serve(kj::Own<kj::AsyncIoStream> stream) {
+    GatewayState& gateway = resident_->gateway;
+    auto opened = resident_->tls.get() == nullptr
+                      ? kj::Promise<kj::Own<kj::AsyncIoStream>>(kj::mv(stream))
+                      : gateway.timer.timeoutAfter(Caller::greeting_seconds * kj::SECONDS,
+                                                   resident_->tls->wrapServer(kj::mv(stream)));
+    return opened.then([&gateway](kj::Own<kj::AsyncIoStream> secure) {
+      const auto caller = std::make_shared<Caller>(kj::mv(secure), gateway);
+      return caller->serve().attach(kj::cp(caller));
+    });
+  }
+
+  DropLog& drops_;
+  std::atomic<std::size_t> connections_ = 0;
+  Resident* resident_ = nullptr;
+  EventThread thread_;
+};
+
+/// Accepts connections, and gives each to the thread that has the fewest.
 class Gateway {
  public:
   Gateway(const GatewayOptions& options, Service& service, kj::AsyncIoContext& io,
           const std::shared_ptr<EventThread::Mailbox>& mailbox)
       : connections_max_(options.connections_max),
         own_user_only_(options.own_user_only),
-        gateway_{service, io.provider->getTimer(), mailbox},
-        tls_(make_tls(options.credentials)),
+        timer_(io.provider->getTimer()),
+        mailbox_(mailbox),
         is_local_(!options.local_address.empty()),
         socket_(is_local_ ? listen_locally(options.local_address) : listen_at(options.address)),
         port_(io.lowLevelProvider->wrapListenSocketFd(socket_.get())) {
+    const auto load = std::make_shared<GatewayLoad>();
+    while (threads_.size() < options.threads) threads_.emplace_back(options, service, load, drops_);
     if (is_local_) LocalPorts::note(socket_, true);
     tasks_.add(accept());
   }
@@ -97,59 +174,47 @@ class Gateway {
           if (const auto denial =
                   own_user_only_ ? deny_other_user(peer_user(*stream)) : std::nullopt) {
             if (denied_ < denied_max) tasks_.add(turn_away(kj::mv(stream), *denial));
-          } else if (connections_ < connections_max_) {
-            tasks_.add(serve(kj::mv(stream)));
+          } else if (connections() < connections_max_) {
+            hand_over(*stream);
           } else {
-            complain(fmt::format("it would be one more than the limit of {}", connections_max_));
+            drops_.note(fmt::format("it would be one more than the limit of {}", connections_max_));
           }
           return accept();
         },
         [this](const kj::Exception& error) {
-          complain(reason_of(error));
-          return gateway_.timer.afterDelay(100 * kj::MILLISECONDS).then([this] {
-            return accept();
-          });
+          drops_.note(reason_of(error));
+          return timer_.afterDelay(100 * kj::MILLISECONDS).then([this] { return accept(); });
         });
   }
 
-  kj::Promise<void> serve(kj::Own<kj::AsyncIoStream> stream) {
-    ++connections_;
-    auto opened = tls_.get() == nullptr
-                      ? kj::Promise<kj::Own<kj::AsyncIoStream>>(kj::mv(stream))
-                      : gateway_.timer.timeoutAfter(Caller::greeting_seconds * kj::SECONDS,
-                                                    tls_->wrapServer(kj::mv(stream)));
-    return opened
-        .then([this](kj::Own<kj::AsyncIoStream> secure) {
-          const auto caller = std::make_shared<Caller>(kj::mv(secure), gateway_);
-          return caller->serve().attach(kj::cp(caller));
-        })
-        .catch_([this](const kj::Exception& error) { complain(reason_of(error)); })
-        .attach(kj::defer([this] { --connections_; }));
+  [[nodiscard]] std::size_t connections() const {
+    std::size_t count = 0;
+    for (const ConnectionThread& thread : threads_) count += thread.connections();
+    return count;
+  }
+
+  void hand_over(const kj::AsyncIoStream& stream) {
+    kj::AutoCloseFd socket(fcntl(stream.getFd().orDefault(-1), F_DUPFD_CLOEXEC, 0));
+    if (socket.get() < 0) return drops_.note(std::generic_category().message(errno));
+    std::ranges::min_element(threads_, {}, &ConnectionThread::connections)->take(kj::mv(socket));
   }
 
   kj::Promise<void> turn_away(kj::Own<kj::AsyncIoStream> stream, const Error& error) {
     ++denied_;
     // Only a request is logged, so that a probe of the port is not.
-    const auto on_request = [this, reason = error.describe()] { complain(reason); };
-    return deny(kj::mv(stream), error, on_request, gateway_.timer, gateway_.mailbox)
+    const auto on_request = [this, reason = error.describe()] { drops_.note(reason); };
+    return deny(kj::mv(stream), error, on_request, timer_, mailbox_)
         .catch_([](const kj::Exception&) {})
         .attach(kj::defer([this] { --denied_; }));
   }
 
-  /// At most once a second, so that a flood of bad connections does not flood the log.
-  void complain(const std::string& reason) {
-    if (gateway_.timer.now() < quiet_until_) return;
-    quiet_until_ = gateway_.timer.now() + 1 * kj::SECONDS;
-    log(LogLevel::warning, "Dropped a connection: " + reason);
-  }
-
   std::size_t connections_max_;
   bool own_user_only_;
-  std::size_t connections_ = 0;
   std::size_t denied_ = 0;
-  kj::TimePoint quiet_until_ = kj::origin<kj::TimePoint>();
-  GatewayState gateway_;
-  kj::Own<kj::TlsContext> tls_;
+  kj::Timer& timer_;
+  std::shared_ptr<EventThread::Mailbox> mailbox_;
+  DropLog drops_;
+  std::list<ConnectionThread> threads_;
   bool is_local_;
   kj::AutoCloseFd socket_;
   kj::Own<kj::ConnectionReceiver> port_;

@@ -15,6 +15,7 @@ struct GatewayOptions {
   std::size_t connections_max = 1024;
   bool own_user_only = true;       ///< Denies all that the kernel does not show to be this user.
   std::string local_address = {};  ///< If set, it listens there instead.
+  std::size_t threads = 1;         ///< That serve connections. Another accepts them.
 };
 
 /// Listens for RPC connections, and hands their requests to `service` until the result is dropped.

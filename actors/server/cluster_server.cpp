@@ -12,6 +12,7 @@
 #include "actors/net/network.hpp"
 #include "actors/server/dispatcher.hpp"
 #include "runtime/core/fork.hpp"
+#include "runtime/core/machine.hpp"
 #include "runtime/replication/replica.hpp"
 
 namespace shoal {
@@ -56,6 +57,9 @@ GatewayOptions gateway_for(const ClusterServerOptions& options, const ClusterMap
       {},
       options.connections_max,
       options.tls.empty() && !options.insecure && !options.allow_other_users};
+  // One thread sends a few gigabytes a second, which is what about four cores can gather.
+  gateway.threads = std::clamp<std::size_t>(
+      (options.threads == 0 ? available_cores() : options.threads) / 4, 2, 8);
   require_reachable(gateway.address, options, map);
   if (!options.tls.empty()) gateway.credentials = Credentials::read(options.tls, "server");
   if (gateway.credentials || options.insecure) return gateway;

@@ -12,6 +12,7 @@ namespace {
 std::optional<std::size_t> duty_of(wire::Request::Reader request) {
   if (is_whole_read(request)) return duty::reads;
   switch (request.which()) {
+    case wire::Request::MAP:
     case wire::Request::PART: return duty::reads;
     case wire::Request::WRITE:
     case wire::Request::PIECE:
@@ -137,6 +138,7 @@ void Dispatcher::route(wire::Request::Reader request, Call call) {
       }
       return respond(done_reply());
     case wire::Request::JOIN_EPOCH: return respond(server_->join_epoch(request.getJoinEpoch()));
+    case wire::Request::MAP:
     case wire::Request::PART:
     case wire::Request::PIECE: return actors_.readers().hand(std::move(call));
     case wire::Request::CHECK: return gatherers_.hand(std::move(call));

@@ -16,36 +16,50 @@ from sampling import ratio, run_pass, start
 from servers import Servers
 from workspace import note, peer_python, print_table
 
+ON_ONE_MACHINE = {
+    "shoal": "Shoal, embedded",
+    "shoal-local": "Shoal, from the servers' files",
+    "shoal-tcp": "Shoal over TCP, a quarter of the rows cached",
+    "shoal-uncached": "Shoal over TCP, none cached",
+    "limit-tcp": "Sending the rows over TCP alone",
+}
+ON_A_SHAPED_LINK = {
+    "shoal-half": "Shoal with int8, a quarter cached, one server across the link",
+    "shoal-tcp": "The same with both servers across it",
+}
 
-def beside_distdgl(folder: Path, with_peer: bool, rounds: int) -> None:
-    names = {"shoal-bound": "Shoal, bound to one server", "shoal-tcp": "Shoal, both over TCP"}
-    names |= {"limit": "Copying the rows alone", "limit-tcp": "Sending them over TCP alone"}
+
+def beside_distdgl(folder: Path, with_peer: bool, rounds: int, shaped: bool) -> None:
+    names = dict(ON_A_SHAPED_LINK if shaped else ON_ONE_MACHINE)
     if with_peer:
         peer_python("dgl")  # Installed before the clock starts.
-        names["distdgl"] = "DistDGL, bound to one server"
+        names["distdgl"] = "DistDGL, with one server in shared memory"
+    cores = min(2, len(os.sched_getaffinity(0)))
     with ExitStack() as stack:
         processes, first_batch_s = {}, {}
         for contender, name in names.items():
             note(name)
             began = time.perf_counter()
-            job = Job(contender, str(folder), min(2, len(os.sched_getaffinity(0))), features=True)
+            job = Job(contender, str(folder), cores, features=True, int8=shaped, shaped=shaped)
             processes[contender] = stack.enter_context(start(job))
             first_batch_s[contender] = run_pass(processes[contender])["first_batch_at"] - began
+            if contender.startswith("shoal"):  # Its cache learns which rows are read most.
+                run_pass(processes[contender])
         passes = [{name: run_pass(each) for name, each in processes.items()} for _ in range(rounds)]
     rates = {contender: [each[contender] for each in passes] for contender in names}
-    rows = [
-        ["Two servers", "Feature rows/s", "Batches/s", "Over DistDGL", "From files to first batch"]
-    ]
+    bases = {"shoal": "Over embedded", "distdgl": "Over DistDGL"}
+    bases = {contender: title for contender, title in bases.items() if contender in names}
+    rows = [["Two servers", "Feature rows/s", "Received a batch", *bases.values()]]
+    rows[0].append("From files to first batch")
     for contender, name in names.items():
+        received = statistics.median(r["received"] for r in rates[contender])
         rows.append(
             [
                 name,
                 f"{statistics.median(r['rows'] for r in rates[contender]) / 1e6:.2f}M",
-                f"{statistics.median(r['batches'] for r in rates[contender]):.1f}",
-                ratio(rates[contender], rates["distdgl"], "rows")
-                if with_peer and "shoal" in contender
-                else "",
-                "" if "limit" in contender else f"{first_batch_s[contender]:.1f} s",
+                f"{received / 1e6:.1f} MB" if contender.startswith("shoal") else "",
+                *(ratio(rates[contender], rates[base], "rows") for base in bases),
+                "" if contender in ("shoal", "limit-tcp") else f"{first_batch_s[contender]:.1f} s",
             ]
         )
     print_table(rows)
@@ -60,7 +74,7 @@ def traffic(folder: Path) -> None:
     rows = [["Servers", "Round trips a batch", "Requests", "Sent", "Received"]]
     for count in (2, 4, 8):
         note(f"Traffic on {count} servers")
-        with Servers(folder, count) as servers:
+        with Servers(folder, count, shared_memory=False, feature_cache=0).load() as servers:
             loader, before = loader_of(servers.graph, folder), servers.graph.traffic()
             batches = sum(1 for _ in loader)
             each = {
@@ -102,7 +116,7 @@ def cpu_seconds(process_id: int) -> float:
 def failover(folder: Path) -> None:
     note("Losing servers")
     rows = [["3 servers, 2 replicas", "Rank 0", "Rank 1", "Rank 2"]]
-    with Servers(folder, 3, replicas=2) as servers:
+    with Servers(folder, 3, replicas=2, shared_memory=False).load() as servers:
         for name, fault in (("killed", signal.SIGKILL), ("paused", signal.SIGSTOP)):
             waits = [longest_wait(servers, folder, rank, fault) for rank in range(3)]
             rows.append(
@@ -119,6 +133,7 @@ def failover(folder: Path) -> None:
 
 def run(folder: Path, peers: list[str], rounds: int) -> None:
     edges_tsv(folder)
-    beside_distdgl(folder, "dgl" in peers, rounds)
+    for shaped in (False, True):
+        beside_distdgl(folder, "dgl" in peers, rounds, shaped)
     traffic(folder)
     failover(folder)

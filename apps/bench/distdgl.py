@@ -2,7 +2,7 @@
 
 The client shares memory with server 0, as a trainer does with the server on its machine, and
 reaches server 1 over TCP. DGL gives its shared memory the same names on every machine, so each of
-the two gets its own /dev/shm. All of it runs in a network namespace that has only loopback.
+the two gets its own /dev/shm. All of it runs in a network namespace that leads nowhere else.
 """
 
 from __future__ import annotations
@@ -18,11 +18,9 @@ from typing import Any
 import numpy as np
 
 from job import BATCH_SIZE, FANOUT, Job, Pipeline
+from network import FAR, NEAR, ON_FAR_HOST, PRIVATE_SHM, add_far_host
 
 NAME = "graph"
-PRIVATE_SHM = "mount -t tmpfs tmpfs /dev/shm"
-ISOLATED = ["unshare", "--map-root-user", "--net", "--mount"]
-ISOLATED += ["sh", "-c", f'ip link set lo up && {PRIVATE_SHM} && exec "$@"', "sh"]
 
 
 def partition(graph: Path, parts: Path) -> None:
@@ -40,8 +38,11 @@ def partition(graph: Path, parts: Path) -> None:
     np.save(parts / "original_ids.npy", original_ids.numpy())
 
 
-def start_servers(parts: Path) -> None:
-    (parts / "hosts").write_text("127.0.0.1 30050\n127.0.0.1 30060\n")
+def start_servers(parts: Path, shaped: bool) -> None:
+    if shaped:
+        add_far_host()
+    near, far = (NEAR, FAR) if shaped else ("127.0.0.1", "127.0.0.1")
+    (parts / "hosts").write_text(f"{near} 30050\n{far} 30060\n")
     os.environ |= {
         "DGL_DIST_MODE": "distributed",
         "DGL_IP_CONFIG": str(parts / "hosts"),
@@ -54,7 +55,7 @@ def start_servers(parts: Path) -> None:
     }
     local = ["setpriv", "--pdeathsig", "KILL", sys.executable, __file__, "serve"]
     remote = ["unshare", "--mount", "sh", "-c", f'{PRIVATE_SHM} && exec "$@"', "sh", *local]
-    for rank, command in enumerate([local, remote]):
+    for rank, command in enumerate([local, ON_FAR_HOST * shaped + remote]):
         role = {"DGL_ROLE": "server", "DGL_SERVER_ID": str(rank)}
         with (parts / f"{rank}.log").open("w") as log:
             subprocess.Popen(command, env=os.environ | role, stdout=log, stderr=log)
@@ -65,7 +66,7 @@ def pipeline(job: Job) -> Pipeline:
     shutil.rmtree(parts, ignore_errors=True)
     atexit.register(shutil.rmtree, parts, ignore_errors=True)
     subprocess.run([sys.executable, __file__, "partition", job.graph, parts], check=True, stdout=2)
-    start_servers(parts)
+    start_servers(parts, job.shaped)
 
     import dgl
     import torch

@@ -24,6 +24,10 @@ class Job:
     weighted: bool = False
     features: bool = False
     float16: bool = False
+    int8: bool = False
+    """Shoal stores the features as int8, and delivers bfloat16. Its peers keep float32."""
+    shaped: bool = False
+    """Servers that are reached over TCP are behind a link of 1 Gbit/s."""
     loader: str | None = None
     """In place of the standard job, one of those in pyg_loaders.py."""
 
@@ -42,13 +46,15 @@ class Pipeline:
     """Finishes a batch, gathering features if the loader has not, and gives (nodes, edges)."""
     check: Callable[[Any], None] = lambda _: None
     """Verifies the last batch of a pass, after the clock has stopped."""
+    received: Callable[[], int] = lambda: 0
+    """The bytes from the network so far."""
 
 
 def one_pass(pipeline: Pipeline) -> dict[str, float]:
     """Starts from an empty prefetch queue, with fresh draws."""
     batches = nodes = edges = 0
     last, first_batch_at = None, 0.0
-    start = time.perf_counter()
+    received, start = pipeline.received(), time.perf_counter()
     for batch in pipeline.loader:
         batch_nodes, batch_edges = pipeline.measure(batch)
         first_batch_at = first_batch_at or time.perf_counter()
@@ -61,5 +67,6 @@ def one_pass(pipeline: Pipeline) -> dict[str, float]:
         "batches": batches / seconds,
         "rows": nodes / seconds,
         "edges": edges / seconds,
+        "received": (pipeline.received() - received) / batches,
         "first_batch_at": first_batch_at,
     }

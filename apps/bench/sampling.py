@@ -10,15 +10,15 @@ from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import Path
 
-from distdgl import ISOLATED
 from job import Job
+from network import ISOLATED
 from workspace import HERE, note, peer_python, print_table, ratio_text
 
 # The peers keep freed memory and use huge pages; otherwise each batch pays for page faults.
 PEER_MALLOC = (
     "glibc.malloc.hugetlb=1:glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold=4000000000"
 )
-MODES = ("uniform", "weighted", "features", "float16")
+MODES = ("uniform", "weighted", "features", "float16", "int8")
 LOADERS = ("heterogeneous", "temporal", "links")
 Rates = dict[str, float]
 
@@ -32,7 +32,9 @@ def start(job: Job) -> subprocess.Popen[str]:
     command = [str(python), str(HERE / "contender.py"), json.dumps(asdict(job))]
     if job.contender == "distdgl":
         # Its three processes share the cores.
-        command, environment["OMP_NUM_THREADS"] = ISOLATED + command, "1"
+        environment["OMP_NUM_THREADS"] = "1"
+    if job.contender == "distdgl" or job.shaped:
+        command = ISOLATED + command
     return subprocess.Popen(
         command, env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
     )
@@ -66,10 +68,10 @@ def run(graph: Path, peers: list[str], core_counts: list[int], rounds: int) -> N
     rows = [["Job", "Cores", "Shoal", "Batches/s", *(f"Over {p}" for p in peers), "Scattered ids"]]
     rows[0].append("Of the limit")
     for mode in MODES:
-        unit = "rows" if mode in ("features", "float16") else "edges"
+        unit = "edges" if mode in ("uniform", "weighted") else "rows"
         for cores in core_counts:
             note(f"{mode}, {cores} of the cores")
-            flags = mode == "weighted", unit == "rows", mode == "float16"
+            flags = mode == "weighted", unit == "rows", mode == "float16", mode == "int8"
             rates = interleave([Job(c, str(graph), cores, *flags) for c in contenders], rounds)
             ours = rates["shoal"]
             rows.append(
@@ -80,7 +82,7 @@ def run(graph: Path, peers: list[str], core_counts: list[int], rounds: int) -> N
                     f"{statistics.median(r['batches'] for r in ours):.0f}",
                     *(ratio(ours, rates[peer], unit) for peer in peers),
                     ratio(rates["shoal-scattered"], ours, unit),
-                    ratio(ours, rates["limit"], unit),
+                    "" if mode == "int8" else ratio(ours, rates["limit"], unit),
                 ]
             )
     print(f"Medians and ranges of {rounds} interleaved passes. Scattered is against dense ids.\n")

@@ -223,7 +223,7 @@ def run(folder: Path, nodes: int, window: int, rounds: int, windows: int = WINDO
         run_windows(stream, Path(directory), windows)
         online.append(online_row("Embedded", stream, rounds))
         run_loader(stream, rounds)
-    with Servers(folder, 3, replicas=2, loaded=False) as servers:
+    with Servers(folder, 3, replicas=2) as servers:
         stream = Stream(servers.graph, nodes, window)
         stream.fill()
         online.append(online_row("Three servers", stream, rounds))

@@ -5,8 +5,14 @@
 #include <vector>
 
 #include "runtime/cluster/part_codec.hpp"
+#include "runtime/cluster/part_server.hpp"
+#include "runtime/cluster/remote_rows.hpp"
+#include "runtime/core/log.hpp"
+#include "runtime/graph/merge.hpp"
+#include "runtime/sampling/gather.hpp"
 #include "runtime/sampling/read_codec.hpp"
 #include "runtime/sampling/row_copy.hpp"
+#include "runtime/sampling/snapshot_view.hpp"
 
 namespace shoal {
 namespace {
@@ -32,32 +38,103 @@ struct PickedPart {
   }
 };
 
-}  // namespace
-
-void ClusterSource::require_nodes(std::size_t type, std::span<const Key> keys) {
-  Scatter scatter(link_, step([&](auto out) { out.setExist(static_cast<std::uint32_t>(type)); }),
-                  keys);
-  while (scatter.next(control())) {
-  }
-}
-
-Scatter ClusterSource::start(const Hop& hop) const {
+/// An estimate.
+std::size_t reply_bytes_per_key(const Hop& hop) {
   constexpr std::size_t usual_degree = 32;
   const auto fanout = static_cast<std::size_t>(hop.rule.fanout);
   const std::size_t edges =
       hop.rule.replace && hop.rule.fanout >= 0 ? fanout : std::min(fanout, usual_degree);
-  const std::size_t edge_bytes =
-      4 + (hop.edge_ids ? 8 : 0) + (hop.weights ? 4 : 0) + (hop.times ? 8 : 0);
+  return 4 + edges * (4 + (hop.edge_ids ? 8 : 0) + (hop.weights ? 4 : 0) + (hop.times ? 8 : 0));
+}
+
+std::size_t reply_bytes_per_key(const Feature& feature) {
+  constexpr std::size_t usual_string_bytes = 64;
+  return feature.type.is_string() ? usual_string_bytes : feature.stored_type().row_bytes();
+}
+
+/// Empty for a fill that the servers will refuse to use, if it comes to that.
+std::string usable_fill_row(const Feature& feature, const Fill& fill) try {
+  return std::holds_alternative<std::monostate>(fill) ? "" : fill_row(feature, fill);
+} catch (const Error&) {
+  return "";
+}
+
+}  // namespace
+
+bool ClusterSource::has_all_mapped(std::uint64_t bytes) {
+  if (all_mapped_ || local_ == nullptr) return all_mapped_ != nullptr;
+  mapped_ = local_->partitions(bytes, control());
+  if (mapped_ && mapped_->has_all())
+    all_mapped_ = open_snapshot(view(), *mapped_->snapshot, work(), control());
+  return all_mapped_ != nullptr;
+}
+
+auto ClusterSource::take_step(std::uint64_t bytes, const auto& here, const auto& remotely) {
+  try {
+    if (has_all_mapped(bytes)) return here(*all_mapped_);
+  } catch (const Error& error) {
+    if (error.code() != Errc::damaged) throw;
+    unmap(error);
+  }
+  return remotely();
+}
+
+std::optional<Reply> ClusterSource::serve_mapped(std::uint32_t home, const Request& request) {
+  if (!mapped_ || !mapped_->homes[home]) return std::nullopt;
+  if (!work().inner) work().inner = std::make_unique<Workspace>(pool());
+  const ClusterLayout alone{1, 1, link_.layout().partitions};
+  PartitionLender unused;
+  Control own;  // A part has an allowance of its own.
+  Reply reply = reply_from([&] {
+    return request.message.read([&](wire::Request::Reader in) {
+      return serve_part({mapped_->snapshot, alone, 0, unused}, in.getPart(), request.columns,
+                        *work().inner, own);
+    });
+  });
+  control().checkpoint();
+  const auto error = Outcome::of(reply).error;
+  if (!error || error->code() != Errc::damaged) return reply;
+  unmap(*error);
+  return std::nullopt;
+}
+
+void ClusterSource::unmap(const Error& damage) {
+  log(LogLevel::warning, fmt::format("Reading through the servers instead. {}", damage.what()));
+  all_mapped_ = nullptr;
+  mapped_ = nullptr;
+  local_->unmap();
+}
+
+Scatter::Step ClusterSource::step(std::function<void(wire::PartRequest::Builder)> describe,
+                                  std::size_t reply_bytes) {
+  return {version(), std::move(describe), reply_bytes, control().meters(),
+          std::bind_front(&ClusterSource::serve_mapped, this)};
+}
+
+void ClusterSource::require_nodes(std::size_t type, std::span<const Key> keys) {
+  const auto remotely = [&] {
+    Scatter scatter(link_, step([&](auto out) { out.setExist(static_cast<std::uint32_t>(type)); }),
+                    keys);
+    while (scatter.next(control())) {
+    }
+  };
+  take_step(keys.size_bytes(), [&](Source& here) { here.require_nodes(type, keys); }, remotely);
+}
+
+Scatter ClusterSource::start(const Hop& hop) {
   const std::span limits(reinterpret_cast<const std::uint64_t*>(hop.limits.data()),
                          hop.limits.size());
   return {link_,
-          step([&](auto out) { write_hop(hop, out); }, 4 + edges * edge_bytes),
+          step([&](auto out) { write_hop(hop, out); }, reply_bytes_per_key(hop)),
           hop.keys,
           {hop.inputs, limits}};
 }
 
 void ClusterSource::announce(const Hop& hop) {
   constexpr std::size_t hops_in_flight_max = 16;
+  if (announced_.empty() && unsent_ == 0 &&
+      has_all_mapped(hop.keys.size() * reply_bytes_per_key(hop)))
+    return;
   if (unsent_ > 0 || announced_.size() == hops_in_flight_max) {
     ++unsent_;
   } else {
@@ -66,6 +143,13 @@ void ClusterSource::announce(const Hop& hop) {
 }
 
 Picks ClusterSource::pick(const Hop& hop) {
+  if (!announced_.empty() || unsent_ > 0) return await_picks(hop);
+  return take_step(
+      hop.keys.size() * reply_bytes_per_key(hop), [&](Source& here) { return here.pick(hop); },
+      [&] { return await_picks(hop); });
+}
+
+Picks ClusterSource::await_picks(const Hop& hop) {
   if (announced_.empty()) {
     announced_.push_back(start(hop));
     if (unsent_ > 0) --unsent_;
@@ -90,8 +174,13 @@ Buffer ClusterSource::connected(const Pairs& pairs) {
   };
   // Each key costs its server a whole list, so blocks are as small as if the lists came back.
   constexpr std::size_t usual_list_bytes = 128;
-  Scatter scatter(link_, step(describe, usual_list_bytes), pairs.keys, {pairs.others});
-  return join_rows(scatter, pairs.keys.size(), sizeof(bool));
+  const auto remotely = [&] {
+    Scatter scatter(link_, step(describe, usual_list_bytes), pairs.keys, {pairs.others});
+    return join_rows(scatter, pairs.keys.size(), sizeof(bool));
+  };
+  return take_step(
+      pairs.keys.size() * usual_list_bytes, [&](Source& here) { return here.connected(pairs); },
+      remotely);
 }
 
 void ClusterSource::join_picks(const Hop& hop, const Scatter::Block& block) const {
@@ -131,8 +220,14 @@ void ClusterSource::join_picks(const Hop& hop, const Scatter::Block& block) cons
 }
 
 Array ClusterSource::rows(const ValueTable& table, std::span<const Key> keys, const Fill& fill) {
-  constexpr std::size_t usual_string_bytes = 64;
-  const ValueType type = table.value_type(schema());
+  return take_step(
+      keys.size() * reply_bytes_per_key(feature_of(table.id(), schema())),
+      [&](Source& here) { return here.rows(table, keys, fill); },
+      [&] { return fetch_rows(table, keys, fill); });
+}
+
+Array ClusterSource::fetch_rows(const ValueTable& table, std::span<const Key> keys,
+                                const Fill& fill) {
   const auto describe = [&](wire::PartRequest::Builder part) {
     auto out = part.initRows();
     out.setTable(static_cast<wire::PartRequest::Table>(table.kind));
@@ -140,34 +235,58 @@ Array ClusterSource::rows(const ValueTable& table, std::span<const Key> keys, co
     out.setFeature(static_cast<std::uint32_t>(table.feature));
     write_fill(fill, out.initFill());
   };
+  const Feature& feature = feature_of(table.id(), schema());
+  const std::size_t row_bytes = reply_bytes_per_key(feature);
+  const auto ask = [&](std::span<const Key> some) {
+    return Scatter(link_, step(describe, row_bytes), some);
+  };
+  if (feature.type.is_string()) {
+    Scatter scatter = ask(keys);
+    return join_strings(scatter);
+  }
+  const ValueType type = table.as_stored ? feature.stored_type() : feature.type;
   control().spend(keys.size() * type.row_bytes());
-  Scatter scatter(link_, step(describe, type.is_string() ? usual_string_bytes : type.row_bytes()),
-                  keys);
-  if (type.is_string()) return join_strings(scatter);
-  Buffer bytes = join_rows(scatter, keys.size(), type.row_bytes());
-  return {type, keys.size(), std::move(bytes)};
+  Array array{type, keys.size(), pool().take(keys.size() * type.row_bytes())};
+  RowCopier copier(array, feature);
+  LocalReads::Cached cached;
+  if (local_ != nullptr && table.kind == ValueTable::Kind::node_feature && !keys.empty()) {
+    cached = local_->rows(table.id(), view().totals(control()).nodes[table.type].count,
+                          [&] { return fetch_changes(table); });
+  }
+  if (cached.cache) {
+    CachedRows{*cached.cache, *cached.changes, row_bytes, usable_fill_row(feature, fill), ask}.copy(
+        keys, copier, control());
+  } else {
+    Scatter scatter = ask(keys);
+    copy_replies(scatter, row_bytes, copier, control());
+  }
+  return array;
 }
 
-std::vector<const char*> rows_in_order(const Scatter::Block& block, std::size_t row_bytes) {
-  std::vector<const char*> next_rows(block.replies.size());
-  for (std::size_t i = 0; i < next_rows.size(); ++i) {
-    const Columns& columns = block.replies[i].columns;
-    expect_of_reply(!columns.empty() && columns[0].size() == block.sizes[i] * row_bytes);
-    next_rows[i] = columns[0].chars().data();
+RowChanges ClusterSource::fetch_changes(const ValueTable& table) {
+  const auto describe = [&](wire::PartRequest::Builder part) {
+    auto out = part.initChanges();
+    out.setType(static_cast<std::uint32_t>(table.type));
+    out.setFeature(static_cast<std::uint32_t>(table.feature));
+  };
+  std::vector<RowChanges::OfPartition> partitions;
+  std::vector<RowChanges::OfRow> listed;
+  Scatter scatter(link_, step(describe), first_keys(link_.layout().partitions));
+  while (const auto block = scatter.next(control())) {
+    for (const char* row : rows_in_order(*block, sizeof(RowChanges::OfPartition)))
+      std::memcpy(&partitions.emplace_back(), row, sizeof(RowChanges::OfPartition));
+    for (const Reply& reply : block->replies) {
+      expect_of_reply(reply.columns.size() == 2);
+      std::ranges::copy(reply.columns[1].as<RowChanges::OfRow>(), back_inserter(listed));
+    }
   }
-  std::vector<const char*> rows(block.part_of.size());
-  std::ranges::transform(block.part_of, rows.begin(), [&](std::size_t part) {
-    return std::exchange(next_rows[part], next_rows[part] + row_bytes);
-  });
-  return rows;
+  return {version(), std::move(partitions), listed};
 }
 
 Buffer ClusterSource::join_rows(Scatter& scatter, std::size_t rows, std::size_t row_bytes) const {
   Buffer joined = pool().take(rows * row_bytes);
   RowCopier copier(joined, row_bytes);
-  while (const auto block = scatter.next(control()))
-    copier.append(rows_in_order(*block, row_bytes));
-  copier.finish();
+  copy_replies(scatter, row_bytes, copier, control());
   return joined;
 }
 
@@ -191,7 +310,19 @@ Array ClusterSource::join_strings(Scatter& scatter) const {
   return Array::collect(type, strings.size(), [&](std::size_t i) { return strings[i]; });
 }
 
-Buffer ClusterSource::list(const Listed& listed, bool count, std::span<const Key> keys) const {
+Buffer ClusterSource::count(const Listed& listed, std::span<const Key> partitions) {
+  return take_step(
+      partitions.size_bytes(), [&](Source& here) { return here.count(listed, partitions); },
+      [&] { return list(listed, true, partitions); });
+}
+
+Buffer ClusterSource::keys_at(const Listed& listed, std::span<const Key> places) {
+  return take_step(
+      places.size_bytes(), [&](Source& here) { return here.keys_at(listed, places); },
+      [&] { return list(listed, false, places); });
+}
+
+Buffer ClusterSource::list(const Listed& listed, bool count, std::span<const Key> keys) {
   const auto describe = [&](wire::PartRequest::Builder part) {
     auto out = part.initListed();
     out.setOfEdges(listed.of_edges);

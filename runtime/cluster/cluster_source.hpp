@@ -3,16 +3,18 @@
 #include <deque>
 #include <span>
 
+#include "runtime/cluster/local_reads.hpp"
 #include "runtime/cluster/scatter.hpp"
 #include "runtime/sampling/source.hpp"
 
 namespace shoal {
 
 /// Takes each step of a read to the servers that hold its keys, and joins their answers in order.
+/// With `local`, it reads what it can from their files and from the cache instead.
 class ClusterSource final : public Source {
  public:
-  ClusterSource(const View& view, Link& link, Workspace& work, Control& control)
-      : Source(view, work, control), link_(link) {}
+  ClusterSource(const View& view, Link& link, LocalReads* local, Workspace& work, Control& control)
+      : Source(view, work, control), link_(link), local_(local) {}
 
   void require_nodes(std::size_t type, std::span<const Key> keys) override;
   void announce(const Hop& hop) override;
@@ -20,31 +22,35 @@ class ClusterSource final : public Source {
   [[nodiscard]] Buffer connected(const Pairs& pairs) override;
   [[nodiscard]] Array rows(const ValueTable& table, std::span<const Key> keys,
                            const Fill& fill) override;
-  [[nodiscard]] Buffer count(const Listed& listed, std::span<const Key> partitions) override {
-    return list(listed, true, partitions);
-  }
-  [[nodiscard]] Buffer keys_at(const Listed& listed, std::span<const Key> places) override {
-    return list(listed, false, places);
-  }
+  [[nodiscard]] Buffer count(const Listed& listed, std::span<const Key> partitions) override;
+  [[nodiscard]] Buffer keys_at(const Listed& listed, std::span<const Key> places) override;
 
  private:
-  [[nodiscard]] Scatter::Step step(const auto& describe,
-                                   std::size_t reply_bytes = sizeof(Key)) const {
-    return {version(), describe, reply_bytes, control().meters()};
-  }
-  [[nodiscard]] Scatter start(const Hop& hop) const;
+  /// Starts a step whose answer has about so many bytes. Says whether every partition is mapped.
+  bool has_all_mapped(std::uint64_t bytes);
+  /// Takes a step `here` if every partition is mapped, and otherwise `remotely`.
+  auto take_step(std::uint64_t bytes, const auto& here, const auto& remotely);
+  [[nodiscard]] std::optional<Reply> serve_mapped(std::uint32_t home, const Request& request);
+  void unmap(const Error& damage);
+
+  [[nodiscard]] Scatter::Step step(std::function<void(wire::PartRequest::Builder)> describe,
+                                   std::size_t reply_bytes = sizeof(Key));
+  [[nodiscard]] Scatter start(const Hop& hop);
+  [[nodiscard]] Picks await_picks(const Hop& hop);
   void join_picks(const Hop& hop, const Scatter::Block& block) const;
-  [[nodiscard]] Buffer list(const Listed& listed, bool count, std::span<const Key> keys) const;
+  [[nodiscard]] Array fetch_rows(const ValueTable& table, std::span<const Key> keys,
+                                 const Fill& fill);
+  [[nodiscard]] RowChanges fetch_changes(const ValueTable& table);
+  [[nodiscard]] Buffer list(const Listed& listed, bool count, std::span<const Key> keys);
   [[nodiscard]] Buffer join_rows(Scatter& scatter, std::size_t rows, std::size_t row_bytes) const;
   [[nodiscard]] Array join_strings(Scatter& scatter) const;
 
   Link& link_;
+  LocalReads* local_;
+  std::shared_ptr<const MappedPartitions> mapped_;
+  std::unique_ptr<Source> all_mapped_;
   std::deque<Scatter> announced_;
   std::size_t unsent_ = 0;  // Announced, but beyond the bound on hops in flight.
 };
-
-/// Where each key's row is in column 0 of a block's replies, whose sizes it checks.
-[[nodiscard]] std::vector<const char*> rows_in_order(const Scatter::Block& block,
-                                                     std::size_t row_bytes);
 
 }  // namespace shoal

@@ -19,13 +19,20 @@ std::shared_ptr<void> pin_version(Link& link, std::uint64_t version, std::uint64
   return link.hold(pin(false), pin(true), version);
 }
 
+ClusterView::ClusterView(std::shared_ptr<Link> link, Head head, std::shared_ptr<LocalData> local)
+    : link_(std::move(link)), head_(std::move(head)), local_data_(std::move(local)) {
+  if (local_data_) local_reads_ = std::make_shared<LocalReads>(local_data_, link_, head_);
+}
+
 std::shared_ptr<ClusterView> ClusterView::pinned() const {
+  if (local_reads_) local_reads_->expect_many_reads();
   auto view = std::make_shared<ClusterView>(*this);
   view->pin_ = pin_version(*link_, version());
   return view;
 }
 
 std::shared_ptr<ClusterView> ClusterView::shared(const EpochJoin& trainer, Control& control) const {
+  if (local_reads_) local_reads_->expect_many_reads();
   auto own = std::make_shared<ClusterView>(*this);
   own->pin_ = pin_version(*link_, version(), trainer.attempt);
   const Request join = link_->request([&](wire::Request::Builder request) {
@@ -46,14 +53,14 @@ std::shared_ptr<ClusterView> ClusterView::shared(const EpochJoin& trainer, Contr
       const ServerStatus first = decode_status(outcome.get());
       if (first.version == version()) return own;
       expect_of_reply(first.schema != nullptr);
-      return ClusterView(link_, {first.version, first.schema}).pinned();
+      return ClusterView(link_, {first.version, first.schema}, local_data_).pinned();
     }
     retry.pause_or_throw(failure, control);
   }
 }
 
 std::unique_ptr<Source> ClusterView::open(Workspace& work, Control& control) const {
-  return std::make_unique<ClusterSource>(*this, *link_, work, control);
+  return std::make_unique<ClusterSource>(*this, *link_, local_reads_.get(), work, control);
 }
 
 const Totals& ClusterView::totals(Control& control) const {

@@ -10,6 +10,9 @@
 
 namespace shoal {
 
+struct LocalData;
+class LocalReads;
+
 /// Has every server keep the version until the result is dropped.
 [[nodiscard]] std::shared_ptr<void> pin_version(Link& link, std::uint64_t version,
                                                 std::uint64_t id = fresh_id());
@@ -18,8 +21,8 @@ namespace shoal {
 class ClusterView final : public View {
  public:
   /// Without a pin, the servers keep the version for a few seconds after the next write.
-  ClusterView(std::shared_ptr<Link> link, Head head)
-      : link_(std::move(link)), head_(std::move(head)) {}
+  /// With no `local`, every read goes to them.
+  ClusterView(std::shared_ptr<Link> link, Head head, std::shared_ptr<LocalData> local = {});
 
   /// The same version, pinned. It shares what has been fetched.
   [[nodiscard]] std::shared_ptr<ClusterView> pinned() const;
@@ -46,6 +49,8 @@ class ClusterView final : public View {
 
   std::shared_ptr<Link> link_;
   Head head_;
+  std::shared_ptr<LocalData> local_data_;
+  std::shared_ptr<LocalReads> local_reads_;
   std::shared_ptr<void> pin_;
   std::shared_ptr<Fetched> fetched_ = std::make_shared<Fetched>();
 };

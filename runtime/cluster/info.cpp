@@ -19,6 +19,7 @@ Json features_json(const FeatureList& features, const std::vector<std::uint64_t>
                          {"shape", feature.type.shape},
                          {"count", counts.at(i)}};
     if (feature.is_date) all[feature.name]["is_date"] = true;
+    if (feature.is_int8) all[feature.name]["store"] = "int8";
   }
   return all;
 }
@@ -96,6 +97,7 @@ std::string features_text(const Json& features, std::uint64_t owners) {
     const ValueType type{dtype_named(feature["dtype"].get<std::string>()), feature["shape"]};
     text +=
         fmt::format("    {}: {}", name, feature.contains("is_date") ? "date" : type.to_string());
+    if (feature.contains("store")) text += Feature::int8_suffix;
     if (feature["count"] != owners) text += ", set for " + with_commas(feature["count"]);
     text += '\n';
   }

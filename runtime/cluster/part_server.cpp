@@ -5,7 +5,10 @@
 #include <vector>
 
 #include "messages/server.codec.h"
+#include "runtime/caching/row_changes.hpp"
 #include "runtime/cluster/part_codec.hpp"
+#include "runtime/core/mapped_reads.hpp"
+#include "runtime/graph/merge.hpp"
 #include "runtime/sampling/read_codec.hpp"
 #include "runtime/sampling/sample_plan.hpp"
 #include "runtime/sampling/snapshot_view.hpp"
@@ -49,10 +52,29 @@ Reply serve_pairs(Source& source, wire::PartRequest::Connected::Reader in, const
 Reply serve_rows(Source& source, wire::PartRequest::Rows::Reader in, std::span<const Key> keys) {
   expect_of_request(in.getTable() <= wire::PartRequest::Table::STRING_IDS, "table");
   const ValueTable table{static_cast<ValueTable::Kind>(in.getTable()), in.getType(),
-                         in.getFeature()};
-  const bool is_string = table.value_type(source.schema()).is_string();
+                         in.getFeature(), true};
+  const bool is_string = feature_of(table.id(), source.schema()).type.is_string();
   const Array rows = source.rows(table, keys, read_fill(in.getFill()));
   return done_reply(is_string ? Columns{rows.bytes, rows.offsets} : Columns{rows.bytes});
+}
+
+Reply serve_changes(const HeldShare& share, wire::PartRequest::Changes::Reader in,
+                    std::span<const Key> numbers) {
+  constexpr std::size_t listed_max = std::size_t{1} << 17;
+  const Snapshot& snapshot = *share.snapshot;
+  expect_of_request(numbers.size() <= share.layout.partitions, "partitions");
+  std::vector<RowChanges::OfPartition> partitions;
+  std::vector<RowChanges::OfRow> listed;
+  guard_mapped_reads([&] {
+    for (const Key number : numbers) {
+      const LayerStack& table =
+          (*snapshot.partitions().at(number))[TableId::node_feature(in.getType(), in.getFeature())];
+      partitions.push_back({RowChanges::describe(table, snapshot.version(), snapshot.partitioner(),
+                                                 listed_max / share.layout.partitions, listed),
+                            share.run});
+    }
+  });
+  return done_reply({Buffer::copy_of(std::span(partitions)), Buffer::copy_of(std::span(listed))});
 }
 
 }  // namespace
@@ -97,6 +119,7 @@ Reply serve_part(const HeldShare& share, wire::PartRequest::Reader request, cons
     case wire::PartRequest::HOP: return serve_hop(*source, read_hop(request.getHop()), columns);
     case wire::PartRequest::CONNECTED: return serve_pairs(*source, request.getConnected(), columns);
     case wire::PartRequest::ROWS: return serve_rows(*source, request.getRows(), keys);
+    case wire::PartRequest::CHANGES: return serve_changes(share, request.getChanges(), keys);
     case wire::PartRequest::LISTED: {
       const auto in = request.getListed();
       const Listed listed{in.getOfEdges(), in.getType()};

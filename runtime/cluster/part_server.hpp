@@ -11,6 +11,7 @@ struct HeldShare {
   const ClusterLayout& layout;
   std::uint32_t rank;
   PartitionLender& lender;
+  std::uint64_t run = 0;  ///< See RowChanges::OfPartition::origin.
 };
 
 /// Throws Errc::wrong_cluster unless the server holds the partitions of all the keys.

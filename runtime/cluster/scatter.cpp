@@ -19,9 +19,12 @@ Scatter::Tasks requests_for(const Link& link, const Scatter::Step& step) {
     part.setVersion(step.version);
     step.describe(part);
   });
-  return {step.version, std::move(request),
+  return {step.version,
+          std::move(request),
           reply_bytes / std::max(step.reply_bytes_per_key, sizeof(Key)) * link.layout().servers,
-          window_blocks, step.meters};
+          window_blocks,
+          step.meters,
+          step.shortcut};
 }
 
 bool other_replica_may_help(const Outcome& outcome) {
@@ -48,7 +51,8 @@ Scatter::Scatter(Link& link, Tasks tasks, std::span<const Key> keys, Companions 
       block_keys_(block_keys_max_),
       window_blocks_(tasks.window_blocks),
       is_patient_(is_patient),
-      meters_(std::move(tasks.meters)) {
+      meters_(std::move(tasks.meters)),
+      shortcut_(std::move(tasks.shortcut)) {
   columns_.emplace_back(keys.begin(), keys.end());
   for (const auto column : companions) {
     if (!column.empty()) columns_.emplace_back(column.begin(), column.end());
@@ -91,7 +95,15 @@ Scatter::Flight Scatter::launch(std::size_t first, std::size_t size) {
     }
     for (std::size_t i = 0; i < size; ++i) *next[flight.part_of[i]]++ = column[first + i];
   }
-  for (const auto& part : flight.parts) send(part);
+  for (const auto& part : flight.parts) {
+    auto reply =
+        shortcut_ ? shortcut_(part->home, {request_.message, part->columns}) : std::nullopt;
+    if (reply) {
+      part->outcome = Outcome::of(std::move(*reply));
+    } else {
+      send(part);
+    }
+  }
   return flight;
 }
 

@@ -18,11 +18,15 @@ namespace shoal {
 /// A request that fails goes to the next replica. Blocks come back whole and in order.
 class Scatter {
  public:
+  /// Answers for the partitions that are at home on a rank, if they can be read in this process.
+  using Shortcut = std::function<std::optional<Reply>(std::uint32_t home, const Request&)>;
+
   struct Step {
     std::uint64_t version = 0;
     std::function<void(wire::PartRequest::Builder)> describe;
     std::size_t reply_bytes_per_key = sizeof(Key);  ///< An estimate, which sizes the blocks.
     std::shared_ptr<Meters> meters = {};            ///< A loader's, if the step is for one.
+    Shortcut shortcut = {};
   };
 
   /// A step whose requests are tasks, which may wait their turn for as long as the server works.
@@ -32,6 +36,7 @@ class Scatter {
     std::size_t block_keys = 1;
     std::size_t window_blocks = 1;
     std::shared_ptr<Meters> meters = {};
+    Shortcut shortcut = {};
   };
 
   struct Block {
@@ -91,6 +96,7 @@ class Scatter {
   std::size_t window_blocks_;
   bool is_patient_;
   std::shared_ptr<Meters> meters_;
+  Shortcut shortcut_;
   std::size_t launched_ = 0;
   std::deque<Flight> flights_;
   std::uint64_t next_tag_ = 0;

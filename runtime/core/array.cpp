@@ -7,6 +7,7 @@
 #include <limits>
 #include <utility>
 
+#include "runtime/core/bfloat16.hpp"
 #include "runtime/core/error.hpp"
 
 namespace shoal {
@@ -17,7 +18,8 @@ struct DTypeFacts {
   std::size_t bytes;
 };
 
-constexpr std::array<DTypeFacts, 10> dtypes{{{"float16", 2},
+constexpr std::array<DTypeFacts, 11> dtypes{{{"bfloat16", 2},
+                                             {"float16", 2},
                                              {"float32", 4},
                                              {"float64", 8},
                                              {"int8", 1},
@@ -45,6 +47,7 @@ bool store_integer(std::int64_t value, std::byte* element) {
 bool is_float(DType dtype) { return dtype <= DType::float64; }
 
 bool store_as_float(double value, DType dtype, std::byte* element) {
+  if (dtype == DType::bfloat16) return store_float<BFloat16>(value, element);
   if (dtype == DType::float16) return store_float<_Float16>(value, element);
   if (dtype == DType::float32) return store_float<float>(value, element);
   return store_float<double>(value, element);
@@ -53,6 +56,7 @@ bool store_as_float(double value, DType dtype, std::byte* element) {
 /// Calls `use` with a zero of the C++ type.
 auto with_number_type(DType dtype, const auto& use) {
   switch (dtype) {
+    case DType::bfloat16: return use(BFloat16{});
     case DType::float16: return use(_Float16{});
     case DType::float32: return use(float{});
     case DType::float64: return use(double{});
@@ -86,8 +90,8 @@ DType dtype_named(std::string_view name) {
   const auto* const found = std::ranges::find(dtypes, name, &DTypeFacts::name);
   if (found == dtypes.end()) {
     fail(Errc::unsupported,
-         "Features cannot hold {}. Convert the values to float16, float32, float64, int8, int16, "
-         "int32, int64, uint8, bool or string.",
+         "Features cannot hold {}. Convert the values to bfloat16, float16, float32, float64, "
+         "int8, int16, int32, int64, uint8, bool or string.",
          quote(name));
   }
   return static_cast<DType>(found - dtypes.begin());

@@ -13,6 +13,7 @@ namespace shoal {
 
 /// Element types. Manifests store their names, so a name never changes.
 enum class DType : std::uint8_t {
+  bfloat16,
   float16,
   float32,
   float64,
@@ -52,6 +53,8 @@ struct ValueType {
   [[nodiscard]] bool is_string() const { return dtype == DType::string; }
   /// 0 for strings. Saturates instead of overflowing.
   [[nodiscard]] std::size_t row_bytes() const;
+  /// The numbers in a row. Not for strings.
+  [[nodiscard]] std::size_t width() const { return row_bytes() / size_of(dtype); }
   /// Such as "float32[3, 4]".
   [[nodiscard]] std::string to_string() const;
   bool operator==(const ValueType&) const = default;

@@ -5,6 +5,8 @@
 #include <list>
 #include <mutex>
 
+#include "runtime/core/machine.hpp"
+
 namespace shoal {
 namespace {
 
@@ -38,7 +40,7 @@ struct BufferPool::Shelf {
     idle.push_front(buffer);
     idle_bytes += buffer.size();
     const std::size_t largest = std::ranges::max(idle, {}, &Buffer::size).size();
-    while (idle_bytes > std::max(idle_bytes_max, 4 * largest)) {
+    while (idle_bytes > std::max(default_budget(idle_bytes_max), 4 * largest)) {
       idle_bytes -= idle.back().size();
       evicted.splice(evicted.end(), idle, std::prev(idle.end()));
     }

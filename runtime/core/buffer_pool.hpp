@@ -10,7 +10,8 @@ namespace shoal {
 /// A buffer comes back when its last copy is dropped, and may outlive the pool. Thread-safe.
 class BufferPool {
  public:
-  /// Idle memory is kept up to this size, or four times the largest idle buffer if that is more.
+  /// Idle memory is kept up to this default_budget(), or four times the largest idle buffer if that
+  /// is more.
   static constexpr std::size_t idle_bytes_max = std::size_t{512} << 20;
 
   BufferPool();

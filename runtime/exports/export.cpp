@@ -22,7 +22,7 @@ exec "${SHOAL:-shoal}" restore -- "$(dirname "$0")" "$1"
 
 std::string cell_of(const FeatureValues& values, Key key) {
   const auto bytes = values.find(key);
-  return bytes ? export_cell(*bytes, values.feature().type) : "";
+  return bytes ? export_cell(*bytes, values.type()) : "";
 }
 
 void write_header(const std::vector<std::string>& names, Output& table) {
@@ -66,7 +66,7 @@ class Exporter {
 
   void write_matrix(const std::string& file, const FeatureValues& values) const {
     Output matrix(directory_ / file);
-    matrix << npy_header(values.feature().type, values.count());
+    matrix << npy_header(values.type(), values.count());
     for (Key key = 0; key < values.count(); ++key) {
       if (key % block_keys == 0) observer_.poll();
       matrix << values.find(key).value_or("");

@@ -8,6 +8,7 @@
 #include "runtime/exports/restored_rows.hpp"
 #include "runtime/formats/npy.hpp"
 #include "runtime/formats/records.hpp"
+#include "runtime/graph/narrow_values.hpp"
 
 namespace shoal {
 namespace {
@@ -75,7 +76,7 @@ class ExportedTable {
     if (records_.cells()[column_].empty()) {
       ++column_;
     } else {
-      rows.add_value(feature, key, take(features.items[feature].type));
+      rows.add_value(feature, key, take(exported_type(features.items[feature])));
     }
   }
 

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "runtime/graph/narrow_values.hpp"
+
 namespace shoal {
 namespace {
 
@@ -55,7 +57,8 @@ void RestoredRows::flush() {
     if (values_[i].keys.empty()) continue;
     const auto [keys, rows] = std::exchange(values_[i], {});
     const Feature& feature = features_of(write_.schema(), kind_, type_)[i];
-    const ArrayView view(feature.type, keys.size(), rows.bytes().data(), rows.offsets().data());
+    const ArrayView view(exported_type(feature), keys.size(), rows.bytes().data(),
+                         rows.offsets().data());
     if (kind_ == Kind::nodes) {
       write_.set_node_feature(type_, feature.name, keys, view);
     } else {

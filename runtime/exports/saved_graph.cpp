@@ -24,9 +24,13 @@ void for_each_value(const Layer& table, const ValueType& type, const Partitioner
 void copy_features(const Snapshot& graph, const FeatureList& features, TableId id,
                    RestoredRows& rows) {
   for (std::size_t i = 0; i < features.items.size(); ++i) {
+    const Feature& feature = features.items[i];
+    std::string room;
     for (const auto& partition : graph.partitions()) {
-      for_each_value(partition->base({id.kind, id.type, i}), features.items[i].type,
-                     graph.partitioner(), std::bind_front(&RestoredRows::add_value, &rows, i));
+      for_each_value(partition->base({id.kind, id.type, i}), feature.stored_type(),
+                     graph.partitioner(), [&](Key key, std::string_view stored) {
+                       rows.add_value(i, key, exported_row(feature, stored, room));
+                     });
     }
   }
   rows.flush();

@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "runtime/core/bfloat16.hpp"
 #include "runtime/core/error.hpp"
 #include "runtime/core/numbers.hpp"
 
@@ -59,6 +60,7 @@ bool parse_feature_text(std::string_view text, const ValueType& type, std::strin
 
 std::string format_feature_text(std::string_view bytes, const ValueType& type) {
   switch (type.dtype) {
+    case DType::bfloat16: return format_elements<BFloat16, float>(bytes);
     case DType::float16: return format_elements<_Float16, float>(bytes);
     case DType::float32: return format_elements<float>(bytes);
     case DType::float64: return format_elements<double>(bytes);
@@ -76,11 +78,14 @@ std::string format_feature_text(std::string_view bytes, const ValueType& type) {
 Feature parse_declaration(std::string_view text) {
   const std::size_t equals = text.rfind('=');
   std::string type(text.substr(equals + 1));
+  const bool is_int8 = type.ends_with(Feature::int8_suffix);
+  if (is_int8) type.resize(type.size() - Feature::int8_suffix.size());
   std::ranges::replace_if(type, [](char c) { return c == '[' || c == ',' || c == ']'; }, ' ');
   std::string_view words = type;
   bool valid = equals != std::string_view::npos;
   Feature feature{std::string(text.substr(0, equals)), {}};
-  if (valid && words == "date") return Feature::date(feature.name);
+  feature.is_int8 = is_int8;
+  if (valid && !is_int8 && words == "date") return Feature::date(feature.name);
   if (valid) feature.type.dtype = dtype_named(take_word(words));
   for (std::string_view word = take_word(words); valid && !word.empty(); word = take_word(words)) {
     const auto extent = parse_integer<std::uint64_t>(word);
@@ -89,8 +94,8 @@ Feature parse_declaration(std::string_view text) {
   }
   if (!valid) {
     fail(Errc::invalid_argument,
-         "{} declares no feature. Write it like x=float32[100], label=int64, born=date or "
-         "name=string.",
+         "{} declares no feature. Write it like x=float32[100], label=int64, born=date, "
+         "name=string or 'x=float32[100] as int8'.",
          quote(text));
   }
   return feature;

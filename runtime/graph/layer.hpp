@@ -63,8 +63,12 @@ struct Layer {
   TableTotals totals = {};
   /// That of the newest write in it, or 0 once it is in a store's segments.
   std::uint64_t version = 0;
+  /// No write that reached it through a segment is newer than this.
+  std::uint64_t stored_version = 0;
 
   [[nodiscard]] std::uint64_t edges() const { return neighbors.size(); }
+  /// No write in it is newer.
+  [[nodiscard]] std::uint64_t newest_write() const { return std::max(version, stored_version); }
   [[nodiscard]] bool is_stored() const { return version == 0; }
 
   /// Of its columns, plus one for each key, because a dense index has no column.

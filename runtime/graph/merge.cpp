@@ -6,16 +6,12 @@
 
 namespace shoal {
 
-const ValueType* value_type_of(const TableId& id, const Schema& schema) {
-  static const ValueType strings{DType::string};
-  switch (id.kind) {
-    case TableId::Kind::string_ids: return &strings;
-    case TableId::Kind::node_feature:
-      return &schema.node_types.at(id.type).features.items.at(id.feature).type;
-    case TableId::Kind::edge_feature:
-      return &schema.edge_types.at(id.type).features.items.at(id.feature).type;
-    default: return nullptr;
-  }
+const Feature& feature_of(const TableId& id, const Schema& schema) {
+  static const Feature string_ids{"id", {DType::string}};
+  if (id.kind == TableId::Kind::string_ids) return string_ids;
+  const FeatureList& features = id.is_of_edges() ? schema.edge_types.at(id.type).features
+                                                 : schema.node_types.at(id.type).features;
+  return features.items.at(id.feature);
 }
 
 bool is_flat(const LayerStack& table) { return table.size() == 1 && table[0]->dead.count == 0; }
@@ -34,7 +30,9 @@ void merge_layers(LayerStack& table, std::size_t first, const TableId& id, const
   const auto layers = std::span(table).subspan(first);
   Layer merged = guard_mapped_reads([&] {
     if (id.has_lists()) return merge_lists(table, first, schema.edge_types[id.type], indexer);
-    Layer rows = merge_rows(layers, value_type_of(id, schema), indexer);
+    const bool has_values = id.kind != TableId::Kind::nodes;
+    const ValueType type = has_values ? feature_of(id, schema).stored_type() : ValueType{};
+    Layer rows = merge_rows(layers, has_values ? &type : nullptr, indexer);
     std::vector<Key> dead;
     for (const LayerPtr& layer : first > 0 ? layers : layers.first(0))
       std::ranges::copy(layer->dead.sorted_keys(indexer.partitioner()), back_inserter(dead));
@@ -43,6 +41,8 @@ void merge_layers(LayerStack& table, std::size_t first, const TableId& id, const
   });
   if (first > 0 || !id.has_lists()) merged.totals = table.back()->totals;
   merged.version = std::max<std::uint64_t>(table.back()->version, 1);
+  for (const LayerPtr& layer : layers)
+    merged.stored_version = std::max(merged.stored_version, layer->stored_version);
   table.resize(first);
   if (merged.index.count + merged.dead.count > 0)
     table.push_back(std::make_shared<Layer>(std::move(merged)));

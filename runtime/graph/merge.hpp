@@ -7,8 +7,8 @@
 
 namespace shoal {
 
-/// The type of a table's values, or null if it is a table of nodes or of lists.
-[[nodiscard]] const ValueType* value_type_of(const TableId& id, const Schema& schema);
+/// Of a table of values. Throws std::out_of_range if the schema has no such table.
+[[nodiscard]] const Feature& feature_of(const TableId& id, const Schema& schema);
 
 /// Whether a table is one layer that holds nothing removed.
 [[nodiscard]] bool is_flat(const LayerStack& table);

@@ -76,6 +76,7 @@ Partition with_columns(const Partition& partition,
     for (const LayerPtr& layer : *entry.table) {
       const auto copy = std::make_shared<Layer>(*layer);
       for_each_column(*copy, [&](Column& column) { replace(entry.id, column); });
+      copy->stored_version = layer->newest_write();
       copy->version = 0;
       layers.push_back(copy);
     }

@@ -1,6 +1,7 @@
 #include "runtime/graph/schema.hpp"
 
 #include "runtime/core/error.hpp"
+#include "runtime/core/int8_rows.hpp"
 #include "runtime/core/text.hpp"
 
 namespace shoal {
@@ -58,6 +59,14 @@ void check_name(std::string_view name, std::string_view what) {
   }
 }
 
+std::string Feature::type_name() const {
+  return is_date ? "date" : type.to_string().append(is_int8 ? int8_suffix : "");
+}
+
+ValueType Feature::stored_type() const {
+  return is_int8 ? ValueType{DType::uint8, {int8_row_bytes(type.width())}} : type;
+}
+
 std::optional<std::size_t> FeatureList::find(std::string_view name) const {
   return index_of(items, name);
 }
@@ -67,7 +76,8 @@ std::vector<std::string> FeatureList::names() const { return labels(items); }
 std::size_t FeatureList::declare(const Feature& feature) {
   if (const auto index = find(feature.name)) {
     Feature& known = items[*index];
-    if (known.type != feature.type || (feature.is_date && !known.is_date)) {
+    if (known.type != feature.type || known.is_int8 != feature.is_int8 ||
+        (feature.is_date && !known.is_date)) {
       fail(Errc::type_mismatch,
            "Feature {} holds {}, but these values are {}. Convert them, or use another name.",
            quote(feature.name), known.type_name(), feature.type_name());
@@ -82,6 +92,11 @@ std::size_t FeatureList::declare(const Feature& feature) {
     fail(Errc::limit_exceeded, "Feature {} is {}, but a row holds at most {} in {} dimensions.",
          quote(feature.name), feature.type.to_string(), format_bytes(feature_row_bytes_max),
          feature_dimensions_max);
+  }
+  if (feature.is_int8 && (feature.type.dtype > DType::float32 || feature.type.row_bytes() == 0)) {
+    fail(Errc::invalid_argument,
+         "Feature {} is {}, but only rows of float32, float16 or bfloat16 can be stored as int8.",
+         quote(feature.name), feature.type.to_string());
   }
   items.push_back(feature);
   return items.size() - 1;

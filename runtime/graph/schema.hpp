@@ -28,13 +28,19 @@ struct Feature {
   bool is_rounded = false;  ///< Some date lost a fraction of that unit.
   /// It came with dates in any form, and nobody said that they are not its type's times.
   bool may_be_time = false;
+  bool is_int8 = false;  ///< Its floats are stored as in int8_rows.hpp.
+
+  static constexpr std::string_view int8_suffix = " as int8";
 
   [[nodiscard]] static Feature date(std::string name) {
     return {.name = std::move(name), .type = {DType::int64}, .is_date = true, .may_be_time = true};
   }
 
-  /// As it is declared: "date", or such as "float32[3]".
-  [[nodiscard]] std::string type_name() const { return is_date ? "date" : type.to_string(); }
+  /// As it is declared: "date", or such as "float32[3]" or "float32[3] as int8".
+  [[nodiscard]] std::string type_name() const;
+
+  /// Of its rows in writes, in layers and on the network.
+  [[nodiscard]] ValueType stored_type() const;
 
   bool operator==(const Feature&) const = default;
 };

@@ -5,7 +5,7 @@
 #include <tuple>
 #include <vector>
 
-#include "runtime/cluster/cluster_source.hpp"
+#include "runtime/cluster/remote_rows.hpp"
 #include "runtime/cluster/scatter.hpp"
 #include "runtime/core/text.hpp"
 #include "runtime/core/wire.hpp"

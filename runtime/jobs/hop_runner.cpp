@@ -25,7 +25,7 @@ void check_input(const HopTask& task, const HopTable& table, const HeldShare& sh
   expect_of_request(
       std::cmp_less(task.feature, features.size()) && share.layout.replicas == share.layout.servers,
       "feature");
-  const ValueType& type = features[static_cast<std::size_t>(task.feature)].type;
+  const ValueType type = features[static_cast<std::size_t>(task.feature)].stored_type();
   expect_of_request(type.dtype == task.dtype && type.row_bytes() == task.row_bytes(), "width");
 }
 

@@ -19,7 +19,7 @@ JobSpec read_spec(wire::JobSpec::Reader in) {
   spec.partitioning.kind = read_name(in.getPartitioner());
   spec.dtype = in.getIsFloat64() ? DType::float64 : DType::float32;
   spec.on_conflict = name_of(conflict_rule_named(spec.on_conflict));
-  spec.memory_bytes = std::min(spec.memory_bytes, physical_memory_bytes() / 4);
+  spec.memory_bytes = std::min(spec.memory_bytes, memory_limit_bytes() / 4);
   spec.bitstream = read_name(in.getBitstream());
   spec.expiry_seconds = checked_lease_seconds(spec.expiry_seconds);
   if (spec.columns == 0 || spec.tries == 0)

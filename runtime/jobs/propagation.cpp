@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "runtime/core/machine.hpp"
 #include "runtime/core/numbers.hpp"
 #include "runtime/core/text.hpp"
 #include "runtime/sampling/listing.hpp"
@@ -48,7 +49,7 @@ Propagation::Propagation(const View& view, Link& link, bool is_embedded,
             static_cast<std::uint32_t>(view.schema().edge_type(options.type))},
       edges_(view.schema().edge_types[task_.edge_type]),
       hops_(options.hops),
-      memory_bytes_(options.memory.empty() ? default_memory_bytes
+      memory_bytes_(options.memory.empty() ? default_budget(default_memory_bytes)
                                            : parse_byte_size(options.memory)),
       dispatch_(link, is_embedded, control) {
   task_.norm = static_cast<Norm>(choose("The norm", options.norm, norm_names));
@@ -171,9 +172,11 @@ void Propagation::run(MatrixMerge& merge, bool row_is_key) {
                              : std::clamp<std::uint64_t>(
                                    (memory_bytes_ - merge_bytes()) / column_bytes, 1, width_);
   };
+  const Feature& input = view_.schema().node_types[edges_.source].features.items[feature_];
   const bool reads_in_place = hops_ > 0 && view_.layout().replicas == view_.layout().servers &&
                               task_.device < DeviceChoice::opencl &&
-                              task_.dtype == input_type_.dtype && columns_with(hops_ - 1) == width_;
+                              task_.dtype == input.stored_type().dtype &&
+                              columns_with(hops_ - 1) == width_;
   const std::size_t slice_columns =
       reads_in_place ? width_ : divide_up(width_, divide_up(width_, columns_with(hops_)));
 

@@ -5,6 +5,7 @@
 
 #include "runtime/core/error.hpp"
 #include "runtime/core/file.hpp"
+#include "runtime/core/machine.hpp"
 #include "runtime/formats/npy.hpp"
 #include "runtime/loading/row_ids.hpp"
 #include "runtime/loading/table_features.hpp"
@@ -13,7 +14,6 @@
 #include "runtime/matrix_files/matrix_file.hpp"
 #include "runtime/matrix_files/matrix_market.hpp"
 #include "runtime/matrix_files/stored_block.hpp"
-#include "runtime/resources/detection.hpp"
 #include "runtime/tables/array_rows.hpp"
 
 namespace shoal {
@@ -69,9 +69,10 @@ void read_rows(const MatrixFile& matrix, RowSink& rows, const Observer& observer
   rules.sums_repeats = [](std::uint64_t) { return false; };
   rules.fetch = fetch_stored;
   rules.verify = [&] { matrix.verify(); };
-  MatrixMerge merge(rows, std::move(rules),
-                    {.spill = {default_merge_bytes, std::filesystem::temp_directory_path()},
-                     .observer = observer});
+  MatrixMerge merge(
+      rows, std::move(rules),
+      {.spill = {default_budget(default_merge_bytes), std::filesystem::temp_directory_path()},
+       .observer = observer});
   Cutter values = merge.source(1);
   matrix.read(values, observer);
   merge.finish();

@@ -9,6 +9,7 @@
 #include "runtime/loading/paddle_nodes.hpp"
 #include "runtime/matrix_files/matrix_market.hpp"
 #include "runtime/tables/array_rows.hpp"
+#include "runtime/tables/feature_column.hpp"
 #include "runtime/tables/text_rows.hpp"
 
 namespace shoal {
@@ -88,6 +89,10 @@ LoadResult read_sources(const LoadRequest& request, WriteBuilder& write,
                         const ExistingGraph& existing) {
   refuse_second_stream(request);
   write.mark_as_load();
+  const FeatureList declared = declared_features(request.options);
+  for (const Feature& feature : declared.items) {
+    if (feature.is_int8) write.store_as_int8(feature.name);
+  }
   Destination to{write, existing, NodeDirectory(write, existing), write.schema()};
   const bool has_row_ids = request.row_ids || !request.options.first_id.empty();
   if (has_row_ids && request.features.empty())

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/core/log.hpp"
+#include "runtime/core/machine.hpp"
 #include "runtime/core/numbers.hpp"
 #include "runtime/core/text.hpp"
 #include "runtime/matrix_files/matrix_file.hpp"
@@ -54,8 +55,8 @@ std::optional<MergeSummary> merge_matrix_files(const MergeRequest& request,
     fail(Errc::invalid_argument,
          "Nothing conflicts when accumulating, so leave out the rule for conflicts.");
   }
-  settings.spill.memory_bytes =
-      request.memory.empty() ? default_merge_bytes : parse_byte_size(request.memory);
+  settings.spill.memory_bytes = request.memory.empty() ? default_budget(default_merge_bytes)
+                                                       : parse_byte_size(request.memory);
   std::vector<MatrixFile> files = open_parts(request, observer);
   rules.parts = files.size();
   const bool has_original = !request.original.empty();

@@ -11,8 +11,9 @@ std::vector<NamedArray> Evaluator::answer(Source& source, const FeaturesQuery& q
   const NodeType& nodes = source.schema().node_types[type];
   std::vector<NamedArray> arrays;
   for (const std::string& name : query.names) {
-    Array rows = source.rows({ValueTable::Kind::node_feature, type, nodes.feature(name)},
-                             query.keys, fill_for(query, name));
+    Array rows =
+        source.rows({ValueTable::Kind::node_feature, type, nodes.feature(name), query.as_stored},
+                    query.keys, fill_for(query, name));
     arrays.push_back({name, std::move(rows)});
   }
   return arrays;

@@ -4,13 +4,20 @@
 #include <functional>
 #include <optional>
 
+#include "runtime/core/int8_rows.hpp"
 #include "runtime/sampling/locator.hpp"
 #include "runtime/sampling/row_copy.hpp"
 
 namespace shoal {
 namespace {
 
-/// One row of `feature` that holds `fill`, which is not the default.
+[[noreturn]] void fail_unset(std::string_view owner, const Feature& feature) {
+  fail(Errc::unset_feature, "{} has no value for feature {}. Set one, or pass a fill.", owner,
+       quote(feature.name));
+}
+
+}  // namespace
+
 std::string fill_row(const Feature& feature, const Fill& fill) {
   const auto* text = std::get_if<std::string>(&fill);
   if (feature.type.is_string()) return text != nullptr ? *text : "";
@@ -23,18 +30,19 @@ std::string fill_row(const Feature& feature, const Fill& fill) {
          quote(feature.name), name_of(feature.type.dtype));
   }
   std::string row;
+  if (feature.is_int8) {
+    float value = 0;
+    round_to_floats({reinterpret_cast<const char*>(element.data()), size_of(feature.type.dtype)},
+                    feature.type.dtype, reinterpret_cast<std::byte*>(&value), DType::float32);
+    row.resize(feature.stored_type().row_bytes());
+    fill_int8_row(value, feature.type.width(), row.data());
+    return row;
+  }
   while (row.size() < feature.type.row_bytes()) {
     row.append(reinterpret_cast<const char*>(element.data()), size_of(feature.type.dtype));
   }
   return row;
 }
-
-[[noreturn]] void fail_unset(std::string_view owner, const Feature& feature) {
-  fail(Errc::unset_feature, "{} has no value for feature {}. Set one, or pass a fill.", owner,
-       quote(feature.name));
-}
-
-}  // namespace
 
 struct Gatherer::Source {
   const Feature& feature;
@@ -60,13 +68,14 @@ struct Gatherer::Source {
 
 Array Gatherer::gather(const Source& source, std::span<const Key> keys) const {
   if (source.feature.type.is_string()) return gather_strings(source, keys);
-  const std::size_t row_bytes = source.feature.type.row_bytes();
-  control_.spend(keys.size() * row_bytes);
-  Array array{source.feature.type, keys.size(), pool_.take(keys.size() * row_bytes)};
+  const std::size_t row_bytes = source.feature.stored_type().row_bytes();
+  const ValueType type = as_stored_ ? source.feature.stored_type() : source.feature.type;
+  control_.spend(keys.size() * type.row_bytes());
+  Array array{type, keys.size(), pool_.take(keys.size() * type.row_bytes())};
   if (keys.empty()) return array;
   const Locator locator(snapshot_, source.pieces);
   const auto values = source.views<char>(&Layer::values);
-  RowCopier copier(array.bytes, row_bytes);
+  RowCopier copier(array, source.feature);
   std::array<Location, block_keys> locations;
   std::array<const char*, block_keys> rows;
   for (std::size_t first = 0; first < keys.size(); first += block_keys) {

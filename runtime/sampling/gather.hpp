@@ -14,8 +14,8 @@ namespace shoal {
 /// Errc::unset_feature if there is none.
 class Gatherer {
  public:
-  Gatherer(const Snapshot& snapshot, BufferPool& pool, Control& control)
-      : snapshot_(snapshot), pool_(pool), control_(control) {}
+  Gatherer(const Snapshot& snapshot, BufferPool& pool, Control& control, bool as_stored = false)
+      : snapshot_(snapshot), pool_(pool), control_(control), as_stored_(as_stored) {}
 
   [[nodiscard]] Array node_feature(std::size_t type, std::size_t feature, std::span<const Key> keys,
                                    const Fill& fill) const;
@@ -34,7 +34,11 @@ class Gatherer {
   const Snapshot& snapshot_;
   BufferPool& pool_;
   Control& control_;
+  bool as_stored_;
 };
+
+/// A stored row of `feature` that holds `fill`, which is not the default.
+[[nodiscard]] std::string fill_row(const Feature& feature, const Fill& fill);
 
 /// Throws Errc::unknown_node for the first of `keys` that is not a node of the type.
 void require_nodes(const Snapshot& snapshot, std::size_t type, std::span<const Key> keys,

@@ -1,5 +1,7 @@
 #include "runtime/sampling/row_copy.hpp"
 
+#include <utility>
+
 #if defined(__x86_64__)
 #include <emmintrin.h>
 #endif
@@ -65,7 +67,20 @@ RowCopier::RowCopier(const Buffer& target, std::size_t row_bytes)
       streaming_(target.size() >= streaming_bytes_min && row_bytes % vector_bytes == 0 &&
                  streaming_pays()) {}
 
+RowCopier::RowCopier(const Array& target, const Feature& feature)
+    : RowCopier(target.bytes, target.type.row_bytes()) {
+  if (target.type == feature.stored_type()) return;
+  width_ = feature.type.width();
+  widen_ = row_widener(feature.type.dtype, width_);
+}
+
 void RowCopier::append(std::span<const char* const> rows) {
+  if (widen_ != nullptr) {
+    copy_rows(rows, int8_row_bytes(width_), next_, [&](char*, const char* from, std::size_t) {
+      widen_(from, width_, std::exchange(next_, next_ + row_bytes_));
+    });
+    return;
+  }
   switch (row_bytes_) {
     case 0: break;
     case 1: next_ = copy_scalars<1>(rows, next_); break;

@@ -2,7 +2,8 @@
 
 #include <span>
 
-#include "runtime/core/buffer.hpp"
+#include "runtime/core/int8_rows.hpp"
+#include "runtime/graph/schema.hpp"
 
 namespace shoal {
 
@@ -11,6 +12,9 @@ namespace shoal {
 class RowCopier {
  public:
   RowCopier(const Buffer& target, std::size_t row_bytes);
+
+  /// Takes stored rows of `feature`, and widens them unless `target` has the stored type.
+  RowCopier(const Array& target, const Feature& feature);
 
   /// Copies the next rows.
   void append(std::span<const char* const> rows);
@@ -26,6 +30,8 @@ class RowCopier {
   char* next_ = first_;
   std::size_t row_bytes_;
   bool streaming_;
+  WidenRow widen_ = nullptr;
+  std::size_t width_ = 0;
 };
 
 }  // namespace shoal

@@ -16,8 +16,8 @@ namespace {
 
 class SnapshotSource final : public Source {
  public:
-  SnapshotSource(const SnapshotView& view, Workspace& work, Control& control)
-      : Source(view, work, control), snapshot_(*view.snapshot()) {}
+  SnapshotSource(const View& view, const Snapshot& snapshot, Workspace& work, Control& control)
+      : Source(view, work, control), snapshot_(snapshot) {}
 
   void require_nodes(std::size_t type, std::span<const Key> keys) override {
     guard_mapped_reads([&] { shoal::require_nodes(snapshot_, type, keys, control()); });
@@ -84,7 +84,7 @@ class SnapshotSource final : public Source {
   }
 
   Array gather(const ValueTable& table, std::span<const Key> keys, const Fill& fill) {
-    const Gatherer gatherer(snapshot_, pool(), control());
+    const Gatherer gatherer(snapshot_, pool(), control(), table.as_stored);
     if (table.kind == ValueTable::Kind::string_ids) return gatherer.string_ids(table.type, keys);
     return table.kind == ValueTable::Kind::node_feature
                ? gatherer.node_feature(table.type, table.feature, keys, fill)
@@ -127,8 +127,13 @@ class SnapshotSource final : public Source {
 
 }  // namespace
 
+std::unique_ptr<Source> open_snapshot(const View& view, const Snapshot& snapshot, Workspace& work,
+                                      Control& control) {
+  return std::make_unique<SnapshotSource>(view, snapshot, work, control);
+}
+
 std::unique_ptr<Source> SnapshotView::open(Workspace& work, Control& control) const {
-  return std::make_unique<SnapshotSource>(*this, work, control);
+  return open_snapshot(*this, *snapshot_, work, control);
 }
 
 Partition SnapshotView::partition(std::uint32_t number, Control& control) const {

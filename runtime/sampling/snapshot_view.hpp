@@ -6,6 +6,10 @@
 
 namespace shoal {
 
+/// Reads `view` from a snapshot of its version, which must outlive the result.
+[[nodiscard]] std::unique_ptr<Source> open_snapshot(const View& view, const Snapshot& snapshot,
+                                                    Workspace& work, Control& control);
+
 /// A version whose partitions are in this process.
 class SnapshotView final : public View {
  public:

@@ -55,9 +55,9 @@ struct ValueTable {
   Kind kind = Kind::node_feature;
   std::size_t type = 0;
   std::size_t feature = 0;
+  bool as_stored = false;  ///< Rows of int8 are not widened.
 
-  /// Throws std::out_of_range if the schema has no such table.
-  [[nodiscard]] ValueType value_type(const Schema& schema) const;
+  [[nodiscard]] TableId id() const;
 };
 
 /// The memory that one thread's reads reuse.
@@ -70,6 +70,8 @@ struct Workspace {
   Scratch<std::uint64_t> edge_ids = {};
   Scratch<float> weights = {};
   Scratch<std::int64_t> times = {};
+  std::unique_ptr<Workspace> inner =
+      {};  ///< For the part of a step that this process serves itself.
 };
 
 class View;
@@ -138,11 +140,10 @@ using ViewPtr = std::shared_ptr<const View>;
 inline std::uint64_t Source::version() const { return view_.version(); }
 inline const Schema& Source::schema() const { return view_.schema(); }
 
-inline ValueType ValueTable::value_type(const Schema& schema) const {
-  if (kind == Kind::edge_feature) return schema.edge_types.at(type).features.items.at(feature).type;
-  const NodeType& nodes = schema.node_types.at(type);
-  return kind == Kind::string_ids ? ValueType{DType::string}
-                                  : nodes.features.items.at(feature).type;
+inline TableId ValueTable::id() const {
+  if (kind == Kind::string_ids) return TableId::string_ids(type);
+  return kind == Kind::node_feature ? TableId::node_feature(type, feature)
+                                    : TableId::edge_feature(type, feature);
 }
 
 /// The numbers from 0 up to `count`, which are also one key of each partition.

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "runtime/cluster/part_server.hpp"
+#include "runtime/cluster/share_map.hpp"
 #include "runtime/cluster/status_codec.hpp"
 #include "runtime/cluster/whole_reads.hpp"
 #include "runtime/storage/maintenance.hpp"
@@ -17,6 +18,7 @@ ServerContext::ServerContext(std::shared_ptr<Link> to_peers, std::uint32_t own_r
       staged(directory),
       work(std::make_shared<Control>(all_calls)),
       relayed(std::make_shared<Control>(all_calls)),
+      directory_(directory),
       all_calls_(all_calls) {}
 
 ServerContext::ServerContext(std::uint32_t partitions, const std::shared_ptr<Control>& all_calls)
@@ -34,11 +36,14 @@ Reply ServerContext::answer(const Request& request, Evaluator& evaluator) {
     Control control(all_calls_);
     if (in.isPiece()) return take_piece(in.getPiece(), request.columns);
     if (in.isCheck()) return check();
+    if (in.isMap())
+      return describe_share(*versions.at(in.getMap().getVersion()), directory_, run_, in.getMap());
     if (!in.isPart()) {
       const auto view = [&](std::uint64_t version) { return view_at(version, control); };
       return serve_whole_read(in, view, evaluator, control);
     }
-    const HeldShare share{versions.at(in.getPart().getVersion()), link->layout(), rank, lender};
+    const HeldShare share{versions.at(in.getPart().getVersion()), link->layout(), rank, lender,
+                          run_};
     return serve_part(share, in.getPart(), request.columns, evaluator.workspace(), control);
   });
 }

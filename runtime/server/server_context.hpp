@@ -24,7 +24,7 @@ class ServerContext {
   /// For an embedded graph: a server with no peers and no socket, whose clients hold snapshots.
   ServerContext(std::uint32_t partitions, const std::shared_ptr<Control>& all_calls);
 
-  /// Answers a step of a read, a whole read, a piece of a write, or a check.
+  /// Answers a step of a read, a whole read, a MapRequest, a piece of a write, or a check.
   [[nodiscard]] Reply answer(const Request& request, Evaluator& evaluator);
   [[nodiscard]] ServerStatus status(std::uint64_t known_version) const;
   [[nodiscard]] Reply status(wire::StatusRequest::Reader in) const;
@@ -58,6 +58,8 @@ class ServerContext {
   [[nodiscard]] Reply check() const;
   [[nodiscard]] ViewPtr view_at(std::uint64_t version, Control& control);
 
+  std::filesystem::path directory_;
+  std::uint64_t run_ = fresh_id() | 1;  // Caches keep its low half.
   std::shared_ptr<Control> all_calls_;
   mutable std::mutex mutex_;
   mutable std::condition_variable stopping_;

@@ -1,6 +1,7 @@
 #include "runtime/server/staged_writes.hpp"
 
 #include "runtime/core/error.hpp"
+#include "runtime/core/machine.hpp"
 #include "runtime/storage/write_codec.hpp"
 #include "runtime/writes/write_batch.hpp"
 
@@ -14,7 +15,8 @@ void StagedWrites::add(std::uint64_t write, std::uint32_t number, std::string_vi
       fail(Errc::limit_exceeded, "A cluster takes at most {} loads at once. Wait for one to end.",
            writes_max);
     }
-    writes_[write] = std::make_shared<Staged>(SpillPolicy{memory_bytes, directory_});
+    writes_[write] =
+        std::make_shared<Staged>(SpillPolicy{default_budget(memory_bytes), directory_});
   }
   const auto staged = writes_[write];
   staged->until = now + pin_time;

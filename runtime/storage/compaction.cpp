@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include "runtime/core/machine.hpp"
 #include "runtime/graph/merge.hpp"
 
 namespace shoal {
@@ -9,6 +10,8 @@ namespace {
 
 /// A layer that is smaller than this, over all partitions, is always worth merging.
 constexpr std::uint64_t small_layer_bytes = 4 * mebibyte;
+
+std::uint64_t backlog_bytes_max() { return default_budget(512 * mebibyte); }
 
 /// The sizes of a table's layers.
 struct Levels {
@@ -69,14 +72,15 @@ void Backlog::cut_through(std::uint64_t version) {
 bool Backlog::is_due(const Footprint& current, const Footprint& checkpoint) const {
   constexpr std::size_t writes_max = 1000;
   if (bytes_by_version_.empty()) return false;
-  const std::uint64_t budget = std::clamp(checkpoint.stored / 4, 8 * mebibyte, 256 * mebibyte);
+  const std::uint64_t budget =
+      std::min(std::max(checkpoint.stored / 4, 8 * mebibyte), backlog_bytes_max() / 2);
   const std::uint64_t dropped = checkpoint.stored - std::min(checkpoint.stored, current.stored);
   return bytes_by_version_.size() >= writes_max || std::max(current.unstored, bytes_) >= budget ||
          current.dead + dropped >= std::max(8 * mebibyte, checkpoint.stored / 2);
 }
 
 bool Backlog::is_full(const Footprint& current) const {
-  return std::max(current.unstored, bytes_) >= 512 * mebibyte;
+  return std::max(current.unstored, bytes_) >= backlog_bytes_max();
 }
 
 std::shared_ptr<const Partition> NewSegment::take(Partition partition, const Schema& schema,

@@ -19,10 +19,6 @@ constexpr std::string_view lock_name = "lock";
 constexpr std::string_view segment_extension = ".segment";
 constexpr std::string_view tag_extension = ".tag";
 
-fs::path segment_path(const fs::path& directory, std::uint64_t id) {
-  return directory / fmt::format("{:08}{}", id, segment_extension);
-}
-
 fs::path claim(const fs::path& directory) {
   if (fs::exists(directory / manifest_name)) return directory;
   if (fs::create_directories(directory)) sync_directory(directory / "..");
@@ -39,6 +35,10 @@ fs::path claim(const fs::path& directory) {
 }
 
 }  // namespace
+
+fs::path segment_path(const fs::path& directory, std::uint64_t id) {
+  return directory / fmt::format("{:08}{}", id, segment_extension);
+}
 
 Manifest read_manifest(const fs::path& directory, std::string_view name) {
   const fs::path path = directory / name;

@@ -15,6 +15,9 @@ namespace shoal {
 inline constexpr std::string_view manifest_name = "manifest";
 inline constexpr std::string_view prepared_name = "manifest.prepared";
 
+[[nodiscard]] std::filesystem::path segment_path(const std::filesystem::path& directory,
+                                                 std::uint64_t id);
+
 /// Reads a manifest of `directory`, and maps its segments. Works beside a writer.
 [[nodiscard]] Manifest read_manifest(const std::filesystem::path& directory,
                                      std::string_view name = manifest_name);

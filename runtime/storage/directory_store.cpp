@@ -140,11 +140,13 @@ class DirectoryStore final : public Store {
     if (!exists(directory_.path() / manifest_name)) {
       WriteLog::create(directory_.path(), encode_identity(wanted));
       directory_.commit(manifest().snapshot);
-    } else if (manifest().format != directory_format) {
+    } else if (manifest().format < first_format_with_log_files) {
       upgrade(check);
     }
     WriteLog log(directory_.path(), WriteLog::Mode::write);
     check(read_identity(log.identity()));
+    // An earlier release must not read what will be logged from now on.
+    if (manifest().format != directory_format) directory_.commit(manifest().snapshot);
     return log;
   }
 

@@ -103,7 +103,9 @@ class Encoder {
 
 class Decoder {
  public:
-  Decoder(stored::Manifest::Reader manifest, const SegmentOpener& open) {
+  Decoder(stored::Manifest::Reader manifest, const SegmentOpener& open,
+          const ColumnOpener& open_column)
+      : version_(manifest.getVersion()), open_column_(open_column) {
     for (const auto segment : manifest.getSegments()) {
       segments_[segment.getId()] = open(segment.getId(), segment.getBytes());
     }
@@ -126,8 +128,7 @@ class Decoder {
     if (in.getBytes() == 0) return {};
     Column& column = columns_[{in.getSegment(), in.getOffset()}];
     if (column.empty()) {
-      column = Column(
-          std::make_shared<Extent>(segments_.at(in.getSegment()), in.getOffset(), in.getBytes()));
+      column = open_column_(segments_.at(in.getSegment()), in.getOffset(), in.getBytes());
     }
     return column;
   }
@@ -156,11 +157,13 @@ class Decoder {
             .max_time = in.getMaxTime(),
             .expired_before = in.getExpiredBefore(),
             .totals = {in.getCount(), in.getMinKey(), in.getMaxKey(), in.getWeightSum(),
-                       in.getNegativeWeights()}};
+                       in.getNegativeWeights()},
+            .stored_version = version_};
   }
 
   void read_earlier_format(stored::Partition::Reader in, Partition& partition) {
     const auto add = [&](const TableId& id, Layer layer) {
+      layer.stored_version = version_;
       if (layer.index.count > 0) partition.set(id, {std::make_shared<Layer>(std::move(layer))});
     };
     const auto add_rows = [&](const TableId& id, stored::FeatureTable::Reader rows) {
@@ -193,6 +196,8 @@ class Decoder {
     }
   }
 
+  std::uint64_t version_;
+  const ColumnOpener& open_column_;
   absl::flat_hash_map<std::uint64_t, std::shared_ptr<const Segment>> segments_;
   absl::flat_hash_map<std::pair<std::uint64_t, std::uint64_t>, Column> columns_;
 };
@@ -227,8 +232,13 @@ std::string encode_manifest(const Manifest& manifest) {
   return std::string(reinterpret_cast<const char*>(&header), sizeof header).append(body.bytes());
 }
 
+Column column_in(const std::shared_ptr<const Segment>& segment, std::uint64_t offset,
+                 std::uint64_t bytes) {
+  return Column(std::make_shared<Extent>(segment, offset, bytes));
+}
+
 Manifest decode_manifest(std::string_view bytes, const std::filesystem::path& path,
-                         const SegmentOpener& open) {
+                         const SegmentOpener& open, const ColumnOpener& open_column) {
   Header header{.magic = {}};
   bytes.remove_prefix(bytes.copy(reinterpret_cast<char*>(&header), sizeof header));
   const bool is_manifest = header.magic == Header().magic;
@@ -240,7 +250,7 @@ Manifest decode_manifest(std::string_view bytes, const std::filesystem::path& pa
     fail_damaged(path, "it fails its checksum");
   }
   return Message<stored::Manifest>::from_bytes(bytes).read([&](stored::Manifest::Reader in) {
-    Decoder decoder(in, open);
+    Decoder decoder(in, open, open_column);
     auto partitions =
         read_each(in.getPartitions(), [&](auto entry) { return decoder.read(entry); });
     return Manifest{std::make_shared<Snapshot>(in.getVersion(), read_schema(in.getSchema()),

@@ -9,7 +9,9 @@
 namespace shoal {
 
 /// The version of the directory format that this release writes. See docs/storage.md.
-inline constexpr std::uint32_t directory_format = 6;
+inline constexpr std::uint32_t directory_format = 7;
+/// Earlier formats keep their log in SQLite.
+inline constexpr std::uint32_t first_format_with_log_files = 6;
 
 /// They hold the format, and a checksum of the rest.
 inline constexpr std::size_t manifest_header_bytes = 24;
@@ -34,8 +36,13 @@ struct Manifest {
 using SegmentOpener =
     std::function<std::shared_ptr<const Segment>(std::uint64_t id, std::uint64_t bytes)>;
 
+[[nodiscard]] Column column_in(const std::shared_ptr<const Segment>& segment, std::uint64_t offset,
+                               std::uint64_t bytes);
+using ColumnOpener = std::function<decltype(column_in)>;
+
 /// Verifies the file's checksum and reads no column. `path` is for error messages.
 [[nodiscard]] Manifest decode_manifest(std::string_view bytes, const std::filesystem::path& path,
-                                       const SegmentOpener& open);
+                                       const SegmentOpener& open,
+                                       const ColumnOpener& open_column = column_in);
 
 }  // namespace shoal

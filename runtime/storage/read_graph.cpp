@@ -92,7 +92,7 @@ SnapshotPtr DirectoryReader::catch_up(WriteLog& log) {
 SnapshotPtr DirectoryReader::open() {
   log_.reset();
   manifest_header_ = manifest_header(directory_);
-  if (format_in(manifest_header_) != directory_format)
+  if (format_in(manifest_header_) < first_format_with_log_files)
     return read_earlier_format(read_manifest(directory_), directory_);
   WriteLog log(directory_, WriteLog::Mode::read);
   require_whole_graph(read_identity(log.identity()).layout.servers, directory_);

@@ -16,14 +16,19 @@ void write_features(const FeatureList& features, auto type) {
                out.setIsDate(feature.is_date);
                out.setIsRounded(feature.is_rounded);
                out.setMayBeTime(feature.may_be_time);
+               out.setIsInt8(feature.is_int8);
              });
 }
 
 FeatureList read_features(capnp::List<stored::Feature>::Reader features) {
   return {read_each(features, [](stored::Feature::Reader in) {
     const ValueType type{dtype_named(to_string(in.getDtype())), to_vector(in.getShape())};
-    return Feature{in.getName(), type, in.getIsDate() && type == ValueType{DType::int64},
-                   in.getIsRounded(), in.getMayBeTime()};
+    return Feature{in.getName(),
+                   type,
+                   in.getIsDate() && type == ValueType{DType::int64},
+                   in.getIsRounded(),
+                   in.getMayBeTime(),
+                   in.getIsInt8() && type.dtype <= DType::float32};
   })};
 }
 

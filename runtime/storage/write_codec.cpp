@@ -59,7 +59,8 @@ void read_changes(auto in, const FeatureList& declared, StagingArea* area, TypeC
   changes.dropped_features = read_texts(in.getDroppedFeatures());
   std::size_t i = 0;
   changes.features = read_each(in.getFeatures(), [&](auto runs) {
-    return read_rows(runs, &declared.items.at(i++).type, area);
+    const ValueType type = declared.items.at(i++).stored_type();
+    return read_rows(runs, &type, area);
   });
 }
 

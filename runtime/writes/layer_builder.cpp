@@ -55,7 +55,7 @@ void LayerBuilder::clear(bool of_edges, std::size_t type) {
 }
 
 void LayerBuilder::set_rows(const TableId& id, const FeatureRecords& records) {
-  push(id, build_rows(records, *value_type_of(id, schema_), indexer_));
+  push(id, build_rows(records, feature_of(id, schema_).stored_type(), indexer_));
 }
 
 void LayerBuilder::add_nodes(std::size_t type, std::vector<Key> keys) {

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "runtime/core/error.hpp"
+#include "runtime/graph/narrow_values.hpp"
 #include "runtime/writes/string_ids.hpp"
 #include "runtime/writes/timed_types.hpp"
 
@@ -122,13 +123,19 @@ std::size_t WriteBuilder::edge_type(const EdgeTypeName& name) {
   return type;
 }
 
+std::size_t WriteBuilder::declare(FeatureList& features, Feature feature) const {
+  const auto known = features.find(feature.name);
+  feature.is_int8 |= known ? features.items[*known].is_int8 : int8_names_.contains(feature.name);
+  return features.declare(feature);
+}
+
 void WriteBuilder::declare_node_feature(std::size_t node_type, const Feature& feature) {
-  used_.nodes[node_type].insert(write_.schema.node_types.at(node_type).features.declare(feature));
+  used_.nodes[node_type].insert(declare(write_.schema.node_types.at(node_type).features, feature));
 }
 
 void WriteBuilder::declare_edge_feature(std::size_t edge_type, const Feature& feature) {
   use_edges(edge_type);
-  used_.edges[edge_type].insert(write_.schema.edge_types[edge_type].features.declare(feature));
+  used_.edges[edge_type].insert(declare(write_.schema.edge_types[edge_type].features, feature));
 }
 
 void WriteBuilder::declare_time_unit(int digits, bool edges_are_dates) {
@@ -193,6 +200,30 @@ void WriteBuilder::route_rows(std::span<const Key> keys, const ArrayView* values
   }
 }
 
+void WriteBuilder::route_narrow_rows(const Feature& feature, std::span<const Key> keys,
+                                     const ArrayView& values, RowRuns& runs) {
+  const ValueType type = feature.stored_type();
+  const std::size_t row_bytes = type.row_bytes();
+  const std::size_t rows = divide_up(8 * mebibyte, row_bytes + 1);
+  std::vector<float> floats(feature.type.width());
+  std::string bytes;
+  for (std::size_t first = 0; first < keys.size(); first += rows) {
+    const auto chunk = chunk_of(keys, first, rows);
+    bytes.resize(chunk.size() * row_bytes);
+    for (std::size_t i = 0; i < chunk.size(); ++i) {
+      round_to_floats(values[first + i], values.type().dtype,
+                      reinterpret_cast<std::byte*>(floats.data()), DType::float32);
+      if (store_row(feature, floats, &bytes[i * row_bytes])) continue;
+      fail(Errc::bad_number,
+           "Feature {} is stored as int8, which cannot hold the NaN or infinity in the row with "
+           "the key {}. Replace it, or declare the feature without int8.",
+           quote(feature.name), format_key(chunk[i], IdKind::int64));
+    }
+    const ArrayView stored(type, chunk.size(), bytes.data());
+    route_rows(chunk, &stored, runs);
+  }
+}
+
 void WriteBuilder::add_nodes(std::size_t node_type, std::span<const Key> keys) {
   route_rows(keys, nullptr, use_nodes(node_type).created);
 }
@@ -206,9 +237,16 @@ std::size_t WriteBuilder::set_feature(FeatureList& features, std::vector<RowRuns
   }
   for (std::size_t row = 0; values.type().is_string() && row < values.rows(); ++row)
     check_string(values[row], "A value of feature", name);
-  const std::size_t feature = features.declare({name, values.type()});
+  const auto known = features.find(name);
+  const bool is_restored = write_.restored_version != 0 && known &&
+                           values.type() == exported_type(features.items[*known]);
+  const std::size_t feature = is_restored ? *known : declare(features, {name, values.type()});
   runs.resize(features.items.size());
-  route_rows(keys, &values, runs[feature]);
+  if (values.type() == features.items[feature].stored_type()) {
+    route_rows(keys, &values, runs[feature]);
+  } else {
+    route_narrow_rows(features.items[feature], keys, values, runs[feature]);
+  }
   return feature;
 }
 
@@ -243,7 +281,7 @@ void WriteBuilder::set_edge_feature(std::size_t edge_type, const std::string& na
   std::vector<std::uint64_t> reverses(places.size());
   for (std::size_t i = 0; i < places.size(); ++i)
     reverses[i] = reverse_places_[edge_type].at(places[i]);
-  declare_edge_feature(*mirror, Feature(features.items[features.declare({name, values.type()})]));
+  declare_edge_feature(*mirror, Feature(features.items[declare(features, {name, values.type()})]));
   set_feature(write_.schema.edge_types[*mirror].features, write_.edges[*mirror].features, name,
               reverses, values);
 }

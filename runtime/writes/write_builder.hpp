@@ -1,6 +1,7 @@
 #pragma once
 
 #include <list>
+#include <set>
 #include <span>
 #include <string>
 
@@ -40,6 +41,9 @@ class WriteBuilder {
   /// Says more of a feature than its values can, such as that they are dates. Call it before them.
   void declare_node_feature(std::size_t node_type, const Feature& feature);
   void declare_edge_feature(std::size_t edge_type, const Feature& feature);
+
+  /// A feature of this name that the write creates, in any type, is stored as int8.
+  void store_as_int8(const std::string& name) { int8_names_.insert(name); }
 
   /// Fixes the unit of the graph's dates, or checks it. See TimeUnit.
   void declare_time_unit(int digits, bool edges_are_dates);
@@ -95,7 +99,7 @@ class WriteBuilder {
   void mark_as_load() { write_.is_load = true; }
 
   /// Makes this the first write of a graph, which gives it that schema and version. Edges then come
-  /// with their ids as `places`.
+  /// with their ids as `places`, and values in their exported_type().
   void restore(const Schema& schema, std::uint64_t version);
 
   [[nodiscard]] Write finish() &&;
@@ -112,6 +116,10 @@ class WriteBuilder {
 
   void route_rows(std::span<const Key> keys, const ArrayView* values, RowRuns& runs,
                   bool unsets = false);
+  void route_narrow_rows(const Feature& feature, std::span<const Key> keys, const ArrayView& values,
+                         RowRuns& runs);
+  /// Unless `feature` asks for int8, it is stored as the known one of its name is.
+  std::size_t declare(FeatureList& features, Feature feature) const;
   std::size_t set_feature(FeatureList& features, std::vector<RowRuns>& runs,
                           const std::string& name, std::span<const Key> keys,
                           const ArrayView& values);
@@ -129,6 +137,7 @@ class WriteBuilder {
   std::uint64_t undrained_bytes_ = 0;
   bool is_whole_ = true;  // Nothing was drained, so its layout may still change.
   UsedTypes used_;
+  std::set<std::string> int8_names_;
   /// For each undirected type: by an edge's place, that of its reverse, or its own for a self-loop.
   std::map<std::size_t, std::vector<std::uint64_t>> reverse_places_;
 };

@@ -56,7 +56,8 @@ void check_features(const std::vector<RowRuns>& runs, const FeatureList& feature
                     const Partitioner& partitioner) {
   expect(runs.size() <= features.items.size(), "features");
   for (std::size_t i = 0; i < runs.size(); ++i) {
-    check_rows(runs[i], &features.items[i].type, partitioner);
+    const ValueType type = features.items[i].stored_type();
+    check_rows(runs[i], &type, partitioner);
   }
 }
 

@@ -57,7 +57,10 @@ def expected():
 @pytest.mark.parametrize(("servers", "replicas"), [(1, 1), (2, 1), (3, 2), (5, 3)])
 def test_the_same_seed_gives_the_same_bytes(start, expected, servers, replicas):
     address = start(servers, replicas).address
-    with shoal.open(address) as graph, shoal.open(address, forward=True, threads=1) as thin:
+    with (
+        shoal.open(address, shared_memory=False) as graph,
+        shoal.open(address, forward=True, threads=1) as thin,
+    ):
         fill(graph)
         assert answers(graph) == answers(thin) == expected
         graph.compact()
@@ -67,7 +70,7 @@ def test_the_same_seed_gives_the_same_bytes(start, expected, servers, replicas):
 @pytest.mark.parametrize("space", IDS)
 def test_a_cluster_agrees_with_a_plain_model(start, space):
     cluster, model, snapshots = start(3, 2, "--partitions", 7), Model(), []
-    with shoal.open(cluster.address) as graph:
+    with shoal.open(cluster.address, shared_memory=False) as graph:
         for number in range(100):
             write = random_write(0, number, space)
             apply(model, write)
@@ -81,7 +84,7 @@ def test_a_cluster_agrees_with_a_plain_model(start, space):
 
 
 def test_a_backup_and_an_export_of_a_cluster_are_whole_graphs(start, expected, tmp_path):
-    with shoal.open(start(3).address) as graph:
+    with shoal.open(start(3).address, shared_memory=False) as graph:
         fill(graph)
         graph.check()
         assert graph.backup(tmp_path / "copy") == graph.export(tmp_path / "files") == 7
@@ -141,7 +144,7 @@ def test_a_handle_connects_again_after_a_fork(start):
 
 
 def test_a_hub_too_large_for_one_reply_comes_whole(start):
-    with shoal.open(start(2).address) as graph:
+    with shoal.open(start(2).address, shared_memory=False) as graph:
         graph.add_edges(np.arange(3_000_000) % 1000, np.arange(3_000_000) % 2 * 127)
         found = graph.sample_neighbors([1, 0, 127, 2])
         assert found.offsets.tolist() == [0, 0, 1_500_000, 3_000_000, 3_000_000]

@@ -36,7 +36,7 @@ def epoch(graph):
 @pytest.mark.parametrize("fault", ["kill", "pause"])
 def test_an_epoch_is_the_same_through_the_loss_of_any_server(start, fault, rank):
     cluster = start(3, 2)
-    with shoal.open(cluster.address) as graph:
+    with shoal.open(cluster.address, shared_memory=False) as graph:
         populate(graph)
         undisturbed = digest(list(epoch(graph)))
         batches = epoch(graph)
@@ -53,7 +53,7 @@ def test_an_epoch_is_the_same_through_the_loss_of_any_server(start, fault, rank)
 @pytest.mark.parametrize("fault", ["kill", "pause"])
 def test_with_one_replica_the_error_names_the_server(start, fault):
     cluster = start(3)
-    with shoal.open(cluster.address, timeout=3) as graph:
+    with shoal.open(cluster.address, shared_memory=False, timeout=3) as graph:
         populate(graph)
         batches = epoch(graph)
         next(batches)
@@ -64,7 +64,7 @@ def test_with_one_replica_the_error_names_the_server(start, fault):
 
 def test_a_server_left_behind_the_log_copies_its_partitions(start):
     cluster = start(3, 2, "--partitions", 5)
-    with shoal.open(cluster.address) as graph:
+    with shoal.open(cluster.address, shared_memory=False) as graph:
         populate(graph)
         cluster.kill(2)
         for node in range(100):
@@ -85,7 +85,7 @@ def test_a_server_left_behind_the_log_copies_its_partitions(start):
 
 def test_a_write_in_doubt_says_so_and_is_applied_once(start):
     cluster = start(2, 2)
-    with shoal.open(cluster.address, timeout=4) as graph:
+    with shoal.open(cluster.address, shared_memory=False, timeout=4) as graph:
         graph.add_edges([1], [2])
         cluster.kill(1)
         with refused("outcome_unknown", "may or may not", "Server 1"):
@@ -102,7 +102,7 @@ def logged_bytes(cluster):
 
 def test_closing_a_handle_leaves_its_write_in_doubt(start):
     cluster = start(2, 2)
-    graph = shoal.open(cluster.address)
+    graph = shoal.open(cluster.address, shared_memory=False)
     cluster.pause(1)
 
     def close_once_logged():
@@ -119,7 +119,7 @@ def steady_writes(address):
     stopping = threading.Event()
 
     def write():
-        with shoal.open(address) as graph:
+        with shoal.open(address, shared_memory=False) as graph:
             while not stopping.is_set():
                 graph.add_edges([1], [2])
 
@@ -134,7 +134,7 @@ def steady_writes(address):
 
 def test_reads_and_rebuilds_outlast_the_versions_that_steady_writes_replace(start):
     cluster = start(3, 2, "--partitions", 5)
-    with shoal.open(cluster.address) as graph:
+    with shoal.open(cluster.address, shared_memory=False) as graph:
         populate(graph)
         with steady_writes(cluster.address):
             cluster.pause(1)
@@ -147,7 +147,7 @@ def test_reads_and_rebuilds_outlast_the_versions_that_steady_writes_replace(star
 
 def test_a_server_that_lags_keeps_a_version_that_was_leased_meanwhile(start):
     cluster = start(2)
-    with shoal.open(cluster.address) as graph:
+    with shoal.open(cluster.address, shared_memory=False) as graph:
         graph.add_edges([1], [100])
         cluster.pause(1)
         graph.add_edges([2], [100])
@@ -214,7 +214,7 @@ def test_ctrl_c_and_closing_reach_a_call_that_waits_for_a_server(start):
         process.send_signal(signal.SIGINT)
         assert process.wait(PATIENCE_S) == 5
     cluster.resume(0)
-    graph = shoal.open(cluster.address)
+    graph = shoal.open(cluster.address, shared_memory=False)
     cluster.pause(0)
     threading.Timer(0.2, graph.close).start()
     with refused("closed"):
@@ -245,7 +245,10 @@ def test_random_faults_under_writers_and_readers(start, tmp_path):
 
 def test_a_logged_write_is_in_doubt_when_rank_0_stops(start):
     cluster = start(2, 2)
-    with shoal.open(cluster.address, timeout=3) as graph, ThreadPoolExecutor() as pool:
+    with (
+        shoal.open(cluster.address, shared_memory=False, timeout=3) as graph,
+        ThreadPoolExecutor() as pool,
+    ):
         graph.add_nodes([1])
         cluster.pause(1)
         before = logged_bytes(cluster)
@@ -256,5 +259,5 @@ def test_a_logged_write_is_in_doubt_when_rank_0_stops(start):
             write.result()
     cluster.resume(1)
     cluster.start(0)
-    with shoal.open(cluster.ready().address) as graph:
+    with shoal.open(cluster.ready().address, shared_memory=False) as graph:
         assert graph.nodes().tolist() == [1, 2]

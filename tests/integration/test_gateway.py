@@ -37,7 +37,7 @@ def is_closed_by_peer(connection):
 @pytest.fixture
 def served(start):
     cluster = start(2)
-    with shoal.open(cluster.address) as graph:
+    with shoal.open(cluster.address, shared_memory=False) as graph:
         graph.add_edges([1, 100, 3], [0, 0, 100])
         graph.set_features(
             [0, 1, 3, 100], {"x": np.ones((4, 1000), np.float32) * [[0], [1], [3], [100]]}
@@ -110,7 +110,7 @@ def test_mutual_tls(start, tmp_path, monkeypatch):
             shoal.open(cluster.address, tls=tls)
     assert cli("stop", cluster.address).returncode == 1
     monkeypatch.setenv("SHOAL_TLS", str(ours))
-    with shoal.open(cluster.address) as graph:
+    with shoal.open(cluster.address, shared_memory=False) as graph:
         x = np.random.default_rng(0).random((3000, 1000))
         graph.set_features(range(3000), {"x": x})
         assert np.array_equal(graph.get_features(range(3000), "x")["x"], x)
@@ -171,7 +171,7 @@ def test_python_takes_its_settings_as_the_command_does(tmp_path, file, monkeypat
     with (
         shoal.serve(config=config, rank=0) as first,
         shoal.serve(config=config, rank=1, partitions=4),
-        shoal.open(first.address) as graph,
+        shoal.open(first.address, shared_memory=False) as graph,
     ):
         assert (graph.info()["replicas"], graph.info()["partitions"]) == (2, 4)
     assert sorted(os.listdir(tmp_path / "d")) == ["0", "1"]

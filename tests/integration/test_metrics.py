@@ -63,7 +63,7 @@ def test_a_slow_transform_is_blamed(g):
 
 def test_a_slow_server_is_blamed(start):
     cluster = start(3)
-    with shoal.open(cluster.address) as g:
+    with shoal.open(cluster.address, shared_memory=False) as g:
         fill(g)
         loader = g.loader(range(3000), [5, 5], batch_size=500, features=["x"], prefetch=1)
         for _ in loader:
@@ -114,7 +114,7 @@ def watched(start):
     cluster = start(
         3, 2, wrap=lambda rank: ["env", f"SHOAL_SERVER_METRICS=127.0.0.1:{ports[rank]}"]
     )
-    with shoal.open(cluster.address) as g:
+    with shoal.open(cluster.address, shared_memory=False) as g:
         fill(g)
         yield cluster, g, ports
 

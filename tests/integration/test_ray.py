@@ -143,7 +143,7 @@ def test_servers_come_back_by_themselves():
             shoal.ray.start(OWN_DISK, bundles, replicas=2, partitions=5)
         with shoal.ray.start(OWN_DISK, bundles, replicas=2, port=7600, insecure=True) as cluster:
             assert peers_of(cluster) == [f"{host}:{7600 + rank}" for rank, host in enumerate(hosts)]
-            with shoal.open(cluster.address) as graph:
+            with shoal.open(cluster.address, shared_memory=False) as graph:
                 assert graph.info()["version"] == version
         too_much = reserved([{"CPU": 64}], "PACK", Deadline(0.1))
         with refused("insufficient_resources", "'CPU': 64"), too_much:

@@ -185,7 +185,7 @@ def test_a_seed_gives_the_same_batches_everywhere(start):
     with shoal.open(threads=1) as embedded, shoal.open(address, forward=True) as thin:
         for graph in (embedded, thin):
             graph.add_edges(*np.random.default_rng(0).integers(90, size=(2, 2000)) ** 3)
-        with shoal.open(address) as cluster:
+        with shoal.open(address, shared_memory=False) as cluster:
             assert epochs(embedded) == epochs(cluster) == epochs(thin)
 
 

@@ -71,7 +71,7 @@ def test_negatives(g):
 
 @pytest.mark.parametrize("context", [None, "fork", "spawn"])
 def test_the_graph_stays_on_the_servers(start, context):
-    with shoal.open(start(3).address) as g:
+    with shoal.open(start(3).address, shared_memory=False) as g:
         stores, before = fill(g, [("n", "to", "n")], 1000, 200_000), g.traffic()["bytes_received"]
         workers = {"num_workers": 1, "multiprocessing_context": context} if context else {}
         loader = NodeLoader(

@@ -105,7 +105,7 @@ def test_a_seed_gives_the_same_batches_everywhere(start):
         for graph in (embedded, thin):
             graph.add_edges(src, dst, weight=src % 3, time=time, features={"when": 50 - time})
             graph.set_features(range(200), {"born": time[:200]})
-        with shoal.open(address) as cluster:
+        with shoal.open(address, shared_memory=False) as cluster:
             assert epochs(embedded) == epochs(cluster) == epochs(thin)
 
 

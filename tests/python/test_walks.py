@@ -82,7 +82,7 @@ def test_a_seed_gives_the_same_walks_everywhere(start):
     with shoal.open() as embedded, shoal.open(address, forward=True) as thin:
         for graph in (embedded, thin):
             add_edges(graph, edges)
-        with shoal.open(address) as cluster:
+        with shoal.open(address, shared_memory=False) as cluster:
             assert walks(embedded) == walks(cluster) == walks(thin)
         assert len(set(walks(embedded))) == len(ways)
 

@@ -17,6 +17,10 @@ nb::dlpack::dtype to_dlpack(DType dtype) {
 }
 
 nb::object share(const Buffer& buffer, DType dtype, const std::vector<std::size_t>& shape) {
+  if (dtype == DType::bfloat16) {  // NumPy has no such type of its own.
+    return share(buffer, DType::int16, shape)
+        .attr("view")(nb::module_::import_("ml_dtypes").attr("bfloat16"));
+  }
   const nb::capsule owner(new Buffer(buffer),
                           [](void* kept) noexcept { delete static_cast<Buffer*>(kept); });
   return nb::ndarray<nb::numpy>(buffer.data(), shape.size(), shape.data(), owner, nullptr,

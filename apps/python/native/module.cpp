@@ -2,6 +2,8 @@
 
 #include <nanobind/stl/map.h>
 
+#include "runtime/core/numbers.hpp"
+
 namespace shoal::python {
 namespace {
 
@@ -32,16 +34,22 @@ NB_MODULE(_core, module) {
   nb::set_leak_warnings(false);
   nb::register_exception_translator(translate_error);
   module.attr("version") = SHOAL_VERSION;
+  module.def("parse_byte_size", parse_byte_size);
 
   nb::class_<NativeGraph> graph(module, "Graph");
   graph
       .def("__init__",
            [](NativeGraph* self, const std::optional<std::filesystem::path>& target, bool read_only,
               std::size_t threads, double timeout, const std::filesystem::path& tls, bool forward,
-              const std::filesystem::path& config) {
+              const std::filesystem::path& config, bool shared_memory,
+              const std::string& feature_cache) {
+             const auto cache_bytes = feature_cache.empty()
+                                          ? std::nullopt
+                                          : std::optional(parse_byte_size(feature_cache));
              without_gil([&] {
-               new (self) NativeGraph(
-                   NativeGraph::open({target, read_only, threads, tls, forward, config}, timeout));
+               new (self) NativeGraph(NativeGraph::open(
+                   {target, read_only, threads, tls, forward, config, shared_memory, cache_bytes},
+                   timeout));
              });
            })
       .def("close", of_client(&Client::close))

@@ -28,9 +28,9 @@ nb::dict walks(const NativeGraph& graph, const Strings& types, const Keys& start
 
 nb::dict features(const NativeGraph& graph, const std::string& type, const Keys& keys,
                   const Strings& names, const Fill& fill,
-                  const std::vector<NamedFill>& fill_by_feature) {
+                  const std::vector<NamedFill>& fill_by_feature, bool as_stored) {
   return to_python(without_gil([&] {
-    return graph.client.features({type, to_vector(keys), names, fill, fill_by_feature});
+    return graph.client.features({type, to_vector(keys), names, fill, fill_by_feature, as_stored});
   }));
 }
 
@@ -71,7 +71,8 @@ void bind_reads(nb::module_& module, nb::class_<NativeGraph>& graph) {
   module.def("keys_of", keys_of);
   graph.def("neighbors", neighbors)
       .def("walks", walks)
-      .def("features", features, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg())
+      .def("features", features, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(),
+           nb::arg("as_stored") = false)
       .def("nodes", nodes)
       .def("random_nodes", random_nodes)
       .def("string_ids", string_ids)

@@ -7,8 +7,9 @@
 namespace shoal::python {
 namespace {
 
-/// Each has a name, values, whether they are dates, and whether some of those were rounded.
-using Features = std::vector<std::tuple<std::string, const Values*, bool, bool>>;
+/// Each has a name, values, whether they are dates, whether some of those were rounded, and whether
+/// to store them as int8.
+using Features = std::vector<std::tuple<std::string, const Values*, bool, bool, bool>>;
 
 /// A node type, its id kind, and ids: int64 bits or strings.
 using Ids = std::tuple<std::string, std::string, const Values*>;
@@ -20,9 +21,9 @@ using EdgeRows = std::tuple<Ids, std::string, Ids, std::optional<Vector<float>>,
 /// What the write says of a feature beyond its values. Throws for numbers that cannot be its dates.
 Feature describe(const Features::value_type& given, const FeatureList& known, const Schema& schema,
                  bool notices_times) {
-  const auto& [name, values, is_date, is_rounded] = given;
+  const auto& [name, values, is_date, is_rounded, is_int8] = given;
   const ArrayView view = values->view();
-  Feature feature{name, view.type(), is_date, is_rounded, is_date};
+  Feature feature{name, view.type(), is_date, is_rounded, is_date, is_int8};
   const auto index = known.find(name);
   if (is_date || view.rows() == 0 || !view.type().shape.empty()) return feature;
   if (index && known.items[*index].is_date && view.type().dtype == DType::int64) {

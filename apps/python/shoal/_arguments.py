@@ -121,7 +121,9 @@ def path_text(path: Any) -> str:
 def dtype_name(dtype: Any) -> str:
     """From a name, or anything else that NumPy takes for a dtype."""
     try:
-        if not isinstance(dtype, str):
+        if type(dtype).__module__ == "torch":
+            dtype = str(dtype).removeprefix("torch.")
+        elif not isinstance(dtype, str):
             dtype = "string" if dtype is str else np.dtype(dtype).name
         return "date" if dtype.startswith("datetime64") else str(dtype)
     except TypeError:

@@ -1,5 +1,6 @@
 """Turns anything array-like into what the engine takes, without silently changing a value."""
 
+import importlib
 import numbers
 from typing import Any, TypeAlias
 
@@ -18,6 +19,22 @@ def is_sparse(values: Any) -> bool:
     return hasattr(values, "tocoo")
 
 
+def is_bfloat16(values: Any) -> bool:
+    """Of NumPy's arrays and of torch's."""
+    return str(getattr(values, "dtype", "")).endswith("bfloat16")
+
+
+def _numpy_dtype(name: str) -> Any:
+    return importlib.import_module("ml_dtypes").bfloat16 if name == "bfloat16" else name
+
+
+def _from_torch(tensor: Any) -> Any:
+    tensor = tensor.detach().cpu()
+    return (
+        tensor.float().numpy().astype(_numpy_dtype("bfloat16")) if is_bfloat16(tensor) else tensor
+    )
+
+
 def as_rows(values: ArrayLike, what: str) -> Rows:
     """A NumPy array of numbers with at least one dimension, or a list of strings."""
     if is_sparse(values):
@@ -31,7 +48,7 @@ def as_rows(values: ArrayLike, what: str) -> Rows:
     ):
         raise Error(f"{what} has missing values. Fill them, or leave their rows out.", "bad_number")
     try:
-        array = np.asarray(values.detach().cpu() if hasattr(values, "detach") else values)
+        array = np.asarray(_from_torch(values) if hasattr(values, "detach") else values)
     except (TypeError, ValueError, RuntimeError) as error:
         raise Error(f"{what} cannot be read as an array: {error}", "type_mismatch") from None
     if array.ndim == 0:
@@ -54,7 +71,7 @@ def as_rows(values: ArrayLike, what: str) -> Rows:
             return list(items)
     if array.dtype.kind in "UT" and array.ndim == 1:
         return list(array.tolist())
-    if array.dtype.kind not in "biuf" and array.size:
+    if array.dtype.kind not in "biuf" and array.size and not is_bfloat16(array):
         raise Error(
             f"{what} has dtype {array.dtype} and shape {array.shape}. Use numbers, or one string "
             "a row.",
@@ -88,10 +105,12 @@ def cast(rows: Rows, dtype: str, what: str) -> Array:
     """`rows` as a C array of `dtype`. Floats may be rounded; nothing else may change."""
     if isinstance(rows, list):
         raise Error(f"{what} must be {dtype}, not strings.", "type_mismatch")
+    if is_bfloat16(rows) and dtype != "bfloat16":
+        rows = rows.astype(np.float32)
     with np.errstate(all="ignore"):
-        converted = np.require(rows, dtype, ["C", "A"])
-    if not np.can_cast(rows.dtype, dtype) and rows.size:
-        if converted.dtype.kind == "f":
+        converted = np.require(rows, _numpy_dtype(dtype), ["C", "A"])
+    if not np.can_cast(rows.dtype, converted.dtype) and rows.size:
+        if "float" in dtype:
             changed = np.isinf(converted) & ~np.isinf(rows)
         else:
             changed = (converted.astype(rows.dtype) != rows) | ((converted < 0) != (rows < 0))
@@ -138,7 +157,7 @@ def ids_of_kind(ids: Rows, kind: str, what: str) -> Rows:
 def to_native(rows: Rows) -> _core.Values:
     if isinstance(rows, list):
         return _core.Values(rows)
-    array = np.require(rows, rows.dtype.newbyteorder("="), ["C", "A"])
+    array = np.require(rows, rows.dtype.type, ["C", "A"])  # In this machine's byte order.
     return _core.Values(array.dtype.name, array.shape, array.reshape(-1).view(np.uint8))
 
 

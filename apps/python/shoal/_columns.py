@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from shoal import _core
-from shoal._arrays import Array, Rows, as_rows, cast, to_native
+from shoal._arrays import Array, Rows, as_rows, cast, is_bfloat16, to_native
 from shoal._dates import as_dates
 from shoal._errors import Error
 from shoal._foreign import library
@@ -65,7 +65,7 @@ def with_gaps(name: str, values: Any, missing: Array | None) -> _core.Column:
                 "name the others in columns=.",
                 "type_mismatch",
             )
-    elif rows.dtype.kind not in "biuf":
+    elif rows.dtype.kind not in "biuf" and not is_bfloat16(rows):
         rows = []  # Only an empty column stays so.
     elif rows.dtype.kind == "u" and rows.itemsize > 1:
         is_unsigned = rows.itemsize == 8 and rows.ndim == 1

@@ -7,7 +7,7 @@ import os
 import weakref
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -138,17 +138,20 @@ class Graph(GraphReader, Closing):
         self,
         name: str,
         dtype: Any,
-        *,
         shape: int | Sequence[int] = (),
+        *,
         type: TypeName = None,
         ids: str | None = None,
+        store: Literal["int8"] | None = None,
     ) -> int:
         """Fixes a feature's type before it has values, so that text files are read as that type.
 
         If this creates the node type, `ids` is its kind of id: int64 by default, uint64 or string.
+        With `store="int8"`, floats are kept in a byte each, with a scale for each row.
         """
         rows = WriteRows(self._schema(), notices_times=True)
-        rows.declare(name, dtype_name(dtype), shape_of(shape), type, ids)
+        is_int8 = store is not None and bool(one_of(store, ("int8",), "store"))
+        rows.declare(name, dtype_name(dtype), shape_of(shape), type, ids, is_int8)
         return self._write(rows)
 
     def declare_time_unit(self, unit: str) -> int:
@@ -265,6 +268,8 @@ def open(
     tls: Path | None = None,
     forward: bool = False,
     config: Path | None = None,
+    shared_memory: bool = True,
+    feature_cache: str | int | None = None,
 ) -> Graph:
     """Opens the graph in a directory or at a shoal:// address, or a new one in memory.
 
@@ -273,7 +278,9 @@ def open(
     seconds without progress. `config` is a file of settings for its resources and devices.
 
     On a cluster, `tls` is the directory of the client's certificates, by default SHOAL_TLS, and
-    `forward` has one server gather each answer from the others.
+    `forward` has one server gather each answer from the others. Servers on this machine are read
+    from their files, unless `shared_memory` is off. `feature_cache` is the memory for the most used
+    rows from the other servers, such as "4Gi", and 0 turns that off.
     """
     place = None if target is None else path_text(target)
     native = _core.Graph(
@@ -284,6 +291,8 @@ def open(
         path_text(tls or ""),
         bool(forward),
         path_text(config or ""),
+        bool(shared_memory),
+        "" if feature_cache is None else str(feature_cache),
     )
     if place is None:
         return Graph(native)
@@ -297,6 +306,8 @@ def open(
         tls=tls and os.path.abspath(tls),
         forward=forward,
         config=config and os.path.abspath(config),
+        shared_memory=shared_memory,
+        feature_cache=feature_cache,
     )
     return Graph(native, tls, reopen)
 

@@ -257,20 +257,31 @@ class Passes:
             self._fingerprint = native.fingerprint()
 
     def _start(
-        self, convert: Convert[BatchT], listed: Iterator[Array] | None = None
-    ) -> Iterator[BatchT]:
+        self,
+        convert: Convert[Any],
+        listed: Iterator[Array] | None = None,
+        finish: Callable[[Iterator[Any]], Iterator[Any]] = iter,
+    ) -> Iterator[Any]:
+        """`finish` may take converted batches ahead of those that it yields."""
         self._follow_fork()
         position = self._next_position()
         epoch = self._resumed or self._begin(position, self._seed)
         position.version = epoch.version()
         self._go_to(Position(position.epoch + 1))
         self._current = position
-        return self._stream(epoch, position, convert, listed, self._kept)
+        return self._counted(finish(self._stream(epoch, convert, listed, self._kept)), position)
+
+    def _counted(self, batches: Iterator[BatchT], position: Position) -> Iterator[BatchT]:
+        # In a list, so that no variable keeps a batch's memory while the next is made.
+        while taken := list(islice(batches, 1)):
+            position.step += 1
+            yield taken.pop()
+        if self._current is position:
+            self._current = self._upcoming
 
     def _stream(
         self,
         epoch: _core.Epoch,
-        position: Position,
         convert: Convert[BatchT],
         listed: Iterator[Array] | None,
         order: Array | None,
@@ -290,11 +301,8 @@ class Passes:
                     raise
                 raise self._seeds.first_missing(self._graph) or error from None
             if not loaded:
-                break
-            position.step += 1
+                return
             yield loaded.pop()
-        if self._current is position:
-            self._current = self._upcoming
 
     def _follow_fork(self) -> None:
         if self._process != os.getpid():

@@ -27,7 +27,7 @@ from shoal._schema import Schema
 Features = Mapping[str, ArrayLike]
 
 # As native/writes.cpp describes them.
-_Features = list[tuple[str, _core.Values, bool, bool]]
+_Features = list[tuple[str, _core.Values, bool, bool, bool]]
 _Ids = tuple[str, str, _core.Values]
 _NodeRows = tuple[_Ids, _Features]
 _EdgeRows = tuple[_Ids, str, _Ids, Array | None, Array | None, bool, _Features]
@@ -84,13 +84,19 @@ class WriteRows:
         )
 
     def declare(
-        self, name: str, dtype: str, shape: list[int], type: TypeName, ids: str | None
+        self,
+        name: str,
+        dtype: str,
+        shape: list[int],
+        type: TypeName,
+        ids: str | None,
+        is_int8: bool,
     ) -> None:
         if dtype in ("string", "date") and shape:
             raise Error(f"A {dtype} feature is one {dtype}, and has no shape.")
         is_date = dtype == "date"
         no_rows = _core.Values("int64" if is_date else dtype, [0, *shape], np.empty(0, np.uint8))
-        feature = names([name])[0], no_rows, is_date, False
+        feature = names([name])[0], no_rows, is_date, False, is_int8
         if ids is not None:
             if ids not in ("int64", "uint64", "string"):
                 raise Error(f"ids is 'int64', 'uint64' or 'string', not {ids!r}.")
@@ -110,7 +116,7 @@ class WriteRows:
             what, dtype = f"Feature {name!r}", dtypes.get(name, "string")
             if dates := as_dates(features[name], what):
                 counts, is_rounded = dates.to_store(self._feature_digits(), rounding, what)
-                prepared.append((name, to_native(counts), True, is_rounded))
+                prepared.append((name, to_native(counts), True, is_rounded, False))
                 continue
             rows = as_rows(features[name], what)
             if dtype == "date":
@@ -119,7 +125,7 @@ class WriteRows:
                 rows = cast(rows, "int64" if dtype == "date" else dtype, what)
             elif name in dtypes and len(rows) == 0:
                 rows = []
-            prepared.append((name, to_native(rows), False, False))
+            prepared.append((name, to_native(rows), False, False, False))
         return prepared
 
     def _feature_digits(self) -> int:

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "runtime/core/file.hpp"
+#include "runtime/core/machine.hpp"
 #include "runtime/resources/detection.hpp"
 #include "runtime/resources/lease_manager.hpp"
 #include "tests/unit/support.hpp"

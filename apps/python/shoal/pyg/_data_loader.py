@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import torch
@@ -25,11 +26,12 @@ from shoal._recipe import Inputs
 from shoal._stats import LoaderStats
 from shoal._trainers import this_trainer
 from shoal.pyg._assembly import Assembler
+from shoal.pyg._device import DeviceFeed, one_ahead
 from shoal.pyg._errors import checking_arguments
 from shoal.pyg._options import Options, take_options
 from shoal.pyg._passes import TorchPasses
 from shoal.pyg._sampler import Output, Sampler
-from shoal.pyg._stores import tensor
+from shoal.pyg._stores import feature_names, tensor
 
 _USUAL_STEPS = {
     *(
@@ -54,6 +56,7 @@ class ShoalLoader(DataLoader[Any]):
     transform_sampler_output: Callable[[Output], Output] | None
     custom_cls: Any
     _passes: TorchPasses | None = None
+    _feed: DeviceFeed | None = None
 
     def __iter__(self) -> Any:
         if self._passes is None or self._has_other_sampler() or self._has_other_steps():
@@ -67,7 +70,10 @@ class ShoalLoader(DataLoader[Any]):
         passes = self._updated_passes()
         # A pass keeps its own seeds, whatever a later one takes from the graph.
         seeds = [self.input_data]
-        batches = passes.start(lambda *batch: self._convert(seeds[0], *batch))
+        if self._feed and self._feeds_features:
+            batches = passes.start(partial(self._start_on_device, self._feed, seeds, []), one_ahead)
+        else:
+            batches = passes.start(lambda *batch: self._convert(seeds[0], *batch))
         if inputs := passes.followed_inputs:
             self._take_seeds(inputs)
             seeds[0] = self.input_data
@@ -99,7 +105,7 @@ class ShoalLoader(DataLoader[Any]):
     def filter_fn(self, out: Output) -> Any:
         """Joins a sample and its features into a batch."""
         if self._has_other_sampler():
-            return super().filter_fn(out)  # type: ignore[misc]
+            return self._moved(super().filter_fn(out))  # type: ignore[misc]
         is_padding = getattr(out, "is_padding", None)
         if self.transform_sampler_output:
             out = self.transform_sampler_output(out)
@@ -107,7 +113,30 @@ class ShoalLoader(DataLoader[Any]):
         self._describe_seeds(batch, out)
         if is_padding is not None:
             batch.is_padding = is_padding
+        batch = self._moved(batch)
         return batch if self.transform is None else self.transform(batch)
+
+    def _moved(self, batch: Any) -> Any:
+        return self._feed.move(batch) if self._feed else batch
+
+    @property
+    def _feeds_features(self) -> bool:
+        """Whether a graph's node features go to the device apart from the sample."""
+        return bool(self._feed and self.neighbor_sampler._attached.get("features"))
+
+    def _start_on_device(
+        self,
+        feed: DeviceFeed,
+        seeds: list[Any],
+        snapshot: list[GraphReader],
+        raw: RawBatch,
+        *place: Any,
+    ) -> Callable[[], Any]:
+        sampler = self.neighbor_sampler
+        if not snapshot:  # The pass may have let go of its version before its last batch is fed.
+            snapshot.append(GraphReader(sampler.graph._native.snapshot_at(raw.version)))
+        with_features = feed.start_features(snapshot[0], sampler._attached, raw)
+        return lambda: self._convert(seeds[0], with_features(), *place)
 
     def _describe_seeds(self, batch: Data | HeteroData, out: Output) -> None:
         raise NotImplementedError
@@ -138,6 +167,10 @@ class ShoalLoader(DataLoader[Any]):
     ) -> Any:
         """Comes before PyG's constructor, and returns the sampler to give it."""
         options = take_options(arguments, options)
+        if options.device is not None:
+            self._feed = DeviceFeed(options.device, options.device_cache)
+        elif options.device_cache is not None:
+            raise Error("device_cache is memory on a device. Pass device as well.")
         if sampler is None:
             sampler = Sampler(data, num_neighbors, timeless=options.timeless, **sampling)
         elif options.timeless:
@@ -168,6 +201,8 @@ class ShoalLoader(DataLoader[Any]):
         self.data, options = data, self.shoal_options
         inferred = filter_per_worker is None
         self.filter_per_worker = infer_filter_per_worker(data) if inferred else filter_per_worker
+        if self._feed:  # A worker process cannot use the device, and the feed does the pinning.
+            self.filter_per_worker = self.pin_memory = False
         del self.collate_fn  # A cycle, which would keep the engine's threads until a collection.
         self._assembler = Assembler(
             data,
@@ -206,9 +241,14 @@ class ShoalLoader(DataLoader[Any]):
 
     def _request(self) -> Any:
         with checking_arguments():
-            return self.neighbor_sampler._request(
+            recipe, inputs = self.neighbor_sampler._request(
                 self.input_data, getattr(self, "neg_sampling", None)
             )
+        if self._feeds_features:
+            known = feature_names(self.neighbor_sampler.graph._schema().nodes, with_strings=True)
+            # The engine refuses those that are left.
+            recipe.features = [name for name in recipe.features if name not in known]
+        return recipe, inputs
 
     def _take_seeds(self, inputs: Inputs) -> None:
         """Shows PyG's part of the loader the seeds that a pass has taken from the graph."""

@@ -23,6 +23,7 @@ from shoal._recipe import Inputs, make_recipe
 from shoal._worker import Task, Worker, attach
 from shoal.pyg._forks import Forks
 from shoal.pyg._layers import DEGREES, INPUT, PROBE_NODES, Layers, degrees_of, needs_degrees
+from shoal.pyg._stores import tensor
 
 
 class _Inference:
@@ -38,7 +39,7 @@ class _Inference:
         rows = graph._native.features("", spread, [feature], 0, [])[feature]
         if isinstance(rows, list) or not len(self.keys):
             raise Error(f"Feature {feature!r} must hold numbers for some nodes.", "type_mismatch")
-        self.layers = Layers(model, torch.from_numpy(rows))
+        self.layers = Layers(model, tensor(rows))
         self.last = len(self.layers.needs) - 1
         self.stages = [*([DEGREES] if needs_degrees(model) else []), *range(self.last + 1)]
 
@@ -55,7 +56,7 @@ class _Inference:
             edges = torch.from_numpy(index)
             reached = np.searchsorted(self.keys, np.asarray(keys).view(np.uint64))
             inputs = {
-                part: torch.from_numpy(
+                part: tensor(
                     features[self.feature] if part == INPUT else workers[part].rows(reached)
                 )
                 for part in needs

@@ -31,7 +31,8 @@ class NeighborLoader(ShoalLoader, pyg.NeighborLoader):  # type: ignore[misc]
     `data` may also be a graph or a snapshot. Its batches carry every numeric feature unless
     `features` or `edge_features` narrows them, and `n_id` holds int64 keys, which `Graph.ids` maps
     back to string ids. It also takes `fill`, `timeless`, `skip_removed`, `seed`, `prefetch`,
-    `stats`, `distributed`, `rank` and `world_size`, as `Graph.loader` does.
+    `stats`, `distributed`, `rank` and `world_size`, as `Graph.loader` does. With `device`, such as
+    "cuda", batches arrive there, and up to `device_cache` of a graph's most used rows stay there.
     """
 
     def __init__(

@@ -37,6 +37,8 @@ class Options:
     distributed: bool = False
     rank: int | None = None
     world_size: int | None = None
+    device: Any = None
+    device_cache: str | int | None = None
 
 
 def time_attr_for(data: Any, time_attr: str | None, times: Any, what: str) -> str | None:

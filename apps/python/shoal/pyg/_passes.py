@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import count
@@ -80,12 +80,14 @@ class TorchPasses(Passes):
             self._batching = replace(self._batching, batch_size=size, drop_last=drop_last)
         self._build(self._sampler.graph._native, recipe, inputs)
 
-    def start(self, convert: Convert[Any]) -> Iterator[Any]:
+    def start(
+        self, convert: Convert[Any], finish: Callable[[Iterator[Any]], Iterator[Any]] = iter
+    ) -> Iterator[Any]:
         position = self._next_position()
         if not self._is_seeded and position.pass_seed is None:
             position.pass_seed = self._draw_seed() + self._seed_offset
         listed = self._listed(position, position.step) if self._is_listed(position) else None
-        return self._start(convert, listed)
+        return self._start(convert, listed, finish)
 
     def set_epoch(self, epoch: int) -> None:
         super().set_epoch(epoch)

@@ -23,7 +23,11 @@ from shoal._schema import EdgeType, NodeType
 
 
 def tensor(rows: Rows | None) -> Any:
-    return rows if rows is None or isinstance(rows, list) else torch.from_numpy(rows)
+    if not isinstance(rows, np.ndarray):
+        return rows
+    if rows.dtype.kind == "V":  # NumPy's kind for bfloat16.
+        return torch.from_numpy(rows.view(np.int16)).view(torch.bfloat16)
+    return torch.from_numpy(rows)
 
 
 def feature_names(types: Iterable[NodeType | EdgeType], *, with_strings: bool = False) -> list[str]:

@@ -1,0 +1,121 @@
+#include "runtime/cluster/local_reads.hpp"
+
+#include "runtime/core/log.hpp"
+#include "runtime/core/machine.hpp"
+#include "runtime/graph/merge.hpp"
+
+namespace shoal {
+
+LocalData::LocalData(std::uint32_t servers, bool maps_files, std::uint64_t cache_bytes)
+    : may_map(servers), rows(cache_bytes) {
+  for (auto& each : may_map) each = maps_files;
+}
+
+std::shared_ptr<const MappedPartitions> LocalReads::partitions(std::uint64_t step_bytes,
+                                                               Control& control) {
+  constexpr std::uint64_t round_trip_bytes = 16384;
+  read_bytes_ += step_bytes + round_trip_bytes;
+  if (expects_many_.exchange(false) && data_->early_maps.take()) read_bytes_ += 8 * setup_bytes;
+  if (read_bytes_ >= map_at_bytes_) {
+    std::unique_lock lock(mapping_, std::defer_lock);
+    while (!lock.try_lock_for(wait_slice)) control.idle();
+    if (read_bytes_ >= map_at_bytes_) map(control);
+  }
+  const std::scoped_lock lock(mutex_);
+  return mapped_;
+}
+
+std::vector<std::uint32_t> LocalReads::ranks_to_map() const {
+  const ClusterLayout& layout = link_->layout();
+  std::vector<std::uint32_t> ranks;
+  const std::scoped_lock lock(mutex_);
+  for (const std::uint32_t rank : layout.ranks()) {
+    bool adds = !mapped_;
+    for (std::uint32_t i = 0; i < layout.replicas && !adds; ++i)
+      adds = !mapped_->homes[(rank + layout.servers - i) % layout.servers];
+    if (adds && data_->may_map[rank]) ranks.push_back(rank);
+  }
+  return ranks;
+}
+
+void LocalReads::map(Control& control) {
+  // The recent writes are copied, which must not cost much more than the reads so far.
+  const Request request = link_->request([&](wire::Request::Builder root) {
+    auto out = root.initMap();
+    out.setVersion(head_.version);
+    out.setBootId(boot_id());
+    out.setBytesMax(4 * read_bytes_);
+  });
+  std::vector<std::uint32_t> ranks = ranks_to_map();
+  // A server hears of a write a moment after the client that made it.
+  for (Retry retry(Seconds(0.25)); !ranks.empty();) {
+    const std::vector<Outcome> outcomes = link_->call(ranks, request, control);
+    std::vector<std::uint32_t> behind;
+    for (std::size_t i = 0; i < ranks.size(); ++i) {
+      const auto& error = outcomes[i].error;
+      if (!error) take_share(ranks[i], outcomes[i].reply);
+      if (error && error->code() == Errc::not_ready) behind.push_back(ranks[i]);
+    }
+    ranks = ranks_to_map();
+    std::erase_if(ranks, [&](auto rank) { return std::ranges::count(behind, rank) == 0; });
+    if (!ranks.empty() && !retry.pause({Errc::not_ready, ""}, control)) break;
+  }
+  if (map_at_bytes_ != never) map_at_bytes_ = ranks_to_map().empty() ? never : 4 * read_bytes_;
+}
+
+void LocalReads::take_share(std::uint32_t rank, const Reply& reply) try {
+  const bool is_here = reply.message.read([](auto in) { return in.isMap(); });
+  if (is_here && reply.columns.empty()) return;
+  const SnapshotPtr share = is_here ? data_->segments.open(reply) : nullptr;
+  if (!share) {
+    data_->may_map[rank] = false;
+    return;
+  }
+  const ClusterLayout& layout = link_->layout();
+  expect_of_reply(share->version() == head_.version &&
+                  share->partitions().size() == layout.partitions);
+  const std::scoped_lock lock(mutex_);
+  MappedPartitions next = mapped_ ? *mapped_
+                                  : MappedPartitions{Snapshot::empty(layout.partitions),
+                                                     std::vector<bool>(layout.servers)};
+  Snapshot::Partitions partitions = next.snapshot->partitions();
+  for (const std::uint32_t number : layout.held_by(rank)) {
+    partitions[number] = share->partitions()[number];
+    next.homes[layout.home_of(number)] = true;
+  }
+  next.snapshot = std::make_shared<Snapshot>(head_.version, *head_.schema, std::move(partitions));
+  mapped_ = std::make_shared<MappedPartitions>(std::move(next));
+} catch (const Error& error) {
+  // As when a compaction has removed a file of an older version. The server still has it mapped.
+  log(LogLevel::debug, link_->name(rank) + " is read through its socket. " + error.describe());
+}
+
+void LocalReads::unmap() {
+  map_at_bytes_ = never;
+  const std::scoped_lock lock(mutex_);
+  mapped_ = nullptr;
+}
+
+LocalReads::Cached LocalReads::rows(const TableId& table, std::uint64_t nodes,
+                                    const std::function<RowChanges()>& fetch) {
+  constexpr std::size_t row_bytes_min = 32;  // The cache would spend more than this on each.
+  const Feature& feature = feature_of(table, *head_.schema);
+  const std::size_t row_bytes = feature.stored_type().row_bytes();
+  if (!data_->rows.is_on() || row_bytes < row_bytes_min) return {};
+  std::unique_lock lock(mutex_);
+  std::shared_ptr<const RowChanges> changes = changes_[table];
+  lock.unlock();
+  if (!changes && read_bytes_ < setup_bytes && !data_->early_changes.take()) return {};
+  const ClusterMap map = link_->map();
+  auto cache = data_->rows.of(fmt::format("{} {}\n{}\n{}", map.cluster, map.peers[0],
+                                          head_.schema->node_types[table.type].name, feature.name),
+                              nodes, row_bytes);
+  if (cache && !changes) {
+    changes = std::make_shared<RowChanges>(fetch());
+    lock.lock();
+    changes_[table] = changes;
+  }
+  return {std::move(cache), std::move(changes)};
+}
+
+}  // namespace shoal
