@@ -134,6 +134,9 @@ struct Status {
   nodes @8 :UInt64;
   edges @9 :UInt64;
   # In the partitions that it holds.
+
+  run @10 :UInt64;
+  # Random for each start of the server.
 }
 
 struct Rows {
@@ -231,12 +234,14 @@ struct PartRequest {
     }
 
     rows :group {
-      # Answered by the bytes as they are stored and, for strings, the offsets.
+      # Answered by the bytes and, for strings, the offsets.
 
       table @11 :Table;
       type @12 :UInt32;
       feature @13 :UInt32;
       fill @14 :Read.Fill;
+      asStored @27 :Bool;
+      # As in a FeaturesRequest.
     }
 
     listed :group {
@@ -267,8 +272,8 @@ struct PartRequest {
 
     changes :group {
       # Since when the rows of a feature of nodes have been as they are. The keys are partition
-      # numbers. Answered by pairs of uint64: in column 0, for each partition, a version and a number
-      # for this run of the server; in column 1, the keys that changed later, with their versions.
+      # numbers. Answered by uint64: in column 0, for each partition, a version, the server's `run`
+      # and its number of nodes; in column 1, each key that changed later, and a version.
 
       type @25 :UInt32;
       feature @26 :UInt32;
@@ -329,7 +334,7 @@ struct Map {
   # The directory's, because a container may have another one at that path.
 
   run @3 :UInt64;
-  # Random for each start of the server, within which a segment's id names one file.
+  # As in its Status. Within one, a segment's id names one file.
 
   bytes @4 :UInt64;
   # The size of segment 0.

@@ -16,7 +16,10 @@ SECTOR = 512
 
 
 class Disk:
-    """Only what was synced is sure to last. Each other name, and sector, may be old or new."""
+    """Only what was synced is sure to last. Each other name, and sector, may be old or new.
+
+    As on a journalling file system, a rename that has removed the old name has made the new one.
+    """
 
     def __init__(self, directory, rng):
         self.directory, self.rng = directory, rng
@@ -44,11 +47,18 @@ class Disk:
             self.names = names
 
     def after_a_cut(self):
-        now, files = self.listing(), {}
-        for name in sorted(now.keys() | self.names.keys()):
-            if inode := (now if self.rng.random() < 0.5 else self.names).get(name):
-                files[name] = self.torn(self.bytes.get(inode, b""), self.read(inode))
-        return files
+        now = self.listing()
+        names = {
+            name: (now if self.rng.random() < 0.5 else self.names).get(name)
+            for name in sorted(now.keys() | self.names.keys())
+        }
+        lost = set(self.names.values()) - set(names.values())
+        names |= {name: inode for name, inode in now.items() if inode in lost}
+        return {
+            name: self.torn(self.bytes.get(inode, b""), self.read(inode))
+            for name, inode in names.items()
+            if inode
+        }
 
     def torn(self, old, new):
         low, high = sorted((len(old), len(new)))

@@ -63,6 +63,7 @@ class ClusterEngine final : public Engine {
   ViewPtr view(const Session& session, bool lasting) override {
     Head newest = head(session);
     const std::scoped_lock lock(mutex_);
+    if (std::exchange(restarts_, link_->restarts()) != link_->restarts()) last_view_ = nullptr;
     // After a compaction, the same version has new files, which read faster.
     if (local_->has_lost_files() || !last_view_ || last_view_->version() != newest.version) {
       last_view_ = std::make_shared<ClusterView>(link_, std::move(newest), local_);
@@ -186,6 +187,7 @@ class ClusterEngine final : public Engine {
   std::shared_ptr<Link> link_;
   std::shared_ptr<LocalData> local_;
   std::mutex mutex_;
+  std::uint64_t restarts_ = 0;
   std::shared_ptr<ClusterView> last_view_;  // Kept for what it has fetched and mapped.
 };
 

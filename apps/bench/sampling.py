@@ -20,6 +20,7 @@ PEER_MALLOC = (
 )
 MODES = ("uniform", "weighted", "features", "float16", "int8")
 LOADERS = ("heterogeneous", "temporal", "links")
+WARM_PASSES = 3  # By then Shoal has its dense copy of a graph with scattered ids.
 Rates = dict[str, float]
 
 
@@ -54,7 +55,8 @@ def interleave(jobs: list[Job], rounds: int) -> dict[str, list[Rates]]:
         processes = {}
         for job in jobs:
             processes[job.contender] = stack.enter_context(start(job))
-            run_pass(processes[job.contender])  # Warms up.
+            for _ in range(WARM_PASSES):
+                run_pass(processes[job.contender])
         passes = [{name: run_pass(each) for name, each in processes.items()} for _ in range(rounds)]
     return {name: [each[name] for each in passes] for name in processes}
 

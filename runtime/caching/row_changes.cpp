@@ -28,6 +28,7 @@ RowChanges::RowChanges(std::uint64_t version, std::vector<OfPartition> partition
     : version_(version),
       partitions_(std::move(partitions)),
       partitioner_(static_cast<std::uint32_t>(partitions_.size())) {
+  for (const OfPartition& partition : partitions_) nodes_ += partition.nodes;
   listed_.reserve(listed.size());
   for (const OfRow& row : listed) {
     std::uint64_t& newest = listed_[row.key];

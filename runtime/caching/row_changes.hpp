@@ -18,6 +18,7 @@ class RowChanges {
     /// Names one run of the server that said so, because a directory that was put back from an old
     /// copy gives the same versions to other writes. 0 for rows that are not to be cached.
     std::uint64_t origin = 0;
+    std::uint64_t nodes = 0;
   };
 
   struct OfRow {
@@ -35,6 +36,7 @@ class RowChanges {
              std::span<const OfRow> listed);
 
   [[nodiscard]] std::uint64_t version() const { return version_; }
+  [[nodiscard]] std::uint64_t nodes() const { return nodes_; }
 
   [[nodiscard]] OfPartition of(Key key) const {
     OfPartition change = partitions_[partitioner_.place(key).partition];
@@ -46,6 +48,7 @@ class RowChanges {
 
  private:
   std::uint64_t version_;
+  std::uint64_t nodes_ = 0;
   std::vector<OfPartition> partitions_;
   Partitioner partitioner_;
   absl::flat_hash_map<Key, std::uint64_t> listed_;

@@ -234,6 +234,7 @@ Array ClusterSource::fetch_rows(const ValueTable& table, std::span<const Key> ke
     out.setType(static_cast<std::uint32_t>(table.type));
     out.setFeature(static_cast<std::uint32_t>(table.feature));
     write_fill(fill, out.initFill());
+    out.setAsStored(true);
   };
   const Feature& feature = feature_of(table.id(), schema());
   const std::size_t row_bytes = reply_bytes_per_key(feature);
@@ -250,8 +251,7 @@ Array ClusterSource::fetch_rows(const ValueTable& table, std::span<const Key> ke
   RowCopier copier(array, feature);
   LocalReads::Cached cached;
   if (local_ != nullptr && table.kind == ValueTable::Kind::node_feature && !keys.empty()) {
-    cached = local_->rows(table.id(), view().totals(control()).nodes[table.type].count,
-                          [&] { return fetch_changes(table); });
+    cached = local_->rows(table.id(), [&] { return fetch_changes(table); });
   }
   if (cached.cache) {
     CachedRows{*cached.cache, *cached.changes, row_bytes, usable_fill_row(feature, fill), ask}.copy(
@@ -271,7 +271,9 @@ RowChanges ClusterSource::fetch_changes(const ValueTable& table) {
   };
   std::vector<RowChanges::OfPartition> partitions;
   std::vector<RowChanges::OfRow> listed;
-  Scatter scatter(link_, step(describe), first_keys(link_.layout().partitions));
+  Scatter::Step brief = step(describe);
+  brief.patience = Seconds(0.05);
+  Scatter scatter(link_, brief, first_keys(link_.layout().partitions));
   while (const auto block = scatter.next(control())) {
     for (const char* row : rows_in_order(*block, sizeof(RowChanges::OfPartition)))
       std::memcpy(&partitions.emplace_back(), row, sizeof(RowChanges::OfPartition));

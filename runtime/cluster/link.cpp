@@ -218,10 +218,16 @@ Head Link::find_head(bool needs_sequencer, Control& control) {
       std::ranges::for_each(call(others, ask, control), consider);
     }
     if (best && best->version >= least) {
+      lock.lock();
+      if (const auto run = std::exchange(runs_.at(best->rank), best->run);
+          run != 0 && run != best->run) {
+        ++restarts_;
+        known_ = {};
+        if (!best->schema) continue;
+      }
       head = {best->version, best->schema ? best->schema : head.schema};
       if (cluster_ == 0) join(best->cluster);
       saw(head.version);
-      lock.lock();
       return known_ = head;
     }
     const Error error = failure.value_or(

@@ -76,6 +76,9 @@ class Link {
   [[nodiscard]] Head head(Control& control);
   /// Rank 0's version, for a write.
   [[nodiscard]] Head head_to_write(Control& control);
+  /// Grows when head() finds that a server has restarted. Its directory may have been put back from
+  /// an old copy, so what is known of a version may no longer hold.
+  [[nodiscard]] std::uint64_t restarts() const { return restarts_; }
   void saw(std::uint64_t version);
   [[nodiscard]] std::uint64_t seen() const { return seen_; }
 
@@ -130,6 +133,8 @@ class Link {
   std::atomic<std::uint64_t> rounds_ = 0;
   std::mutex mutex_;
   Head known_;
+  std::vector<std::uint64_t> runs_ = std::vector<std::uint64_t>(map_.layout.servers);
+  std::atomic<std::uint64_t> restarts_ = 0;
   std::shared_ptr<Pins> pins_ = std::make_shared<Pins>();
   std::jthread renewer_;
 };

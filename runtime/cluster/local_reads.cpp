@@ -96,26 +96,33 @@ void LocalReads::unmap() {
   mapped_ = nullptr;
 }
 
-LocalReads::Cached LocalReads::rows(const TableId& table, std::uint64_t nodes,
+LocalReads::Cached LocalReads::rows(const TableId& table,
                                     const std::function<RowChanges()>& fetch) {
   constexpr std::size_t row_bytes_min = 32;  // The cache would spend more than this on each.
   const Feature& feature = feature_of(table, *head_.schema);
   const std::size_t row_bytes = feature.stored_type().row_bytes();
   if (!data_->rows.is_on() || row_bytes < row_bytes_min) return {};
   std::unique_lock lock(mutex_);
-  std::shared_ptr<const RowChanges> changes = changes_[table];
+  const bool was_fetched = changes_.contains(table);
+  std::shared_ptr<const RowChanges> changes = was_fetched ? changes_[table] : nullptr;
   lock.unlock();
-  if (!changes && read_bytes_ < setup_bytes && !data_->early_changes.take()) return {};
-  const ClusterMap map = link_->map();
-  auto cache = data_->rows.of(fmt::format("{} {}\n{}\n{}", map.cluster, map.peers[0],
-                                          head_.schema->node_types[table.type].name, feature.name),
-                              nodes, row_bytes);
-  if (cache && !changes) {
-    changes = std::make_shared<RowChanges>(fetch());
-    lock.lock();
+  if (!changes) {
+    if ((was_fetched || read_bytes_ < setup_bytes) && !data_->early_changes.take()) return {};
+    try {
+      changes = std::make_shared<RowChanges>(fetch());
+    } catch (const Error& error) {
+      if (!may_pass(error) && error.code() != Errc::damaged &&
+          error.code() != Errc::version_expired)
+        throw;
+    }
+    const std::scoped_lock again(mutex_);
     changes_[table] = changes;
   }
-  return {std::move(cache), std::move(changes)};
+  if (!changes) return {};
+  const ClusterMap map = link_->map();
+  const std::string name = fmt::format("{} {}\n{}\n{}", map.cluster, map.peers[0],
+                                       head_.schema->node_types[table.type].name, feature.name);
+  return {data_->rows.of(name, changes->nodes(), row_bytes), changes};
 }
 
 }  // namespace shoal

@@ -65,10 +65,9 @@ class LocalReads {
     std::shared_ptr<const RowChanges> changes;
   };
 
-  /// For a feature of `nodes` nodes. Null if its rows are not to be cached. `fetch` asks the
-  /// servers.
-  [[nodiscard]] Cached rows(const TableId& table, std::uint64_t nodes,
-                            const std::function<RowChanges()>& fetch);
+  /// For a feature of nodes. Null if its rows are not to be cached. `fetch` asks every server, and
+  /// if that fails, the rows are read without the cache.
+  [[nodiscard]] Cached rows(const TableId& table, const std::function<RowChanges()>& fetch);
 
  private:
   static constexpr std::uint64_t setup_bytes = mebibyte / 4;
@@ -87,7 +86,7 @@ class LocalReads {
   std::timed_mutex mapping_;  // Held while the servers are asked.
   mutable std::mutex mutex_;
   std::shared_ptr<const MappedPartitions> mapped_;
-  std::map<TableId, std::shared_ptr<const RowChanges>> changes_;
+  std::map<TableId, std::shared_ptr<const RowChanges>> changes_;  // Null after a failure.
 };
 
 }  // namespace shoal

@@ -52,7 +52,7 @@ Reply serve_pairs(Source& source, wire::PartRequest::Connected::Reader in, const
 Reply serve_rows(Source& source, wire::PartRequest::Rows::Reader in, std::span<const Key> keys) {
   expect_of_request(in.getTable() <= wire::PartRequest::Table::STRING_IDS, "table");
   const ValueTable table{static_cast<ValueTable::Kind>(in.getTable()), in.getType(),
-                         in.getFeature(), true};
+                         in.getFeature(), in.getAsStored()};
   const bool is_string = feature_of(table.id(), source.schema()).type.is_string();
   const Array rows = source.rows(table, keys, read_fill(in.getFill()));
   return done_reply(is_string ? Columns{rows.bytes, rows.offsets} : Columns{rows.bytes});
@@ -67,11 +67,11 @@ Reply serve_changes(const HeldShare& share, wire::PartRequest::Changes::Reader i
   std::vector<RowChanges::OfRow> listed;
   guard_mapped_reads([&] {
     for (const Key number : numbers) {
-      const LayerStack& table =
-          (*snapshot.partitions().at(number))[TableId::node_feature(in.getType(), in.getFeature())];
+      const Partition& partition = *snapshot.partitions().at(number);
+      const LayerStack& table = partition[TableId::node_feature(in.getType(), in.getFeature())];
       partitions.push_back({RowChanges::describe(table, snapshot.version(), snapshot.partitioner(),
                                                  listed_max / share.layout.partitions, listed),
-                            share.run});
+                            share.run, totals_of(partition[TableId::nodes(in.getType())]).count});
     }
   });
   return done_reply({Buffer::copy_of(std::span(partitions)), Buffer::copy_of(std::span(listed))});

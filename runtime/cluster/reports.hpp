@@ -20,6 +20,7 @@ struct ServerStatus {
   std::uint64_t commit = 0;
   std::uint64_t nodes = 0;
   std::uint64_t edges = 0;
+  std::uint64_t run = 0;
   std::shared_ptr<const Schema> schema = {};  ///< Null if the asker has it.
   std::string problem = {};                   ///< If the state is "down": why it did not answer.
 

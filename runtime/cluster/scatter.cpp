@@ -24,7 +24,8 @@ Scatter::Tasks requests_for(const Link& link, const Scatter::Step& step) {
           reply_bytes / std::max(step.reply_bytes_per_key, sizeof(Key)) * link.layout().servers,
           window_blocks,
           step.meters,
-          step.shortcut};
+          step.shortcut,
+          step.patience};
 }
 
 bool other_replica_may_help(const Outcome& outcome) {
@@ -52,7 +53,8 @@ Scatter::Scatter(Link& link, Tasks tasks, std::span<const Key> keys, Companions 
       window_blocks_(tasks.window_blocks),
       is_patient_(is_patient),
       meters_(std::move(tasks.meters)),
-      shortcut_(std::move(tasks.shortcut)) {
+      shortcut_(std::move(tasks.shortcut)),
+      patience_(tasks.patience.value_or(link.timeout())) {
   columns_.emplace_back(keys.begin(), keys.end());
   for (const auto column : companions) {
     if (!column.empty()) columns_.emplace_back(column.begin(), column.end());
@@ -83,7 +85,7 @@ Scatter::Flight Scatter::launch(std::size_t first, std::size_t size) {
   for (std::uint32_t home = 0; home < counts.size(); ++home) {
     if (counts[home] == 0) continue;
     part_at[home] = static_cast<std::uint16_t>(flight.parts.size());
-    flight.parts.push_back(std::make_shared<Part>(Part{home, {}, Retry(link_.timeout())}));
+    flight.parts.push_back(std::make_shared<Part>(Part{home, {}, Retry(patience_)}));
   }
   for (std::uint16_t& part : flight.part_of) part = part_at[part];
   for (const auto& column : columns_) {

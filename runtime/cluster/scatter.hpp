@@ -27,6 +27,7 @@ class Scatter {
     std::size_t reply_bytes_per_key = sizeof(Key);  ///< An estimate, which sizes the blocks.
     std::shared_ptr<Meters> meters = {};            ///< A loader's, if the step is for one.
     Shortcut shortcut = {};
+    std::optional<Seconds> patience = {};  ///< For trying again, in place of the timeout.
   };
 
   /// A step whose requests are tasks, which may wait their turn for as long as the server works.
@@ -37,6 +38,7 @@ class Scatter {
     std::size_t window_blocks = 1;
     std::shared_ptr<Meters> meters = {};
     Shortcut shortcut = {};
+    std::optional<Seconds> patience = {};
   };
 
   struct Block {
@@ -97,6 +99,7 @@ class Scatter {
   bool is_patient_;
   std::shared_ptr<Meters> meters_;
   Shortcut shortcut_;
+  Seconds patience_;
   std::size_t launched_ = 0;
   std::deque<Flight> flights_;
   std::uint64_t next_tag_ = 0;

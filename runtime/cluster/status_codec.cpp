@@ -20,6 +20,7 @@ Reply encode_status(const ServerStatus& status) {
     out.setCommit(status.commit);
     out.setNodes(status.nodes);
     out.setEdges(status.edges);
+    out.setRun(status.run);
     if (status.schema) write_schema(*status.schema, out.initSchema());
   });
 }
@@ -35,6 +36,7 @@ ServerStatus decode_status(const Reply& reply) {
     status.commit = in.getCommit();
     status.nodes = in.getNodes();
     status.edges = in.getEdges();
+    status.run = in.getRun();
     if (in.hasSchema()) status.schema = std::make_shared<Schema>(read_schema(in.getSchema()));
     status.layout.check();
     if (status.peers.size() != status.layout.servers || status.rank >= status.layout.servers) {

@@ -33,6 +33,13 @@ inline void prefetch_line(const void* address) {
   asm volatile("");  // g++ deletes a loop or a call that holds nothing but the built-in.
 }
 
+/// The same for the first-level cache, which is better for a line that will soon be written, or
+/// that is likely to be in the third.
+inline void prefetch_near(const void* address) {
+  __builtin_prefetch(address, 0, 3);
+  asm volatile("");
+}
+
 /// Asks for one line in each `cache_line_bytes`, which may leave out the last of a range.
 inline void prefetch_lines(const void* first, std::size_t bytes) {
   for (std::size_t line = 0; line < bytes; line += cache_line_bytes)

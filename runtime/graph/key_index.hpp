@@ -70,6 +70,13 @@ class KeyIndexView {
     return static_cast<std::uint32_t>(row);
   }
 
+  /// The same, but it may give an unused row, which spares a look at the bitmap.
+  [[nodiscard]] std::uint32_t find_any_row(Key key, std::uint64_t quotient) const {
+    if (hashed()) return probe(key);
+    const std::uint64_t row = quotient - first_quotient_;
+    return row < rows_ ? static_cast<std::uint32_t>(row) : no_row;
+  }
+
   /// False for most keys that are absent, and never for one that is present. For an overlay,
   /// which lacks most keys, this is much cheaper than find().
   [[nodiscard]] bool may_hold(Key key, std::uint64_t quotient) const {

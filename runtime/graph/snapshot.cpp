@@ -4,6 +4,7 @@
 #include <set>
 
 #include "runtime/core/mapped_reads.hpp"
+#include "runtime/graph/dense_copy.hpp"
 #include "runtime/graph/list_reader.hpp"
 #include "runtime/graph/listed_keys.hpp"
 #include "runtime/graph/rows.hpp"
@@ -117,7 +118,8 @@ Snapshot::Snapshot(std::uint64_t version, Schema schema, Partitions partitions)
       partitions_(std::move(partitions)),
       partitioner_(static_cast<std::uint32_t>(partitions_.size())),
       totals_(schema_),
-      listings_(std::make_shared<Listings>()) {
+      listings_(std::make_shared<Listings>()),
+      dense_copier_(std::make_shared<DenseCopier>()) {
   for (const auto& partition : partitions_) totals_.add(*partition);
 }
 
@@ -128,7 +130,8 @@ Snapshot::Snapshot(std::uint64_t version, Schema schema, Partitions partitions,
       partitions_(std::move(partitions)),
       partitioner_(earlier.partitioner_),
       totals_(earlier.totals_),
-      listings_(std::make_shared<Listings>()) {
+      listings_(std::make_shared<Listings>()),
+      dense_copier_(std::make_shared<DenseCopier>()) {
   totals_.nodes.resize(schema_.node_types.size());
   totals_.edges.resize(schema_.edge_types.size());
   std::set<TableId> changed;

@@ -51,6 +51,7 @@ struct Head {
   std::shared_ptr<const Schema> schema;
 };
 
+class DenseCopier;
 class Listings;
 
 /// One version of the graph: its schema and the partitions that the shards lent for it.
@@ -64,6 +65,10 @@ class Snapshot {
   /// The same, at a cost that follows what differs from `earlier`.
   Snapshot(std::uint64_t version, Schema schema, Partitions partitions, const Snapshot& earlier);
 
+  // Its dense copy refers to it.
+  Snapshot(const Snapshot&) = delete;
+  Snapshot& operator=(const Snapshot&) = delete;
+
   /// Version 0, with no types.
   [[nodiscard]] static std::shared_ptr<const Snapshot> empty(std::uint32_t partitions);
 
@@ -74,6 +79,7 @@ class Snapshot {
   [[nodiscard]] const Totals& totals() const { return totals_; }
   [[nodiscard]] Footprint footprint() const;
   [[nodiscard]] Listings& listings() const { return *listings_; }
+  [[nodiscard]] DenseCopier& dense_copier() const { return *dense_copier_; }
 
  private:
   std::uint64_t version_;
@@ -82,6 +88,7 @@ class Snapshot {
   Partitioner partitioner_;
   Totals totals_;
   std::shared_ptr<Listings> listings_;
+  std::shared_ptr<DenseCopier> dense_copier_;
 };
 
 using SnapshotPtr = std::shared_ptr<const Snapshot>;

@@ -25,6 +25,9 @@ TableFeatures::TableFeatures(Table& table, const FeatureList* existing, TimeColu
     : table_(table), to_(to), is_for_one_type_(existing != nullptr) {
   const FeatureList none;
   const FeatureList declared = declared_columns(table);
+  for (const Feature& feature : declared.items) {
+    if (feature.is_int8) to.write.store_as_int8(feature.name);
+  }
   for (const std::size_t column : table.free_columns()) {
     columns_.emplace_back(
         table, column,

@@ -17,14 +17,15 @@ void require_edge_room(std::uint64_t edges, std::uint64_t room) {
 }
 
 [[gnu::flatten]] void EdgePicker::pick_each(const EdgeReader& reader, Control& control,
-                                            auto pick_from) {
+                                            auto pick_from, bool prefetches) {
   // The picks of this many lists are still in the cache when their neighbours are fetched.
-  constexpr std::size_t lists_per_fetch = 1024;
+  const bool reads_at_once = prefetches && found_.newest.size() == 0;
+  const std::size_t lists_per_fetch = reads_at_once ? 128 : 1024;
   EdgeRef* const first = edges_.data();
   EdgeRef* next = first;
   const auto ends = ends_.reset(found_.lists.size());
   for (std::size_t i = 0; i < ends.size();) {
-    control.checkpoint();
+    if (i % 1024 == 0) control.checkpoint();
     const std::size_t fetched = neighbors_.size();
     for (const std::size_t stop = std::min(i + lists_per_fetch, ends.size()); i < stop; ++i) {
       EdgeRef* const picks = std::exchange(next, pick_from(i, next));
@@ -35,9 +36,34 @@ void require_edge_room(std::uint64_t edges, std::uint64_t room) {
       ends[i] = static_cast<std::uint32_t>(next - first);
     }
     const std::span<const EdgeRef> picked(first + fetched, next);
-    reader.fetch_neighbors(picked, neighbors_.extend(picked.size()).data());
+    Key* const neighbors = neighbors_.extend(picked.size()).data();
+    if (reads_at_once) {
+      reader.read_neighbors(picked, neighbors);
+    } else {
+      reader.fetch_neighbors(picked, neighbors);
+    }
   }
   edges_.reset(neighbors_.size());
+}
+
+// The misses of one list's neighbours overlap the draws of the next lists.
+void EdgePicker::pick_few(const EdgeReader& reader, std::uint64_t count,
+                          std::span<const Draws> draws, Control& control) {
+  const auto lists = found_.lists.span();
+  const std::size_t in_lanes = lists.size() / LanePicks::lanes * LanePicks::lanes;
+  const bool is_flat = found_.newest.size() == 0;
+  const PickLanes pick_lanes = uniform_lane_picker();
+  LanePicks picks;
+  const auto pick_from = [=, &picks, &reader](std::size_t i, EdgeRef* out) {
+    if (i >= in_lanes) return pick_uniform(lists[i], count, draws[i], out);
+    const std::size_t lane = i % LanePicks::lanes;
+    if (lane == 0) pick_lanes(&lists[i], count, &draws[i], picks);
+    // Always as many, because a loop over the list's own number would be mispredicted.
+    for (std::uint64_t draw = 0; draw < count; ++draw) out[draw] = picks.edges[draw][lane];
+    if (is_flat) reader.prefetch_neighbors({out, count});
+    return out + std::min(count, lists[i].degree);
+  };
+  pick_each(reader, control, pick_from, true);
 }
 
 void EdgePicker::pick(const EdgeReader& reader, const Request& request, Control& control) {
@@ -52,29 +78,33 @@ void EdgePicker::pick(const EdgeReader& reader, const Request& request, Control&
   const float* const max_weights = found_.max_weights.data();
 
   std::uint64_t bound = 0;
+  std::uint64_t degree_bits = 0;
   for (const NeighborList& list : lists) {
     bound += replace && list.degree > 0 ? count : std::min(count, list.degree);
+    degree_bits |= list.degree;
   }
   require_edge_room(bound, request.edges_max);
   control.spend(bound * picked_edge_bytes);
-  edges_.reset(bound);
+  edges_.reset(bound + LanePicks::count_max);
   neighbors_.reset();
   neighbors_.room_for(bound);
 
   if (weighted) {
     constexpr std::size_t lists_ahead = 6;
     constexpr std::uint64_t long_list_edges = 8192;  // Skewed weights make a draw scan its list.
-    pick_each(reader, control, [=, this, &reader, &control](std::size_t i, EdgeRef* out) {
-      if (lists[i].degree > long_list_edges) control.checkpoint();
-      if (const std::size_t ahead = i + lists_ahead; ahead < lists.size()) {
-        prefetch_weights(reader.weights_of(found_, ahead), count, draws[ahead]);
-      }
-      const WeightedList list{lists[i].first, reader.weights_of(found_, i), max_weights[i]};
-      EdgeRef* const end = pick_weighted(list, count, replace, draws[i], out);
-      // Only these draws take long enough to hide the misses. Others do better fetching in a row.
-      reader.prefetch_neighbors({out, end});
-      return end;
-    });
+    pick_each(
+        reader, control,
+        [=, this, &reader, &control](std::size_t i, EdgeRef* out) {
+          if (lists[i].degree > long_list_edges) control.checkpoint();
+          if (const std::size_t ahead = i + lists_ahead; ahead < lists.size()) {
+            prefetch_weights(reader.weights_of(found_, ahead), count, draws[ahead]);
+          }
+          const WeightedList list{lists[i].first, reader.weights_of(found_, i), max_weights[i]};
+          EdgeRef* const end = pick_weighted(list, count, replace, draws[i], out);
+          reader.prefetch_neighbors({out, end});
+          return end;
+        },
+        count <= LanePicks::count_max);
   } else if (request.rule.last) {
     pick_each(reader, control, [=](std::size_t i, EdgeRef* out) {
       const std::uint64_t size = std::min(count, lists[i].degree);
@@ -86,6 +116,9 @@ void EdgePicker::pick(const EdgeReader& reader, const Request& request, Control&
     pick_each(reader, control, [=](std::size_t i, EdgeRef* out) {
       return pick_uniform_replacing(lists[i], count, draws[i], out);
     });
+  } else if (count <= LanePicks::count_max && !IntegerColumn::needs_width(degree_bits) &&
+             uniform_lane_picker() != nullptr) {
+    pick_few(reader, count, draws, control);
   } else {
     pick_each(reader, control, [=](std::size_t i, EdgeRef* out) {
       return pick_uniform(lists[i], count, draws[i], out);

@@ -45,7 +45,11 @@ class EdgePicker {
   [[nodiscard]] std::span<const std::uint32_t> ends() const { return ends_.span(); }
 
  private:
-  void pick_each(const EdgeReader& reader, Control& control, auto pick_from);
+  /// `prefetches` says that `pick_from` asks for the neighbours that it picks.
+  void pick_each(const EdgeReader& reader, Control& control, auto pick_from,
+                 bool prefetches = false);
+  void pick_few(const EdgeReader& reader, std::uint64_t count, std::span<const Draws> draws,
+                Control& control);
 
   FoundLists found_;
   Scratch<std::uint32_t> ends_;

@@ -61,22 +61,25 @@ void EdgeReader::find_lists(std::span<const Key> keys, bool with_max_weights, Fo
 
 [[gnu::flatten]] void EdgeReader::find_in_base(std::span<const Key> keys, NeighborList* lists,
                                                float* max_weights, Control& control) const {
-  std::vector<Location> locations(keys.size());
-  locator_.locate_in_base(keys, locations.data());
-  for (std::size_t i = 0; i < keys.size(); ++i) {
-    if (i % block_keys == 0) control.checkpoint();
-    const Location ahead = locations[std::min(i + prefetch_distance, keys.size() - 1)];
-    if (ahead.row != no_row) prefetch_row(ahead, max_weights != nullptr);
-    const auto [piece, row] = locations[i];
-    if (row == no_row) {
-      lists[i] = {0, 0};
-      if (max_weights != nullptr) max_weights[i] = 0;
-      continue;
+  constexpr std::size_t keys_at_once = 256;
+  std::array<Location, keys_at_once> locations;
+  for (std::size_t first = 0; first < keys.size(); first += keys_at_once) {
+    if (first % block_keys == 0) control.checkpoint();
+    const auto block = block_at(keys, first, keys_at_once);
+    locator_.locate_lists(block, locations.data(),
+                          [&](Location at) { prefetch_row(at, max_weights != nullptr); });
+    for (std::size_t i = first; i < first + block.size(); ++i) {
+      const auto [piece, row] = locations[i - first];
+      if (row == no_row) {
+        lists[i] = {0, 0};
+        if (max_weights != nullptr) max_weights[i] = 0;
+        continue;
+      }
+      const std::uint64_t* bounds = offsets_[piece].range(row, 2);
+      lists[i] = {make_edge_ref(piece, bounds[0]), bounds[1] - bounds[0]};
+      if (max_weights != nullptr)
+        max_weights[i] = max_weight_of(max_weights_[piece], row, lists[i].degree);
     }
-    const std::uint64_t* bounds = offsets_[piece].range(row, 2);
-    lists[i] = {make_edge_ref(piece, bounds[0]), bounds[1] - bounds[0]};
-    if (max_weights != nullptr)
-      max_weights[i] = max_weight_of(max_weights_[piece], row, lists[i].degree);
   }
 }
 
@@ -184,6 +187,11 @@ bool EdgeReader::has_neighbor(const FoundLists& found, std::size_t list, Key nei
 
 void EdgeReader::fetch_neighbors(std::span<const EdgeRef> edges, Key* out) const {
   fetch(neighbors_, edges, out);
+}
+
+void EdgeReader::read_neighbors(std::span<const EdgeRef> edges, Key* out) const {
+  const IntegerView* const views = neighbors_.data();
+  for (const EdgeRef edge : edges) *out++ = views[piece_of(edge)][position_of(edge)];
 }
 
 void EdgeReader::fetch_edge_ids(std::span<const EdgeRef> edges, std::uint64_t* out) const {

@@ -185,6 +185,8 @@ class EdgeReader {
   }
 
   void fetch_neighbors(std::span<const EdgeRef> edges, Key* out) const;
+  /// The same, for edges that have been prefetched.
+  void read_neighbors(std::span<const EdgeRef> edges, Key* out) const;
   void fetch_edge_ids(std::span<const EdgeRef> edges, std::uint64_t* out) const;
   /// An unweighted edge weighs 1.
   void fetch_weights(std::span<const EdgeRef> edges, float* out) const;

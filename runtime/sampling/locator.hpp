@@ -77,6 +77,21 @@ class Locator {
     }
   }
 
+  /// As locate_in_base, but a key with no list may get an unused row, whose list is empty. It calls
+  /// `soon(location)` for each.
+  void locate_lists(std::span<const Key> keys, Location* out, const auto& soon) const {
+    const Partitioner partitioner = partitioner_;
+    const KeyIndexView* const views = views_.data();
+    for (const Key key : hashed_ ? keys : keys.first(0))
+      views[partitioner.place(key).partition].prefetch(key);
+    for (const Key key : keys) {
+      const auto [quotient, partition] = partitioner.place(key);
+      const Location at{partition, views[partition].find_any_row(key, quotient)};
+      soon(at);
+      *out++ = at;
+    }
+  }
+
   /// Calls `found(i, location)` for each of at most block_keys keys that an overlay layer has.
   /// `soon(location)` and then `next(location)` come some time before, to ask for what it will
   /// read.

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "runtime/graph/snapshot.hpp"
+#include "runtime/sampling/place_table.hpp"
 
 namespace shoal {
 
@@ -29,8 +30,6 @@ class NodeSet {
 
  private:
   void place_direct(std::span<const Key> keys, std::uint32_t* places);
-  void place_hashed(std::span<const Key> keys, std::uint32_t* places);
-  void make_room(std::size_t count);
 
   Scratch<Key> keys_;
   bool direct_ = false;
@@ -41,10 +40,7 @@ class NodeSet {
   Key min_key_ = 0;
   std::uint32_t base_ = 1;
 
-  // Otherwise: a hash table with a power of two of slots, at most half full. A slot's low bits
-  // are a place plus one, and its high bits part of the key's hash. Keeping the keys out of it
-  // makes it a third of the size, and size is speed.
-  Scratch<std::uint32_t> slots_;
+  PlaceTable table_;  // Otherwise.
 };
 
 }  // namespace shoal

@@ -30,6 +30,7 @@ class RowCopier {
   char* next_ = first_;
   std::size_t row_bytes_;
   bool streaming_;
+  bool staging_;
   WidenRow widen_ = nullptr;
   std::size_t width_ = 0;
 };

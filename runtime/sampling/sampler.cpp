@@ -6,6 +6,7 @@
 
 #include "runtime/metrics/meters.hpp"
 #include "runtime/sampling/seeding.hpp"
+#include "runtime/sampling/snapshot_view.hpp"
 
 namespace shoal {
 
@@ -15,6 +16,7 @@ struct Sampler::Found {
   EdgeFilter filter;
   Scratch<std::int64_t> limits;
   Scratch<std::uint64_t> trees;
+  Scratch<Key> true_keys;
 };
 
 class Sampler::BatchJob {
@@ -33,7 +35,16 @@ class Sampler::BatchJob {
     batch_.edges.resize(schema_.edge_types.size());
     found_.nodes.resize(batch_.nodes.size());
     found_.edges.resize(batch_.edges.size());
-    const Totals& totals = source.view().totals(control_);
+    // A filter looks things up by key.
+    const bool may_filter =
+        !plan_.excluded_from.empty() || !plan_.reverses_excluded_from.empty() ||
+        std::ranges::any_of(plan_.times.of_edges, &std::optional<ValueTable>::has_value);
+    copied_ = may_filter ? nullptr : source.view().local_snapshot();
+    dense_ = copied_ != nullptr ? copied_->dense_copier().copy() : nullptr;
+    if (dense_ != nullptr)
+      by_number_ = open_snapshot(source.view(), dense_->snapshot(), source.work(), control_);
+    const Totals& totals =
+        dense_ != nullptr ? dense_->snapshot().totals() : source.view().totals(control_);
     for (std::size_t type = 0; type < found_.nodes.size(); ++type) {
       found_.nodes[type].reset(totals.nodes[type], plan_.is_disjoint);
     }
@@ -44,6 +55,8 @@ class Sampler::BatchJob {
     measure(control_.meters(), stage::sample, [&] {
       follow_edges();
       if (options_.subgraph == Subgraph::induced) induce();
+      if (copied_ != nullptr && dense_ == nullptr)
+        copied_->dense_copier().count_sampled(*copied_, edge_count_, control_);
     });
     for (std::size_t type = 0; type < batch_.nodes.size(); ++type) finish_nodes(type);
     for (std::size_t type = 0; type < batch_.edges.size(); ++type) finish_edges(type);
@@ -60,7 +73,7 @@ class Sampler::BatchJob {
   };
 
   void follow_edges() {
-    seeding_ = collect_seeds(source_, query_, plan_, found_.nodes);
+    seeding_ = collect_seeds(source_, query_, plan_, found_.nodes, dense_);
     advance();
     bool is_filtered = false;
     for (std::size_t type = 0; type < found_.edges.size(); ++type)
@@ -118,8 +131,26 @@ class Sampler::BatchJob {
     }
   }
 
+  [[nodiscard]] Picks pick(Hop sweep) {
+    if (dense_ == nullptr)
+      return found_.filter.pick(source_, sweep, conditions_of(sweep.edge_type));
+    sweep.true_keys = found_.true_keys.reset(sweep.keys.size());
+    dense_->to_keys(schema_.edge_types[sweep.edge_type].destination, sweep.keys,
+                    found_.true_keys.data());
+    return by_number_->pick(sweep);
+  }
+
+  /// For a table of nodes, `keys` are those of all the batch's nodes of its type.
+  [[nodiscard]] Array rows_of(const ValueTable& table, std::span<const Key> keys,
+                              const Fill& fill) const {
+    if (dense_ != nullptr && table.kind != ValueTable::Kind::edge_feature &&
+        dense_->has(table.id()))
+      return by_number_->rows(table, found_.nodes[table.type].keys(), fill);
+    return source_.rows(table, keys, fill);
+  }
+
   void expand(const Hop& sweep, std::size_t first_place) {
-    const Picks picks = found_.filter.pick(source_, sweep, conditions_of(sweep.edge_type));
+    const Picks picks = pick(sweep);
     const EdgeType& type = schema_.edge_types[sweep.edge_type];
     FoundEdges& out = found_.edges[sweep.edge_type];
     edge_count_ += picks.neighbors.size();
@@ -148,7 +179,7 @@ class Sampler::BatchJob {
       const std::size_t targets = frontiers_[schema_.edge_types[type].destination].end;
       for (std::size_t first = 0; first < targets && !sources.keys().empty(); first += block_keys) {
         const Hop sweep = sweep_of(type, first, std::min(block_keys, targets - first));
-        const Picks picks = found_.filter.pick(source_, sweep, conditions_of(type));
+        const Picks picks = pick(sweep);
         for (std::size_t i = 0; i < picks.ends.size(); ++i) {
           for (std::size_t edge = picks.begin_of(i); edge < picks.ends[i]; ++edge) {
             const auto place = sources.find(picks.neighbors[edge]);
@@ -170,7 +201,7 @@ class Sampler::BatchJob {
       table.feature = feature;
       Array rows;
       measure(control_.meters(), stage::features, [&] {
-        rows = source_.rows(table, keys, fill_for(options_, features.items[feature].name));
+        rows = rows_of(table, keys, fill_for(options_, features.items[feature].name));
       });
       arrays.push_back({features.items[feature].name, std::move(rows)});
     }
@@ -178,16 +209,22 @@ class Sampler::BatchJob {
   }
 
   void finish_nodes(std::size_t type) {
-    const auto keys = found_.nodes[type].keys();
+    const auto found = found_.nodes[type].keys();
     BatchNodes& nodes = batch_.nodes[type];
-    nodes.keys = source_.pool().copy_of(keys);
+    nodes.keys = source_.pool().take(found.size_bytes());
+    const auto keys = nodes.keys.as<Key>();
+    if (dense_ != nullptr) {
+      dense_->to_keys(type, found, keys.data());
+    } else {
+      std::ranges::copy(found, keys.begin());
+    }
     if (plan_.is_disjoint) {
       nodes.trees = source_.pool().take(keys.size_bytes());
       std::ranges::transform(found_.nodes[type].trees(), nodes.trees.as<std::uint64_t>().begin(),
                              [&](std::size_t tree) { return seeding_.inputs[tree]; });
     }
     if (options_.string_ids && schema_.node_types[type].id_kind == IdKind::string) {
-      nodes.string_ids = source_.rows({ValueTable::Kind::string_ids, type}, keys, {});
+      nodes.string_ids = rows_of({ValueTable::Kind::string_ids, type}, keys, {});
     }
     nodes.features = gather({ValueTable::Kind::node_feature, type}, plan_.node_features[type],
                             schema_.node_types[type].features, keys);
@@ -226,6 +263,9 @@ class Sampler::BatchJob {
   Control& control_;
   SamplePlan plan_;
   Found& found_;
+  const Snapshot* copied_ = nullptr;  // If the sample could use its dense copy.
+  const DenseCopy* dense_ = nullptr;  // If so, `found_` has the nodes' numbers and not their keys.
+  std::unique_ptr<Source> by_number_;
   Seeding seeding_;
   std::vector<Frontier> frontiers_;
   std::size_t edge_count_ = 0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "runtime/core/mapped_reads.hpp"
 #include "runtime/sampling/negatives.hpp"
 
 namespace shoal {
@@ -13,7 +14,15 @@ struct SeedCollector {
   const SampleQuery& query;
   const SamplePlan& plan;
   std::vector<ReachedNodes>& nodes;
+  const DenseCopy* dense;
   Seeding seeding = {};
+
+  [[nodiscard]] std::vector<Key> numbered(std::size_t type, std::span<const Key> keys) const {
+    if (dense == nullptr) return {keys.begin(), keys.end()};
+    std::vector<std::uint32_t> numbers(keys.size());
+    guard_mapped_reads([&] { dense->to_numbers(type, keys, numbers.data()); });
+    return {numbers.begin(), numbers.end()};
+  }
 
   /// Adds the keys, each as a new tree if the batch is disjoint, and returns their places.
   Buffer place(std::size_t type, std::span<const Key> keys) {
@@ -29,7 +38,7 @@ struct SeedCollector {
         trees.push_back(seeding.inputs.size());
         seeding.inputs.push_back((first + i) % query.seeds.size());
       }
-      nodes[type].place(block, trees, narrow.data());
+      nodes[type].place(numbered(type, block), trees, narrow.data());
       std::ranges::copy(narrow, places.as<std::int64_t>().data() + first);
     }
     return places;
@@ -44,7 +53,7 @@ struct SeedCollector {
     }
     for (std::size_t first = 0; first < seeds.size(); first += block_keys) {
       source.control().checkpoint();
-      nodes[plan.seed_type].shared().add_seeds(block_at(seeds, first));
+      nodes[plan.seed_type].shared().add_seeds(numbered(plan.seed_type, block_at(seeds, first)));
     }
   }
 
@@ -91,11 +100,11 @@ struct SeedCollector {
 }  // namespace
 
 Seeding collect_seeds(Source& source, const SampleQuery& query, const SamplePlan& plan,
-                      std::vector<ReachedNodes>& nodes) {
+                      std::vector<ReachedNodes>& nodes, const DenseCopy* dense) {
   plan.check_inputs(query.seeds.size(), query.destinations.size(), query.times.size());
   if (const auto& time = query.options.time)
     check_seed_times(source.schema(), *time, plan.times, query.times);
-  SeedCollector collector{source, query, plan, nodes};
+  SeedCollector collector{source, query, plan, nodes, dense};
   collector.seeding.excluded.resize(source.schema().edge_types.size());
   if (plan.is_around_links) {
     collector.add_links();

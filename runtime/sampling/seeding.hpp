@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "runtime/graph/dense_copy.hpp"
 #include "runtime/sampling/edge_filter.hpp"
 #include "runtime/sampling/reached_nodes.hpp"
 #include "runtime/sampling/sample_plan.hpp"
@@ -19,7 +20,9 @@ struct Seeding {
 
 /// Makes the seeds the first of `nodes`, which are by type. Around links, they are the ends of the
 /// links and of their negatives: each a tree if disjoint, and otherwise once, in order of key.
+/// With `dense`, `nodes` get their numbers.
 [[nodiscard]] Seeding collect_seeds(Source& source, const SampleQuery& query,
-                                    const SamplePlan& plan, std::vector<ReachedNodes>& nodes);
+                                    const SamplePlan& plan, std::vector<ReachedNodes>& nodes,
+                                    const DenseCopy* dense);
 
 }  // namespace shoal

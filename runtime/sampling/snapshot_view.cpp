@@ -50,12 +50,13 @@ class SnapshotSource final : public Source {
   Picks pick_edges(const Hop& hop) {
     const EdgeReader& reader = reader_of(hop.edge_type, hop.direction, hop.keys);
     const auto draws = work().draws.reset(hop.keys.size());
+    const auto keys = hop.true_keys.empty() ? hop.keys : hop.true_keys;
     if (hop.inputs.empty()) {
-      std::ranges::transform(hop.keys, draws.begin(),
+      std::ranges::transform(keys, draws.begin(),
                              [of = hop.draws](Key key) { return of.with(key); });
     } else {
       std::ranges::transform(
-          hop.inputs, hop.keys, draws.begin(),
+          hop.inputs, keys, draws.begin(),
           [of = hop.draws](std::uint64_t input, Key key) { return of.with(input).with(key); });
     }
     EdgePicker& picker = work().picker;

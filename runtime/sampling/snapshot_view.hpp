@@ -25,6 +25,7 @@ class SnapshotView final : public View {
   [[nodiscard]] const Totals& totals(Control& /*control*/) const override {
     return snapshot_->totals();
   }
+  [[nodiscard]] const Snapshot* local_snapshot() const override { return snapshot_.get(); }
   [[nodiscard]] Totals census(CensusDepth depth, Control& /*control*/) const override {
     return take_census(*snapshot_, first_keys(layout_.partitions), depth);
   }

@@ -27,6 +27,8 @@ struct Hop {
   bool weights = false;
   bool times = false;                       ///< Only of a timed type.
   std::size_t edges_max = batch_edges_max;  ///< More is Errc::limit_exceeded.
+  /// Where `keys` are the numbers of a DenseCopy: the keys that they stand for, and draw with.
+  std::span<const Key> true_keys = {};
 };
 
 /// The picks of all keys in turn. They are valid until the next pick.
@@ -87,6 +89,7 @@ class Source {
   [[nodiscard]] std::uint64_t version() const;
   [[nodiscard]] const Schema& schema() const;
   [[nodiscard]] const View& view() const { return view_; }
+  [[nodiscard]] Workspace& work() const { return work_; }
   [[nodiscard]] BufferPool& pool() const { return work_.pool; }
   [[nodiscard]] Control& control() const { return control_; }
 
@@ -110,9 +113,6 @@ class Source {
   /// partitions, plus the partition.
   [[nodiscard]] virtual Buffer keys_at(const Listed& listed, std::span<const Key> places) = 0;
 
- protected:
-  [[nodiscard]] Workspace& work() const { return work_; }
-
  private:
   const View& view_;
   Workspace& work_;
@@ -130,6 +130,8 @@ class View {
   [[nodiscard]] virtual std::unique_ptr<Source> open(Workspace& work, Control& control) const = 0;
 
   [[nodiscard]] virtual const Totals& totals(Control& control) const = 0;
+  /// The snapshot that it reads, if that is wholly in this process.
+  [[nodiscard]] virtual const Snapshot* local_snapshot() const { return nullptr; }
   [[nodiscard]] virtual Totals census(CensusDepth depth, Control& control) const = 0;
   /// The data of one partition, with every table flat.
   [[nodiscard]] virtual Partition partition(std::uint32_t number, Control& control) const = 0;

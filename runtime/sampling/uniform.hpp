@@ -25,6 +25,22 @@ inline EdgeRef* pick_uniform(NeighborList list, std::uint64_t count, Draws draws
   return out + count;
 }
 
+/// The picks of several lists at once: by draw, and then by list.
+struct alignas(cache_line_bytes) LanePicks {
+  static constexpr std::size_t lanes = 8;
+  static constexpr std::uint64_t count_max = 32;
+
+  std::array<std::array<EdgeRef, lanes>, count_max> edges;
+};
+
+/// Makes the picks that pick_uniform does, for LanePicks::lanes lists of under 2^32 edges, with no
+/// branch on a degree or a draw. After those of a short list come some that mean nothing.
+using PickLanes = void (*)(const NeighborList* lists, std::uint64_t count, const Draws* draws,
+                           LanePicks& out);
+
+/// Null unless the processor has AVX-512. Without that, it is hardly faster than pick_uniform.
+[[nodiscard]] PickLanes uniform_lane_picker();
+
 /// Writes `count` independent uniform edges, or none of an empty list.
 inline EdgeRef* pick_uniform_replacing(NeighborList list, std::uint64_t count, Draws draws,
                                        EdgeRef* out) {

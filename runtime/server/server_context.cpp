@@ -85,6 +85,7 @@ ServerStatus ServerContext::status(std::uint64_t known_version) const {
   // The state is read first: a version from before it began to serve would be stale.
   ServerStatus status{membership_.cluster, rank, map.layout, map.peers, name_of(state_)};
   status.commit = membership_.commit;
+  status.run = run_;
   lock.unlock();
   const SnapshotPtr snapshot = versions.latest();
   status.version = snapshot->version();

@@ -38,6 +38,8 @@ class DirectoryStore final : public Store {
                       })),
         identity_(read_identity(log_.identity())) {
     log_.require_whole(checkpoint()->version());
+    // An earlier release must not read what will be logged from now on.
+    if (manifest().format != directory_format) directory_.commit(checkpoint());
     directory_.remove_unused_segments();
     for (const auto& entry : fs::directory_iterator(directory_.path())) {
       if (is_sqlite_log_file(entry)) remove_file(entry);
@@ -145,8 +147,6 @@ class DirectoryStore final : public Store {
     }
     WriteLog log(directory_.path(), WriteLog::Mode::write);
     check(read_identity(log.identity()));
-    // An earlier release must not read what will be logged from now on.
-    if (manifest().format != directory_format) directory_.commit(manifest().snapshot);
     return log;
   }
 

@@ -39,7 +39,11 @@ std::optional<Feature> known_feature(const std::string& name, const FeatureList&
                                      const FeatureList& declared) {
   FeatureList known;
   for (const FeatureList* list : {&existing, &declared}) {
-    if (const auto index = list->find(name)) known.declare(list->items[*index]);
+    const auto index = list->find(name);
+    if (!index) continue;
+    Feature feature = list->items[*index];
+    feature.is_int8 |= !known.items.empty() && known.items[0].is_int8;
+    known.declare(feature);
   }
   return known.items.empty() ? std::nullopt : std::optional(known.items[0]);
 }

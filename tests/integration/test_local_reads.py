@@ -243,14 +243,27 @@ def test_a_directory_put_back_from_a_copy_does_not_get_the_other_historys_rows(s
     cluster.kill(0)
     shutil.copytree(cluster.directory / "0", tmp_path / "copy")
     with ExitStack() as stack:
+        graphs = []
         for rows in (2 * x, 3 * x):
             cluster.start(0)
-            g = stack.enter_context(shoal.open(cluster.ready().address, shared_memory=False))
-            g.set_features(range(NODES), {"x": rows})
-            assert np.array_equal(g.get_features(range(NODES), "x")["x"], rows)
+            address = cluster.ready().address
+            graphs += [stack.enter_context(shoal.open(address, **way)) for way in WAYS.values()]
+            graphs[-1].set_features(range(NODES), {"x": rows})
+            for g in graphs:
+                assert np.array_equal(g.get_features(range(NODES), "x")["x"], rows)
             cluster.kill(0)
             cluster.wipe(0)
             shutil.copytree(tmp_path / "copy", cluster.directory / "0")
+
+
+def test_the_cache_needs_no_server_that_the_read_does_not(start):
+    cluster = start(2)
+    with shoal.open(cluster.address) as g:
+        x, ids = fill(g), g.nodes(server=0)
+    cluster.kill(1)
+    for way in WAYS.values():
+        with shoal.open(cluster.address, **way) as g:
+            assert np.array_equal(g.get_features(ids, "x")["x"], x[ids])
 
 
 READER = """

@@ -10,7 +10,7 @@ from torch_geometric.data import HeteroData
 
 import shoal
 from shoal.pyg import LinkNeighborLoader, NeighborLoader
-from support import refused, ring
+from support import PATIENCE_S, python, refused, ring
 
 DEVICES = ["cpu", *["cuda"] * torch.cuda.is_available()]
 NODES = 3000
@@ -117,6 +117,35 @@ def test_working_ahead_moves_neither_the_saved_position_nor_an_error(g):
             next(batches)
 
 
+def test_a_pass_keeps_its_version_and_the_next_notices_a_dropped_feature(g):
+    g.set_features([0], {"x": [1], "y": [2]})
+    loader = NeighborLoader(g, [], [0], features=["x", "y"], device="cpu")
+    batches = iter(loader)
+    g.sample([0], [])  # By now the engine is likely to have made the only batch.
+    g.drop_feature("y")
+    assert next(batches).y.tolist() == [2]
+    with refused("unknown_feature", "'y'"):
+        list(loader)
+
+
+def test_a_forked_child_feeds_itself(start):
+    script = """
+        import os
+        from shoal.pyg import NeighborLoader
+        g = shoal.open(sys.argv[1])
+        g.set_features([0], {"x": [7]})
+        loader = NeighborLoader(g, [], device="cpu")
+        print(*[int(batch.x) for batch in loader])
+        if os.fork() == 0:
+            signal.alarm(60)
+            print(*[int(batch.x) for batch in loader])
+            os._exit(0)
+        os.wait()
+    """
+    with python(script, start(1).address) as process:
+        assert process.communicate(timeout=PATIENCE_S)[0].split() == ["7", "7"]
+
+
 def test_a_device_that_is_not_there_and_a_feature_that_is_not_are_named(g):
     g.add_nodes([0])
     for name in ("gpu", "cuda:99"):
@@ -124,5 +153,5 @@ def test_a_device_that_is_not_there_and_a_feature_that_is_not_are_named(g):
             NeighborLoader(g, [1], device=name)
     with refused("invalid_argument", "device_cache"):
         NeighborLoader(g, [1], device_cache="1Gi")
-    with refused("unknown_feature", '"x"'):
+    with refused("unknown_feature", "'x'"):
         list(NeighborLoader(g, [1], device="cpu", features="x"))

@@ -103,6 +103,17 @@ def test_a_fill_is_exact_and_what_int8_cannot_hold_is_refused(g):
         g.declare_feature("y", "float32", store="int4")
 
 
+def test_a_table_declares_int8_whatever_the_case_of_its_header(g, file):
+    g.load_nodes(file("id,V\n1,0.3 1\n"), declare="v=float32[2] as int8")
+    ((name, feature),) = g.info()["node_types"]["node"]["features"].items()
+    assert feature["store"] == "int8"
+    g.load_nodes(file(f"id,{name}\n2,0.3 1\n"), declare=f"{name}=float32[2]")
+    assert same(
+        g.get_features([1, 2], name)[name], through_int8(np.array([[0.3, 1]] * 2), "float32")
+    )
+    assert shoal.format_feature(torch.tensor([0.5, 2], dtype=torch.bfloat16)) == "0.5 2"
+
+
 def fill_narrow(g):
     x = np.random.default_rng(2).normal(size=(40, 20)).astype(np.float32)
     g.load_edges({"src": range(39), "dst": range(1, 40)}, undirected=True)

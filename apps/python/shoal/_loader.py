@@ -41,6 +41,8 @@ class Batching:
     prefetch: int | None
     stats: bool
     skip_removed: bool
+    keeps_snapshot: bool = False
+    """For a caller that reads more of a pass's version, and takes it with `_take_snapshot`."""
 
 
 @dataclass
@@ -72,6 +74,7 @@ class Passes:
         self._batching, self._list_all = batching, list_all
         self._reordered: Array | None = None
         self._resumed: _core.Epoch | None = None
+        self._snapshot: _core.Graph | None = None
         self._build(graph, recipe, inputs)
         # Trainers must agree on the shuffle, so they cannot each draw a seed.
         shares_default = batching.seed is None and self.world_size > 1
@@ -128,6 +131,12 @@ class Passes:
         """May be called from any thread, also during an epoch."""
         self._follow_fork()
         return stats_of_loader(self._native.report())
+
+    def _take_snapshot(self) -> _core.Graph:
+        """Of the pass that has just started."""
+        snapshot, self._snapshot = self._snapshot, None
+        assert snapshot
+        return snapshot
 
     def _build(self, graph: _core.Graph, recipe: _core.Recipe, inputs: Inputs) -> None:
         self._native = self._new_native(graph, recipe, inputs, self._reordered)
@@ -202,12 +211,16 @@ class Passes:
     def _begin(self, position: Position, seed: int) -> _core.Epoch:
         draws = (position.epoch, seed) if position.pass_seed is None else (0, position.pass_seed)
         listed, version = self._is_listed(position), position.version
-        if self._follows:
+        if self._follows or self._batching.keeps_snapshot:
             # Trainers agree on the version before they know its seeds.
             apart = 0 if self._list_all else self._fingerprint
             held = self._seedless_loader().epoch(draws[0], draws[1] ^ apart, 0, True, version)
             version = held.version()
-            self._follow_graph(self._graph.snapshot_at(version), listed)
+            snapshot = self._graph.snapshot_at(version)
+            if self._follows:
+                self._follow_graph(snapshot, listed)
+            if self._batching.keeps_snapshot:
+                self._snapshot = snapshot
         return self._native.epoch(*draws, position.step, listed, version)
 
     @property

@@ -11,7 +11,11 @@ from shoal._arrays import as_rows, to_native
 
 
 def _one_row(value: Any, what: str) -> _core.Values:
-    return to_native([value] if isinstance(value, str) else as_rows(np.asarray(value)[None], what))
+    if isinstance(value, str):
+        return to_native([value])
+    return to_native(
+        as_rows((value if hasattr(value, "detach") else np.asarray(value))[None], what)
+    )
 
 
 def parse_feature(text: str, dtype: Any, *, shape: int | Sequence[int] = ()) -> Any:

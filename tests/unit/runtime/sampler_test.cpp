@@ -6,7 +6,9 @@
 #include <random>
 #include <thread>
 
+#include "runtime/graph/dense_copy.hpp"
 #include "runtime/sampling/prefetch_queue.hpp"
+#include "runtime/storage/compaction.hpp"
 #include "runtime/storage/read_graph.hpp"
 #include "tests/unit/support.hpp"
 
@@ -19,7 +21,7 @@ using Keys = std::vector<Key>;
 Evaluator evaluator(const BufferPool& pool = {}) { return {pool, std::make_shared<SampleCache>()}; }
 
 SnapshotView view_of(const Snapshot& snapshot) {
-  return SnapshotView(std::make_shared<Snapshot>(snapshot));
+  return SnapshotView(SnapshotPtr(SnapshotPtr(), &snapshot));
 }
 
 Neighbors neighbors(const Snapshot& snapshot, const NeighborsQuery& query) {
@@ -58,6 +60,19 @@ SnapshotPtr random_graph(Store& store, std::size_t writes, Key stride) {
     });
   }
   return snapshot;
+}
+
+TEST_CASE("Scattered keys get a dense copy once they have been sampled enough") {
+  const Key stride = GENERATE(Key{1}, Key{0x9E3779B97F4A7C15});
+  const auto store = make_memory_store(5);
+  const SnapshotPtr graph = compact(random_graph(*store, 1, stride), *store);
+  Evaluator sampler = evaluator();
+  const SampleQuery query{{.fanout = {5, 5}, .weighted = true, .edge_ids = true}, {0, stride}};
+  const Keys expected = sample_bytes(sampler, *graph, query);
+  CHECK(graph->dense_copier().copy() == nullptr);
+  for (int round = 0; round < 300; ++round)
+    REQUIRE(sample_bytes(sampler, *graph, query) == expected);
+  CHECK((graph->dense_copier().copy() != nullptr) == (stride != 1));
 }
 
 TEST_CASE("A sample does not depend on partitions, on how edges arrived, or on earlier samples") {

@@ -31,7 +31,7 @@ from shoal.pyg._errors import checking_arguments
 from shoal.pyg._options import Options, take_options
 from shoal.pyg._passes import TorchPasses
 from shoal.pyg._sampler import Output, Sampler
-from shoal.pyg._stores import feature_names, tensor
+from shoal.pyg._stores import tensor
 
 _USUAL_STEPS = {
     *(
@@ -71,7 +71,9 @@ class ShoalLoader(DataLoader[Any]):
         # A pass keeps its own seeds, whatever a later one takes from the graph.
         seeds = [self.input_data]
         if self._feed and self._feeds_features:
-            batches = passes.start(partial(self._start_on_device, self._feed, seeds, []), one_ahead)
+            start = partial(self._start_on_device, self._feed, seeds)
+            batches = passes.start(lambda *batch: start(snapshot, *batch), one_ahead)
+            snapshot = GraphReader(passes._take_snapshot())
         else:
             batches = passes.start(lambda *batch: self._convert(seeds[0], *batch))
         if inputs := passes.followed_inputs:
@@ -128,14 +130,11 @@ class ShoalLoader(DataLoader[Any]):
         self,
         feed: DeviceFeed,
         seeds: list[Any],
-        snapshot: list[GraphReader],
+        snapshot: GraphReader,
         raw: RawBatch,
         *place: Any,
     ) -> Callable[[], Any]:
-        sampler = self.neighbor_sampler
-        if not snapshot:  # The pass may have let go of its version before its last batch is fed.
-            snapshot.append(GraphReader(sampler.graph._native.snapshot_at(raw.version)))
-        with_features = feed.start_features(snapshot[0], sampler._attached, raw)
+        with_features = feed.start_features(snapshot, self.neighbor_sampler._attached, raw)
         return lambda: self._convert(seeds[0], with_features(), *place)
 
     def _describe_seeds(self, batch: Data | HeteroData, out: Output) -> None:
@@ -226,7 +225,12 @@ class ShoalLoader(DataLoader[Any]):
         if self.batch_sampler is not None:
             how = self.batch_size or 1, bool(arguments.get("shuffle")), self.drop_last, trainer
             batching = Batching(
-                *how, options.seed, options.prefetch, options.stats, options.skip_removed
+                *how,
+                options.seed,
+                options.prefetch,
+                options.stats,
+                options.skip_removed,
+                self._feeds_features,
             )
             follows = not has_own_order and not self.neighbor_sampler._is_copy
             self._passes = TorchPasses(
@@ -245,9 +249,7 @@ class ShoalLoader(DataLoader[Any]):
                 self.input_data, getattr(self, "neg_sampling", None)
             )
         if self._feeds_features:
-            known = feature_names(self.neighbor_sampler.graph._schema().nodes, with_strings=True)
-            # The engine refuses those that are left.
-            recipe.features = [name for name in recipe.features if name not in known]
+            recipe.features = []
         return recipe, inputs
 
     def _take_seeds(self, inputs: Inputs) -> None:

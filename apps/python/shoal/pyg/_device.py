@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -20,7 +21,7 @@ from shoal._reader import GraphReader
 from shoal._recipe import SampleOptions
 from shoal._schema import NodeType
 from shoal.pyg._device_rows import CopyStream, DeviceRows
-from shoal.pyg._stores import tensor
+from shoal.pyg._stores import feature_names, tensor
 
 
 def device_named(name: Any) -> torch.device:
@@ -47,7 +48,8 @@ class DeviceFeed:
         self._rows: dict[tuple[str, str], DeviceRows] = {}
         self._version: int | None = None
         self._types: list[NodeType] = []
-        self._worker = ThreadPoolExecutor(1, "shoal-device")
+        # By process, as a fork has none of its parent's threads.
+        self._workers: dict[int, ThreadPoolExecutor] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return DeviceFeed, (self._device, self._budget)
@@ -55,7 +57,9 @@ class DeviceFeed:
     def move(self, batch: Any) -> Any:
         """Later work on the device waits for the copies, and the caller does not."""
 
-        def moved(values: Tensor) -> Tensor:
+        def moved(values: Any) -> Any:
+            if not isinstance(values, Tensor):  # Such as a TensorFrame, if it can move at all.
+                return values.to(self._device) if hasattr(values, "to") else values
             if values.device != self._device:
                 with self._batch_stream:
                     values = self._batch_stream.upload(values)
@@ -67,7 +71,9 @@ class DeviceFeed:
         self, snapshot: GraphReader, options: SampleOptions, raw: RawBatch
     ) -> Callable[[], RawBatch]:
         """Begins to put a batch's node features on the device. The result waits for that."""
-        return self._worker.submit(self._with_features, snapshot, options, raw).result
+        if os.getpid() not in self._workers:
+            self._workers[os.getpid()], self._version = ThreadPoolExecutor(1, "shoal-device"), None
+        return self._workers[os.getpid()].submit(self._with_features, snapshot, options, raw).result
 
     def _usual_budget(self) -> int:
         if self._device.type != "cuda":
@@ -92,10 +98,11 @@ class DeviceFeed:
                     )
                     return tensor(rows[name])
 
-                features = {
-                    name: self._rows[type.name, name].gather(found.keys, partial(fetch, name))
+                keys: Any = found.keys
+                features: dict[str, Any] = {
+                    name: self._rows[type.name, name].gather(keys, partial(fetch, name))
                     if (type.name, name) in self._rows
-                    else fetch(name, found.keys)
+                    else fetch(name, keys)
                     for name in arguments.names(options["features"])
                     if name in type.dtypes
                 }
@@ -106,6 +113,8 @@ class DeviceFeed:
     def _plan(self, snapshot: GraphReader, names: list[str]) -> None:
         """Gives each feature of numbers room for the same share of its rows."""
         self._types = snapshot._schema().nodes
+        for name in set(names).difference(feature_names(self._types, with_strings=True)):
+            raise Error(f"The graph has no node feature {name!r}.", "unknown_feature")
         counts, no_keys = snapshot.info()["node_types"], np.empty(0, np.uint64)
         tables = {
             (type.name, name): (

@@ -29,10 +29,10 @@ class CopyStream:
         self._entered.__exit__(*error)
 
     def upload(self, values: Tensor) -> Tensor:
-        if self._stream is None or not values.is_cpu or values.layout != torch.strided:
+        if self._stream is None or values.layout != torch.strided or not values.is_cpu:
             return values.to(self.device)
         # PyTorch reuses a pinned buffer only once the copy from it has ended.
-        return values.pin_memory().to(self.device, non_blocking=True)
+        return values.contiguous().pin_memory().to(self.device, non_blocking=True)
 
     def hand_over(self, values: Tensor) -> Tensor:
         """Makes the caller's stream wait for this one, and keeps the memory until it is done."""

@@ -23,6 +23,7 @@ from shoal.pyg._errors import checking_arguments
 from shoal.pyg._links import mode_of, negative_sampling
 from shoal.pyg._options import Options, time_attr_for, times_of
 from shoal.pyg._sampler import Output, Sampler
+from shoal.pyg._stores import tensor
 from shoal.pyg._to_data import store_of
 from shoal.pyg._topology import Topology
 
@@ -187,7 +188,7 @@ def _labels(edge_label: ArrayLike | None, count: int) -> Tensor | None:
         rows = as_rows(edge_label, "edge_label")
         if isinstance(rows, list):
             raise Error("edge_label must be numbers, not strings.", "type_mismatch")
-        edge_label = torch.tensor(rows)
+        edge_label = tensor(rows.copy())
     if edge_label.shape[:1] != (count,):
         raise Error(f"edge_label has shape {tuple(edge_label.shape)}, but there are {count} links.")
     return edge_label if count else None

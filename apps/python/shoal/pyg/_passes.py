@@ -50,7 +50,7 @@ class TorchPasses(Passes):
             self._keep_seed()
 
     def __getstate__(self) -> dict[str, Any]:
-        natives = "_native", "_seedless", "_graph", "_recipe", "_inputs", "_resumed"
+        natives = "_native", "_seedless", "_graph", "_recipe", "_inputs", "_resumed", "_snapshot"
         return vars(self) | dict.fromkeys(natives)
 
     def __len__(self) -> int:
