@@ -88,7 +88,8 @@ kj::Promise<std::shared_ptr<void>> Caller::admit(std::size_t bytes) {
     return channel_.when_written(channel_.messages_written() + 1).then(again);
   }
   if (bytes <= small_request_bytes) return std::shared_ptr<void>();
-  if ((gateway_.load->request_bytes += bytes) > all_request_bytes_max) {
+  const auto all_bytes = gateway_.load->request_bytes += bytes;
+  if (all_bytes > all_request_bytes_max) {
     gateway_.load->request_bytes -= bytes;
     return gateway_.timer.afterDelay(2 * kj::MILLISECONDS).then(again);
   }

@@ -183,6 +183,14 @@ void Link::saw(std::uint64_t version) {
 Head Link::head(Control& control) { return find_head(false, control); }
 Head Link::head_to_write(Control& control) { return find_head(true, control); }
 
+bool Link::note_restart(const ServerStatus& status) {
+  const std::uint64_t before = std::exchange(runs_.at(status.rank), status.run);
+  if (before == 0 || before == status.run) return false;
+  ++restarts_;
+  known_ = {};
+  return true;
+}
+
 Head Link::find_head(bool needs_sequencer, Control& control) {
   for (Retry retry(timeout_);;) {
     std::unique_lock lock(mutex_);
@@ -219,12 +227,7 @@ Head Link::find_head(bool needs_sequencer, Control& control) {
     }
     if (best && best->version >= least) {
       lock.lock();
-      if (const auto run = std::exchange(runs_.at(best->rank), best->run);
-          run != 0 && run != best->run) {
-        ++restarts_;
-        known_ = {};
-        if (!best->schema) continue;
-      }
+      if (note_restart(*best) && !best->schema) continue;
       head = {best->version, best->schema ? best->schema : head.schema};
       if (cluster_ == 0) join(best->cluster);
       saw(head.version);

@@ -123,6 +123,8 @@ class Link {
   void renew(const Request& renewal) const;
   void keep_renewing(const std::stop_token& stop) const;
 
+  /// If the server has restarted, forgets the known head and returns true. Needs `mutex_`.
+  bool note_restart(const ServerStatus& status);
   [[nodiscard]] Head find_head(bool needs_sequencer, Control& control);
 
   std::shared_ptr<Transport> transport_;

@@ -72,11 +72,16 @@ void CachedRows::copy(std::span<const Key> keys, RowCopier& to, Control& control
     offered += fetched.size();
   }
   to.finish();
+  fetch_into(replaced, keys, to, control);
+}
 
-  missed.clear();
-  for (const std::size_t place : replaced) missed.push_back(keys[place]);
-  Scatter again = ask(missed);
-  for (auto place = replaced.begin(); const auto block = again.next(control);) {
+void CachedRows::fetch_into(std::span<const std::size_t> places, std::span<const Key> keys,
+                            RowCopier& to, Control& control) const {
+  std::vector<Key> wanted;
+  wanted.reserve(places.size());
+  for (const std::size_t place : places) wanted.push_back(keys[place]);
+  Scatter again = ask(wanted);
+  for (auto place = places.begin(); const auto block = again.next(control);) {
     for (const char* row : rows_in_order(*block, row_bytes)) {
       to.seek(*place++);
       to.append({&row, 1});

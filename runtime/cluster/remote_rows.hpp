@@ -26,6 +26,9 @@ struct CachedRows {
   std::function<Scatter(std::span<const Key>)> ask;
 
   void copy(std::span<const Key> keys, RowCopier& to, Control& control) const;
+  /// Overwrites the rows at those places of `keys` with the servers'.
+  void fetch_into(std::span<const std::size_t> places, std::span<const Key> keys, RowCopier& to,
+                  Control& control) const;
 };
 
 }  // namespace shoal

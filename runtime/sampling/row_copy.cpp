@@ -81,7 +81,8 @@ char* stage_rows(std::span<const char* const> rows, std::size_t from_bytes, std:
     for (std::size_t at = 0; at < from_bytes; at += cache_line_bytes) prefetch_near(ahead + at);
     prefetch_near(ahead + from_bytes - 1);
     copy(&stage[staged], rows[i]);
-    if ((staged += to_bytes) < flush_bytes) continue;
+    staged += to_bytes;
+    if (staged < flush_bytes) continue;
     const std::size_t first = round_up(skipped, cache_line_bytes);
     const std::size_t end = staged / cache_line_bytes * cache_line_bytes;
     if (skipped > 0) std::memcpy(line + skipped, &stage[skipped], first - skipped);

@@ -37,7 +37,7 @@ class DirectoryStore final : public Store {
                         require_whole_graph(identity.layout.servers, directory_.path());
                       })),
         identity_(read_identity(log_.identity())) {
-    log_.require_whole(checkpoint()->version());
+    require_log_to_follow_manifest();
     // An earlier release must not read what will be logged from now on.
     if (manifest().format != directory_format) directory_.commit(checkpoint());
     directory_.remove_unused_segments();
@@ -136,6 +136,20 @@ class DirectoryStore final : public Store {
 
  private:
   [[nodiscard]] const Manifest& manifest() const { return directory_.manifest(); }
+
+  /// Under a manifest that is too old, the segments that look unused hold the only copy.
+  void require_log_to_follow_manifest() const {
+    log_.require_whole(checkpoint()->version());
+    const StoredReplica stored = load();
+    if (identity_.layout.servers > 1) return;  // It copies a missing load from its peers.
+    for (const EntryHeader& entry : stored.log) {
+      if (entry.version > stored.checkpoint && entry.prepared != 0 &&
+          entry.prepared != stored.prepared.attempt) {
+        fail_damaged(directory_.path(),
+                     fmt::format("no manifest has the load of version {}", entry.version));
+      }
+    }
+  }
 
   /// `check` may refuse the directory, before anything in it has changed.
   [[nodiscard]] WriteLog open_log(const Identity& wanted, const auto& check) {

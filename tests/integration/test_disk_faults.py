@@ -144,6 +144,25 @@ def test_only_a_torn_tail_of_the_log_is_dropped(crashed):
                 shoal.open(directory, readonly=readonly)
 
 
+@pytest.mark.parametrize("compacted", [False, True])
+def test_an_older_manifest_is_refused_and_costs_no_segment(tmp_path, compacted):
+    manifest = tmp_path / "manifest"
+    with shoal.open(tmp_path) as graph:
+        graph.add_nodes([1])
+        older = manifest.read_bytes()
+        graph.load_nodes({"id": np.arange(2, 100_000), "x": np.arange(2, 100_000)})
+        if compacted:
+            graph.compact()
+        graph.add_nodes([0])
+    newer = manifest.read_bytes()
+    manifest.write_bytes(older)
+    with refused("damaged"):
+        shoal.open(tmp_path)
+    manifest.write_bytes(newer)
+    with shoal.open(tmp_path) as graph:
+        assert graph.nodes().tolist() == list(range(100_000))
+
+
 @pytest.mark.parametrize("keep", [0, 5000, -3])
 def test_a_segment_that_is_cut_short_while_open_is_an_error(tmp_path, keep):
     script = """
