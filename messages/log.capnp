@@ -53,6 +53,10 @@ struct NodeChanges {
 
   onlyUpdates @9 :Bool;
   # It creates no node, and drops the rows of unknown ones.
+
+  tableUse @10 :UInt8;
+  # 1 if a load of tables has read this one, and 2 if it changes it too. The write is refused unless
+  # the table still has the revision that `schema` gives.
 }
 
 struct EdgeChanges {

@@ -55,6 +55,12 @@ struct Feature {
 
   isInt8 @6 :Bool;
   # Each row is stored as a float32 scale, and then an int8 for each value.
+
+  kind @7 :Text;
+  # Of a table's column, such as "numerical". Empty for any other feature.
+
+  categories @8 :List(Text);
+  # Strings of the kind "categorical" are stored as int16 places in this list.
 }
 
 struct NodeType {
@@ -64,6 +70,27 @@ struct NodeType {
   # "int64", "uint64" or "string".
 
   features @2 :List(Feature);
+
+  table @3 :TableSpec;
+  # Absent unless it was loaded as a table.
+
+  revision @4 :UInt64;
+}
+
+struct TableSpec {
+  # As runtime/graph/table_spec.hpp describes it.
+
+  key @0 :List(Text);
+  links @1 :List(ForeignKey);
+  time @2 :Text;
+  ignored @3 :List(Text);
+  nextRow @4 :UInt64;
+  columnsHash @5 :UInt64;
+
+  struct ForeignKey {
+    column @0 :Text;
+    parent @1 :Text;
+  }
 }
 
 struct EdgeType {
@@ -77,6 +104,9 @@ struct EdgeType {
 
   undirected @5 :Bool;
   # Writes keep the reverse of each edge.
+
+  isLink @6 :Bool;
+  # It is one direction of a table's foreign key.
 }
 
 struct Segment {

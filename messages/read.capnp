@@ -60,7 +60,8 @@ struct SampleOptions $plain("SampleOptions") {
 
   features @5 :List(Text);
   edgeFeatures @6 :List(Text);
-  # Fetched for every type that has them.
+  # Fetched for every type that has them. Here and in FeaturesRequest, "x_num", "x_cat" and "x_date"
+  # name all of a table's columns of one kind, as a matrix that needs no fill.
 
   fill @7 :Fill $plainType("Fill");
   edgeIds @8 :Bool;
@@ -109,6 +110,8 @@ struct SampleOptions $plain("SampleOptions") {
 
   struct Links $plain("LinkOptions") {
     edgeType @0 :Text;
+    # Between two tables, it need not be a type of the graph.
+
     negatives @1 :Negatives;
 
     amount @2 :Float64 = 1;
@@ -220,10 +223,12 @@ struct FeaturesRequest $plain("FeaturesQuery") {
 
   asStored @6 :Bool;
   # A feature that is stored as int8 comes as rows of uint8: a float32 scale, and then the values.
+  # Categories come as their int16 codes, and a fill as -1.
 }
 
 struct StringIdsRequest $plain("StringIdsQuery") {
   # The string ids of keys. An unknown key gives an empty string, which is never an id.
+  # An integer id comes in digits.
 
   version @0 :UInt64 $wireOnly;
   nodeType @1 :Text;

@@ -48,6 +48,9 @@ shoal_folder(tables
 shoal_folder(loading
   USES core graph writes matrix resources sampling formats matrix_files exports tables
   LIBRARIES absl::flat_hash_map absl::strings)
+shoal_folder(relational
+  USES core graph writes sampling formats tables
+  LIBRARIES absl::flat_hash_map absl::strings nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)
 shoal_folder(cluster
   USES core graph writes resources metrics storage sampling caching
   LIBRARIES absl::flat_hash_map absl::strings nlohmann_json::nlohmann_json OpenSSL::Crypto)

@@ -14,6 +14,7 @@
 #include "runtime/core/numbers.hpp"
 #include "runtime/loading/additions.hpp"
 #include "runtime/loading/load.hpp"
+#include "runtime/relational/load_tables.hpp"
 #include "runtime/sampling/sample_plan.hpp"
 
 namespace shoal {
@@ -218,6 +219,35 @@ LoadResult Client::load(const LoadRequest& request) const {
   }
   result.summaries.push_back(describe_load(*own, before, result.version));
   return result;
+}
+
+LoadResult Client::load_tables(const TableRequest& request) const {
+  constexpr int tries_max = 10;
+  const auto own = session();
+  const StoredTables stored{
+      std::bind_front(&Client::nodes, this), std::bind_front(&Client::string_ids, this),
+      std::bind_front(&Client::features, this), std::bind_front(&Client::neighbors, this)};
+  TablesRead read;
+  WriteJob job{.fill = [&](WriteBuilder& write) { read = read_tables(request, write, stored); }};
+  if (!request.options.memory.empty()) job.memory_bytes = parse_byte_size(request.options.memory);
+  for (int tries = 1;; ++tries) {
+    try {
+      if (request.options.dry_run) {
+        const Head base = head();
+        WriteBuilder discarded(*base.schema, Partitioner(default_partitions),
+                               {.observer = own->observer(), .drain = [](const Write&) {}});
+        job.fill(discarded);
+        return {base.version, read.summaries, read.warnings};
+      }
+      const std::uint64_t version = run_write(*own, job);
+      read.summaries.push_back(fmt::format("Made version {}.", version));
+      return {version, read.summaries, read.warnings};
+    } catch (const Error& error) {
+      if (error.code() == Errc::outcome_unknown) throw;
+      if (error.code() != Errc::write_conflict || tries == tries_max)
+        fail(error.code(), "{} Nothing was loaded.", error.what());
+    }
+  }
 }
 
 Batch Client::sample(const SampleQuery& query) const { return session()->read<Batch>(query); }

@@ -11,6 +11,7 @@
 #include "runtime/core/error.hpp"
 #include "runtime/exports/saved_graph.hpp"
 #include "runtime/loading/load_request.hpp"
+#include "runtime/relational/table_request.hpp"
 #include "runtime/writes/write_builder.hpp"
 
 namespace shoal {
@@ -91,6 +92,8 @@ class Client {
                       std::optional<std::uint64_t> memory_bytes = {}) const;
   /// A dry run reads everything and writes nothing, so a read-only client can make one.
   LoadResult load(const LoadRequest& request) const;
+  /// The same for tables. It starts again, a few times, if another write changes them meanwhile.
+  LoadResult load_tables(const TableRequest& request) const;
 
   [[nodiscard]] Batch sample(const SampleQuery& query) const;
   [[nodiscard]] Neighbors neighbors(const NeighborsQuery& query) const;

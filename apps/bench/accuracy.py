@@ -11,7 +11,23 @@ EXAMPLES = HERE.parent / "examples"
 RUNS = "5"
 
 
-def run(folder: Path) -> None:
+def run_relational(folder: Path, runs: int) -> None:
+    def scores(*command: object) -> list[str]:
+        environment = os.environ | {"PYTHONPATH": str(EXAMPLES)}
+        output = subprocess.check_output(list(map(str, command)), env=environment, text=True)
+        return [word for word in output.split() if word.endswith("%")]
+
+    example = sys.executable, EXAMPLES / "train_relational.py", folder
+    ours = [score for seed in range(runs) for score in scores(*example, seed)]
+    theirs = scores(peer_python("pyg"), HERE / "relbench_baseline.py", folder, runs)
+    print_table(
+        [["Loader", "Test AUC by seed"], ["Shoal", " ".join(ours)], ["PyG", " ".join(theirs)]]
+    )
+
+
+def run(folder: Path, rounds: int) -> None:
+    if (folder / "plays.parquet").exists():
+        return run_relational(folder, rounds)
     has_ratings = any(folder.glob("ratings.csv*"))
     example, epochs, score = (
         ("train_recommender", "2", "AUC") if has_ratings else ("train_sage", "30", "accuracy")

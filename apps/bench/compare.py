@@ -14,6 +14,7 @@ import make_graph
 import merging
 import metering
 import propagating
+import relational
 import sampling
 import window
 import writing
@@ -22,6 +23,7 @@ from workspace import PEER_PACKAGES, graph_folder
 PARTS: dict[str, Callable[[Path, argparse.Namespace], None]] = {
     "sampling": lambda folder, args: sampling.run(folder, args.peers, args.cores, args.rounds),
     "loaders": lambda folder, args: sampling.run_loaders(folder, args.rounds),
+    "relational": lambda _, args: relational.run(args.peers, args.rounds),
     "loading": lambda folder, args: loading.run(folder, args.rounds),
     "growth": lambda _, args: budget.run_growth(args.rounds),
     "writing": lambda folder, _: writing.run(folder),
@@ -50,14 +52,19 @@ def main() -> None:
     add("--peers", nargs="*", choices=PEER_PACKAGES, default=list(PEER_PACKAGES))
     add("--cores", nargs="+", type=int, default=[1, 2][: len(os.sched_getaffinity(0))])
     add("--rounds", type=int, default=5, help="timed passes for each contender")
-    add("--accuracy", type=Path, metavar="DIR", help="instead, train on a Cora or MovieLens folder")
+    add(
+        "--accuracy",
+        type=Path,
+        metavar="DIR",
+        help="instead, train on Cora, MovieLens or Retrosheet",
+    )
     args = parser.parse_args()
     if args.rounds < 1 or not all(1 <= n <= len(os.sched_getaffinity(0)) for n in args.cores):
         parser.error("--rounds must be positive, and --cores within what this process may use")
 
     print(describe_machine())
     if args.accuracy:
-        accuracy.run(args.accuracy)
+        accuracy.run(args.accuracy, args.rounds)
         return
     for part in [args.only] if args.only else [part for part in PARTS if part != "budget"]:
         if part != "loaders" or "pyg" in args.peers:

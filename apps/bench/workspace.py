@@ -30,6 +30,7 @@ PEER_PACKAGES = {
         "scipy",
     ],
 }
+PEER_WHEELS = {"pyg": ["pytorch-frame", "relbench==3.0.2"]}
 
 
 def note(text: str) -> None:
@@ -57,8 +58,8 @@ def graph_folder(scale: str) -> Path:
 
 def peer_python(peer: str) -> Path:
     prefix, packages = WORK / "peers" / peer, PEER_PACKAGES[peer]
-    stamp = prefix / ".installed"
-    if not stamp.exists() or stamp.read_text().split() != packages:
+    stamp, wheels = prefix / ".installed", PEER_WHEELS.get(peer, [])
+    if not stamp.exists() or stamp.read_text().split() != packages + wheels:
         conda = next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None)
         if conda is None:
             raise SystemExit(
@@ -68,8 +69,11 @@ def peer_python(peer: str) -> Path:
         note(f"Installing {peer} from conda-forge into {prefix}")
         shutil.rmtree(prefix, ignore_errors=True)
         create = [conda, "create", "-y", "-q", "-p", str(prefix), "--override-channels"]
-        subprocess.run([*create, "-c", "conda-forge", *packages], check=True, stdout=2)
-        stamp.write_text(" ".join(packages))
+        subprocess.run([*create, "-c", "conda-forge", *packages, "pip"], check=True, stdout=2)
+        if wheels:
+            install = [prefix / "bin" / "python", "-m", "pip", "install", "--quiet", *wheels]
+            subprocess.run(install, check=True, stdout=2)
+        stamp.write_text(" ".join(packages + wheels))
     return prefix / "bin" / "python"
 
 

@@ -23,6 +23,9 @@ struct GraphArguments {
 
 struct LoadArguments : GraphArguments {
   LoadRequest request;
+  std::string tables;
+  std::string schema;
+  std::string mode;
 };
 
 struct TypedArguments : GraphArguments {

@@ -5,7 +5,8 @@
 namespace shoal::cli {
 namespace {
 
-void add_files(CLI::App& verb, LoadRequest& request) {
+void add_files(CLI::App& verb, LoadArguments& arguments) {
+  LoadRequest& request = arguments.request;
   auto* files = verb.add_option_group("Files", "All of them together make one new version");
   files->require_option();
   for (const auto& [flag, sources, help] :
@@ -30,12 +31,27 @@ void add_files(CLI::App& verb, LoadRequest& request) {
       ->add_option_function<std::vector<std::string>>(
           "--feature", add_features, "A matrix in any format; row i belongs to node i")
       ->type_name("NAME=FILE");
+  auto* tables =
+      files
+          ->add_option("--tables", arguments.tables,
+                       "A folder of tables, a SQLite or DuckDB file, or a PostgreSQL URL")
+          ->type_name("SOURCE");
+  for (const char* flag : {"--edges", "--nodes", "--feature"})
+    tables->excludes(files->get_option(flag));
+  verb.add_option("--schema", arguments.schema,
+                  "The tables' keys, links and times, as --dry-run prints them")
+      ->type_name("FILE.toml")
+      ->needs(tables);
+  verb.add_option("--mode", arguments.mode,
+                  "What to do with the rows that the tables have (upsert)")
+      ->check(CLI::IsMember({"upsert", "replace", "append"}))
+      ->needs(tables);
 }
 
 void add_load(CLI::App& app) {
   const auto [verb, arguments] =
       add_verb(app, "load", "Add files to a graph, all or nothing", load);
-  add_files(*verb, arguments->request);
+  add_files(*verb, *arguments);
   LoadOptions& options = arguments->request.options;
   verb->add_option("--type", options.type, "Such as user, or user:rates:movie for edges");
   verb->add_flag("--dry-run", options.dry_run,

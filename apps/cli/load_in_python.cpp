@@ -38,6 +38,9 @@ std::vector<std::string> settings_of(const LoadArguments& arguments) {
   add("timeout", arguments.timeout);
   add("tls", arguments.tls);
   add("config", arguments.config.string());
+  add("tables", arguments.tables);
+  add("schema", arguments.schema);
+  add("mode", arguments.mode);
   const auto& [edges, nodes, features, options, row_ids] = arguments.request;
   for (const LoadSource& source : edges) add("edges", path_of(source));
   for (const LoadSource& source : nodes) add("nodes", path_of(source));
@@ -68,9 +71,23 @@ except ImportError as error:
 main(sys.argv[2:])
 )";
 
+[[noreturn]] void hand_over(const LoadArguments& arguments, const std::string& need) {
+  std::vector<std::string> words = settings_of(arguments);
+  words.insert(words.begin(), {own_python(), "-c", launcher, need});
+  std::vector<char*> pointers;
+  pointers.reserve(words.size() + 1);
+  for (std::string& word : words) pointers.push_back(word.data());
+  pointers.push_back(nullptr);
+  execvp(pointers[0], pointers.data());
+  fail(Errc::unsupported, "{}, but there is no python3. Install both{}.", need,
+       arguments.tables.empty() ? ", or save it as CSV" : "");
+}
+
 }  // namespace
 
 void load_in_python_if_needed(const LoadArguments& arguments) {
+  if (!arguments.tables.empty())
+    hand_over(arguments, "Tables are read through Shoal's Python package");
   const LoadRequest& request = arguments.request;
   std::vector<LoadSource> sources = request.edges;
   sources.insert(sources.end(), request.nodes.begin(), request.nodes.end());
@@ -82,16 +99,8 @@ void load_in_python_if_needed(const LoadArguments& arguments) {
     const ForeignFormat format = foreign_format_at(path);
     if (format == ForeignFormat::none || (format == ForeignFormat::numpy_array && i >= tables))
       continue;
-    const std::string need = fmt::format("{} is {}, which is read through Shoal's Python package",
-                                         printable(path), name_of(format));
-    std::vector<std::string> words = settings_of(arguments);
-    words.insert(words.begin(), {own_python(), "-c", launcher, need});
-    std::vector<char*> pointers;
-    pointers.reserve(words.size() + 1);
-    for (std::string& word : words) pointers.push_back(word.data());
-    pointers.push_back(nullptr);
-    execvp(pointers[0], pointers.data());
-    fail(Errc::unsupported, "{}, but there is no python3. Install both, or save it as CSV.", need);
+    hand_over(arguments, fmt::format("{} is {}, which is read through Shoal's Python package",
+                                     printable(path), name_of(format)));
   }
 }
 

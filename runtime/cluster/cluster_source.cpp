@@ -47,9 +47,13 @@ std::size_t reply_bytes_per_key(const Hop& hop) {
   return 4 + edges * (4 + (hop.edge_ids ? 8 : 0) + (hop.weights ? 4 : 0) + (hop.times ? 8 : 0));
 }
 
-std::size_t reply_bytes_per_key(const Feature& feature) {
+bool is_sent_as_text(const ValueTable& table, const Feature& feature) {
+  return feature.type.is_string() && !(table.as_stored && feature.is_coded());
+}
+
+std::size_t reply_bytes_per_key(const ValueTable& table, const Feature& feature) {
   constexpr std::size_t usual_string_bytes = 64;
-  return feature.type.is_string() ? usual_string_bytes : feature.stored_type().row_bytes();
+  return is_sent_as_text(table, feature) ? usual_string_bytes : feature.stored_type().row_bytes();
 }
 
 /// Empty for a fill that the servers will refuse to use, if it comes to that.
@@ -221,27 +225,28 @@ void ClusterSource::join_picks(const Hop& hop, const Scatter::Block& block) cons
 
 Array ClusterSource::rows(const ValueTable& table, std::span<const Key> keys, const Fill& fill) {
   return take_step(
-      keys.size() * reply_bytes_per_key(feature_of(table.id(), schema())),
+      keys.size() * reply_bytes_per_key(table, feature_of(table.id(), schema())),
       [&](Source& here) { return here.rows(table, keys, fill); },
       [&] { return fetch_rows(table, keys, fill); });
 }
 
 Array ClusterSource::fetch_rows(const ValueTable& table, std::span<const Key> keys,
                                 const Fill& fill) {
+  const Feature& feature = feature_of(table.id(), schema());
+  const bool is_text = is_sent_as_text(table, feature);
   const auto describe = [&](wire::PartRequest::Builder part) {
     auto out = part.initRows();
     out.setTable(static_cast<wire::PartRequest::Table>(table.kind));
     out.setType(static_cast<std::uint32_t>(table.type));
     out.setFeature(static_cast<std::uint32_t>(table.feature));
     write_fill(fill, out.initFill());
-    out.setAsStored(true);
+    out.setAsStored(!is_text);
   };
-  const Feature& feature = feature_of(table.id(), schema());
-  const std::size_t row_bytes = reply_bytes_per_key(feature);
+  const std::size_t row_bytes = reply_bytes_per_key(table, feature);
   const auto ask = [&](std::span<const Key> some) {
     return Scatter(link_, step(describe, row_bytes), some);
   };
-  if (feature.type.is_string()) {
+  if (is_text) {
     Scatter scatter = ask(keys);
     return join_strings(scatter);
   }

@@ -20,8 +20,16 @@ Json features_json(const FeatureList& features, const std::vector<std::uint64_t>
                          {"count", counts.at(i)}};
     if (feature.is_date) all[feature.name]["is_date"] = true;
     if (feature.is_int8) all[feature.name]["store"] = "int8";
+    if (feature.kind != ColumnKind::none) all[feature.name]["kind"] = name_of(feature.kind);
   }
   return all;
+}
+
+Json table_json(const TableSpec& table) {
+  Json links = Json::object();
+  for (const auto& [column, parent] : table.links) links[column] = parent;
+  return {
+      {"key", table.key}, {"links", links}, {"time", table.is_timed() ? Json(table.time) : Json()}};
 }
 
 /// Rows for degree 0, 1, 2 to 3, 4 to 7 and so on, up to the last that has a node.
@@ -59,6 +67,7 @@ Json describe(const GraphInfo& graph) {
         {"nodes", graph.totals.nodes[i].count},
         {"id_kind", name_of(type.id_kind)},
         {"features", features_json(type.features, graph.totals.nodes[i].features)}};
+    if (type.table) node_types[type.name]["table"] = table_json(*type.table);
   }
   Json edge_types = Json::object();
   EdgeTotals edges;
@@ -98,6 +107,7 @@ std::string features_text(const Json& features, std::uint64_t owners) {
     text +=
         fmt::format("    {}: {}", name, feature.contains("is_date") ? "date" : type.to_string());
     if (feature.contains("store")) text += Feature::int8_suffix;
+    if (feature.contains("kind")) text += ", " + feature["kind"].get<std::string>();
     if (feature["count"] != owners) text += ", set for " + with_commas(feature["count"]);
     text += '\n';
   }

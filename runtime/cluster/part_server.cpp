@@ -53,9 +53,10 @@ Reply serve_rows(Source& source, wire::PartRequest::Rows::Reader in, std::span<c
   expect_of_request(in.getTable() <= wire::PartRequest::Table::STRING_IDS, "table");
   const ValueTable table{static_cast<ValueTable::Kind>(in.getTable()), in.getType(),
                          in.getFeature(), in.getAsStored()};
-  const bool is_string = feature_of(table.id(), source.schema()).type.is_string();
+  std::ignore = feature_of(table.id(), source.schema());  // Checks its numbers.
   const Array rows = source.rows(table, keys, read_fill(in.getFill()));
-  return done_reply(is_string ? Columns{rows.bytes, rows.offsets} : Columns{rows.bytes});
+  return done_reply(rows.type.is_string() ? Columns{rows.bytes, rows.offsets}
+                                          : Columns{rows.bytes});
 }
 
 Reply serve_changes(const HeldShare& share, wire::PartRequest::Changes::Reader in,

@@ -28,7 +28,7 @@ void Upload::start() {
 
 void Upload::send(const Write& piece) {
   constexpr std::size_t window_pieces = 2;
-  if (piece.removes()) {
+  if (!piece.can_be_split()) {
     fail(Errc::limit_exceeded,
          "In a cluster, a write that removes anything has at most {}. Split it.",
          format_bytes(removing_write_bytes_max));

@@ -8,7 +8,8 @@
 
 namespace shoal {
 
-/// A write that removes anything is logged whole, so it is at most this large.
+/// A write that removes anything is logged whole up to this size. Only a load of tables may be
+/// larger.
 inline constexpr std::uint64_t removing_write_bytes_max = 32 * mebibyte;
 
 /// Takes one write to a cluster. A small one goes to rank 0 whole. A large one is streamed to the

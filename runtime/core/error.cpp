@@ -49,6 +49,7 @@ std::string_view name_of(Errc code) {
     case Errc::lease_lost: return "lease_lost";
     case Errc::device_failed: return "device_failed";
     case Errc::access_denied: return "access_denied";
+    case Errc::write_conflict: return "write_conflict";
   }
   return "internal";
 }

@@ -52,6 +52,7 @@ enum class Errc : std::uint8_t {
   lease_lost,
   device_failed,
   access_denied,
+  write_conflict,
 };
 
 [[nodiscard]] std::string_view name_of(Errc code);

@@ -15,7 +15,7 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr int export_format = 1;
+constexpr int export_format = 2;
 
 /// The number keeps apart names that differ only in what a file name should not hold.
 std::string file_stem(std::size_t number, std::string name) {
@@ -30,6 +30,8 @@ Json features_json(const FeatureList& features) {
                    {"type", feature.type_name()},
                    {"is_rounded", feature.is_rounded},
                    {"may_be_time", feature.may_be_time}});
+    if (feature.kind != ColumnKind::none) all.back()["kind"] = name_of(feature.kind);
+    if (feature.is_coded()) all.back()["categories"] = feature.categories.values();
   }
   return all;
 }
@@ -41,10 +43,30 @@ FeatureList read_features(const Json& all) {
                                         each.at("type").get<std::string>());
     feature.is_rounded = each.at("is_rounded");
     feature.may_be_time = each.at("may_be_time");
+    feature.kind = column_kind_named(each.value("kind", ""));
+    if (feature.is_coded())
+      feature.categories = Categories(each.at("categories").get<std::vector<std::string>>());
     features.declare(feature);
   }
   if (features.items.size() != all.size()) fail(Errc::bad_format, "It names a feature twice.");
   return features;
+}
+
+Json table_json(const TableSpec& table) {
+  Json links = Json::object();
+  for (const auto& [column, parent] : table.links) links[column] = parent;
+  return {{"key", table.key},           {"links", links},
+          {"time", table.time},         {"ignored", table.ignored},
+          {"next_row", table.next_row}, {"columns_hash", table.columns_hash}};
+}
+
+TableSpec read_table_json(const Json& json) {
+  TableSpec table{json.at("key"),      {},
+                  json.at("time"),     json.at("ignored"),
+                  json.at("next_row"), json.at("columns_hash")};
+  for (const auto& [column, parent] : json.at("links").items())
+    table.links.push_back({column, parent});
+  return table;
 }
 
 std::uint64_t count_in(const Json& json, const char* name, std::uint64_t most) {
@@ -66,6 +88,7 @@ ExportIndex from_json(const Json& json) {
     const std::size_t type =
         schema.declare_node_type(each.at("name"), id_kind_named(each.at("ids").get<std::string>()));
     schema.node_types[type].features = read_features(each.at("features"));
+    if (each.contains("table")) schema.node_types[type].table = read_table_json(each["table"]);
     auto& nodes =
         index.nodes.emplace_back(ExportIndex::Nodes{count_in(each, "rows", edge_ids_max)});
     for (const Json& feature : each.at("features"))
@@ -77,6 +100,7 @@ ExportIndex from_json(const Json& json) {
     type.weighted = each.at("weighted");
     type.timed = each.at("timed");
     type.undirected = each.value("undirected", false);
+    type.is_link = each.value("is_link", false);
     type.next_edge_id = count_in(each, "next_edge_id", edge_ids_max);
     type.features = read_features(each.at("features"));
     index.edges.push_back({count_in(each, "rows", type.next_edge_id), each.at("has_ids")});
@@ -143,6 +167,7 @@ std::string ExportIndex::to_json() const {
                                   {"rows", nodes[i].rows},
                                   {"ids", name_of(type.id_kind)},
                                   {"features", features}});
+    if (type.table) json["node_types"].back()["table"] = table_json(*type.table);
   }
   for (std::size_t i = 0; i < edges.size(); ++i) {
     const EdgeType& type = schema.edge_types[i];
@@ -152,6 +177,7 @@ std::string ExportIndex::to_json() const {
                                   {"weighted", type.weighted},
                                   {"timed", type.timed},
                                   {"undirected", type.undirected},
+                                  {"is_link", type.is_link},
                                   {"has_ids", edges[i].has_ids},
                                   {"next_edge_id", type.next_edge_id},
                                   {"features", features_json(type.features)}});

@@ -6,6 +6,11 @@
 namespace shoal {
 
 std::string_view exported_row(const Feature& feature, std::string_view stored, std::string& room) {
+  if (feature.is_coded()) {
+    Categories::Code code = 0;
+    std::memcpy(&code, stored.data(), sizeof code);
+    return feature.categories[code];
+  }
   if (!is_narrow(feature)) return stored;
   const std::size_t width = feature.type.width();
   room.resize(width * sizeof(float));

@@ -64,6 +64,7 @@ std::string Feature::type_name() const {
 }
 
 ValueType Feature::stored_type() const {
+  if (is_coded()) return {DType::int16};
   return is_int8 ? ValueType{DType::uint8, {int8_row_bytes(type.width())}} : type;
 }
 
@@ -77,11 +78,19 @@ std::size_t FeatureList::declare(const Feature& feature) {
   if (const auto index = find(feature.name)) {
     Feature& known = items[*index];
     if (known.type != feature.type || known.is_int8 != feature.is_int8 ||
-        (feature.is_date && !known.is_date)) {
+        (feature.is_date && !known.is_date) || (feature.is_coded() && !known.is_coded())) {
       fail(Errc::type_mismatch,
            "Feature {} holds {}, but these values are {}. Convert them, or use another name.",
            quote(feature.name), known.type_name(), feature.type_name());
     }
+    if (!known.categories.starts_with(feature.categories)) {
+      if (!feature.categories.starts_with(known.categories)) {
+        fail(Errc::write_conflict, "Another write has added categories to feature {}. Try again.",
+             quote(feature.name));
+      }
+      known.categories = feature.categories;
+    }
+    if (known.kind == ColumnKind::none) known.kind = feature.kind;
     known.is_rounded = known.is_rounded || feature.is_rounded;
     return *index;
   }
@@ -109,6 +118,15 @@ std::size_t NodeType::feature(const std::string& wanted) const {
          quote(wanted), quote_list(features.names()));
   }
   return *found;
+}
+
+std::vector<std::size_t> NodeType::columns(ColumnKind kind) const {
+  std::vector<std::size_t> found;
+  for (std::size_t i = 0; i < features.items.size(); ++i) {
+    if (features.items[i].kind == kind) found.push_back(i);
+  }
+  std::ranges::sort(found, {}, [&](std::size_t i) -> auto& { return features.items[i].name; });
+  return found;
 }
 
 EdgeTypeName EdgeTypeName::parse(std::string_view text) {

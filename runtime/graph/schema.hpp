@@ -7,6 +7,7 @@
 
 #include "runtime/core/array.hpp"
 #include "runtime/graph/key.hpp"
+#include "runtime/graph/table_spec.hpp"
 #include "runtime/graph/time_unit.hpp"
 
 namespace shoal {
@@ -29,6 +30,8 @@ struct Feature {
   /// It came with dates in any form, and nobody said that they are not its type's times.
   bool may_be_time = false;
   bool is_int8 = false;  ///< Its floats are stored as in int8_rows.hpp.
+  ColumnKind kind = ColumnKind::none;
+  Categories categories = {};
 
   static constexpr std::string_view int8_suffix = " as int8";
 
@@ -38,6 +41,11 @@ struct Feature {
 
   /// As it is declared: "date", or such as "float32[3]" or "float32[3] as int8".
   [[nodiscard]] std::string type_name() const;
+
+  /// Whether its strings are stored as their codes among the categories.
+  [[nodiscard]] bool is_coded() const {
+    return kind == ColumnKind::categorical && type.is_string();
+  }
 
   /// Of its rows in writes, in layers and on the network.
   [[nodiscard]] ValueType stored_type() const;
@@ -53,7 +61,8 @@ struct FeatureList {
   [[nodiscard]] std::vector<std::string> names() const;
 
   /// Adds the feature, or checks that it has this type already. Returns its index.
-  /// A feature of dates also takes int64, as counts of the graph's unit.
+  /// A feature of dates also takes int64, as counts of the graph's unit. Of two lists of
+  /// categories, one must start with the other, and the longer is kept.
   std::size_t declare(const Feature& feature);
 
   bool operator==(const FeatureList&) const = default;
@@ -63,9 +72,17 @@ struct NodeType {
   std::string name;
   IdKind id_kind = IdKind::int64;
   FeatureList features = {};
+  std::optional<TableSpec> table = {};
+  /// Counts the writes that may have changed a table's rows, their times or their links.
+  std::uint64_t revision = 0;
 
   /// The index of a feature to read. Throws Errc::unknown_feature, listing those there are.
   [[nodiscard]] std::size_t feature(const std::string& wanted) const;
+
+  /// The indexes of its columns of one kind, in order of name.
+  [[nodiscard]] std::vector<std::size_t> columns(ColumnKind kind) const;
+
+  [[nodiscard]] bool is_timed_table() const { return table && table->is_timed(); }
 
   bool operator==(const NodeType&) const = default;
 };
@@ -98,6 +115,9 @@ struct EdgeType {
   /// It was loaded with the reverse of each edge, and later writes keep it so. The reverses are in
   /// the type itself, or between two node types in the one that Schema::reverse_of gives.
   bool undirected = false;
+  /// It is one direction of a foreign key, and only a load of tables writes it. If its sources'
+  /// table is timed, each edge has the time of its source.
+  bool is_link = false;
 
   /// Accounts for `count` new edges and returns the id of the first.
   std::uint64_t admit(std::uint64_t count, bool with_weights, bool with_times);

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "runtime/sampling/column_groups.hpp"
 #include "runtime/sampling/walks.hpp"
 
 namespace shoal {
@@ -11,6 +12,14 @@ std::vector<NamedArray> Evaluator::answer(Source& source, const FeaturesQuery& q
   const NodeType& nodes = source.schema().node_types[type];
   std::vector<NamedArray> arrays;
   for (const std::string& name : query.names) {
+    if (const auto kind = nodes.table ? kind_of_group(name) : std::nullopt) {
+      if (fill_for(query, name) == Fill()) source.require_nodes(type, query.keys);
+      const auto read = [&](const ValueTable& table, const Fill& fill) {
+        return source.rows(table, query.keys, fill);
+      };
+      arrays.push_back({name, read_column_group(source, type, *kind, query.keys.size(), read)});
+      continue;
+    }
     Array rows =
         source.rows({ValueTable::Kind::node_feature, type, nodes.feature(name), query.as_stored},
                     query.keys, fill_for(query, name));

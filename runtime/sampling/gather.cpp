@@ -67,6 +67,7 @@ struct Gatherer::Source {
 };
 
 Array Gatherer::gather(const Source& source, std::span<const Key> keys) const {
+  if (source.feature.is_coded()) return gather_categories(source, keys);
   if (source.feature.type.is_string()) return gather_strings(source, keys);
   const std::size_t row_bytes = source.feature.stored_type().row_bytes();
   const ValueType type = as_stored_ ? source.feature.stored_type() : source.feature.type;
@@ -91,6 +92,19 @@ Array Gatherer::gather(const Source& source, std::span<const Key> keys) const {
   }
   copier.finish();
   return array;
+}
+
+Array Gatherer::gather_categories(const Source& source, std::span<const Key> keys) const {
+  const Feature stored{source.feature.name, source.feature.stored_type()};
+  const Fill fill = source.fill == Fill() ? Fill() : std::int64_t{-1};
+  Array array = gather({stored, fill, source.pieces, source.refuse}, keys);
+  if (as_stored_) return array;
+  const auto codes = array.bytes.as<Categories::Code>();
+  const auto value = [&](std::size_t i) -> std::string_view {
+    return codes[i] < 0 ? source.missing(keys[i]) : source.feature.categories[codes[i]];
+  };
+  for (std::size_t i = 0; i < keys.size(); ++i) control_.spend(value(i).size());
+  return Array::collect(source.feature.type, keys.size(), value);
 }
 
 Array Gatherer::gather_strings(const Source& source, std::span<const Key> keys) const {
@@ -144,6 +158,16 @@ Array Gatherer::edge_feature(std::size_t type, std::size_t feature,
 
 Array Gatherer::string_ids(std::size_t type, std::span<const Key> keys) const {
   const Feature ids{"id", {DType::string}};
+  if (const IdKind kind = snapshot_.schema().node_types[type].id_kind; kind != IdKind::string) {
+    const Locator nodes(snapshot_, pieces_of(snapshot_, TableId::nodes(type), keys));
+    StringList digits;
+    for (std::size_t i = 0; i < keys.size(); ++i) {
+      if (i % block_keys == 0) control_.checkpoint();
+      digits.push_back(nodes.locate(keys[i]).row == no_row ? "" : format_key(keys[i], kind));
+    }
+    control_.spend(digits.bytes().size());
+    return Array::collect(ids.type, keys.size(), [&](std::size_t i) { return digits[i]; });
+  }
   const Fill empty{""};
   return gather_strings({ids, empty, pieces_of(snapshot_, TableId::string_ids(type), keys), {}},
                         keys);

@@ -22,13 +22,14 @@ class Gatherer {
   [[nodiscard]] Array edge_feature(std::size_t type, std::size_t feature,
                                    std::span<const std::uint64_t> edge_ids, const Fill& fill) const;
 
-  /// An unknown key gives an empty string.
+  /// An unknown key gives an empty string, and an integer id its digits.
   [[nodiscard]] Array string_ids(std::size_t type, std::span<const Key> keys) const;
 
  private:
   struct Source;
 
   [[nodiscard]] Array gather(const Source& source, std::span<const Key> keys) const;
+  [[nodiscard]] Array gather_categories(const Source& source, std::span<const Key> keys) const;
   [[nodiscard]] Array gather_strings(const Source& source, std::span<const Key> keys) const;
 
   const Snapshot& snapshot_;

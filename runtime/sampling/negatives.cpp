@@ -22,7 +22,6 @@ class NegativeJob {
         query_(query),
         options_(options),
         plan_(plan),
-        type_(source.schema().edge_types[plan.link_type]),
         links_(query.seeds.size()),
         best_(negatives_for(options, links_)) {
     for (std::size_t i = 0; i < links_ && options.strict; ++i)
@@ -100,13 +99,13 @@ class NegativeJob {
   void try_for(std::span<const std::uint64_t> negatives, std::size_t tries, Draws draws,
                std::vector<std::uint64_t>& still_open) {
     auto destinations =
-        draw(type_.destination, query_.destination_pool, negatives, tries, draws.with(0));
+        draw(plan_.link_destination, query_.destination_pool, negatives, tries, draws.with(0));
     std::vector<std::int64_t> times(destinations.size(), earliest);
-    order_by_time(type_.destination, negatives, destinations, times);
+    order_by_time(plan_.link_destination, negatives, destinations, times);
     std::vector<Key> sources;
     if (is_binary()) {
-      sources = draw(type_.source, query_.source_pool, negatives, tries, draws.with(1));
-      order_by_time(type_.source, negatives, sources, times);
+      sources = draw(plan_.seed_type, query_.source_pool, negatives, tries, draws.with(1));
+      order_by_time(plan_.seed_type, negatives, sources, times);
     } else {
       for (const std::size_t negative : negatives)
         sources.insert(sources.end(), tries, query_.seeds[negative % links_]);
@@ -136,14 +135,13 @@ class NegativeJob {
     fail(Errc::invalid_argument,
          "No negative was found for a link of type {}: thousands of draws were all true edges. "
          "Leave out nodes that are joined to nearly every other, or allow such negatives.",
-         quote(type_.name.to_string()));
+         quote(source_.schema().edge_types[plan_.link_type].name.to_string()));
   }
 
   Source& source_;
   const SampleQuery& query_;
   const LinkOptions& options_;
   const SamplePlan& plan_;
-  const EdgeType& type_;
   std::size_t links_;
   std::vector<std::optional<Candidate>> best_;
   absl::flat_hash_set<std::pair<Key, Key>> own_links_;

@@ -45,11 +45,27 @@ std::optional<std::size_t> find_reverse(const Schema& schema, std::size_t type,
   return reverse;
 }
 
+/// The links that a model predicts between two tables are seldom a foreign key.
+bool plan_links_of_tables(const Schema& schema, const LinkOptions& links, SamplePlan& plan) {
+  if (links.strict || links.exclude || !EdgeTypeName::is_spelled(links.edge_type)) return false;
+  const auto name = EdgeTypeName::parse(links.edge_type);
+  const auto source = schema.find_node_type(name.source);
+  const auto destination = schema.find_node_type(name.destination);
+  if (!source || !destination || !schema.node_types[*source].table ||
+      !schema.node_types[*destination].table)
+    return false;
+  plan.seed_type = *source;
+  plan.link_destination = *destination;
+  return true;
+}
+
 void plan_links(const Schema& schema, const LinkOptions& links, SamplePlan& plan) {
   plan.is_around_links = true;
+  if (plan_links_of_tables(schema, links, plan)) return;
   plan.link_type = schema.edge_type(links.edge_type);
   const EdgeType& type = schema.edge_types[plan.link_type];
   plan.seed_type = type.source;
+  plan.link_destination = type.destination;
   if (!links.exclude) return;
   plan.excluded_from = {plan.link_type};
   const auto reverse = find_reverse(schema, plan.link_type, links.reverse_type);
@@ -79,7 +95,7 @@ void plan_time(const Schema& schema, const SampleOptions& options, SamplePlan& p
 void check_unlimited_types(const Schema& schema, const TimeOptions& time, const SamplePlan& plan) {
   std::vector<bool> frontier(schema.node_types.size());
   frontier[plan.seed_type] = true;
-  if (plan.is_around_links) frontier[schema.edge_types[plan.link_type].destination] = true;
+  if (plan.is_around_links) frontier[plan.link_destination] = true;
   for (std::size_t hop = 0; hop < plan.hops; ++hop) {
     std::vector<bool> next(frontier.size());
     for (std::size_t type = 0; type < schema.edge_types.size(); ++type) {
@@ -129,7 +145,16 @@ SamplePlan plan_sample(const View& view, const SampleOptions& options, Control& 
     plan.seed_type = schema.node_type(options.seed_type);
   }
   plan_time(schema, options, plan);
-  plan.node_features = find_features(schema.node_types, options.features, "node");
+  std::vector<std::string> features;
+  const bool has_tables = std::ranges::any_of(
+      schema.node_types, [](const NodeType& type) { return type.table.has_value(); });
+  for (const std::string& name : options.features) {
+    const auto has_it = [&](const NodeType& type) { return type.features.find(name).has_value(); };
+    const bool is_group = has_tables && kind_of_group(name);
+    if (is_group) plan.column_groups.push_back(name);
+    if (!is_group || std::ranges::any_of(schema.node_types, has_it)) features.push_back(name);
+  }
+  plan.node_features = find_features(schema.node_types, features, "node");
   plan.edge_features = find_features(schema.edge_types, options.edge_features, "edge");
 
   std::vector<const Fanout*> fanouts(schema.edge_types.size(), &options.fanout);

@@ -13,6 +13,7 @@ struct SamplePlan {
   std::vector<std::vector<PickRule>> rules;             ///< By edge type, then hop.
   std::vector<std::vector<std::size_t>> node_features;  ///< By node type: indexes of features.
   std::vector<std::vector<std::size_t>> edge_features;  ///< By edge type.
+  std::vector<std::string> column_groups;               ///< Those of the features that name one.
 
   bool is_disjoint = false;
   bool is_temporal = false;
@@ -20,7 +21,8 @@ struct SamplePlan {
   std::vector<bool> is_limited;  ///< By edge type: whether time limits its edges.
 
   bool is_around_links = false;
-  std::size_t link_type = 0;
+  std::size_t link_destination = 0;        ///< A node type. That of the sources is `seed_type`.
+  std::size_t link_type = 0;               ///< Only if the links are strict or excluded.
   std::vector<std::size_t> excluded_from;  ///< Edge types, as are the next.
   std::vector<std::size_t> reverses_excluded_from;
 

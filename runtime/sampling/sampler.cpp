@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "runtime/metrics/meters.hpp"
+#include "runtime/sampling/column_groups.hpp"
 #include "runtime/sampling/seeding.hpp"
 #include "runtime/sampling/snapshot_view.hpp"
 
@@ -228,6 +229,18 @@ class Sampler::BatchJob {
     }
     nodes.features = gather({ValueTable::Kind::node_feature, type}, plan_.node_features[type],
                             schema_.node_types[type].features, keys);
+    for (const auto& [name, kind] : column_groups) {
+      if (std::ranges::count(plan_.column_groups, name) == 0 ||
+          schema_.node_types[type].columns(kind).empty())
+        continue;
+      const auto read = [&](const ValueTable& table, const Fill& fill) {
+        return rows_of(table, keys, fill);
+      };
+      NamedArray& group = nodes.features.emplace_back(NamedArray{std::string(name), {}});
+      measure(control_.meters(), stage::features, [&, own = kind] {
+        group.values = read_column_group(source_, type, own, keys.size(), read);
+      });
+    }
   }
 
   void finish_edges(std::size_t type) {

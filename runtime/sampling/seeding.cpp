@@ -58,7 +58,6 @@ struct SeedCollector {
   }
 
   void add_links() {
-    const EdgeType& type = source.schema().edge_types[plan.link_type];
     const LinkEnds ends = with_negatives(source, query, plan);
     const auto admit = [&](std::size_t node_type, std::vector<Key> keys) {
       source.require_nodes(node_type, keys);
@@ -67,14 +66,14 @@ struct SeedCollector {
       place(node_type, keys);
     };
     std::vector<Key> destinations = ends.destinations;
-    if (type.source == type.destination) {
+    if (plan.seed_type == plan.link_destination) {
       destinations.insert(destinations.end(), ends.sources.begin(), ends.sources.end());
     } else {
-      admit(type.source, ends.sources);
+      admit(plan.seed_type, ends.sources);
     }
-    admit(type.destination, std::move(destinations));
-    seeding.link_sources = place(type.source, ends.sources);
-    seeding.link_destinations = place(type.destination, ends.destinations);
+    admit(plan.link_destination, std::move(destinations));
+    seeding.link_sources = place(plan.seed_type, ends.sources);
+    seeding.link_destinations = place(plan.link_destination, ends.destinations);
   }
 
   void exclude_links() {

@@ -57,7 +57,7 @@ struct ValueTable {
   Kind kind = Kind::node_feature;
   std::size_t type = 0;
   std::size_t feature = 0;
-  bool as_stored = false;  ///< Rows of int8 are not widened.
+  bool as_stored = false;  ///< Rows of int8 are not widened, and categories stay codes.
 
   [[nodiscard]] TableId id() const;
 };

@@ -68,6 +68,29 @@ void refuse_dates_in(const FeatureList& features, const std::string& type,
                         : fmt::format("Pass time_feature={} to use them", quote(name)));
 }
 
+/// Whether the edges' own times are those that the feature gives their sources.
+bool carries_times(const Schema& schema, const EdgeType& edges, const std::string& feature) {
+  const auto& table = schema.node_types[edges.source].table;
+  return edges.is_link && table && table->is_timed() &&
+         (feature == row_time_name || feature == table->time);
+}
+
+/// A table's time holds in every temporal sample, whichever edges lead to its rows.
+void add_times_of_tables(const Schema& schema, TimeTables& tables) {
+  for (std::size_t type = 0; type < tables.of_nodes.size(); ++type) {
+    const NodeType& nodes = schema.node_types[type];
+    if (!nodes.is_timed_table() || tables.of_nodes[type]) continue;
+    tables.of_nodes[type] =
+        find_table(nodes.features, row_time_name, ValueTable::Kind::node_feature, type);
+  }
+  for (std::size_t type = 0; type < tables.of_edges.size(); ++type) {
+    const EdgeType& edges = schema.edge_types[type];
+    if (!edges.is_link && !edges.timed && !tables.of_edges[type] &&
+        schema.node_types[edges.source].is_timed_table())
+      tables.of_edges[type] = tables.of_nodes[edges.source];
+  }
+}
+
 }  // namespace
 
 TimeTables find_times(const Schema& schema, const std::optional<TimeOptions>& time) {
@@ -78,11 +101,15 @@ TimeTables find_times(const Schema& schema, const std::optional<TimeOptions>& ti
   for (const std::string& type : time->timeless)
     std::ignore = EdgeTypeName::is_spelled(type) ? schema.edge_type(type) : schema.node_type(type);
   if (time->of_edges && !schema.edge_types.empty() &&
+      std::ranges::none_of(schema.node_types, &NodeType::is_timed_table) &&
       std::ranges::none_of(schema.edge_types, &EdgeType::timed) && time->feature.empty()) {
     fail(Errc::unknown_feature,
          "No edge of the graph has a time. Load them with one, or name the feature that holds it.");
   }
-  if (time->of_edges && time->feature.empty()) return tables;
+  if (time->of_edges && time->feature.empty()) {
+    add_times_of_tables(schema, tables);
+    return tables;
+  }
 
   bool on_nodes = false;
   bool on_edges = false;
@@ -96,7 +123,8 @@ TimeTables find_times(const Schema& schema, const std::optional<TimeOptions>& ti
     const auto own =
         find_table(edges.features, time->feature, ValueTable::Kind::edge_feature, type);
     on_edges = on_edges || own;
-    if (!time->of_edges) tables.of_edges[type] = own ? own : tables.of_nodes[edges.source];
+    if (!time->of_edges && !carries_times(schema, edges, time->feature))
+      tables.of_edges[type] = own ? own : tables.of_nodes[edges.source];
   }
   if (!on_nodes && !on_edges)
     fail(Errc::unknown_feature, "The graph has no feature {} for times.", quote(time->feature));
@@ -114,6 +142,7 @@ TimeTables find_times(const Schema& schema, const std::optional<TimeOptions>& ti
          "known. Load them all as dates.",
          quote(time->feature));
   }
+  add_times_of_tables(schema, tables);
   return tables;
 }
 
@@ -131,6 +160,7 @@ bool uses_own_times(const Schema& schema, const TimeOptions& time, const TimeTab
                     std::size_t edge_type) {
   const EdgeType& edges = schema.edge_types[edge_type];
   if (!edges.timed || time.of_edges) return edges.timed;
+  if (edges.is_link) return !tables.of_edges[edge_type];
   // Dates all have one unit, so the edges' own can stand in where the feature is lacking.
   return !tables.of_edges[edge_type] &&
          schema.time_unit.of_edges() == schema.time_unit.for_feature() &&
@@ -172,9 +202,12 @@ int seed_time_digits(const Schema& schema, const TimeOptions& time) {
 
 std::vector<std::int64_t> latest_times_at(Source& source, const ValueTable& table,
                                           std::span<const Key> keys) {
-  auto times = times_at(source, table, keys);
-  if (table.kind == ValueTable::Kind::node_feature &&
-      feature_of(source.schema(), table).is_rounded) {
+  // A table's row with no time is never early enough.
+  const Feature& feature = feature_of(source.schema(), table);
+  const bool may_lack = feature.kind != ColumnKind::none && feature.type.dtype == DType::int64;
+  auto times = times_at(source, table, keys,
+                        may_lack ? Fill(std::numeric_limits<std::int64_t>::max()) : Fill());
+  if (table.kind == ValueTable::Kind::node_feature && feature.is_rounded) {
     for (std::int64_t& time : times)
       time += time < std::numeric_limits<std::int64_t>::max() ? 1 : 0;
   }
@@ -182,8 +215,8 @@ std::vector<std::int64_t> latest_times_at(Source& source, const ValueTable& tabl
 }
 
 std::vector<std::int64_t> times_at(Source& source, const ValueTable& table,
-                                   std::span<const Key> keys) {
-  const Array rows = source.rows(table, keys, {});
+                                   std::span<const Key> keys, const Fill& fill) {
+  const Array rows = source.rows(table, keys, fill);
   const auto widen = [](auto times) {
     return std::vector<std::int64_t>(times.begin(), times.end());
   };

@@ -38,6 +38,6 @@ void refuse_unused_dates(const Schema& schema, const TimeOptions& time, std::siz
 
 /// The values of one of those tables.
 [[nodiscard]] std::vector<std::int64_t> times_at(Source& source, const ValueTable& table,
-                                                 std::span<const Key> keys);
+                                                 std::span<const Key> keys, const Fill& fill = {});
 
 }  // namespace shoal

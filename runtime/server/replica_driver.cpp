@@ -7,6 +7,7 @@
 #include "runtime/cluster/tag_calls.hpp"
 #include "runtime/core/wire.hpp"
 #include "runtime/server/poll_codec.hpp"
+#include "runtime/server/resolve.hpp"
 #include "runtime/storage/record_codec.hpp"
 #include "runtime/writes/write_check.hpp"
 
@@ -227,8 +228,12 @@ void ReplicaDriver::prepare(wire::Prepare::Reader request, BuilderTask task) {
                           request.getRestores()};
   const auto write = std::make_shared<Write>(server_.staged.join(entry.id, request.getPieces()));
   write->restored_version = entry.restores ? entry.version : 0;
-  const auto checked = [write, partitioner = Partitioner(layout_.partitions)] {
-    check_write(*write, partitioner);
+  const auto checked = [write, layout = layout_, current = server_.versions.latest(),
+                        link = server_.link, control = task.control] {
+    check_write(*write, Partitioner(layout.partitions));
+    // No record lists the edges that a bulk write removes, so each server asks for itself.
+    if (write->removes() && layout.replicas < layout.servers)
+      write->removed_edges = resolve_write(*write, current, link, *control);
     return std::shared_ptr<const Write>(write);
   };
   prepare(entry, checked, std::move(task.control), std::move(task.on_ended));

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include "runtime/cluster/cluster_view.hpp"
 #include "runtime/sampling/listing.hpp"
 #include "runtime/writes/removal.hpp"
 #include "runtime/writes/write_plan.hpp"
@@ -119,7 +120,13 @@ class EdgeFinder {
 
 }  // namespace
 
-std::vector<std::vector<EdgeEnds>> resolve_write(const Write& write, Source& graph) {
+std::vector<std::vector<EdgeEnds>> resolve_write(const Write& write, const SnapshotPtr& current,
+                                                 const std::shared_ptr<Link>& link,
+                                                 Control& control) {
+  const ClusterView view(link, {current->version(), {current, &current->schema()}});
+  Workspace work;
+  const auto source = view.open(work, control);
+  Source& graph = *source;
   const Schema& schema = graph.schema();
   const WritePlan plan = plan_write(schema, write);
   EdgeFinder finder(graph);

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "runtime/sampling/source.hpp"
+#include "runtime/cluster/link.hpp"
 #include "runtime/writes/write.hpp"
 
 namespace shoal {
@@ -11,7 +11,10 @@ namespace shoal {
 inline constexpr std::size_t removed_edges_max = std::size_t{10} << 20;
 
 /// Asks the owners whatever could refuse the write, so that applying it cannot fail, and returns
-/// its Write::removed_edges. `graph` is the version that it follows.
-[[nodiscard]] std::vector<std::vector<EdgeEnds>> resolve_write(const Write& write, Source& graph);
+/// its Write::removed_edges. `current` is the version that it follows.
+[[nodiscard]] std::vector<std::vector<EdgeEnds>> resolve_write(const Write& write,
+                                                               const SnapshotPtr& current,
+                                                               const std::shared_ptr<Link>& link,
+                                                               Control& control);
 
 }  // namespace shoal

@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "runtime/cluster/cluster_view.hpp"
 #include "runtime/server/resolve.hpp"
 #include "runtime/storage/record_codec.hpp"
 #include "runtime/storage/write_codec.hpp"
@@ -145,9 +144,7 @@ void Sequencer::begin_build(Queued& call, wire::Commit::Reader commit) {
     call.write = write;
     if (!needs_owners(*write, link->layout())) return;
     ask_peers([write, current = server_.versions.latest(), link, control = call.control] {
-      const ClusterView view(link, {current->version(), {current, &current->schema()}});
-      Workspace work;
-      write->removed_edges = resolve_write(*write, *view.open(work, *control));
+      write->removed_edges = resolve_write(*write, current, link, *control);
     });
   }
 }

@@ -56,7 +56,7 @@ Write StagedWrites::join(std::uint64_t write, std::uint32_t pieces) const {
   whole.nodes.resize(whole.schema.node_types.size());
   whole.edges.resize(whole.schema.edge_types.size());
   for (const auto& [number, piece] : staged->pieces) {
-    if (piece.removes() || piece.nodes.size() > whole.nodes.size() ||
+    if (!piece.can_be_split() || piece.nodes.size() > whole.nodes.size() ||
         piece.edges.size() > whole.edges.size()) {
       fail(Errc::bad_format, "Piece {} does not belong to its write.", number);
     }

@@ -3,7 +3,46 @@
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 
+#include "runtime/core/mapped_reads.hpp"
+
 namespace shoal {
+namespace {
+
+/// The columns of one partition that have been moved, with their copies.
+class MovedColumns {
+ public:
+  /// The copy of a column with the same bytes, which is empty if there is none yet.
+  Column& copy_of(const Column& column) {
+    // A foreign key gives four tables of lists, and most of their columns have a twin.
+    constexpr std::size_t compared_bytes_min = 256;
+    constexpr std::size_t compared_max = 32;
+    const auto [entry, is_new] = first_of_.try_emplace(column.extent(), copies_.size());
+    if (!is_new) return copies_[entry->second].second;
+    if (column.bytes() >= compared_bytes_min) {
+      std::vector<std::size_t>& alike = by_size_[column.bytes()];
+      for (const std::size_t other : alike) {
+        if (!are_equal(column, copies_[other].first)) continue;
+        entry->second = other;
+        return copies_[other].second;
+      }
+      if (alike.size() == compared_max) alike.erase(alike.begin());
+      alike.push_back(copies_.size());
+    }
+    return copies_.emplace_back(column, Column()).second;
+  }
+
+ private:
+  static bool are_equal(const Column& one, const Column& other) {
+    return guard_mapped_reads(
+        [&] { return chars_of(one.all<char>()) == chars_of(other.all<char>()); });
+  }
+
+  std::vector<std::pair<Column, Column>> copies_;
+  absl::flat_hash_map<const Extent*, std::size_t> first_of_;
+  absl::flat_hash_map<std::uint64_t, std::vector<std::size_t>> by_size_;
+};
+
+}  // namespace
 
 std::vector<SegmentUse> segment_use(const Snapshot& snapshot) {
   absl::flat_hash_set<const Extent*> seen;
@@ -48,11 +87,11 @@ bool must_move(const Column& column, const SegmentSet& retired) {
 std::shared_ptr<const Partition> store_columns(
     const Partition& partition, const SegmentSet& retired,
     const std::function<SegmentWriter&(const TableId&)>& writer_for, Control& control) {
-  absl::flat_hash_map<const Extent*, Column> moved;
+  MovedColumns moved;
   return std::make_shared<Partition>(
       with_columns(partition, [&](const TableId& id, Column& column) {
         if (!must_move(column, retired)) return;
-        Column& copy = moved[column.extent()];
+        Column& copy = moved.copy_of(column);
         if (copy.empty()) copy = writer_for(id).append(column.unverified(), control);
         column = copy;
       }));

@@ -26,7 +26,8 @@ using SegmentSet = std::set<const Segment*>;
 /// Whether a column is in no segment yet, or in a retired one.
 [[nodiscard]] bool must_move(const Column& column, const SegmentSet& retired);
 
-/// The partition with each such column verified and moved into its table's writer.
+/// The partition with each such column verified and moved into its table's writer. Those that
+/// have the same bytes get one copy.
 [[nodiscard]] std::shared_ptr<const Partition> store_columns(
     const Partition& partition, const SegmentSet& retired,
     const std::function<SegmentWriter&(const TableId&)>& writer_for, Control& control);

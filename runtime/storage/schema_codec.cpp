@@ -17,6 +17,10 @@ void write_features(const FeatureList& features, auto type) {
                out.setIsRounded(feature.is_rounded);
                out.setMayBeTime(feature.may_be_time);
                out.setIsInt8(feature.is_int8);
+               if (feature.kind == ColumnKind::none) return;
+               out.setKind(std::string(name_of(feature.kind)));
+               const auto values = feature.categories.values();
+               write_texts({values.begin(), values.end()}, out.initCategories(list_size(values)));
              });
 }
 
@@ -28,8 +32,35 @@ FeatureList read_features(capnp::List<stored::Feature>::Reader features) {
                    in.getIsDate() && type == ValueType{DType::int64},
                    in.getIsRounded(),
                    in.getMayBeTime(),
-                   in.getIsInt8() && type.dtype <= DType::float32};
+                   in.getIsInt8() && type.dtype <= DType::float32,
+                   column_kind_named(to_string(in.getKind())),
+                   in.hasCategories() ? Categories(read_texts(in.getCategories())) : Categories()};
   })};
+}
+
+void write_table_spec(const TableSpec& table, stored::TableSpec::Builder out) {
+  write_texts(table.key, out.initKey(list_size(table.key)));
+  write_each(table.links, out.initLinks(list_size(table.links)),
+             [](const ForeignKey& link, stored::TableSpec::ForeignKey::Builder entry) {
+               entry.setColumn(link.column);
+               entry.setParent(link.parent);
+             });
+  out.setTime(table.time);
+  write_texts(table.ignored, out.initIgnored(list_size(table.ignored)));
+  out.setNextRow(table.next_row);
+  out.setColumnsHash(table.columns_hash);
+}
+
+TableSpec read_table_spec(stored::TableSpec::Reader in) {
+  const auto read_link = [](stored::TableSpec::ForeignKey::Reader link) {
+    return ForeignKey{link.getColumn(), link.getParent()};
+  };
+  return {read_texts(in.getKey()),
+          read_each(in.getLinks(), read_link),
+          in.getTime(),
+          read_texts(in.getIgnored()),
+          in.getNextRow(),
+          in.getColumnsHash()};
 }
 
 }  // namespace
@@ -43,6 +74,8 @@ void write_schema(const Schema& schema, stored::Schema::Builder out) {
              [](const NodeType& type, stored::NodeType::Builder entry) {
                entry.setName(type.name);
                entry.setIdKind(std::string(name_of(type.id_kind)));
+               if (type.table) write_table_spec(*type.table, entry.initTable());
+               entry.setRevision(type.revision);
                write_features(type.features, entry);
              });
   write_each(schema.edge_types, out.initEdgeTypes(list_size(schema.edge_types)),
@@ -51,6 +84,7 @@ void write_schema(const Schema& schema, stored::Schema::Builder out) {
                entry.setWeighted(type.weighted);
                entry.setTimed(type.timed);
                entry.setUndirected(type.undirected);
+               entry.setIsLink(type.is_link);
                entry.setNextEdgeId(type.next_edge_id);
                write_features(type.features, entry);
              });
@@ -64,7 +98,9 @@ Schema read_schema(stored::Schema::Reader in) {
   if (in.getHasLatestNumber()) schema.time_unit.latest_number = in.getLatestNumber();
   for (const auto entry : in.getNodeTypes()) {
     schema.node_types.push_back({entry.getName(), id_kind_named(to_string(entry.getIdKind())),
-                                 read_features(entry.getFeatures())});
+                                 read_features(entry.getFeatures()), std::nullopt,
+                                 entry.getRevision()});
+    if (entry.hasTable()) schema.node_types.back().table = read_table_spec(entry.getTable());
   }
   absl::flat_hash_map<std::string_view, std::size_t> node_types;
   for (const NodeType& type : schema.node_types) node_types.emplace(type.name, node_types.size());
@@ -77,6 +113,7 @@ Schema read_schema(stored::Schema::Reader in) {
     EdgeType& type = schema.edge_types.emplace_back(
         EdgeType{name, node_type(name.source), node_type(name.destination)});
     type.undirected = entry.getUndirected();
+    type.is_link = entry.getIsLink();
     type.weighted = entry.getWeighted();
     type.timed = entry.getTimed();
     type.next_edge_id = entry.getNextEdgeId();

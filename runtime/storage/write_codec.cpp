@@ -96,6 +96,7 @@ std::string encode_write(const Write& write) {
                      out.setRemoved(to_list(changes.removed));
                      out.setTimeFeature(changes.time_feature);
                      out.setOnlyUpdates(changes.only_updates);
+                     out.setTableUse(static_cast<std::uint8_t>(changes.table_use));
                      write_rows(changes.created, out.initCreated(list_size(changes.created)));
                      write_rows(changes.string_ids,
                                 out.initStringIds(list_size(changes.string_ids)));
@@ -128,6 +129,7 @@ Write decode_write(std::string_view bytes, StagingArea* area) try {
           NodeChanges& changes = write.nodes.emplace_back();
           changes.time_feature = to_string(in.getTimeFeature());
           changes.only_updates = in.getOnlyUpdates();
+          changes.table_use = std::min(TableUse{in.getTableUse()}, TableUse::changes);
           changes.removed = to_vector(in.getRemoved());
           changes.created = read_rows(in.getCreated(), nullptr, area);
           changes.string_ids = read_rows(in.getStringIds(), &strings, area);

@@ -122,10 +122,7 @@ bool FeatureColumn::is_unset(std::string_view cell) const {
 
 std::optional<std::string_view> FeatureColumn::packed_cell() {
   if (dates_) {
-    const ArrayColumn* array = table_->array(column_);
-    if (array != nullptr && array->time_digits ? is_missing(*array, table_->array_row())
-                                               : means_missing(table_->cell(column_)))
-      return std::nullopt;
+    if (dates_->is_empty()) return std::nullopt;
     const std::int64_t time = dates_->read();
     return bytes_.assign(reinterpret_cast<const char*>(&time), sizeof time);
   }

@@ -89,7 +89,10 @@ TimeColumn::TimeColumn(const Table& table, std::size_t column, Use use, WriteBui
     : table_(table),
       column_(column),
       use_(use),
-      scale_digits_(scale_digits_of(table.options().time_scale)) {
+      scale_digits_(scale_digits_of(table.options().time_scale)),
+      remedy_(use == Use::edge_time
+                  ? "pass --time none to keep this column as a feature"
+                  : fmt::format("pass --declare {}=string", printable(table.name_of(column)))) {
   if (const std::string& order = table.options().dates; !order.empty())
     order_ = static_cast<DateOrder>(choose("--dates", order, date_order_names));
   if (!array_digits(table, column)) choose_dates();
@@ -212,6 +215,12 @@ std::optional<TimeCount> TimeColumn::parse_current() {
   return TimeCount{*given, 0};
 }
 
+bool TimeColumn::is_empty() const {
+  const ArrayColumn* array = table_.array(column_);
+  return array != nullptr && array->time_digits ? is_missing(*array, table_.array_row())
+                                                : means_missing(table_.cell(column_));
+}
+
 std::int64_t TimeColumn::read() {
   if (const auto time = parse_current()) {
     rounded_ += time->digits_lost > 0 ? 1 : 0;
@@ -229,11 +238,7 @@ std::int64_t TimeColumn::read() {
                                      table_.decimal_comma() ? '.' : ',')
       : looks_numeric(text) ? "is too large for int64, or has lost digits. Save it in full"
                             : "is not a number, as the first time is. Mend it";
-  const std::string other =
-      use_ == Use::edge_time
-          ? "pass --time none to keep this column as a feature"
-          : fmt::format("pass --declare {}=string", printable(table_.name_of(column_)));
-  table_.refuse(column_, Errc::bad_number, fmt::format("{} (or {}).", cause, other));
+  table_.refuse(column_, Errc::bad_number, fmt::format("{} (or {}).", cause, remedy_));
 }
 
 std::string TimeColumn::finer_scale(int digits_lost) const {

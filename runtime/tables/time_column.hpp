@@ -18,6 +18,12 @@ class TimeColumn {
   /// are dates, it declares their unit.
   TimeColumn(const Table& table, std::size_t column, Use use, WriteBuilder& write);
 
+  /// Replaces what an error offers instead of mending a cell.
+  void offer(std::string remedy) { remedy_ = std::move(remedy); }
+
+  /// Whether the current row's cell is empty, or says so.
+  [[nodiscard]] bool is_empty() const;
+
   /// The time of the current row.
   [[nodiscard]] std::int64_t read();
 
@@ -48,6 +54,7 @@ class TimeColumn {
   std::optional<DateParser> dates_;
   std::uint64_t rounded_ = 0;
   int digits_lost_ = 0;
+  std::string remedy_;
 };
 
 /// Whether it is a date in any order.

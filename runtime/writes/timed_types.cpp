@@ -2,6 +2,7 @@
 
 #include "runtime/core/error.hpp"
 #include "runtime/core/text.hpp"
+#include "runtime/writes/table_rules.hpp"
 
 namespace shoal {
 namespace {
@@ -32,6 +33,7 @@ TimedTypes types_to_expire(const Schema& schema, const std::string& type,
   if (EdgeTypeName::is_spelled(type)) {
     const std::size_t named = schema.edge_type(type);
     const EdgeType& edges = schema.edge_types[named];
+    require_no_link(edges);
     if (!edges.timed && edges.next_edge_id > 0) {
       fail(Errc::type_mismatch, "Edges of type {} have no times. Add or load them with one.",
            quote(type));
@@ -51,7 +53,8 @@ TimedTypes types_to_expire(const Schema& schema, const std::string& type,
     return timed;
   }
   for (std::size_t each = 0; each < schema.edge_types.size(); ++each) {
-    if (schema.edge_types[each].timed) timed.edges.insert(each);
+    // Links go with their rows.
+    if (schema.edge_types[each].timed && !schema.edge_types[each].is_link) timed.edges.insert(each);
   }
   for (std::size_t each = 0; each < schema.node_types.size(); ++each) {
     const NodeType& nodes = schema.node_types[each];

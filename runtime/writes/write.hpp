@@ -44,7 +44,12 @@ struct TypeChanges {
   std::vector<RowRuns> features = {};
 };
 
+/// A load of tables works out its edges from what it reads, so it is refused if a table that it has
+/// read has another revision by its turn.
+enum class TableUse : std::uint8_t { none, reads, changes };
+
 struct NodeChanges : TypeChanges {
+  TableUse table_use = TableUse::none;
   std::vector<Key> removed;
   std::string time_feature;   ///< The one that `expired_before` is compared with.
   bool only_updates = false;  ///< It creates no node, and drops the rows of unknown ones.
@@ -83,6 +88,13 @@ struct Write {
 
   /// Whether it goes to the log. Any other goes straight to a segment.
   [[nodiscard]] bool fits_log() const { return !is_load && bytes <= 4 * mebibyte; }
+
+  [[nodiscard]] bool loads_tables() const {
+    return std::ranges::count(nodes, TableUse::changes, &NodeChanges::table_use) > 0;
+  }
+
+  /// Whether it can go to a cluster in pieces. Other removals need not wait for every server.
+  [[nodiscard]] bool can_be_split() const { return !removes() || loads_tables(); }
 
   [[nodiscard]] bool removes() const {
     const auto any = [](const auto& changes) {

@@ -24,6 +24,8 @@ void append_features(TypeChanges& into, const TypeChanges& next,
 void append_runs(NodeChanges& into, const NodeChanges& next,
                  std::span<const std::size_t> features) {
   into.only_updates = next.only_updates;
+  into.table_use = next.table_use;
+  append(into.removed, next.removed);
   append(into.created, next.created);
   append(into.string_ids, next.string_ids);
   append_features(into, next, features);
@@ -34,6 +36,7 @@ void append_runs(EdgeChanges& into, const EdgeChanges& next, std::span<const std
   for (const auto runs : {&EdgeChanges::in, &EdgeChanges::out}) {
     for (const EdgeRun& run : next.*runs) (into.*runs).emplace_back(run).first_edge += edges_before;
   }
+  append(into.removed, next.removed);
   append_features(into, next, features, edges_before);
   into.count = edges_before + next.count;
 }
@@ -78,7 +81,7 @@ bool WriteBatch::accepts(const Schema& current, const Write& write) {
     const auto unsets = [](const RowRuns& runs) {
       return std::ranges::any_of(runs, &RowRun::unsets);
     };
-    return !nodes.string_ids.empty() || nodes.only_updates ||
+    return !nodes.string_ids.empty() || nodes.only_updates || nodes.table_use != TableUse::none ||
            std::ranges::any_of(nodes.features, unsets);
   };
   const TimeUnit& unit = write.schema.time_unit;

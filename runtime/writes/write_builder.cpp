@@ -7,6 +7,7 @@
 #include "runtime/core/error.hpp"
 #include "runtime/graph/narrow_values.hpp"
 #include "runtime/writes/string_ids.hpp"
+#include "runtime/writes/table_rules.hpp"
 #include "runtime/writes/timed_types.hpp"
 
 namespace shoal {
@@ -130,6 +131,7 @@ std::size_t WriteBuilder::declare(FeatureList& features, Feature feature) const 
 }
 
 void WriteBuilder::declare_node_feature(std::size_t node_type, const Feature& feature) {
+  if (!may_write_tables()) require_free_feature(schema().node_types.at(node_type), feature.name);
   used_.nodes[node_type].insert(declare(write_.schema.node_types.at(node_type).features, feature));
 }
 
@@ -164,7 +166,7 @@ Key WriteBuilder::intern(std::size_t node_type, std::string_view id) {
 void WriteBuilder::note_staged(std::uint64_t bytes) {
   constexpr std::uint64_t piece_bytes = std::uint64_t{8} << 20;
   undrained_bytes_ += bytes;
-  if (!settings_.drain || undrained_bytes_ < piece_bytes || write_.removes()) return;
+  if (!settings_.drain || undrained_bytes_ < piece_bytes || !write_.can_be_split()) return;
   while (!tasks_.empty()) finish_task();
   settings_.drain(write_);
   undrained_bytes_ = 0;
@@ -173,11 +175,13 @@ void WriteBuilder::note_staged(std::uint64_t bytes) {
     for (RowRuns& runs : features) runs.clear();
   };
   for (NodeChanges& changes : write_.nodes) {
+    changes.removed.clear();
     changes.created.clear();
     changes.string_ids.clear();
     clear_each(changes.features);
   }
   for (EdgeChanges& changes : write_.edges) {
+    changes.removed.clear();
     changes.in.clear();
     changes.out.clear();
     clear_each(changes.features);
@@ -244,6 +248,10 @@ std::size_t WriteBuilder::set_feature(FeatureList& features, std::vector<RowRuns
   runs.resize(features.items.size());
   if (values.type() == features.items[feature].stored_type()) {
     route_rows(keys, &values, runs[feature]);
+  } else if (features.items[feature].is_coded()) {
+    const auto codes = encode_categories(features.items[feature], values);
+    const ArrayView stored({DType::int16}, codes.size(), codes.data());
+    route_rows(keys, &stored, runs[feature]);
   } else {
     route_narrow_rows(features.items[feature], keys, values, runs[feature]);
   }
@@ -252,6 +260,7 @@ std::size_t WriteBuilder::set_feature(FeatureList& features, std::vector<RowRuns
 
 void WriteBuilder::set_node_feature(std::size_t node_type, const std::string& name,
                                     std::span<const Key> keys, const ArrayView& values) {
+  if (!may_write_tables()) require_free_feature(schema().node_types.at(node_type), name);
   FeatureList& features = write_.schema.node_types.at(node_type).features;
   used_.nodes[node_type].insert(
       set_feature(features, write_.nodes[node_type].features, name, keys, values));
@@ -260,7 +269,9 @@ void WriteBuilder::set_node_feature(std::size_t node_type, const std::string& na
 void WriteBuilder::unset_node_feature(std::size_t node_type, std::size_t feature,
                                       std::span<const Key> keys) {
   auto& features = write_.nodes.at(node_type).features;
-  features.resize(schema().node_types[node_type].features.items.size());
+  const NodeType& type = schema().node_types[node_type];
+  if (!may_write_tables()) require_free_feature(type, type.features.items.at(feature).name);
+  features.resize(type.features.items.size());
   route_rows(keys, nullptr, features.at(feature), true);
   used_.nodes[node_type].insert(feature);
 }
@@ -344,6 +355,7 @@ void WriteBuilder::add_restored_edges(std::size_t edge_type, const EdgeArrays& e
 
 std::uint64_t WriteBuilder::add_edges(std::size_t edge_type, const EdgeArrays& edges) {
   check_edges(edges);
+  if (!may_write_tables()) require_no_link(schema().edge_types.at(edge_type));
   if (!edges.places.empty()) {
     add_restored_edges(edge_type, edges);
     return edges.places.front();
@@ -396,17 +408,42 @@ std::uint64_t WriteBuilder::add_directed_edges(std::size_t edge_type, const Edge
 
 void WriteBuilder::remove_nodes(std::size_t node_type, std::span<const Key> keys) {
   std::ranges::copy(keys, back_inserter(use_nodes(node_type).removed));
+  if (loads_tables_) note_staged(keys.size_bytes());
 }
 
 void WriteBuilder::remove_edges(std::size_t edge_type, std::span<const Key> sources,
                                 std::span<const Key> destinations) {
   check_edges({sources, destinations});
+  if (!loads_tables_) require_no_link(schema().edge_types.at(edge_type));
   auto& removed = use_edges(edge_type).removed;
   for (std::size_t i = 0; i < sources.size(); ++i)
     removed.emplace_back(sources[i], destinations[i]);
   const auto mirror = schema().mirror_of(edge_type);
   for (std::size_t i = 0; mirror && i < sources.size(); ++i)
     use_edges(*mirror).removed.emplace_back(destinations[i], sources[i]);
+  if (loads_tables_) note_staged(2 * sources.size_bytes());
+}
+
+void WriteBuilder::read_table(std::size_t node_type) {
+  TableUse& use = use_nodes(node_type).table_use;
+  use = std::max(use, TableUse::reads);
+}
+
+void WriteBuilder::change_table(std::size_t node_type, const TableSpec& table) {
+  use_nodes(node_type).table_use = TableUse::changes;
+  write_.schema.node_types[node_type].table = table;
+  loads_tables_ = true;
+}
+
+std::size_t WriteBuilder::link_type(const EdgeTypeName& name) {
+  const std::size_t type = edge_type(name);
+  EdgeType& edges = write_.schema.edge_types[type];
+  if (!edges.is_link && edges.next_edge_id > 0) {
+    fail(Errc::type_mismatch, "The graph has other edges of type {}. Rename the column.",
+         quote(name.to_string()));
+  }
+  edges.is_link = true;
+  return type;
 }
 
 void WriteBuilder::mark_as_undirected(std::size_t edge_type) {
@@ -420,6 +457,7 @@ void WriteBuilder::clear(const std::string& type) {
     return;
   }
   const std::size_t named = schema().edge_type(type);
+  require_no_link(schema().edge_types[named]);
   for (const std::size_t each : {named, schema().mirror_of(named).value_or(named)}) {
     use_edges(each).cleared = true;
     write_.schema.edge_types[each].undirected = false;
@@ -442,6 +480,7 @@ void WriteBuilder::drop_feature(const std::string& name, const std::string& type
   if (!EdgeTypeName::is_spelled(owner)) {
     const std::size_t index = schema().node_type(owner);
     std::ignore = schema().node_types[index].feature(name);
+    require_free_feature(schema().node_types[index], name);
     use_nodes(index).dropped_features.push_back(name);
     return;
   }

@@ -33,6 +33,7 @@ class WriteBuilder {
   /// The graph's schema with this write's additions so far.
   [[nodiscard]] const Schema& schema() const { return write_.schema; }
   [[nodiscard]] const Observer& observer() const { return settings_.observer; }
+  [[nodiscard]] const SpillPolicy& spill() const { return settings_.spill; }
 
   /// These declare a type if need be, and return the index that the calls below take.
   std::size_t node_type(const std::string& name, IdKind id_kind);
@@ -95,6 +96,12 @@ class WriteBuilder {
   /// With no type, it is the only one that has the feature.
   void drop_feature(const std::string& name, const std::string& type);
 
+  /// Only a load of tables calls these, and it may then write what table_rules.hpp keeps from
+  /// others. The write is refused if another has changed one of these tables since `base`.
+  void read_table(std::size_t node_type);
+  void change_table(std::size_t node_type, const TableSpec& table);
+  std::size_t link_type(const EdgeTypeName& name);
+
   void mark_as_undirected(std::size_t edge_type);
   void mark_as_load() { write_.is_load = true; }
 
@@ -124,6 +131,10 @@ class WriteBuilder {
                           const std::string& name, std::span<const Key> keys,
                           const ArrayView& values);
 
+  [[nodiscard]] bool may_write_tables() const {
+    return loads_tables_ || write_.restored_version != 0;
+  }
+
   /// These count the type as used.
   NodeChanges& use_nodes(std::size_t type);
   EdgeChanges& use_edges(std::size_t type);
@@ -136,6 +147,7 @@ class WriteBuilder {
   std::list<RoutingTask> tasks_;
   std::uint64_t undrained_bytes_ = 0;
   bool is_whole_ = true;  // Nothing was drained, so its layout may still change.
+  bool loads_tables_ = false;
   UsedTypes used_;
   std::set<std::string> int8_names_;
   /// For each undirected type: by an edge's place, that of its reverse, or its own for a self-loop.

@@ -8,8 +8,25 @@ namespace {
 std::vector<std::size_t> declare_all(const FeatureList& written, FeatureList& features) {
   std::vector<std::size_t> indexes;
   indexes.reserve(written.items.size());
-  for (const Feature& feature : written.items) indexes.push_back(features.declare(feature));
+  for (const Feature& feature : written.items) {
+    indexes.push_back(features.declare(feature));
+    if (features.items[indexes.back()].is_coded() != feature.is_coded()) {
+      fail(Errc::write_conflict, "Another write has made feature {} categorical. Try again.",
+           quote(feature.name));
+    }
+  }
   return indexes;
+}
+
+void plan_table(const NodeType& written, const NodeChanges& changes, NodeType& target) {
+  if (changes.table_use != TableUse::none && written.revision != target.revision) {
+    fail(Errc::write_conflict, "Another write changed table {} during this load. Try again.",
+         quote(target.name));
+  }
+  const bool is_loaded = changes.table_use == TableUse::changes;
+  if (is_loaded || !target.table) target.table = written.table;
+  const bool loses_rows = changes.cleared || changes.expired_before || !changes.removed.empty();
+  if (target.table && (is_loaded || loses_rows)) ++target.revision;
 }
 
 }  // namespace
@@ -27,6 +44,7 @@ WritePlan plan_write(const Schema& current, const Write& write) {
   plan.schema.time_unit.merge(write.schema.time_unit);
   for (const NodeType& written : write.schema.node_types) {
     const std::size_t type = plan.schema.declare_node_type(written.name, written.id_kind);
+    plan_table(written, write.nodes.at(plan.nodes.size()), plan.schema.node_types[type]);
     plan.nodes.push_back(
         {type, declare_all(written.features, plan.schema.node_types[type].features)});
   }
@@ -35,6 +53,7 @@ WritePlan plan_write(const Schema& current, const Write& write) {
     const std::size_t type = plan.schema.declare_edge_type(written.name);
     EdgeType& target = plan.schema.edge_types[type];
     target.undirected = written.undirected || (target.undirected && !write.edges[i].cleared);
+    target.is_link = target.is_link || written.is_link;
     plan.edges.push_back({type, declare_all(written.features, target.features),
                           target.admit(write.edges[i].count, written.weighted, written.timed)});
   }

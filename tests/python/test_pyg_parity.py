@@ -111,6 +111,15 @@ def test_random_data_and_arguments_match_pyg_lib(tmp_path):
 
 
 @needs_peer
+@pytest.mark.skipif(UNDER_ASAN, reason="The peer's Python cannot load a module built for ASan")
+def test_batches_of_tables_match_relbenchs(tmp_path, data):
+    (tmp_path / "shoal").symlink_to(Path(shoal.__file__).parent)
+    paths = {"PYTHONPATH": f"{tmp_path}:{ROOT / 'apps/bench'}", "OMP_NUM_THREADS": "1"}
+    command = [PEER, ROOT / "tests/peer/against_relbench.py", data / "retrosheet"]
+    assert int(subprocess.check_output(command, env=os.environ | paths)) > 10_000
+
+
+@needs_peer
 @pytest.mark.parametrize("name", GRAPHS)
 def test_every_way_of_sampling_matches_pyg_lib(name, data):
     expected = json.loads(subprocess.check_output([PEER, public_graphs.__file__, name, data]))

@@ -75,6 +75,29 @@ auto load(const NativeGraph& graph, const std::vector<Source>& edges,
   return std::tuple(result.version, result.summaries, result.warnings);
 }
 
+/// What is declared, a function that gives a Source, and whether it is a database's table.
+using Named = std::tuple<TablePlan, nb::handle, bool>;
+
+auto load_tables(const NativeGraph& graph, const std::vector<Named>& tables,
+                 const std::optional<std::vector<TablePlan>>& plans,
+                 const std::optional<std::filesystem::path>& schema_file, std::string_view mode,
+                 const LoadOptions& options) {
+  TableRequest request{{},
+                       plans,
+                       schema_file.value_or(""),
+                       static_cast<LoadMode>(choose("The mode", mode, load_mode_names)),
+                       options};
+  for (const auto& [declared, open, is_from_database] : tables) {
+    const auto call = [function = open] {
+      const nb::gil_scoped_acquire gil;
+      return to_sources({nb::cast<Source>(function())})[0];
+    };
+    request.tables.push_back({declared, call, is_from_database});
+  }
+  const LoadResult result = graph.with_progress([&] { return graph.client.load_tables(request); });
+  return std::tuple(result.version, result.summaries, result.warnings);
+}
+
 }  // namespace
 
 void bind_loading(nb::module_& module, nb::class_<NativeGraph>& graph) {
@@ -99,7 +122,20 @@ void bind_loading(nb::module_& module, nb::class_<NativeGraph>& graph) {
   module.def("foreign_format_at", foreign_format_at);
   module.def("require_memory", require_memory);
   module.def("require_room_for_nodes", require_room_for_nodes);
-  graph.def("load", load);
+  using Pairs = std::vector<std::pair<std::string, std::string>>;
+  nb::class_<TablePlan>(module, "TablePlan")
+      .def(
+          "__init__",
+          [](TablePlan* self, const std::string& name,
+             const std::optional<std::vector<std::string>>& key, const Pairs& links,
+             const std::optional<std::string>& time, const Pairs& kinds) {
+            new (self) TablePlan{name, key, {}, time, kinds};
+            for (const auto& [column, parent] : links) self->links.push_back({column, parent});
+          },
+          nb::arg(), nb::arg().none(), nb::arg(), nb::arg().none(), nb::arg());
+  graph.def("load", load)
+      .def("load_tables", load_tables, nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg(),
+           nb::arg());
 }
 
 }  // namespace shoal::python

@@ -17,10 +17,33 @@ nb::dict dtypes_of(const FeatureList& features) {
   return dtypes;
 }
 
+/// The columns of each kind, in order of name.
+nb::object columns_of(const NodeType& type) {
+  if (!type.table) return nb::none();
+  nb::dict columns;
+  for (const std::string_view kind : std::span(column_kind_names).subspan(1)) {
+    nb::list names;
+    for (const std::size_t feature : type.columns(column_kind_named(kind)))
+      names.append(type.features.items[feature].name);
+    columns[nb::cast(kind)] = names;
+  }
+  return columns;
+}
+
+std::vector<std::string> categories(const Schema& schema, const std::string& type,
+                                    const std::string& name) {
+  const NodeType& nodes = schema.node_types[schema.node_type(type)];
+  const Feature& feature = nodes.features.items[nodes.feature(name)];
+  if (!feature.is_coded())
+    fail(Errc::type_mismatch, "Feature {} is not a categorical column of a table.", quote(name));
+  return {feature.categories.values().begin(), feature.categories.values().end()};
+}
+
 nb::list node_types(const Schema& schema) {
   nb::list types;
   for (const NodeType& type : schema.node_types) {
-    types.append(nb::make_tuple(type.name, name_of(type.id_kind), dtypes_of(type.features)));
+    types.append(nb::make_tuple(type.name, name_of(type.id_kind), dtypes_of(type.features),
+                                columns_of(type), type.is_timed_table()));
   }
   return types;
 }
@@ -28,8 +51,8 @@ nb::list node_types(const Schema& schema) {
 nb::list edge_types(const Schema& schema) {
   nb::list types;
   for (const EdgeType& type : schema.edge_types) {
-    types.append(
-        nb::make_tuple(to_tuple(type.name), type.weighted, type.timed, dtypes_of(type.features)));
+    types.append(nb::make_tuple(to_tuple(type.name), type.weighted, type.timed,
+                                dtypes_of(type.features), type.is_link));
   }
   return types;
 }
@@ -38,7 +61,7 @@ nb::list edge_types(const Schema& schema) {
 bool has_same_types(const Schema& one, const Schema& other) {
   const auto is_same = [](const EdgeType& a, const EdgeType& b) {
     return a.name == b.name && a.weighted == b.weighted && a.timed == b.timed &&
-           a.features == b.features;
+           a.is_link == b.is_link && a.features == b.features;
   };
   return one.node_types == other.node_types &&
          std::ranges::equal(one.edge_types, other.edge_types, is_same);
@@ -51,6 +74,7 @@ void bind_schema(nb::module_& module) {
       .def("node_types", node_types)
       .def("edge_types", edge_types)
       .def("has_same_types", has_same_types)
+      .def("categories", categories)
       .def("node_type", &Schema::node_type)
       .def("edge_type", &Schema::edge_type)
       .def("feature_time_digits",

@@ -35,14 +35,14 @@ def read_ahead(batches: Batches) -> Batches:
 
 
 def stored_batches(path: str, format: Format, wanted: Wanted, warnings: list[str]) -> Batches:
-    for schema, batches in _parts(Path(path), format, warnings):
+    for schema, batches in stored_parts(Path(path), format, warnings):
         no_rows = library("pyarrow", format).RecordBatchReader.from_batches(schema, [])
         yield from arrow_batches(path, chain([no_rows], batches), wanted)
     # Building the graph comes next, and needs the most memory.
     library("pyarrow", format).default_memory_pool().release_unused()
 
 
-def _parts(path: Path, format: Format, warnings: list[str]) -> Iterator[Part]:
+def stored_parts(path: Path, format: Format, warnings: list[str]) -> Iterator[Part]:
     if format in (Format.iceberg, Format.hudi):
         raise Error(
             f"{str(path)!r} belongs to a table of {format}, whose files include deleted rows. Read "

@@ -27,11 +27,11 @@ def is_plain_integer(text: str) -> bool:
     return re.fullmatch(r"0|-?[1-9][0-9]{0,17}", text) is not None
 
 
-def library(module: str, reads: Format | str) -> Any:
+def library(module: str, reads: Format | str, package: str = "") -> Any:
     try:
         return importlib.import_module(module)
     except ImportError:
-        package = module.partition(".")[0].replace("_", "-")
+        package = package or module.partition(".")[0].replace("_", "-")
         message = f"{reads} is read with {package}. Install it: pip install {package}"
         raise Error(message, "unsupported") from None
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import atexit
 import os
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, Literal
 
@@ -33,6 +33,7 @@ from shoal._loading import Load, Loaded
 from shoal._reader import GraphReader
 from shoal._recipe import seed_times
 from shoal._rows import Features, WriteRows
+from shoal._tables import Columns, TableLoad, plans_of
 
 _open_graphs: weakref.WeakSet[Graph] = weakref.WeakSet()
 
@@ -133,6 +134,32 @@ class Graph(GraphReader, Closing):
         With `ids`, an array or the path of a node table, row i belongs to ids[i].
         """
         return Load(flags).add_feature(name, path, ids).run(self._native)
+
+    def load_tables(
+        self,
+        source: Any,
+        keys: Mapping[str, Columns] | None = None,
+        links: Mapping[str, Mapping[Any, str | None]] | None = None,
+        times: Mapping[str, Columns] | None = None,
+        *,
+        kinds: Mapping[str, Mapping[str, str]] | None = None,
+        schema: Path | None = None,
+        only: Names | None = None,
+        mode: Literal["upsert", "replace", "append"] = "upsert",
+        **flags: Any,
+    ) -> Loaded:
+        """Loads tables: a node for each row, and an edge each way for each foreign key.
+
+        `source` is a dict of frames or paths by name, a folder, a SQLite or DuckDB file, a
+        PostgreSQL URL or a RelBench database. `keys`, `links`, `times` and `kinds` are dicts by
+        table, and need not repeat what the database or an earlier load has said. A `schema` file
+        takes their place, and `dry_run=True` proposes one. `only` chooses among the tables.
+
+        A row whose key the graph has is updated. `mode="replace"` also deletes the rows that a
+        table no longer has.
+        """
+        plans = plans_of(keys, links, times, kinds)
+        return TableLoad(flags, only).run(self._native, source, plans, schema, mode)
 
     def declare_feature(
         self,

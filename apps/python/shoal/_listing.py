@@ -6,10 +6,10 @@ import numpy as np
 
 from shoal import _core
 from shoal._arguments import UINT64_MAX, Fill, Names
-from shoal._arrays import Array, from_native
+from shoal._arrays import Array, ArrayLike, from_native
 from shoal._batch import Edges
 from shoal._errors import Error
-from shoal._recipe import Inputs, SampleOptions, make_recipe
+from shoal._recipe import Inputs, SampleOptions, make_recipe, seed_times
 from shoal._schema import EdgeType, NodeType, Schema
 
 NODES_AT_ONCE = 2**14
@@ -61,3 +61,28 @@ def all_edges(
     ]
     src, dst, e_id, weight, time, *rows = columns
     return Edges(src, dst, e_id, weight, time, dict(zip(found.features, rows, strict=True)))
+
+
+def row_times(schema: Schema, time: ArrayLike, count: int, what: str) -> Array:
+    """One time, or `count` of them, as numbers to compare with the times of tables' rows."""
+    return seed_times(
+        time,
+        count,
+        what,
+        lambda: schema.native.seed_time_digits(_core.TimeOptions(True, "", False)),
+    )
+
+
+def keys_until(
+    graph: _core.Graph, schema: Schema, nodes: NodeType, time: Any, what: str
+) -> tuple[Array, Array]:
+    """A table's rows that are no later than `time`, or all of them for None, and their times.
+
+    In a table with no times, every row is as early as can be.
+    """
+    keys = all_keys(graph, nodes)
+    if not nodes.is_timed_table:
+        return keys, np.full(len(keys), -(2**63))
+    times = graph.features(nodes.name, keys, ["time"], 2**63 - 1, [])["time"]
+    is_kept = times <= (2**63 - 1 if time is None else row_times(schema, time, 1, what)[0])
+    return keys[is_kept], times[is_kept]

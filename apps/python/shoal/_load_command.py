@@ -11,6 +11,7 @@ from typing import Any
 import shoal
 from shoal import _core
 from shoal._loading import SWITCHES, Load, Loaded
+from shoal._tables import TableLoad
 
 
 def main(settings: list[str]) -> None:
@@ -40,6 +41,7 @@ def _load(given: dict[str, list[str]]) -> Loaded:
         flags[name] = flags[name] == "true"
     target, is_dry = flags.pop("graph"), flags["dry_run"]
     row_ids = flags.pop("row_ids", None)
+    tables, schema, mode = (flags.pop(name) or None for name in ("tables", "schema", "mode"))
     options: dict[str, Any] = {name: flags.pop(name) or None for name in ("tls", "config")}
     options |= {
         "threads": int(flags.pop("threads")) or None,
@@ -50,15 +52,21 @@ def _load(given: dict[str, list[str]]) -> Loaded:
     with shoal.open(
         None if is_dry and is_new else target, readonly=is_dry and not is_new, **options
     ) as graph:
-        load = Load(flags | {"declare": declared}, reads_ahead=options["threads"] != 1)
-        if nodes:
-            load.add_nodes(nodes)
-        if edges:
-            load.add_edges(edges, graph._schema())
-        for feature in features:
-            name, _, path = feature.partition("=")
-            load.add_feature(name, path, row_ids and Path(row_ids))
-        loaded = load.run(graph._native)
+        flags["declare"], reads_ahead = declared, options["threads"] != 1
+        if tables:
+            of_tables = TableLoad(flags, None, reads_ahead=reads_ahead)
+            loaded = of_tables.run(graph._native, tables, None, schema, mode or "upsert")
+        else:
+            load = Load(flags, reads_ahead=reads_ahead)
+            if nodes:
+                load.add_nodes(nodes)
+            if edges:
+                load.add_edges(edges, graph._schema())
+            for feature in features:
+                name, _, path = feature.partition("=")
+                load.add_feature(name, path, row_ids and Path(row_ids))
+            loaded = load.run(graph._native)
     if not is_dry:  # That has printed it.
-        print(loaded.summary, flush=True)
+        print(loaded.summary)
+    sys.stdout.flush()
     return loaded

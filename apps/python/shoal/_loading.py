@@ -35,6 +35,21 @@ class Loaded(int):
     warnings: list[str]
 
 
+def loaded_from(
+    result: tuple[int, list[str], list[str]], warnings: list[str], is_dry: bool
+) -> Loaded:
+    """Also reports it. `result` is the engine's, and `warnings` are those from before it ran."""
+    loaded = Loaded(result[0])
+    loaded.summary = "\n".join(result[1])
+    loaded.warnings = warnings + result[2]
+    if is_dry:
+        print(loaded.summary)
+    _log.info("%s", loaded.summary)
+    for warning in loaded.warnings:
+        _log.warning("%s", warning)
+    return loaded
+
+
 @dataclass(frozen=True)
 class _File:
     """One that is read as the load runs. Shoal's own readers take those with no format."""
@@ -48,7 +63,7 @@ class Load:
         self._reads_ahead = reads_ahead
         columns = flags.pop("columns", None)
         self._columns = None if columns is None else names(columns)
-        self._options = _options_of(flags)
+        self._options = options_of(flags)
         self._edges: list[_sources.Source] = []
         self._nodes: list[_sources.Source] = []
         self._features: list[tuple[str, _sources.Source]] = []
@@ -111,18 +126,10 @@ class Load:
 
     def run(self, graph: _core.Graph) -> Loaded:
         with closing(self._sheets):
-            version, parts, warnings = graph.load(
+            result = graph.load(
                 self._edges, self._nodes, self._features, self._options, self._row_ids
             )
-        loaded = Loaded(version)
-        loaded.summary = "\n".join(parts)
-        loaded.warnings = self._warnings + warnings
-        if self._options.dry_run:
-            print(loaded.summary)
-        _log.info("%s", loaded.summary)
-        for warning in loaded.warnings:
-            _log.warning("%s", warning)
-        return loaded
+        return loaded_from(result, self._warnings, self._options.dry_run)
 
     def _opened(self, source: Any, *, is_feature: bool = False) -> Any:
         """A whole graph or NumPy's arrays are opened at once, and a table later."""
@@ -230,7 +237,7 @@ def _each(sources: Any) -> Sequence[Any]:
     return sources
 
 
-def _options_of(flags: dict[str, Any]) -> _core.LoadOptions:
+def options_of(flags: dict[str, Any]) -> _core.LoadOptions:
     options = _core.LoadOptions()
     known = [name for name in dir(options) if not name.startswith("_")]
     for name, value in flags.items():

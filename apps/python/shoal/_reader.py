@@ -115,6 +115,21 @@ class GraphReader:
         """The int64 keys for ids: the reverse of `ids`. An integer id is its own key."""
         return self._keys(ids, self._schema().node_type(type), "ids").view(np.int64)
 
+    def columns(self, type: str | None = None) -> dict[str, list[str]]:
+        """A table's columns by kind, in the order that `x_num`, `x_cat` and `x_date` have them."""
+        nodes = self._schema().node_type(type)
+        if nodes.columns is None:
+            raise Error(f"Type {nodes.name!r} was not loaded as a table.", "type_mismatch")
+        return {kind: list(names) for kind, names in nodes.columns.items() if kind != "internal"}
+
+    def categories(self, name: str, type: str | None = None) -> list[str] | list[bool]:
+        """The values of a categorical column, in order of code. A code never changes."""
+        schema = self._schema()
+        nodes = schema.node_type(schema.type_with([name], type))
+        if nodes.columns and nodes.dtypes.get(name) == "bool":
+            return [False, True]
+        return schema.native.categories(nodes.name, arguments.names([name])[0])
+
     def edges(self, *, features: Names = (), fill: Fill = None, type: TypeName = None) -> Edges:
         """Every edge of a type, in the order of their ids, which is that of their writing."""
         pinned = GraphReader(self._native.snapshot())

@@ -6,11 +6,21 @@ from shoal import _core
 from shoal._arguments import EdgeTypeName, TypeName, type_text
 from shoal._errors import Error
 
+GROUPS = {"x_num": "numerical", "x_cat": "categorical", "x_date": "timestamp"}
+"""The names under which a table's columns of one kind are read as a matrix."""
+
 
 class NodeType(NamedTuple):
     name: str
     id_kind: str
     dtypes: dict[str, str]
+    columns: dict[str, list[str]] | None
+    """If it is a table: the names of its columns by kind, in order."""
+    is_timed_table: bool
+
+    @property
+    def groups(self) -> list[str]:
+        return [name for name, kind in GROUPS.items() if self.columns and self.columns[kind]]
 
 
 class EdgeType(NamedTuple):
@@ -18,6 +28,7 @@ class EdgeType(NamedTuple):
     weighted: bool
     timed: bool
     dtypes: dict[str, str]
+    is_link: bool
 
 
 class Schema:

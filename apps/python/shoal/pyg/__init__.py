@@ -1,9 +1,11 @@
 """Shoal for PyTorch Geometric. Importing this imports torch."""
 
+from shoal.pyg._frames import TensorFrames
 from shoal.pyg._from_data import from_data
 from shoal.pyg._infer import infer, join
 from shoal.pyg._link_neighbor_loader import LinkNeighborLoader
 from shoal.pyg._neighbor_loader import NeighborLoader
+from shoal.pyg._recommendation import RecommendationLoader
 from shoal.pyg._sampler import Sampler
 from shoal.pyg._stores import FeatureStore, GraphStore
 
@@ -12,7 +14,9 @@ __all__ = [
     "GraphStore",
     "LinkNeighborLoader",
     "NeighborLoader",
+    "RecommendationLoader",
     "Sampler",
+    "TensorFrames",
     "from_data",
     "infer",
     "join",

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import torch
@@ -13,14 +13,14 @@ from torch_geometric.loader.utils import (
 )
 from torch_geometric.sampler import SamplerOutput
 
-from shoal._arguments import Fill, Names
+from shoal._arguments import Fill, Names, names
 from shoal._errors import Error
 from shoal._reader import GraphReader
 from shoal._recipe import SampleOptions
 from shoal.pyg._options import Options
 from shoal.pyg._sampler import Output, Sampler
 from shoal.pyg._slicing import Slicer
-from shoal.pyg._stores import FeatureStore, feature_names
+from shoal.pyg._stores import FeatureStore, feature_names, with_fills_of_tables
 from shoal.pyg._to_data import store_of, to_data
 from shoal.pyg._topology import TIME_NAMES
 
@@ -36,6 +36,9 @@ class Assembler:
         self, data: Any, sampler: Sampler, options: Options, threads: int, is_edited: bool
     ) -> None:
         self._sampler, sampler._attached = sampler, SampleOptions()
+        self._frames = options.frames
+        if self._frames and not isinstance(data, GraphReader):
+            raise Error("frames is for a graph of tables. Pass that as the data.")
         if isinstance(data, Data | HeteroData):
             self._slicer = Slicer(data, options.features, options.edge_features, threads)
         elif isinstance(data, GraphReader):
@@ -45,7 +48,13 @@ class Assembler:
                     "another graph's sampler, pass (FeatureStore(g), GraphStore(g)) as the data.",
                     "unsupported",
                 )
-            self._attach(options.features, options.edge_features, options.fill)
+            features, fill = options.features, options.fill
+            if self._frames:
+                features = list(dict.fromkeys([*self._frames.features, *names(features or [])]))
+                if fill is not None and not isinstance(fill, Mapping):
+                    fill = dict.fromkeys(names(options.features or []), fill)
+                fill = self._frames.fill | dict(fill or {})
+            self._attach(features, options.edge_features, fill)
         elif (
             isinstance(store := data[0], FeatureStore)
             and store.graph is sampler.graph
@@ -70,6 +79,10 @@ class Assembler:
         _describe_sample(batch, out)
         return batch
 
+    def add_frames(self, batch: Data | HeteroData, out: Output) -> None:
+        if self._frames:
+            self._frames.attach(batch, self._sampler.graph._schema(out.raw.version))
+
     def _attach(self, features: Names | None, edge_features: Names | None, fill: Fill) -> None:
         schema, topology = self._sampler.graph._schema(), self._sampler._topology
         is_feature = topology.time_is_feature(schema)
@@ -77,9 +90,9 @@ class Assembler:
         self._sampler._attached = SampleOptions(
             features=feature_names(schema.nodes) if features is None else features,
             edge_features=feature_names(schema.edges) if edge_features is None else edge_features,
-            fill=fill,
+            fill=with_fills_of_tables(fill, schema.nodes),
             edge_weights=any(edges.weighted for edges in schema.edges),
-            edge_times=True,
+            edge_times=any(edges.timed and not edges.is_link for edges in schema.edges),
         )
 
 

@@ -113,6 +113,7 @@ class ShoalLoader(DataLoader[Any]):
             out = self.transform_sampler_output(out)
         batch = self._assembler.assemble(self.data, out, self.custom_cls)
         self._describe_seeds(batch, out)
+        self._assembler.add_frames(batch, out)
         if is_padding is not None:
             batch.is_padding = is_padding
         batch = self._moved(batch)

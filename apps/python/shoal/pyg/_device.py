@@ -19,7 +19,7 @@ from shoal._errors import Error
 from shoal._raw import RawBatch
 from shoal._reader import GraphReader
 from shoal._recipe import SampleOptions
-from shoal._schema import NodeType
+from shoal._schema import GROUPS, NodeType
 from shoal.pyg._device_rows import CopyStream, DeviceRows
 from shoal.pyg._stores import feature_names, tensor
 
@@ -93,8 +93,9 @@ class DeviceFeed:
             for type, found in zip(self._types, raw.nodes, strict=False):
 
                 def fetch(name: str, keys: Any, type: str = type.name) -> Any:
+                    as_stored = (type, name) in self._rows
                     rows = snapshot._native.features(
-                        type, keys.view("uint64"), [name], *fills, True
+                        type, keys.view("uint64"), [name], *fills, as_stored
                     )
                     return tensor(rows[name])
 
@@ -104,7 +105,7 @@ class DeviceFeed:
                     if (type.name, name) in self._rows
                     else fetch(name, keys)
                     for name in arguments.names(options["features"])
-                    if name in type.dtypes
+                    if name in type.dtypes or name in type.groups
                 }
                 nodes.append(found._replace(features=features))
         self._row_stream.wait()
@@ -113,7 +114,7 @@ class DeviceFeed:
     def _plan(self, snapshot: GraphReader, names: list[str]) -> None:
         """Gives each feature of numbers room for the same share of its rows."""
         self._types = snapshot._schema().nodes
-        for name in set(names).difference(feature_names(self._types, with_strings=True)):
+        for name in set(names).difference(GROUPS, feature_names(self._types, with_strings=True)):
             raise Error(f"The graph has no node feature {name!r}.", "unknown_feature")
         counts, no_keys = snapshot.info()["node_types"], np.empty(0, np.uint64)
         tables = {

@@ -33,6 +33,7 @@ class NeighborLoader(ShoalLoader, pyg.NeighborLoader):  # type: ignore[misc]
     back to string ids. It also takes `fill`, `timeless`, `skip_removed`, `seed`, `prefetch`,
     `stats`, `distributed`, `rank` and `world_size`, as `Graph.loader` does. With `device`, such as
     "cuda", batches arrive there, and up to `device_cache` of a graph's most used rows stay there.
+    With `frames`, each table's columns come as a TensorFrame.
     """
 
     def __init__(

@@ -16,6 +16,7 @@ from shoal._arguments import Fill, Names, TypeName, whole_number
 from shoal._arrays import Array, ArrayLike
 from shoal._errors import Error
 from shoal.pyg._errors import UnknownArgumentError
+from shoal.pyg._frames import TensorFrames
 from shoal.pyg._sampler import Sampler
 from shoal.pyg._topology import TIME_NAMES, graph_of
 
@@ -39,6 +40,7 @@ class Options:
     world_size: int | None = None
     device: Any = None
     device_cache: str | int | None = None
+    frames: TensorFrames | None = None
 
 
 def time_attr_for(data: Any, time_attr: str | None, times: Any, what: str) -> str | None:
@@ -46,6 +48,8 @@ def time_attr_for(data: Any, time_attr: str | None, times: Any, what: str) -> st
     if times is None or time_attr is not None:
         return time_attr
     graph = graph_of(data)
+    if graph is not None and any(nodes.is_timed_table for nodes in graph._schema().nodes):
+        return TIME_NAMES[0]
     if graph is None or not any(edges.timed for edges in graph._schema().edges):
         raise Error(f"'{what}' is set, but 'time_attr' is not set. Name the times to compare with.")
     return TIME_NAMES[0]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,7 @@ from shoal._graph import Graph
 from shoal._listing import all_keys, keys_for
 from shoal._reader import GraphReader
 from shoal._rows import WriteRows
-from shoal._schema import EdgeType, NodeType
+from shoal._schema import GROUPS, EdgeType, NodeType
 
 
 def tensor(rows: Rows | None) -> Any:
@@ -31,8 +31,31 @@ def tensor(rows: Rows | None) -> Any:
 
 
 def feature_names(types: Iterable[NodeType | EdgeType], *, with_strings: bool = False) -> list[str]:
-    features = [feature for type in types for feature in type.dtypes.items()]
-    return [name for name, dtype in features if dtype != "string" or with_strings]
+    """Without strings, they are what a batch has by default, with tables' columns in groups."""
+    names = []
+    for type in types:
+        hidden = set()
+        if isinstance(type, NodeType) and type.columns is not None:
+            names += type.groups
+            grouped = (*GROUPS.values(), "internal")
+            hidden = {name for kind in grouped for name in type.columns[kind]} - {"time"}
+        names += [
+            name
+            for name, dtype in type.dtypes.items()
+            if with_strings or (dtype != "string" and name not in hidden)
+        ]
+    return list(dict.fromkeys(names))
+
+
+def with_fills_of_tables(fill: Fill, types: Iterable[NodeType]) -> Fill:
+    """A table's cells may be missing: an embedding then reads as zeros, and a time as NaT."""
+    usual: dict[str, Any] = {}
+    for nodes in types:
+        usual |= dict.fromkeys(nodes.columns["embedding"] if nodes.columns else [], 0)
+        usual |= {"time": -(2**63)} if nodes.is_timed_table else {}
+    if usual and (fill is None or isinstance(fill, Mapping)):
+        return usual | dict(fill or {})
+    return fill
 
 
 def as_keys(nodes: Any) -> Array:
@@ -93,8 +116,9 @@ class FeatureStore(pyg.FeatureStore):  # type: ignore[misc]
         for group in groups.values():
             nodes, index = schema.node_type(group[0].group_name), group[0].index
             names = arguments.names(attr.attr_name for attr in group)
+            fills = arguments.fills(with_fills_of_tables(self.fill, [nodes]))
             values = self.graph._native.features(
-                nodes.name, self._keys(nodes, index), names, *arguments.fills(self.fill)
+                nodes.name, self._keys(nodes, index), names, *fills
             )
             for attr in group:
                 rows = tensor(values[attr.attr_name])
@@ -103,7 +127,7 @@ class FeatureStore(pyg.FeatureStore):  # type: ignore[misc]
 
     def _get_tensor_size(self, attr: TensorAttr) -> tuple[int, ...] | None:
         nodes = self.graph._schema().node_type(attr.group_name)
-        if attr.attr_name not in nodes.dtypes:
+        if attr.attr_name not in (*nodes.dtypes, *nodes.groups):
             return None
         empty = self.graph.get_features([], [attr.attr_name], type=nodes.name)[attr.attr_name]
         if attr.index is None:

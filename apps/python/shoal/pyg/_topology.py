@@ -74,7 +74,8 @@ class Topology:
 
     def is_typed(self, input_type: Any) -> bool:
         schema = self.schema()
-        return input_type is not None or len(schema.nodes) > 1 or len(schema.edges) > 1
+        has_table = any(nodes.columns is not None for nodes in schema.nodes)
+        return input_type is not None or len(schema.nodes) > 1 or len(schema.edges) > 1 or has_table
 
     def nodes(self, name: str) -> NodeType:
         return self.schema().node_type(self.stored(name))
@@ -93,7 +94,12 @@ class Topology:
         )
 
     def link_type(self, name: Any) -> EdgeTypeName:
-        return self.edge_type(name, self.schema())
+        """Between two tables, links to predict may be of a type that the graph lacks."""
+        schema = self.schema()
+        tables = {nodes.name for nodes in schema.nodes if nodes.columns is not None}
+        if isinstance(name, tuple | list) and len(name) == 3 and {name[0], name[2]} <= tables:
+            return name[0], name[1], name[2]
+        return self.edge_type(name, schema)
 
     def all_keys(self, node_type: str) -> Array:
         return all_keys(self.graph._native, self.nodes(node_type))

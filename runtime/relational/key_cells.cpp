@@ -1,0 +1,117 @@
+#include "runtime/relational/key_cells.hpp"
+
+#include <cmath>
+
+#include "runtime/relational/open_table.hpp"
+#include "runtime/tables/array_rows.hpp"
+
+namespace shoal {
+namespace {
+
+std::optional<Key> parse_integer_key(std::string_view text) {
+  if (const auto value = parse_integer<std::int64_t>(text)) return static_cast<Key>(*value);
+  return parse_integer<std::uint64_t>(text);
+}
+
+/// pandas turns integers with gaps into floats.
+std::optional<std::int64_t> whole_float(const Table& table, std::size_t column, DType dtype) {
+  const double value = table.real(column).value_or(NAN);
+  if (std::isnan(value)) return std::nullopt;
+  const double exact_max = dtype == DType::float64   ? 0x1p53
+                           : dtype == DType::float32 ? 0x1p24
+                                                     : 256;
+  if (value != std::floor(value) || std::abs(value) >= exact_max) {
+    table.refuse(column, Errc::bad_id,
+                 "is a float that is not whole, or may have been rounded, but this column holds "
+                 "keys. Read it as integers, such as pandas' Int64, or as strings.");
+  }
+  return static_cast<std::int64_t>(value);
+}
+
+}  // namespace
+
+KeyCells::KeyCells(const Table& table, std::vector<std::size_t> columns, WriteBuilder& write)
+    : table_(&table), columns_(std::move(columns)), dates_(columns_.size()) {
+  for (std::size_t i = 0; i < columns_.size(); ++i) {
+    const ArrayColumn* array = table.array(columns_[i]);
+    if (array != nullptr && !array->values.type.shape.empty()) {
+      fail(Errc::type_mismatch, "{}: column {} holds lists, so it cannot be a key or a link.",
+           table.name(), quote(table.name_of(columns_[i])));
+    }
+    if (is_typed_as_dates(table, columns_[i]))
+      dates_[i].emplace(table, columns_[i], TimeColumn::Use::node_feature, write);
+  }
+}
+
+std::optional<std::string_view> KeyCells::part(std::size_t number) {
+  const std::size_t column = columns_[number];
+  if (auto& dates = dates_[number]) {
+    if (dates->is_empty()) return std::nullopt;
+    return part_ = std::to_string(dates->read());
+  }
+  const ArrayColumn* array = table_->array(column);
+  if (array != nullptr && array->values.type.dtype <= DType::float64) {
+    const auto whole = whole_float(*table_, column, array->values.type.dtype);
+    if (!whole) return std::nullopt;
+    return part_ = std::to_string(*whole);
+  }
+  std::string_view cell = table_->cell(column);
+  if (cell.empty()) return std::nullopt;
+  // As pandas saves one column of a key that has gaps.
+  if (array == nullptr && columns_.size() > 1 && cell.ends_with(".0") && parse_integer_key(cell))
+    cell.remove_suffix(2);
+  return cell;
+}
+
+std::optional<std::string_view> KeyCells::text() {
+  if (columns_.size() == 1) return part(0);
+  joined_.clear();
+  for (std::size_t number = 0; number < columns_.size(); ++number) {
+    const auto cell = part(number);
+    if (!cell) return std::nullopt;
+    if (number > 0) joined_ += ',';
+    for (const char c : *cell) {
+      if (c == ',' || c == '\\') joined_ += '\\';
+      joined_ += c;
+    }
+  }
+  return joined_;
+}
+
+std::optional<Key> KeyCells::integer(IdKind kind, const std::string& parent) {
+  const ArrayColumn* array = table_->array(columns_[0]);
+  if (array != nullptr && !is_joined() && array->values.type.dtype == DType::int64) {
+    const std::size_t row = table_->array_row();
+    if (is_missing(*array, row)) return std::nullopt;
+    return array->values.bytes.as<Key>()[row];
+  }
+  const auto id = text();
+  if (!id || means_missing(*id)) return std::nullopt;
+  const auto key = parse_integer_key(*id);
+  if (!key || (has_leading_zero(*id) && table_->options().ids.empty())) {
+    table_->refuse(columns_[0], Errc::bad_id,
+                   fmt::format("is not a key of table {}, whose keys are {}. Mend or empty it.",
+                               quote(parent), name_of(kind)));
+  }
+  return key;
+}
+
+std::optional<Key> ParentKeys::add(KeyCells& cells) {
+  std::optional<Key> key;
+  if (kind_ && kind_ != IdKind::string) {
+    key = cells.integer(*kind_, parent_);
+  } else {
+    const auto id = cells.text();
+    if (id) key = key_of(*id);
+    if (!kind_) {
+      const auto integer = id ? parse_integer_key(*id) : std::nullopt;
+      is_integer_.push_back(integer.has_value());
+      integers_.push_back(integer.value_or(0));
+    }
+  }
+  is_null_.push_back(!key);
+  keys_.push_back(key.value_or(0));
+  return key;
+}
+
+}  // namespace shoal

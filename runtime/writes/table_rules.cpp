@@ -1,0 +1,64 @@
+#include "runtime/writes/table_rules.hpp"
+
+#include <absl/container/flat_hash_map.h>
+
+#include "runtime/core/error.hpp"
+
+namespace shoal {
+
+void require_no_link(const EdgeType& type) {
+  if (!type.is_link) return;
+  fail(Errc::invalid_argument,
+       "Edges of type {} follow a foreign key. Load the changed rows with load_tables, or delete "
+       "rows with remove_nodes.",
+       quote(type.name.to_string()));
+}
+
+void require_free_feature(const NodeType& type, const std::string& name) {
+  if (!type.table) return;
+  const TableSpec& table = *type.table;
+  if (kind_of_group(name) || (table.key.empty() && name == row_hash_name)) {
+    fail(Errc::invalid_argument, "In table {}, the name {} is reserved. Choose another.",
+         quote(type.name), quote(name));
+  }
+  if (table.find_link(name) ||
+      (table.is_timed() && (name == row_time_name || name == table.time))) {
+    fail(Errc::invalid_argument,
+         "The edges of table {} depend on {}, so only load_tables changes it. Load the rows' keys "
+         "with their new values.",
+         quote(type.name), quote(name));
+  }
+}
+
+std::vector<Categories::Code> encode_categories(Feature& feature, const ArrayView& strings) {
+  std::vector<std::string_view> values(feature.categories.values().begin(),
+                                       feature.categories.values().end());
+  absl::flat_hash_map<std::string_view, Categories::Code> known(values.size());
+  std::size_t bytes = 0;
+  for (const std::string_view value : values) {
+    known.emplace(value, known.size());
+    bytes += value.size();
+  }
+  std::vector<Categories::Code> codes(strings.rows());
+  for (std::size_t row = 0; row < codes.size(); ++row) {
+    const auto [entry, is_new] = known.try_emplace(strings[row], values.size());
+    codes[row] = entry->second;
+    if (!is_new) continue;
+    values.push_back(strings[row]);
+    bytes += strings[row].size();
+    if (values.size() > Categories::count_max || bytes > Categories::bytes_max) {
+      fail(Errc::limit_exceeded,
+           "Column {} has more than {} categories, or more than {} of them. Load it with the kind "
+           "\"text\", after drop_feature if the graph has it.",
+           quote(feature.name), with_commas(Categories::count_max),
+           format_bytes(Categories::bytes_max));
+    }
+    if (!is_utf8(strings[row]))
+      fail(Errc::bad_format, "A value of feature {} is not UTF-8.", quote(feature.name));
+  }
+  if (values.size() > feature.categories.values().size())
+    feature.categories = Categories({values.begin(), values.end()});
+  return codes;
+}
+
+}  // namespace shoal

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "runtime/graph/schema.hpp"
+
+// What keeps a table's times, links and categories right under other writes than its loads.
+
+namespace shoal {
+
+/// Throws if the edges are those of a foreign key.
+void require_no_link(const EdgeType& type);
+
+/// Throws if the type is a table, and only its loads may write a feature of that name.
+void require_free_feature(const NodeType& type, const std::string& name);
+
+/// The codes of some strings. Those that are new become categories of the feature.
+[[nodiscard]] std::vector<Categories::Code> encode_categories(Feature& feature,
+                                                              const ArrayView& strings);
+
+}  // namespace shoal
