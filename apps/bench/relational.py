@@ -10,10 +10,11 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from network import ISOLATED
-from sampling import PEER_MALLOC, WARM_PASSES
+from sampling import PEER_MALLOC
 from workspace import HERE, WORK, note, peer_python, print_table, ratio_text
 
 PASSES = ("uniform", "uniform with values", "last", "last with values", "single")
+WARM_PASSES = 8  # By then Shoal has its dense copy of the lists, which have string ids.
 KUMO = WORK / "peers" / "kumo" / "bin" / "python"
 Figures = dict[str, float]
 

@@ -71,7 +71,7 @@ def peer_python(peer: str) -> Path:
         create = [conda, "create", "-y", "-q", "-p", str(prefix), "--override-channels"]
         subprocess.run([*create, "-c", "conda-forge", *packages, "pip"], check=True, stdout=2)
         if wheels:
-            install = [prefix / "bin" / "python", "-m", "pip", "install", "--quiet", *wheels]
+            install = [str(prefix / "bin" / "python"), "-m", "pip", "install", "--quiet", *wheels]
             subprocess.run(install, check=True, stdout=2)
         stamp.write_text(" ".join(packages + wheels))
     return prefix / "bin" / "python"

@@ -54,7 +54,11 @@ void DenseCopy::allocate() {
         std::ranges::max(nodes_[type], {}, &KeyIndex::rows).rows * nodes_[type].size();
     if (numbers > 4 * original_.totals().nodes[type].count + (1U << 16) || numbers >= no_row)
       fail(Errc::limit_exceeded, "The keys are spread too unevenly over the partitions.");
-    keys_.push_back(Buffer::of<Key>(numbers));
+    auto& offsets = key_offsets_.emplace_back();
+    if (std::ranges::all_of(nodes_[type], &Column::empty, &KeyIndex::keys)) {
+      for (const KeyIndex& index : nodes_[type]) offsets.push_back(index.min_key - offsets.size());
+    }
+    keys_.push_back(Buffer::of<Key>(offsets.empty() ? numbers : 0));
     auto& views = views_.emplace_back();
     for (const KeyIndex& index : nodes_[type]) views.emplace_back(index, original_.partitioner());
   }
@@ -92,6 +96,13 @@ void DenseCopy::to_numbers(std::size_t type, std::span<const Key> keys,
 }
 
 void DenseCopy::to_keys(std::size_t type, std::span<const Key> numbers, Key* keys) const {
+  if (const std::vector<Key>& offsets = key_offsets_[type]; !offsets.empty()) {
+    std::ranges::transform(
+        numbers, keys, [partitioner = original_.partitioner(), all = offsets.data()](Key number) {
+          return number + all[partitioner.place(number).partition];
+        });
+    return;
+  }
   constexpr std::size_t keys_ahead = 96;
   const Key* const all = keys_[type].as<Key>().data();
   for (std::size_t i = 0; i < numbers.size(); ++i) {
@@ -117,10 +128,7 @@ Layer DenseCopy::copy_lists(const Layer& lists, std::size_t edge_type, std::uint
   const auto offsets = lists.offsets.all<std::uint64_t>();
   const auto max_weights = lists.max_weights.all<float>();
   const KeyIndexView nodes(nodes_[type.destination][partition], partitioner);
-  const Buffer offset_bytes =
-      take_memory((std::size_t{copy.index.rows} + 1) * sizeof(std::uint64_t));
-  const auto own_offsets = offset_bytes.as<std::uint64_t>();
-  std::ranges::fill(own_offsets, 0);
+  std::vector<std::uint64_t> own_offsets(std::size_t{copy.index.rows} + 1);
   std::vector<float> own_max_weights(max_weights.empty() ? 0 : copy.index.rows);
   for (std::size_t i = 0; i < owners.size(); ++i) {
     const std::uint64_t degree = offsets[rows[i] + 1] - offsets[rows[i]];
@@ -130,8 +138,12 @@ Layer DenseCopy::copy_lists(const Layer& lists, std::size_t edge_type, std::uint
     own_offsets[std::size_t{row} + 1] = degree;
     if (!max_weights.empty()) own_max_weights[row] = max_weights[rows[i]];
   }
-  std::partial_sum(own_offsets.begin(), own_offsets.end(), own_offsets.begin());
-  copy.offsets = Column(offset_bytes);
+  copy.offsets = {};
+  if (std::cmp_not_equal(std::ranges::count(own_offsets, 1), copy.index.rows)) {
+    const Buffer sums = take_memory(own_offsets.size() * sizeof(std::uint64_t));
+    std::partial_sum(own_offsets.begin(), own_offsets.end(), sums.as<std::uint64_t>().begin());
+    copy.offsets = Column(sums);
+  }
   copy.max_weights = Column(std::move(own_max_weights));
 
   const Buffer numbers = take_memory(lists.edges() * sizeof(std::uint32_t));
@@ -160,7 +172,7 @@ Partition DenseCopy::copy_partition(std::uint32_t number) {
     if (nodes.count == 0) continue;
     const std::vector<Key> keys = nodes.sorted_keys(partitioner);
     const std::vector<std::uint32_t> rows = nodes.sorted_rows(keys, partitioner);
-    for (std::size_t i = 0; i < keys.size(); ++i)
+    for (std::size_t i = 0; i < keys.size() && key_offsets_[type].empty(); ++i)
       keys_[type].as<Key>()[std::size_t{rows[i]} * partitioner.count() + number] = keys[i];
     const KeyIndex index = index_for(type, number);
     add(TableId::nodes(type),

@@ -15,7 +15,8 @@ namespace shoal {
 /// A version whose nodes have dense numbers in place of scattered keys, so that sampling it needs
 /// no hash table, and reads 4 bytes for a neighbour. A node's number is its row in its partition's
 /// table of nodes, times the partitions, plus the partition. Only the incoming lists' neighbours
-/// and offsets are copies. Valid while the original is.
+/// and offsets are copies, and where each node has one edge, as along a foreign key, there are no
+/// offsets. Valid while the original is.
 class DenseCopy {
  public:
   explicit DenseCopy(const Snapshot& original)
@@ -46,8 +47,10 @@ class DenseCopy {
   std::vector<std::vector<KeyIndex>> nodes_;      // By type, then partition: with no overlay.
   std::vector<std::vector<KeyIndexView>> views_;  // Of those.
   std::uint32_t indexed_ = 0;
-  std::vector<Buffer> keys_;  // By node type, then number.
-  Buffer unused_memory_;      // In one piece, to get huge pages.
+  std::vector<Buffer> keys_;  // By node type, then number; unless the next has them.
+  // For a type with dense keys, by partition: what to add to a number to get its key.
+  std::vector<std::vector<Key>> key_offsets_;
+  Buffer unused_memory_;  // In one piece, to get huge pages.
   std::set<TableId> left_out_;
   Snapshot::Partitions copied_;
   SnapshotPtr snapshot_;

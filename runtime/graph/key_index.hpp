@@ -63,7 +63,10 @@ class KeyIndexView {
 
   /// The row of `key`, which belongs to this partition, or no_row.
   [[nodiscard]] std::uint32_t find(Key key, std::uint64_t quotient) const {
-    if (hashed()) return probe(key);
+    return hashed() ? probe(key) : find_dense(quotient);
+  }
+
+  [[nodiscard]] std::uint32_t find_dense(std::uint64_t quotient) const {
     const std::uint64_t row = quotient - first_quotient_;
     if (row >= rows_) return no_row;
     if (!present_.empty() && (present_[row / 64] >> (row % 64) & 1) == 0) return no_row;

@@ -7,6 +7,7 @@
 #include "runtime/graph/dense_copy.hpp"
 #include "runtime/graph/list_reader.hpp"
 #include "runtime/graph/listed_keys.hpp"
+#include "runtime/graph/reader_cache.hpp"
 #include "runtime/graph/rows.hpp"
 
 namespace shoal {
@@ -119,7 +120,8 @@ Snapshot::Snapshot(std::uint64_t version, Schema schema, Partitions partitions)
       partitioner_(static_cast<std::uint32_t>(partitions_.size())),
       totals_(schema_),
       listings_(std::make_shared<Listings>()),
-      dense_copier_(std::make_shared<DenseCopier>()) {
+      dense_copier_(std::make_shared<DenseCopier>()),
+      readers_(std::make_shared<ReaderCache>()) {
   for (const auto& partition : partitions_) totals_.add(*partition);
 }
 
@@ -131,7 +133,8 @@ Snapshot::Snapshot(std::uint64_t version, Schema schema, Partitions partitions,
       partitioner_(earlier.partitioner_),
       totals_(earlier.totals_),
       listings_(std::make_shared<Listings>()),
-      dense_copier_(std::make_shared<DenseCopier>()) {
+      dense_copier_(std::make_shared<DenseCopier>()),
+      readers_(std::make_shared<ReaderCache>()) {
   totals_.nodes.resize(schema_.node_types.size());
   totals_.edges.resize(schema_.edge_types.size());
   std::set<TableId> changed;

@@ -53,6 +53,7 @@ struct Head {
 
 class DenseCopier;
 class Listings;
+class ReaderCache;
 
 /// One version of the graph: its schema and the partitions that the shards lent for it.
 /// Immutable, so any number of threads read it with no lock. It keeps its data alive.
@@ -80,6 +81,7 @@ class Snapshot {
   [[nodiscard]] Footprint footprint() const;
   [[nodiscard]] Listings& listings() const { return *listings_; }
   [[nodiscard]] DenseCopier& dense_copier() const { return *dense_copier_; }
+  [[nodiscard]] ReaderCache& readers() const { return *readers_; }
 
  private:
   std::uint64_t version_;
@@ -89,6 +91,7 @@ class Snapshot {
   Totals totals_;
   std::shared_ptr<Listings> listings_;
   std::shared_ptr<DenseCopier> dense_copier_;
+  std::shared_ptr<ReaderCache> readers_;
 };
 
 using SnapshotPtr = std::shared_ptr<const Snapshot>;

@@ -175,7 +175,8 @@ class Summer {
 
 Buffer in_degrees(const HopSums& hop) {
   FoundLists found;
-  EdgeReader(*hop.snapshot, hop.task.edge_type, Direction::in)
+  const TableId lists = TableId::lists(hop.task.edge_type, Direction::in);
+  EdgeReader(*hop.snapshot, pieces_of(*hop.snapshot, lists), false)
       .find_lists(hop.keys, false, found, hop.control);
   Buffer degrees = hop.work.pool.take(hop.keys.size() * sizeof(std::uint64_t));
   std::ranges::transform(found.lists.span(), degrees.as<std::uint64_t>().begin(),

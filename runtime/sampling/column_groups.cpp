@@ -13,13 +13,25 @@ struct GroupColumn {
   Array with_other_fill = {};  // Read only if some row may be a gap.
 };
 
+/// False also where it would cost more to find out than to read some rows again.
+bool has_every_row(const Source& source, const ValueTable& table, std::size_t rows) {
+  const Snapshot* snapshot = source.view().local_snapshot();
+  if (snapshot == nullptr || rows < 16 * snapshot->partitions().size()) return false;
+  return std::ranges::all_of(snapshot->partitions(), [&](const auto& partition) {
+    return (*partition)[table.id()].size() <= 1 &&
+           partition->base(table.id()).index.count ==
+               totals_of((*partition)[TableId::nodes(table.type)]).count;
+  });
+}
+
 template <class T>
-GroupColumn read_integers(const ValueTable& table, const ReadRows& read) {
+GroupColumn read_integers(const ValueTable& table, const ReadRows& read, const auto& is_whole) {
   constexpr T least = std::numeric_limits<T>::min();
   GroupColumn column{read(table, std::int64_t{least})};
   std::uint8_t may_have_gaps = 0;
   for (const T value : column.values.bytes.as<T>()) may_have_gaps |= value == least ? 1 : 0;
-  if (may_have_gaps != 0) column.with_other_fill = read(table, std::int64_t{least} + 1);
+  if (may_have_gaps != 0 && !is_whole())
+    column.with_other_fill = read(table, std::int64_t{least} + 1);
   return column;
 }
 
@@ -36,13 +48,14 @@ bool with_integer_type(DType dtype, const auto& use) {
   }
 }
 
-GroupColumn read_group_column(ValueTable table, const Feature& feature, const ReadRows& read) {
+GroupColumn read_group_column(ValueTable table, const Feature& feature, const ReadRows& read,
+                              const auto& is_whole) {
   table.as_stored = feature.is_coded();
   if (feature.is_coded() || feature.is_date)
     return {read(table, std::numeric_limits<std::int64_t>::min())};
   GroupColumn column;
   if (with_integer_type(feature.type.dtype,
-                        [&]<class T>(T) { column = read_integers<T>(table, read); }))
+                        [&]<class T>(T) { column = read_integers<T>(table, read, is_whole); }))
     return column;
   column.values = read(table, std::numeric_limits<double>::quiet_NaN());
   if (feature.type.dtype == DType::float32) return column;
@@ -77,12 +90,13 @@ void interleave(std::span<const GroupColumn> columns, std::size_t rows, Cell gap
 }  // namespace
 
 Array read_column_group(Source& source, std::size_t node_type, ColumnKind kind, std::size_t rows,
-                        const ReadRows& read) {
+                        bool are_nodes, const ReadRows& read) {
   const NodeType& nodes = source.schema().node_types[node_type];
   std::vector<GroupColumn> columns;
   for (const std::size_t feature : nodes.columns(kind)) {
-    columns.push_back(read_group_column({ValueTable::Kind::node_feature, node_type, feature},
-                                        nodes.features.items[feature], read));
+    const ValueTable table{ValueTable::Kind::node_feature, node_type, feature};
+    const auto is_whole = [&] { return are_nodes && has_every_row(source, table, rows); };
+    columns.push_back(read_group_column(table, nodes.features.items[feature], read, is_whole));
   }
   const bool is_real = kind == ColumnKind::numerical;
   const ValueType type{is_real ? DType::float32 : DType::int64, {columns.size()}};

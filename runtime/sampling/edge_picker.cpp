@@ -1,5 +1,6 @@
 #include "runtime/sampling/edge_picker.hpp"
 
+#include <numeric>
 #include <utility>
 
 #include "runtime/core/error.hpp"
@@ -66,22 +67,32 @@ void EdgePicker::pick_few(const EdgeReader& reader, std::uint64_t count,
   pick_each(reader, control, pick_from, true);
 }
 
+void EdgePicker::take_only_edges(const EdgeReader& reader) {
+  EdgeRef* const edges = edges_.data();
+  std::uint32_t* end = ends_.reset(found_.lists.size()).data();
+  std::uint32_t count = 0;
+  for (const NeighborList& list : found_.lists.span()) {
+    edges[count] = list.first;
+    *end++ = count += static_cast<std::uint32_t>(list.degree);
+  }
+  reader.fetch_neighbors(edges_.reset(count), neighbors_.extend(count).data());
+}
+
 void EdgePicker::pick(const EdgeReader& reader, const Request& request, Control& control) {
   const bool weighted = request.rule.weighted && reader.weighted();
   const bool replace = request.rule.replace && request.rule.fanout >= 0;
   const auto count =
       static_cast<std::uint64_t>(std::int64_t{request.rule.fanout});  // -1 is the most.
-  const auto draws = request.draws;
   reader.find_lists(request.keys, weighted, found_, control);
   if (!request.limits.empty()) reader.cut_after(request.limits, found_, control);
   const auto lists = found_.lists.span();
   const float* const max_weights = found_.max_weights.data();
 
   std::uint64_t bound = 0;
-  std::uint64_t degree_bits = 0;
+  std::uint64_t degree_max = 0;
   for (const NeighborList& list : lists) {
     bound += replace && list.degree > 0 ? count : std::min(count, list.degree);
-    degree_bits |= list.degree;
+    degree_max = std::max(degree_max, list.degree);
   }
   require_edge_room(bound, request.edges_max);
   control.spend(bound * picked_edge_bytes);
@@ -89,7 +100,18 @@ void EdgePicker::pick(const EdgeReader& reader, const Request& request, Control&
   neighbors_.reset();
   neighbors_.room_for(bound);
 
-  if (weighted) {
+  if (degree_max <= std::min<std::uint64_t>(count, 1) && !weighted && !replace &&
+      found_.newest.size() == 0)
+    return take_only_edges(reader);
+  const bool takes_no_draw = !weighted && !replace && (request.rule.last || degree_max <= count);
+  const auto draws = takes_no_draw ? std::span<const Draws>() : request.draws();
+  if (takes_no_draw) {
+    pick_each(reader, control, [=](std::size_t i, EdgeRef* out) {
+      const std::uint64_t size = std::min(count, lists[i].degree);
+      std::iota(out, out + size, lists[i].first + lists[i].degree - size);
+      return out + size;
+    });
+  } else if (weighted) {
     constexpr std::size_t lists_ahead = 6;
     constexpr std::uint64_t long_list_edges = 8192;  // Skewed weights make a draw scan its list.
     pick_each(
@@ -109,14 +131,13 @@ void EdgePicker::pick(const EdgeReader& reader, const Request& request, Control&
     pick_each(reader, control, [=](std::size_t i, EdgeRef* out) {
       const std::uint64_t size = std::min(count, lists[i].degree);
       const NeighborList latest{lists[i].first + lists[i].degree - size, size};
-      return replace ? pick_uniform_replacing(latest, count, draws[i], out)
-                     : pick_uniform(latest, count, draws[i], out);
+      return pick_uniform_replacing(latest, count, draws[i], out);
     });
   } else if (replace) {
     pick_each(reader, control, [=](std::size_t i, EdgeRef* out) {
       return pick_uniform_replacing(lists[i], count, draws[i], out);
     });
-  } else if (count <= LanePicks::count_max && !IntegerColumn::needs_width(degree_bits) &&
+  } else if (count <= LanePicks::count_max && !IntegerColumn::needs_width(degree_max) &&
              uniform_lane_picker() != nullptr) {
     pick_few(reader, count, draws, control);
   } else {

@@ -1,7 +1,8 @@
 #pragma once
 
-#include "runtime/core/control.hpp"
+#include <functional>
 
+#include "runtime/core/control.hpp"
 #include "runtime/sampling/edge_reader.hpp"
 #include "runtime/sampling/random.hpp"
 
@@ -29,7 +30,8 @@ class EdgePicker {
  public:
   struct Request {
     std::span<const Key> keys;
-    std::span<const Draws> draws;  ///< One for each key.
+    /// One for each key. Often no list needs any, and then it is not called.
+    std::function<std::span<const Draws>()> draws;
     PickRule rule;
     std::size_t edges_max = 0;  ///< If there could be more, pick() throws Errc::limit_exceeded.
     std::span<const std::int64_t> limits = {};  ///< If any, the latest time for each key.
@@ -48,6 +50,8 @@ class EdgePicker {
   /// `prefetches` says that `pick_from` asks for the neighbours that it picks.
   void pick_each(const EdgeReader& reader, Control& control, auto pick_from,
                  bool prefetches = false);
+  /// For lists of one edge or none, as from a row to its parent.
+  void take_only_edges(const EdgeReader& reader);
   void pick_few(const EdgeReader& reader, std::uint64_t count, std::span<const Draws> draws,
                 Control& control);
 

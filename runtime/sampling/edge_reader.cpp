@@ -20,11 +20,6 @@ void fetch(const std::vector<View>& columns, std::span<const EdgeRef> edges, T* 
 
 }  // namespace
 
-EdgeReader::EdgeReader(const Snapshot& snapshot, std::size_t edge_type, Direction direction,
-                       std::span<const Key> keys)
-    : EdgeReader(snapshot, pieces_of(snapshot, TableId::lists(edge_type, direction), keys),
-                 snapshot.schema().edge_types[edge_type].weighted) {}
-
 EdgeReader::EdgeReader(const Snapshot& snapshot, const std::vector<const Layer*>& pieces,
                        bool weighted)
     : locator_(snapshot, pieces), weighted_(weighted) {
@@ -45,8 +40,10 @@ EdgeReader::EdgeReader(const Snapshot& snapshot, const std::vector<const Layer*>
 }
 
 void EdgeReader::prefetch_row(Location at, bool with_max_weight) const {
-  offsets_[at.piece].prefetch(at.row);
-  offsets_[at.piece].prefetch(at.row + 1);
+  if (!offsets_[at.piece].empty()) {
+    offsets_[at.piece].prefetch(at.row);
+    offsets_[at.piece].prefetch(at.row + 1);
+  }
   if (with_max_weight) max_weights_[at.piece].prefetch(at.row);
 }
 
@@ -75,8 +72,12 @@ void EdgeReader::find_lists(std::span<const Key> keys, bool with_max_weights, Fo
         if (max_weights != nullptr) max_weights[i] = 0;
         continue;
       }
-      const std::uint64_t* bounds = offsets_[piece].range(row, 2);
-      lists[i] = {make_edge_ref(piece, bounds[0]), bounds[1] - bounds[0]};
+      if (offsets_[piece].empty()) {  // See DenseCopy.
+        lists[i] = {make_edge_ref(piece, row), 1};
+      } else {
+        const std::uint64_t* bounds = offsets_[piece].range(row, 2);
+        lists[i] = {make_edge_ref(piece, bounds[0]), bounds[1] - bounds[0]};
+      }
       if (max_weights != nullptr)
         max_weights[i] = max_weight_of(max_weights_[piece], row, lists[i].degree);
     }

@@ -158,9 +158,8 @@ class ListWeights {
 /// prefetch. Valid while its snapshot is.
 class EdgeReader {
  public:
-  /// Given some keys, it may know only their lists. See pieces_of.
-  EdgeReader(const Snapshot& snapshot, std::size_t edge_type, Direction direction,
-             std::span<const Key> keys = {});
+  /// See pieces_of.
+  EdgeReader(const Snapshot& snapshot, const std::vector<const Layer*>& pieces, bool weighted);
 
   [[nodiscard]] bool weighted() const { return weighted_; }
 
@@ -193,8 +192,6 @@ class EdgeReader {
   void fetch_times(std::span<const EdgeRef> edges, std::int64_t* out) const;
 
  private:
-  EdgeReader(const Snapshot& snapshot, const std::vector<const Layer*>& pieces, bool weighted);
-
   void find_in_base(std::span<const Key> keys, NeighborList* lists, float* max_weights,
                     Control& control) const;
   void find_tails(std::span<const Key> keys, float* max_weights, FoundLists& found,

@@ -13,11 +13,13 @@ std::vector<NamedArray> Evaluator::answer(Source& source, const FeaturesQuery& q
   std::vector<NamedArray> arrays;
   for (const std::string& name : query.names) {
     if (const auto kind = nodes.table ? kind_of_group(name) : std::nullopt) {
-      if (fill_for(query, name) == Fill()) source.require_nodes(type, query.keys);
+      const bool are_nodes = fill_for(query, name) == Fill();
+      if (are_nodes) source.require_nodes(type, query.keys);
       const auto read = [&](const ValueTable& table, const Fill& fill) {
         return source.rows(table, query.keys, fill);
       };
-      arrays.push_back({name, read_column_group(source, type, *kind, query.keys.size(), read)});
+      arrays.push_back(
+          {name, read_column_group(source, type, *kind, query.keys.size(), are_nodes, read)});
       continue;
     }
     Array rows =

@@ -44,22 +44,62 @@ std::string fill_row(const Feature& feature, const Fill& fill) {
   return row;
 }
 
+namespace {
+
+/// Reads a table of nodes or of values.
+struct RowViews {
+  RowViews(const Snapshot& snapshot, const std::vector<const Layer*>& pieces)
+      : locator(snapshot, pieces) {
+    values.reserve(pieces.size());
+    offsets.reserve(pieces.size());
+    for (const Layer* piece : pieces) {
+      values.push_back(piece->values.view<char>());
+      offsets.push_back(piece->offsets.view<std::uint64_t>());
+    }
+  }
+
+  Locator locator;
+  std::vector<ColumnView<char>> values;
+  std::vector<ColumnView<std::uint64_t>> offsets;
+};
+
+std::shared_ptr<const RowViews> views_of(const Snapshot& snapshot, const TableId& id,
+                                         std::span<const Key> keys) {
+  return reader_of<RowViews>(snapshot, id, keys,
+                             [&](const auto& pieces) { return RowViews(snapshot, pieces); });
+}
+
+/// A table's columns are many and narrow, so it is the work for each value that counts.
+template <class T>
+[[gnu::flatten]] void gather_scalars(const RowViews& table, std::span<const Key> keys,
+                                     const auto& missing, T* out) {
+  constexpr std::size_t keys_at_once = 128;
+  std::array<const char*, keys_at_once> cells;
+  const ColumnView<char>* const values = table.values.data();
+  for (std::size_t first = 0; first < keys.size(); first += keys_at_once) {
+    const auto block = block_at(keys, first, keys_at_once);
+    std::size_t count = 0;
+    table.locator.locate_plain(block, [&](Location at) {
+      const char* cell = at.row == no_row ? missing(block[count])
+                                          : values[at.piece].range(at.row * sizeof(T), sizeof(T));
+      prefetch_near(cell);
+      cells[count++] = cell;
+    });
+    for (std::size_t i = 0; i < block.size(); ++i)
+      std::memcpy(out + first + i, cells[i], sizeof(T));
+  }
+}
+
+}  // namespace
+
 struct Gatherer::Source {
   const Feature& feature;
   const Fill& fill;
-  std::vector<const Layer*> pieces;
+  std::shared_ptr<const RowViews> table;
   std::function<void(Key)> refuse;  // Throws, for a key with no value and no fill.
   mutable std::optional<std::string> filled = {};
 
-  template <class T>
-  [[nodiscard]] auto views(Column Layer::* column) const {
-    std::vector<ColumnView<T>> all;
-    all.reserve(pieces.size());
-    for (const Layer* piece : pieces) all.push_back((piece->*column).template view<T>());
-    return all;
-  }
-
-  [[nodiscard]] std::string_view missing(Key key) const {
+  [[nodiscard, gnu::noinline]] std::string_view missing(Key key) const {
     if (std::holds_alternative<std::monostate>(fill)) refuse(key);
     if (!filled) filled = fill_row(feature, fill);
     return *filled;
@@ -74,8 +114,21 @@ Array Gatherer::gather(const Source& source, std::span<const Key> keys) const {
   control_.spend(keys.size() * type.row_bytes());
   Array array{type, keys.size(), pool_.take(keys.size() * type.row_bytes())};
   if (keys.empty()) return array;
-  const Locator locator(snapshot_, source.pieces);
-  const auto values = source.views<char>(&Layer::values);
+  const auto& [locator, values, offsets] = *source.table;
+  const auto as_scalars = [&]<class T>(T) {
+    if (row_bytes != sizeof(T) || source.feature.is_int8 || !source.table->locator.is_plain())
+      return false;
+    const auto missing = [&](Key key) { return source.missing(key).data(); };
+    for (std::size_t first = 0; first < keys.size(); first += block_keys / 4) {
+      control_.checkpoint();
+      gather_scalars(*source.table, block_at(keys, first, block_keys / 4), missing,
+                     array.bytes.as<T>().data() + first);
+    }
+    return true;
+  };
+  if (as_scalars(std::uint8_t{}) || as_scalars(std::uint16_t{}) || as_scalars(std::uint32_t{}) ||
+      as_scalars(std::uint64_t{}))
+    return array;
   RowCopier copier(array, source.feature);
   std::array<Location, block_keys> locations;
   std::array<const char*, block_keys> rows;
@@ -97,7 +150,7 @@ Array Gatherer::gather(const Source& source, std::span<const Key> keys) const {
 Array Gatherer::gather_categories(const Source& source, std::span<const Key> keys) const {
   const Feature stored{source.feature.name, source.feature.stored_type()};
   const Fill fill = source.fill == Fill() ? Fill() : std::int64_t{-1};
-  Array array = gather({stored, fill, source.pieces, source.refuse}, keys);
+  Array array = gather({stored, fill, source.table, source.refuse}, keys);
   if (as_stored_) return array;
   const auto codes = array.bytes.as<Categories::Code>();
   const auto value = [&](std::size_t i) -> std::string_view {
@@ -108,9 +161,7 @@ Array Gatherer::gather_categories(const Source& source, std::span<const Key> key
 }
 
 Array Gatherer::gather_strings(const Source& source, std::span<const Key> keys) const {
-  const Locator locator(snapshot_, source.pieces);
-  const auto values = source.views<char>(&Layer::values);
-  const auto offsets = source.views<std::uint64_t>(&Layer::offsets);
+  const auto& [locator, values, offsets] = *source.table;
   std::vector<std::string_view> strings(keys.size());
   for (std::size_t i = 0; i < keys.size(); ++i) {
     if (i % block_keys == 0) control_.checkpoint();
@@ -140,7 +191,7 @@ Array Gatherer::node_feature(std::size_t type, std::size_t feature, std::span<co
     fail_unset(fmt::format("Node {} of type {}", id, quote(nodes.name)), wanted);
   };
   return gather(
-      {wanted, fill, pieces_of(snapshot_, TableId::node_feature(type, feature), keys), refuse},
+      {wanted, fill, views_of(snapshot_, TableId::node_feature(type, feature), keys), refuse},
       keys);
 }
 
@@ -152,33 +203,34 @@ Array Gatherer::edge_feature(std::size_t type, std::size_t feature,
     fail_unset(fmt::format("Edge {} of type {}", id, quote(edges.name.to_string())), wanted);
   };
   return gather(
-      {wanted, fill, pieces_of(snapshot_, TableId::edge_feature(type, feature), edge_ids), refuse},
+      {wanted, fill, views_of(snapshot_, TableId::edge_feature(type, feature), edge_ids), refuse},
       edge_ids);
 }
 
 Array Gatherer::string_ids(std::size_t type, std::span<const Key> keys) const {
   const Feature ids{"id", {DType::string}};
   if (const IdKind kind = snapshot_.schema().node_types[type].id_kind; kind != IdKind::string) {
-    const Locator nodes(snapshot_, pieces_of(snapshot_, TableId::nodes(type), keys));
+    const auto nodes = views_of(snapshot_, TableId::nodes(type), keys);
     StringList digits;
     for (std::size_t i = 0; i < keys.size(); ++i) {
       if (i % block_keys == 0) control_.checkpoint();
-      digits.push_back(nodes.locate(keys[i]).row == no_row ? "" : format_key(keys[i], kind));
+      digits.push_back(nodes->locator.locate(keys[i]).row == no_row ? ""
+                                                                    : format_key(keys[i], kind));
     }
     control_.spend(digits.bytes().size());
     return Array::collect(ids.type, keys.size(), [&](std::size_t i) { return digits[i]; });
   }
   const Fill empty{""};
-  return gather_strings({ids, empty, pieces_of(snapshot_, TableId::string_ids(type), keys), {}},
+  return gather_strings({ids, empty, views_of(snapshot_, TableId::string_ids(type), keys), {}},
                         keys);
 }
 
 void require_nodes(const Snapshot& snapshot, std::size_t type, std::span<const Key> keys,
                    Control& control) {
-  const Locator locator = {snapshot, pieces_of(snapshot, TableId::nodes(type), keys)};
+  const auto table = views_of(snapshot, TableId::nodes(type), keys);
   for (std::size_t i = 0; i < keys.size(); ++i) {
     if (i % block_keys == 0) control.checkpoint();
-    if (locator.locate(keys[i]).row != no_row) continue;
+    if (table->locator.locate(keys[i]).row != no_row) continue;
     const NodeType& nodes = snapshot.schema().node_types[type];
     fail(Errc::unknown_node, "There is no node {}{} of type {}. Check the id, or add the node.",
          nodes.id_kind == IdKind::string ? "with the key " : "", format_key(keys[i], nodes.id_kind),

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "runtime/graph/reader_cache.hpp"
 #include "runtime/graph/snapshot.hpp"
 
 namespace shoal {
@@ -41,6 +42,16 @@ template <class T>
   return pieces;
 }
 
+/// A reader of a table, which `make` builds from its pieces. It may know only the `keys`.
+template <class Reader>
+[[nodiscard]] std::shared_ptr<const Reader> reader_of(const Snapshot& snapshot, const TableId& id,
+                                                      std::span<const Key> keys, const auto& make) {
+  const auto all = [&] { return pieces_of(snapshot, id); };
+  auto kept =
+      snapshot.readers().get<Reader>(id, keys.size(), snapshot.partitions().size(), all, make);
+  return kept ? kept : std::make_shared<const Reader>(make(pieces_of(snapshot, id, keys)));
+}
+
 struct Location {
   std::uint32_t piece;
   std::uint32_t row;  ///< no_row if the key is not there.
@@ -74,6 +85,19 @@ class Locator {
         views_[partitioner_.place(ahead).partition].prefetch(ahead);
       }
       out[i] = locate_in(0, keys[i]);
+    }
+  }
+
+  /// Whether the table has one layer, and no hash table.
+  [[nodiscard]] bool is_plain() const { return !hashed_ && views_.size() == partitioner_.count(); }
+
+  /// For such a table: calls `found(location)` for each key.
+  void locate_plain(std::span<const Key> keys, const auto& found) const {
+    const Partitioner partitioner = partitioner_;
+    const KeyIndexView* const views = views_.data();
+    for (const Key key : keys) {
+      const auto [quotient, partition] = partitioner.place(key);
+      found(Location{partition, views[partition].find_dense(quotient)});
     }
   }
 
@@ -143,7 +167,7 @@ class Locator {
   }
 
  private:
-  [[nodiscard]] Location locate_in(std::uint32_t layer, Key key) const {
+  [[nodiscard, gnu::always_inline]] Location locate_in(std::uint32_t layer, Key key) const {
     const auto [quotient, partition] = partitioner_.place(key);
     const std::uint32_t piece = layer * partitioner_.count() + partition;
     return {piece, views_[piece].find(key, quotient)};

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstdint>
 
-// Three ways to remember which positions of a list were picked. They give the same answers, so
+// Four ways to remember which positions of a list were picked. They give the same answers, so
 // the choice among them never changes a sample.
 
 namespace shoal {
@@ -44,8 +44,30 @@ class PickedFew {
   std::array<std::uint64_t, capacity> positions_;
 };
 
+/// For more picks, from a list whose bits are quick to clear.
+class PickedBitmap {
+ public:
+  static constexpr std::size_t capacity = 32768;
+
+  explicit PickedBitmap(std::uint64_t degree) {
+    std::fill_n(words_.begin(), (degree + 63) / 64, 0);
+  }
+
+  [[nodiscard]] bool contains(std::uint64_t position) const {
+    return (words_[position / 64] >> position % 64 & 1) != 0;
+  }
+  void add_if(bool wanted, std::uint64_t position) {
+    words_[position / 64] |= std::uint64_t{wanted} << position % 64;
+  }
+
+ private:
+  std::array<std::uint64_t, capacity / 64> words_;
+};
+
 class PickedMany {
  public:
+  explicit PickedMany(std::uint64_t count) { set_.reserve(count); }
+
   [[nodiscard]] bool contains(std::uint64_t position) const { return set_.contains(position); }
 
   void add_if(bool wanted, std::uint64_t position) {
@@ -73,7 +95,11 @@ auto with_picked_set(std::uint64_t degree, std::uint64_t count, Use use) {
     PickedFew picked;
     return use(picked);
   }
-  PickedMany picked;
+  if (degree <= PickedBitmap::capacity) {
+    PickedBitmap picked(degree);
+    return use(picked);
+  }
+  PickedMany picked(std::min(count, degree));
   return use(picked);
 }
 

@@ -137,7 +137,6 @@ void RowCopier::append(std::span<const char* const> rows) {
   switch (row_bytes_) {
     case 0: break;
     case 1: next_ = copy_scalars<1>(rows, next_); break;
-    case 2: next_ = copy_scalars<2>(rows, next_); break;
     case 4: next_ = copy_scalars<4>(rows, next_); break;
     case 8: next_ = copy_scalars<8>(rows, next_); break;
     default:

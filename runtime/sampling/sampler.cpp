@@ -238,7 +238,7 @@ class Sampler::BatchJob {
       };
       NamedArray& group = nodes.features.emplace_back(NamedArray{std::string(name), {}});
       measure(control_.meters(), stage::features, [&, own = kind] {
-        group.values = read_column_group(source_, type, own, keys.size(), read);
+        group.values = read_column_group(source_, type, own, keys.size(), true, read);
       });
     }
   }

@@ -47,8 +47,7 @@ class SnapshotSource final : public Source {
   }
 
  private:
-  Picks pick_edges(const Hop& hop) {
-    const EdgeReader& reader = reader_of(hop.edge_type, hop.direction, hop.keys);
+  std::span<const Draws> draws_of(const Hop& hop) {
     const auto draws = work().draws.reset(hop.keys.size());
     const auto keys = hop.true_keys.empty() ? hop.keys : hop.true_keys;
     if (hop.inputs.empty()) {
@@ -59,8 +58,16 @@ class SnapshotSource final : public Source {
           hop.inputs, keys, draws.begin(),
           [of = hop.draws](std::uint64_t input, Key key) { return of.with(input).with(key); });
     }
+    return draws;
+  }
+
+  Picks pick_edges(const Hop& hop) {
+    const auto lists = lists_of(hop.edge_type, hop.direction, hop.keys);
+    const EdgeReader& reader = *lists;
     EdgePicker& picker = work().picker;
-    picker.pick(reader, {hop.keys, draws, hop.rule, hop.edges_max, hop.limits}, control());
+    picker.pick(reader,
+                {hop.keys, [&] { return draws_of(hop); }, hop.rule, hop.edges_max, hop.limits},
+                control());
     const auto ids = work().edge_ids.reset(hop.edge_ids ? picker.edges().size() : 0);
     const auto weights = work().weights.reset(hop.weights ? picker.edges().size() : 0);
     const auto times = work().times.reset(hop.times ? picker.edges().size() : 0);
@@ -71,7 +78,8 @@ class SnapshotSource final : public Source {
   }
 
   Buffer find_pairs(const Pairs& pairs) {
-    const EdgeReader& reader = reader_of(pairs.edge_type, pairs.direction, pairs.keys);
+    const auto lists = lists_of(pairs.edge_type, pairs.direction, pairs.keys);
+    const EdgeReader& reader = *lists;
     Buffer answers = Buffer::of<bool>(pairs.keys.size());
     FoundLists found;
     for (std::size_t first = 0; first < pairs.keys.size(); first += block_keys) {
@@ -103,12 +111,12 @@ class SnapshotSource final : public Source {
     return answers;
   }
 
-  const EdgeReader& reader_of(std::size_t type, Direction direction, std::span<const Key> keys) {
-    // Many small steps, as in a walk, soon cost more than one reader of all partitions.
-    keys_read_ += keys.size() + 8;
-    if (keys_read_ < snapshot_.partitions().size())
-      return few_keys_reader_.emplace(snapshot_, type, direction, keys);
-    return readers_.try_emplace({type, direction}, snapshot_, type, direction).first->second;
+  std::shared_ptr<const EdgeReader> lists_of(std::size_t type, Direction direction,
+                                             std::span<const Key> keys) const {
+    return reader_of<EdgeReader>(
+        snapshot_, TableId::lists(type, direction), keys, [&](const auto& pieces) {
+          return EdgeReader(snapshot_, pieces, snapshot_.schema().edge_types[type].weighted);
+        });
   }
 
   const ListedKeys& keys_of(const Listed& listed, std::size_t partition) {
@@ -120,9 +128,6 @@ class SnapshotSource final : public Source {
   }
 
   const Snapshot& snapshot_;
-  std::map<std::pair<std::size_t, Direction>, EdgeReader> readers_;
-  std::optional<EdgeReader> few_keys_reader_;
-  std::size_t keys_read_ = 0;
   std::map<Listed, std::vector<const ListedKeys*>> listed_;
 };
 

@@ -4,6 +4,9 @@ import os
 import subprocess
 import sys
 
+import pandas as pd
+
+import shoal
 from support import EXAMPLES, isolated
 
 
@@ -25,6 +28,31 @@ def test_sage_learns_cora(data):
 
 def test_the_recommender_learns_movielens(data):
     assert score_of(EXAMPLES / "train_recommender.py", data / "movielens-small", "--epochs", 1) > 70
+
+
+def test_relbenchs_layers_learn_retrosheet(data, tmp_path):
+    for file in (data / "retrosheet").iterdir():
+        if file.stem == "task":
+            pd.read_parquet(file)[::8].to_parquet(tmp_path / file.name)
+        else:
+            (tmp_path / file.name).symlink_to(file)
+    assert score_of(EXAMPLES / "train_relational.py", tmp_path) > 60
+
+
+def test_text_is_embedded_once(tmp_path):
+    def embed():
+        command = [sys.executable, EXAMPLES / "embed_text.py", tmp_path, "pet", "says"]
+        return subprocess.check_output(command, text=True)
+
+    with shoal.open(tmp_path) as g:
+        g.load_tables({"pet": {"id": [1, 2], "says": ["a dog barks", "tax law"]}}, {"pet": "id"})
+    assert "2 rows" in embed()
+    with shoal.open(tmp_path) as g:
+        g.load_tables({"pet": {"id": [3], "says": ["the puppy is barking"]}})
+    assert "1 rows" in embed()
+    with shoal.open(tmp_path) as g:
+        dog, law, puppy = g.get_features([1, 2, 3], "says_vector")["says_vector"]
+    assert dog @ puppy > 0.5 > dog @ law
 
 
 def test_the_fraud_service_ranks_frauds_first():

@@ -10,8 +10,8 @@ from relbench.base import Database, Table
 from relbench.modeling.graph import make_pkey_fkey_graph
 from relbench.modeling.nn import HeteroEncoder
 from torch_frame import stype
+from torch_frame.data.stats import StatType
 
-import shoal
 from shoal.pyg import LinkNeighborLoader, NeighborLoader, RecommendationLoader, TensorFrames
 from support import refused
 from tables import SHOP, day, seconds, shop
@@ -104,7 +104,7 @@ def test_frames_outlast_changes_to_the_tables(g):
     g.load_tables(shop(), **SHOP)
     g.set_features(["ann"], {"bio": np.ones((1, 2), np.float16)}, type="customer")
     frames = TensorFrames(g, before=day(14), embeddings={"customer": "bio"})
-    assert list(frames.col_stats["line"]["count"].values())[0] == pytest.approx(4 / 3)
+    assert frames.col_stats["line"]["count"][StatType.MEAN] == pytest.approx(4 / 3)
     g.load_tables({"customer": {"id": ["ed"], "country": ["SE"], "aaa": [1.5], "age": [7.0]}})
     [batch] = NeighborLoader(g, [1], ("customer", ["ann", "ed"]), batch_size=2, frames=frames)
     frame = batch["customer"].tf
@@ -147,7 +147,7 @@ def test_recommendation_draws_negatives_that_existed(g, share_same_time):
             for time, item in zip(at, batch["item"].n_id.tolist(), strict=True):
                 drawn[time][number].add(item)
     assert drawn[3] == [{1, 2}, {0, 1, 2, 3}]
-    assert drawn[50][0] == {40} and 45 < len(drawn[50][1]) and max(drawn[50][1]) <= 50
+    assert drawn[50][0] == {40} and len(drawn[50][1]) > 45 and max(drawn[50][1]) <= 50
     with refused("invalid_argument", "no row as early"):
         list(RecommendationLoader(g, [1], ("user", ["a"]), ("item", [[1]]), [-1]))
 

@@ -17,7 +17,7 @@ class ListedSeeds:
         schema = Schema(version, native)
         ends = [recipe.seed_type]
         if recipe.links:
-            ends = list(schema.edge_type(recipe.links.edge_type).name[::2])
+            ends = list(schema.native.edge_type_to_write(recipe.links.edge_type)[::2])
         self._ends = [
             (schema.node_type(name), keys) for name, keys in zip(ends, inputs, strict=False)
         ]

@@ -9,7 +9,7 @@ from itertools import chain
 from typing import Any
 
 from shoal._foreign import library
-from shoal._sources import Batches, Wanted, arrow_batches
+from shoal._sources import Batches, Source, Wanted, arrow_batches
 
 Pairs = list[tuple[str, str]]
 
@@ -53,7 +53,7 @@ class TableSource:
     """`rows` may also be text: a path, or that of a sheet's copy with the sheet's name."""
 
     name: str
-    rows: ArrowRows | str | tuple[str, str]
+    rows: ArrowRows | Source
     key: list[str] | None = None
     links: Pairs = field(default_factory=list)
     time: str | None = None

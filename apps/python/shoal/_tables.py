@@ -12,7 +12,8 @@ from typing import Any
 
 from shoal import _arguments as arguments
 from shoal import _core, _sources
-from shoal._databases import database_tables, without_passwords
+from shoal._database_rows import without_passwords
+from shoal._databases import database_tables
 from shoal._datasets import read_ahead, stored_parts
 from shoal._errors import Error
 from shoal._foreign import TABLE_FORMATS, Format
@@ -126,15 +127,11 @@ class TableLoad:
             )
         return files
 
-    def _rows_of(self, name: str, table: Any) -> ArrowRows | str | tuple[str, str]:
+    def _rows_of(self, name: str, table: Any) -> ArrowRows | _sources.Source:
         if not isinstance(table, str | os.PathLike):
             return self._rows_in_memory(name, table)
         path = arguments.path_text(table)
-        if (
-            os.path.exists(path)
-            and not (os.path.isfile(path) or os.path.isdir(path))
-            or path == "-"
-        ):
+        if path == "-" or Path(path).is_fifo() or Path(path).is_char_device():
             raise Error(f"{path!r} can be read only once. Save the table to a file first.")
         format = _core.foreign_format_at(path)
         if format == Format.spreadsheet:
@@ -196,8 +193,8 @@ def _once(name: str, reader: Any) -> ArrowRows:
         if unread:
             return unread.pop()
         raise Error(
-            f"Another write changed the graph's tables during this load, and the stream of {name!r} "
-            "cannot be read twice. Nothing was loaded. Try again.",
+            f"Another write changed the graph's tables during this load, and the stream of "
+            f"{name!r} cannot be read twice. Nothing was loaded. Try again.",
             "write_conflict",
         )
 
