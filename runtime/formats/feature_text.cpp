@@ -17,7 +17,9 @@ bool parse_element(std::string_view word, DType dtype, bool decimal_comma, std::
     return real && store_number(*real, dtype, element);
   }
   std::optional<std::int64_t> integer = parse_integer<std::int64_t>(word);
-  if (!integer && dtype == DType::boolean) integer = parse_boolean(word);
+  if (!integer && dtype == DType::boolean) {
+    integer = word == "t" || word == "f" ? word == "t" : parse_boolean(word);
+  }
   return integer && store_number(*integer, dtype, element);
 }
 

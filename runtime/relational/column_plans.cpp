@@ -32,6 +32,15 @@ bool holds_booleans(const Table& table, std::size_t column) {
          std::ranges::all_of(values, [](auto cell) { return parse_boolean(cell).has_value(); });
 }
 
+/// As PostgreSQL writes them.
+bool holds_t_and_f(const Table& table, std::size_t column) {
+  const auto values = first_values(table, column);
+  const auto trues = std::ranges::count(values, "t");
+  const auto falses = std::ranges::count(values, "f");
+  return table.array(column) == nullptr && trues > 0 && falses > 0 &&
+         std::cmp_equal(trues + falses, values.size());
+}
+
 /// The type that a kind calls for, where the column's own may not do.
 std::optional<Feature> type_for(ColumnKind kind, const Table& table, std::size_t column) {
   const std::string& name = table.name_of(column);
@@ -40,7 +49,9 @@ std::optional<Feature> type_for(ColumnKind kind, const Table& table, std::size_t
   const auto values = first_values(table, column);
   if (kind == ColumnKind::timestamp || (kind == ColumnKind::none && holds_dates(table, column)))
     return Feature::date(name);
-  if (kind == ColumnKind::categorical && holds_booleans(table, column))
+  const bool is_categorical = kind == ColumnKind::categorical;
+  if ((is_categorical && holds_booleans(table, column)) ||
+      ((is_categorical || kind == ColumnKind::none) && holds_t_and_f(table, column)))
     return Feature{name, {DType::boolean}};
   if (kind == ColumnKind::categorical || kind == ColumnKind::text || kind == ColumnKind::list)
     return Feature{name, {DType::string}};
@@ -90,18 +101,24 @@ void infer_types(OpenTable& table, std::vector<ColumnPlan>& plans, WriteBuilder&
                                               TimeColumn::Use::node_feature, write));
   }
   std::vector<bool> has_values(columns.size());
+  std::vector<bool> are_dates(columns.size());
   while (!columns.empty() && table->next()) {
     for (std::size_t i = 0; i < columns.size(); ++i) {
       FeatureColumn& cells = columns[i].second;
       cells.add();
-      has_values[i] = has_values[i] || !means_missing(table->cell(cells.column()));
+      if (!has_values[i] && !means_missing(table->cell(cells.column()))) {
+        has_values[i] = true;
+        // The first rows, by which dates are known, may all be empty.
+        are_dates[i] = first_values(*table, cells.column()).empty() &&
+                       spells_date(table->cell(cells.column()), table->options());
+      }
       if (cells.held_bytes() > 16384 || !has_values[i]) cells.clear();
     }
   }
   for (std::size_t i = 0; i < columns.size(); ++i) {
     auto& [plan, cells] = columns[i];
     cells.settle();
-    plan->known = cells.feature();
+    plan->known = are_dates[i] ? Feature::date(plan->feature) : cells.feature();
     // As numbers, a cell that is not one is refused with its place, and "NA" is no value.
     if (plan->known->type.is_string() && (plan->kind == ColumnKind::numerical || !has_values[i]))
       plan->known->type = {DType::float64};

@@ -43,11 +43,21 @@ ColumnReader::ColumnReader(const Table& table, ColumnPlan plan, std::size_t node
       write_(&write),
       area_(&area),
       cells_(table, plan_.column, plan_.known, plan_.is_declared, TimeColumn::Use::node_feature,
-             write) {}
+             write) {
+  const ArrayColumn* array = table.array(plan_.column);
+  may_hold_codes_ = plan_.is_stored && plan_.kind == ColumnKind::numerical && !plan_.is_declared &&
+                    (array == nullptr || array->values.type.is_string());
+}
 
 void ColumnReader::add() {
   places_.push_back(places_.size());
-  plan_.kind == ColumnKind::list ? add_list() : cells_.add();
+  if (plan_.kind == ColumnKind::list) return add_list();
+  if (may_hold_codes_ && has_leading_zero(table_->cell(plan_.column))) {
+    table_->refuse(plan_.column, Errc::bad_number,
+                   "would lose its leading zero, as the column was loaded as numbers. Call "
+                   "drop_feature, and load it with the kind \"categorical\" or \"text\".");
+  }
+  cells_.add();
 }
 
 void ColumnReader::add_list() {
@@ -55,7 +65,7 @@ void ColumnReader::add_list() {
     if (!array->values.type.shape.empty()) settle_kind(array->values.type);  // Which refuses it.
   const std::string_view cell = table_->cell(plan_.column);
   if (!is_utf8(cell)) table_->refuse(plan_.column, Errc::bad_format, not_utf8_advice);
-  const auto list = cell.empty() ? "" : list_as_json(cell);
+  const auto list = means_missing(cell) ? "" : list_as_json(cell);
   if (!list) {
     table_->refuse(plan_.column, Errc::bad_format,
                    R"(is not a list. Write it like ["a", "b"] or a|b, or load it as text.)");
@@ -72,6 +82,15 @@ FeatureColumn::Values ColumnReader::take() {
                                   [&](std::size_t i) { return lists_[values.keys[i]]; });
   } else {
     values = cells_.values(places_, places_);
+    if (values.array.type.is_string() && table_->array(plan_.column) == nullptr) {
+      // As MySQL and PostgreSQL write no value into a file.
+      const ArrayView cells = values.array.view();
+      std::vector<std::uint64_t> rows;
+      for (std::size_t i = 0; i < cells.rows(); ++i) {
+        if (cells[i] != "\\N") rows.push_back(values.keys[i]);
+      }
+      if (rows.size() < cells.rows()) values = cells_.values(rows, rows);
+    }
   }
   cells_.clear();
   lists_ = {};

@@ -69,6 +69,7 @@ class ColumnReader {
   FeatureColumn cells_;
   StringList lists_;  // In place of `cells_`. Empty for no value.
   std::vector<std::uint64_t> places_;
+  bool may_hold_codes_ = false;  // Text is read into numbers that an earlier load chose.
   bool has_values_ = false;
   bool is_holding_ = false;
   std::vector<Waiting> waiting_;

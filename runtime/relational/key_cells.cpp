@@ -28,27 +28,45 @@ std::optional<std::int64_t> whole_float(const Table& table, std::size_t column, 
   return static_cast<std::int64_t>(value);
 }
 
+std::string date_as_id(const Instant& date) {
+  const bool is_midnight = date.seconds % 86400 == 0 && date.nanoseconds == 0;
+  return absl::FormatTime(is_midnight ? "%Y-%m-%d" : "%Y-%m-%dT%H:%M:%E*S",
+                          absl::FromUnixSeconds(date.seconds) + absl::Nanoseconds(date.nanoseconds),
+                          absl::UTCTimeZone());
+}
+
 }  // namespace
 
-KeyCells::KeyCells(const Table& table, std::vector<std::size_t> columns, WriteBuilder& write)
-    : table_(&table), columns_(std::move(columns)), dates_(columns_.size()) {
-  for (std::size_t i = 0; i < columns_.size(); ++i) {
-    const ArrayColumn* array = table.array(columns_[i]);
+std::optional<Instant> exact_date(const Table& table, std::size_t column, DateParser& parser) {
+  const ArrayColumn* array = table.array(column);
+  if (array == nullptr || !array->time_digits) {
+    const std::string_view cell = table.cell(column);
+    const bool may_be_iso = cell.size() >= 10 && cell[4] == '-' && cell[7] == '-';
+    return may_be_iso ? parser.parse(cell) : std::nullopt;
+  }
+  if (is_missing(*array, table.array_row())) return std::nullopt;
+  const Decimal exact{array->values.bytes.as<std::int64_t>()[table.array_row()],
+                      -*array->time_digits};
+  Instant date{count_time(exact, 0, Rounding::down).value_or(TimeCount{}).value};
+  Int128 nanoseconds = exact.digits;
+  for (int digits = -exact.exponent; digits < 9; ++digits) nanoseconds *= 10;
+  date.nanoseconds = static_cast<std::int64_t>(nanoseconds - date.exact().digits);
+  return date;
+}
+
+KeyCells::KeyCells(const Table& table, std::vector<std::size_t> columns)
+    : table_(&table), columns_(std::move(columns)) {
+  for (const std::size_t column : columns_) {
+    const ArrayColumn* array = table.array(column);
     if (array != nullptr && !array->values.type.shape.empty()) {
       fail(Errc::type_mismatch, "{}: column {} holds lists, so it cannot be a key or a link.",
-           table.name(), quote(table.name_of(columns_[i])));
+           table.name(), quote(table.name_of(column)));
     }
-    if (is_typed_as_dates(table, columns_[i]))
-      dates_[i].emplace(table, columns_[i], TimeColumn::Use::node_feature, write);
   }
 }
 
 std::optional<std::string_view> KeyCells::part(std::size_t number) {
   const std::size_t column = columns_[number];
-  if (auto& dates = dates_[number]) {
-    if (dates->is_empty()) return std::nullopt;
-    return part_ = std::to_string(dates->read());
-  }
   const ArrayColumn* array = table_->array(column);
   if (array != nullptr && array->values.type.dtype <= DType::float64) {
     const auto whole = whole_float(*table_, column, array->values.type.dtype);
@@ -56,7 +74,11 @@ std::optional<std::string_view> KeyCells::part(std::size_t number) {
     return part_ = std::to_string(*whole);
   }
   std::string_view cell = table_->cell(column);
-  if (cell.empty()) return std::nullopt;
+  // "NA" and "None" may be keys, but these are how databases write none into a file.
+  if (cell.empty() || (array == nullptr && (cell == "\\N" || cell == "NULL"))) return std::nullopt;
+  const bool may_be_date = array == nullptr || array->time_digits || cell.size() >= 10;
+  if (const auto date = may_be_date ? exact_date(*table_, column, dates_) : std::nullopt)
+    return part_ = date_as_id(*date);
   // As pandas saves one column of a key that has gaps.
   if (array == nullptr && columns_.size() > 1 && cell.ends_with(".0") && parse_integer_key(cell))
     cell.remove_suffix(2);
@@ -80,7 +102,8 @@ std::optional<std::string_view> KeyCells::text() {
 
 std::optional<Key> KeyCells::integer(IdKind kind, const std::string& parent) {
   const ArrayColumn* array = table_->array(columns_[0]);
-  if (array != nullptr && !is_joined() && array->values.type.dtype == DType::int64) {
+  if (array != nullptr && columns_.size() == 1 && !array->time_digits &&
+      array->values.type.dtype == DType::int64) {
     const std::size_t row = table_->array_row();
     if (is_missing(*array, row)) return std::nullopt;
     return array->values.bytes.as<Key>()[row];

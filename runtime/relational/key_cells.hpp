@@ -5,18 +5,19 @@
 
 namespace shoal {
 
+/// The current row's date, if the cell is typed as one or is in ISO 8601.
+[[nodiscard]] std::optional<Instant> exact_date(const Table& table, std::size_t column,
+                                                DateParser& parser);
+
 /// Reads the columns of a key, or of a foreign key, as one id.
 ///
 /// Several columns are joined by commas, with a backslash before any comma or backslash of their
-/// own. A date is its count of the graph's unit.
+/// own. A date, be it typed or in ISO 8601, has one spelling, in UTC and with all its digits.
 class KeyCells {
  public:
-  KeyCells(const Table& table, std::vector<std::size_t> columns, WriteBuilder& write);
+  KeyCells(const Table& table, std::vector<std::size_t> columns);
 
   [[nodiscard]] const std::vector<std::size_t>& columns() const { return columns_; }
-
-  /// Whether the ids are strings, whatever the cells hold.
-  [[nodiscard]] bool is_joined() const { return columns_.size() > 1 || dates_[0].has_value(); }
 
   /// The current row's id, or none if a cell is empty. Valid until the next call.
   [[nodiscard]] std::optional<std::string_view> text();
@@ -29,7 +30,7 @@ class KeyCells {
 
   const Table* table_;
   std::vector<std::size_t> columns_;
-  std::vector<std::optional<TimeColumn>> dates_;
+  DateParser dates_;
   std::string part_;
   std::string joined_;
 };

@@ -14,7 +14,9 @@ OpenTable::OpenTable(const NamedTable& source, LoadOptions options, const Observ
   options_.header = options_.header.value_or(true);
   if (const auto* file = std::get_if<SourceFile>(&source_)) {
     parts_.emplace(std::span(file, 1), options_, observer);
-    table_ = std::make_unique<TextRows>(*parts_, TableKind::nodes, options_);
+    auto rows = std::make_unique<TextRows>(*parts_, TableKind::nodes, options_);
+    rows->doubt_every_comment();
+    table_ = std::move(rows);
   } else {
     table_ = std::make_unique<ArrayRows>(std::get<ArraySource>(source_), options_);
   }
@@ -51,13 +53,20 @@ std::vector<std::string_view> first_values(const Table& table, std::size_t colum
   return values;
 }
 
+bool spells_date(std::string_view text, const LoadOptions& options) {
+  // 1.2.10 is likelier to be a version.
+  const bool is_dotted = text.find_first_not_of("0123456789.") == std::string_view::npos;
+  const bool has_year = text.find('.') == 4 || text.size() - text.rfind('.') == 5;
+  return (!is_dotted || has_year || !options.dates.empty()) && looks_like_date(text);
+}
+
 bool holds_dates(const Table& table, std::size_t column) {
   if (is_typed_as_dates(table, column)) return true;
   constexpr std::size_t tried_max = 20;
   const auto values = first_values(table, column);
   return !values.empty() &&
          std::ranges::all_of(std::span(values).first(std::min(tried_max, values.size())),
-                             looks_like_date);
+                             [&](auto text) { return spells_date(text, table.options()); });
 }
 
 }  // namespace shoal

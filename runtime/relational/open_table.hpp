@@ -38,6 +38,8 @@ class OpenTable {
   std::vector<std::string> names_;
 };
 
+[[nodiscard]] bool spells_date(std::string_view text, const LoadOptions& options);
+
 /// Whether a column is typed as dates, or its first values are all text that spells one.
 [[nodiscard]] bool holds_dates(const Table& table, std::size_t column);
 

@@ -24,6 +24,15 @@ RowTimes::RowTimes(std::span<LoadedRows> loaded, TableLoad& load) : loaded_(load
          "unit is not known. Give both dates.",
          quote(first->name), quote(nodes.name));
   }
+  const auto digits = load.write.schema().time_unit.of_edges();
+  for (const auto& [type, latest] : latest_numbers_) {
+    try {
+      if (digits) check_time_count(latest, *digits);
+    } catch (const Error& error) {
+      fail(error.code(), "Table {}: {}", quote(load.write.schema().node_types[type].name),
+           error.what());
+    }
+  }
 }
 
 LoadedRows* RowTimes::loaded(std::size_t type) const {
@@ -219,7 +228,10 @@ void RowTimes::write_times(std::size_t type, std::span<const Key> keys, std::spa
     if (rows != nullptr && rows->has_counts_as_times)
       check_time_count(std::ranges::max(values), write.schema().time_unit.for_feature());
   } else {
-    write.expect_time(std::ranges::max(values));
+    const std::int64_t latest = std::ranges::max(values);
+    write.expect_time(latest);
+    latest_numbers_[type] =
+        std::max(latest_numbers_.try_emplace(type, latest).first->second, latest);
   }
   write.set_node_feature(type, row_time_name, set, {{DType::int64}, values.size(), values.data()});
 }

@@ -45,7 +45,8 @@ class RowTimes {
   std::span<LoadedRows> loaded_;
   TableLoad& load_;
   std::map<std::size_t, Changes> changed_;
-  std::map<std::size_t, bool> is_settled_;  // False while it waits for its parent.
+  std::map<std::size_t, std::int64_t> latest_numbers_;  // Of the times that are not dates.
+  std::map<std::size_t, bool> is_settled_;              // False while it waits for its parent.
 };
 
 /// Of the edges from a table's rows to their parents.

@@ -131,8 +131,8 @@ std::string schema_file_text(std::span<const TableReport> tables) {
     for (std::string& column : key) column = toml_string(column);
     text += key.size() == 1 ? "key = " + key[0] + "\n"
                             : fmt::format("key = [{}]\n", fmt::join(key, ", "));
-    if (plan.time && !plan.time->empty())
-      text += fmt::format("time = {}\n", toml_string(*plan.time));
+    const std::string time = plan.time.value_or("");
+    if (!time.empty()) text += fmt::format("time = {}\n", toml_string(time));
     for (const auto& [column, parent] : plan.links)
       text += fmt::format("links.{} = {}\n", toml_key(column), toml_string(parent));
     for (const auto& [column, kind] : plan.kinds)

@@ -1,5 +1,6 @@
 #include "runtime/relational/table_reader.hpp"
 
+#include <cmath>
 #include <map>
 #include <set>
 
@@ -14,6 +15,15 @@ namespace {
 
 /// The sum of these stands for a row, whatever the order of its columns.
 std::uint64_t cell_hash(Key column, std::uint64_t value) { return mix(column ^ mix(value)); }
+
+/// Whether another file, or the same with more rows, might give no value in its place.
+bool may_mean_missing(std::string_view value, const ValueType& type) {
+  if (type.is_string()) return means_missing(value);
+  if (type.dtype > DType::float64 || !type.shape.empty()) return false;
+  double number = 0;
+  round_to_floats(value, type.dtype, reinterpret_cast<std::byte*>(&number), DType::float64);
+  return std::isnan(number);
+}
 
 class TableReader {
  public:
@@ -103,9 +113,33 @@ class TableReader {
     return found;
   }
 
+  /// A column that is ignored by mistake, or too late, may well be one that leaks.
+  void check_ignored(const std::set<std::size_t>& of_keys) const {
+    for (const std::string& name : spec_.ignored) {
+      const auto& earlier = load_.before.node_types;
+      if (!rows_.is_new &&
+          std::ranges::count(earlier[rows_.type].table.value_or(TableSpec()).ignored, name) > 0)
+        continue;
+      const MaybeColumn column = table_->find(name);
+      if (find_name(nodes().features.items, name, &Feature::name)) {
+        fail(Errc::invalid_argument,
+             "Table {} has values of {} already, which would stay. Call drop_feature, and then "
+             "ignore it.",
+             quote(resolved_.name), quote(name));
+      }
+      if (!column) table_->fail_no_column(name, "kind \"ignore\"");
+      if (of_keys.contains(*column)) {
+        fail(Errc::invalid_argument,
+             "Column {} of table {} is to be ignored, but it is a key or a link. Choose one.",
+             quote(name), quote(resolved_.name));
+      }
+    }
+  }
+
   [[nodiscard]] std::vector<ColumnPlan> plan_columns() {
     std::set<std::size_t> others(key_columns_.begin(), key_columns_.end());
     for (const auto& link : link_columns_) others.insert(link.begin(), link.end());
+    check_ignored(others);
     for (const std::string& link : resolved_.left_out)
       std::ranges::copy(table_->find_all(link), inserter(others, others.end()));
     if (time_column_) others.erase(*time_column_);
@@ -132,7 +166,7 @@ class TableReader {
   }
 
   void start_readers(std::vector<ColumnPlan> plans) {
-    if (!key_columns_.empty()) key_.emplace(table(), key_columns_, write_);
+    if (!key_columns_.empty()) key_.emplace(table(), key_columns_);
     if (nodes().id_kind == IdKind::string) table().expect_string_ids();
     std::uint64_t columns_hash = 0;
     for (std::size_t i = 0; i < link_columns_.size(); ++i) {
@@ -142,7 +176,7 @@ class TableReader {
       const auto parent = write_.schema().find_node_type(link.parent);
       const auto kind =
           parent ? std::optional(write_.schema().node_types[*parent].id_kind) : std::nullopt;
-      links_.push_back({KeyCells(table(), link_columns_[i], write_), i, key_of(link.column)});
+      links_.push_back({KeyCells(table(), link_columns_[i]), i, key_of(link.column)});
       rows_.parents[i].emplace(link.parent, kind, load_.area);
       columns_hash += links_.back().name;
     }
@@ -154,6 +188,11 @@ class TableReader {
     if (key_) return;
     keyless_.emplace(nodes(), rows_.is_new, columns_hash, load_.request.mode, load_.stored);
     spec_.columns_hash = columns_hash;
+    if (time_column_) dated_.emplace_back(*time_column_, 0);
+    for (const ColumnReader& column : columns_) {
+      const ColumnPlan& plan = column.plan();
+      if (plan.known && plan.known->is_date) dated_.emplace_back(plan.column, key_of(plan.feature));
+    }
     write_.declare_node_feature(
         rows_.type, {.name = row_hash_name, .type = {DType::int64}, .kind = ColumnKind::internal});
   }
@@ -162,6 +201,12 @@ class TableReader {
     TimeColumn& times = times_.emplace(table(), column, TimeColumn::Use::edge_time, write_);
     times.offer("choose another column as the table's time");
     rows_.has_counts_as_times = !times.are_dates();
+    if (!times.is_plain() && !times.are_dates()) {
+      fail(Errc::invalid_argument,
+           "{}: its times are numbers, which --time-scale would scale in this load and not in the "
+           "next. Multiply the column, or give dates.",
+           table().name());
+    }
     if (nodes().features.find(row_time_name) && !times.are_dates()) return;
     const bool are_dates = times.are_dates() || first_values(table(), column).empty();
     if (are_dates) write_.declare_time_unit(write_.schema().time_unit.for_edges(), true);
@@ -180,7 +225,7 @@ class TableReader {
   [[nodiscard]] Key read_key(KeyCells& cells) {
     constexpr std::string_view is_empty = "is empty, but every row needs its key. Fill it in.";
     const std::size_t column = key_columns_[0];
-    if (!cells.is_joined()) return read_id(table(), column, rows_.type, write_);
+    if (nodes().id_kind != IdKind::string) return read_id(table(), column, rows_.type, write_);
     const auto id = cells.text();
     if (id && !is_utf8(*id)) table().refuse(column, Errc::bad_id, not_utf8_advice);
     if (id) return write_.intern(rows_.type, *id);
@@ -189,14 +234,17 @@ class TableReader {
     table().refuse(empty == key_columns_.end() ? column : *empty, Errc::bad_id, is_empty);
   }
 
+  void add_key(KeyCells& cells) {
+    if (rows_.keys.add(read_key(cells))) return;
+    fail(Errc::bad_id,
+         "{}: the key {} comes twice in table {}. Remove one of the rows, or add a column to the "
+         "key.",
+         table().place(), quote(cells.text().value_or("")), quote(resolved_.name));
+  }
+
   void read_row() {
     ++chunk_rows_;
-    if (key_ && !rows_.keys.add(read_key(*key_))) {
-      fail(Errc::bad_id,
-           "{}: the key {} comes twice in table {}. Remove one of the rows, or add a column to "
-           "the key.",
-           table().place(), quote(key_->text().value_or("")), quote(resolved_.name));
-    }
+    if (key_) add_key(*key_);
     std::uint64_t hash = 0;
     for (LinkCells& link : links_) {
       auto& parents = rows_.parents[link.number];
@@ -207,6 +255,12 @@ class TableReader {
       rows_.times.push_back(times_->is_empty() ? no_time : times_->read());
       hash += cell_hash(0, static_cast<std::uint64_t>(rows_.times.back()));
     }
+    // What a date loses in rounding still tells rows apart.
+    for (const auto& [column, name] : dated_) {
+      const auto date = exact_date(table(), column, date_parser_);
+      if (date && date->nanoseconds != 0)
+        hash += cell_hash(~name, static_cast<std::uint64_t>(date->nanoseconds));
+    }
     if (keyless_) hashes_.push_back(hash);
     for (ColumnReader& column : columns_) column.add();
   }
@@ -215,8 +269,10 @@ class TableReader {
     for (std::size_t i = 0; i < values.size(); ++i) {
       const Key name = key_of(columns_[i].plan().feature);
       const ArrayView cells = values[i].array.view();
-      for (std::size_t row = 0; row < cells.rows(); ++row)
-        hashes_[values[i].keys[row]] += cell_hash(name, key_of(cells[row]));
+      for (std::size_t row = 0; row < cells.rows(); ++row) {
+        if (!may_mean_missing(cells[row], cells.type()))
+          hashes_[values[i].keys[row]] += cell_hash(name, key_of(cells[row]));
+      }
     }
     for (const std::uint64_t hash : hashes_) std::ignore = rows_.keys.add(keyless.key_for(hash));
     write_.set_node_feature(rows_.type, row_hash_name, rows_.keys.all().last(hashes_.size()),
@@ -312,7 +368,11 @@ class TableReader {
   std::optional<TimeColumn> times_;
   std::vector<ColumnReader> columns_;
   std::size_t chunk_rows_ = 0;
+
+  // With no key.
   std::vector<std::uint64_t> hashes_;
+  std::vector<std::pair<std::size_t, Key>> dated_;  // Columns, with the hashes of their names.
+  DateParser date_parser_;
 };
 
 }  // namespace

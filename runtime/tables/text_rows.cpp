@@ -54,25 +54,32 @@ TextRows::TextRows(Opening opening, Parts& parts, TableKind kind, const LoadOpti
       parts_(parts),
       kind_(kind),
       first_line_(layout().first_line) {
+  const auto is_text = [](const SampleRow& row) {
+    return !means_missing(row.cells[0]) && !looks_numeric(row.cells[0]);
+  };
+  starts_with_text_ = layout().sample.empty() ||
+                      (kind == TableKind::nodes && std::ranges::any_of(layout().sample, is_text));
   if (opening.has_rows) reader_ = std::make_unique<RecordReader>(*parts.front(), layout().dialect);
 }
 
 void TextRows::check_comment() const {
   std::string_view text = reader_->cells()[0];
-  if (options().comments || text.size() < 2 || text[1] == ' ' || text[1] == text[0]) return;
+  const bool is_like_prose = text.size() < 2 || text[1] == ' ' || text[1] == text[0];
+  if (options().comments || (is_like_prose && !(is_strict_ && starts_with_text_))) return;
   if (has_header() && reader_->line() < first_line_) return;
   // Among integer ids, only a spreadsheet's error value can be mistaken for a comment.
   const auto starts = [&](std::string_view error) { return text.starts_with(error); };
   static constexpr std::array errors{"#DIV/0!", "#N/A",  "#NAME?", "#NULL!",
                                      "#NUM!",   "#REF!", "#VALUE!"};
-  if (!has_string_ids() && !layout().sample.empty() && std::ranges::none_of(errors, starts)) return;
+  if (!has_string_ids() && !starts_with_text_ && std::ranges::none_of(errors, starts)) return;
   RecordSplitter splitter({layout().dialect.separator, ""});
   if (splitter.split(text, true) != RecordSplitter::Outcome::record ||
       splitter.cells().size() != layout().width) {
     return;
   }
   fail(Errc::ambiguous_input,
-       "{}: this line could be a comment, or a row whose id is {}. Pass --comments '{}' to skip "
+       "{}: this line could be a comment, or a row that starts with {}. Pass --comments '{}' to "
+       "skip "
        "such lines, or --comments '' to load them.",
        place(), quote(splitter.cells()[0]), reader_->cells()[0][0]);
 }

@@ -14,6 +14,9 @@ class TextRows final : public Table {
   TextRows(Parts& parts, TableKind kind, const LoadOptions& options)
       : TextRows(open(parts, kind, options), parts, kind, options) {}
 
+  /// From now on even a line like "# a, b" is taken for a row that it may be, and refused.
+  void doubt_every_comment() { is_strict_ = true; }
+
   bool next() override;
   std::size_t next_integer_rows(std::span<std::uint64_t> cells) override {
     return reader_->next_integer_rows(layout().dialect.separator, layout().width, cells);
@@ -52,6 +55,8 @@ class TextRows final : public Table {
   std::unique_ptr<RecordReader> reader_;  // Null after the last row.
   std::uint64_t first_line_;              // Of the current part.
   std::uint64_t files_ = 1;
+  bool starts_with_text_ = false;  // Or has no rows to tell by.
+  bool is_strict_ = false;
   std::string warning_;
 };
 

@@ -315,6 +315,68 @@ def test_a_mistake_is_named_and_loads_nothing(change, code, mentions):
     assert graph.info()["version"] == 0
 
 
+@pytest.mark.parametrize("row", ["#1 Shop,2", "# Shop,2", "%x,2"])
+def test_a_row_like_a_comment_is_not_dropped(file, row):
+    tables = {"t": file(f"# exported\nname,id\nAnn,1\n{row}\nBob,3\n")}
+    with refused("ambiguous_input", "input.csv:4", "--comments"):
+        shoal.open().load_tables(tables, {"t": "id"})
+    graph = shoal.open()
+    graph.load_tables(tables, {"t": "id"}, comments="")
+    assert column(graph, "t", "name")[2] == row[:-2]
+
+
+def test_a_node_table_doubts_a_comment_too(file):
+    with refused("ambiguous_input", "--comments"):
+        shoal.open().load_nodes(file("name,id\nAnn,1\n#1 Shop,2\n"))
+
+
+def test_a_date_in_a_key_has_one_spelling(file):
+    dates = ["2024-01-01", "2024-01-01 10:00:00.1", "2024-01-01 11:00:00.7+01:00", "1960-05-05"]
+    graph, typed = shoal.open(), pd.to_datetime(dates, format="ISO8601", utc=True)
+    graph.load_tables({"t": file("d,x\n" + ",1\n".join([*dates, ""]))}, {"t": "d"})
+    graph.load_tables({"t": {"d": typed, "x": [2] * 4}})
+    ids = "1960-05-05", "2024-01-01", "2024-01-01T10:00:00.1", "2024-01-01T10:00:00.7"
+    assert column(graph, "t", "x") == dict.fromkeys(ids, 2)
+
+
+def test_a_file_as_postgres_writes_it(file):
+    graph = shoal.open()
+    tables = {"t": file("id\tok\tname\tup\na\tt\t\\N\t\\N\nb\tf\tNA\ta\nc\tf\tEU\t\n")}
+    assert graph.load_tables(tables, {"t": "id"}, {"t": {"up": "t"}}).warnings == []
+    assert column(graph, "t", "ok") == {"a": True, "b": False, "c": False}
+    assert column(graph, "t", "name") == {"a": None, "b": "NA", "c": "EU"}
+
+
+def test_dates_are_found_late_and_versions_are_none(file):
+    graph = shoal.open()
+    graph.load_tables({"t": file("version,at\n" + "1.2.10,\n" * 3000 + "1.2.11,2024-01-01\n")})
+    assert (graph.columns()["timestamp"], graph.columns()["categorical"]) == (["at"], ["version"])
+
+
+def test_bins_and_periods_of_pandas():
+    frame = pd.DataFrame({"bin": pd.cut([1, 7], [0, 5, 10]), "day": pd.Categorical([day(1)] * 2)})
+    graph = shoal.open()
+    graph.load_tables({"t": frame.assign(month=pd.period_range("2024-01", periods=2, freq="M"))})
+    assert column(graph, "t", "bin") == {0: "(0, 5]", 1: "(5, 10]"}
+    assert column(graph, "t", "month")[0] == column(graph, "t", "day")[0] == seconds(day(1))
+
+
+def test_a_later_code_does_not_lose_its_zero(file):
+    graph = shoal.open()
+    graph.load_tables({"t": file("id,zip\n1,12345\n")}, {"t": "id"})
+    with refused("bad_number", "leading zero", "drop_feature"):
+        graph.load_tables({"t": file("id,zip\n2,01234\n")})
+
+
+def test_times_that_count_other_things_are_refused():
+    tables = {"t": {"at": [1704067200]}, "u": {"at": [20240101]}}
+    for names in "tu", "ut":
+        with refused("type_mismatch", "20240101"):
+            shoal.open().load_tables({n: tables[n] for n in names}, times=dict.fromkeys("tu", "at"))
+    with refused("invalid_argument", "--time-scale"):
+        shoal.open().load_tables({"t": {"at": [100.5]}}, times={"t": "at"}, time_scale=10)
+
+
 def test_a_float_that_may_be_another_key_is_refused():
     tables = {"p": {"id": [2**53 + 1]}, "c": {"p": [float(2**53 + 1), None]}}
     with refused("bad_id", "rounded"):

@@ -113,6 +113,15 @@ def test_frames_outlast_changes_to_the_tables(g):
     assert frame.feat_dict[stype.embedding].values.tolist() == [[1, 1], [0, 0]]
 
 
+def test_dates_outside_the_statistics_can_be_encoded(g):
+    table = {"at": [day(1), day(9)], "gone": [None, day(9)], "born": [day(1), pd.Timestamp(0)]}
+    g.load_tables({"t": table}, times={"t": "at"})
+    frames = TensorFrames(g, before=day(2))
+    [batch] = NeighborLoader(g, [], ("t", [0, 1]), batch_size=2, frames=frames)
+    encoder = HeteroEncoder(4, {"t": batch["t"].tf.col_names_dict}, frames.col_stats)
+    assert encoder(batch.tf_dict)["t"].isfinite().all()
+
+
 @pytest.mark.parametrize("options", [{}, {"time_attr": "time"}, {"device": "cpu"}])
 def test_a_batch_has_plain_tensors(g, options):
     g.load_tables(shop(), **SHOP)

@@ -164,6 +164,24 @@ def test_an_ignored_column_stays_out(g):
     assert "age" not in g.info()["node_types"]["customer"]["features"]
     g.load_tables(shop(), kinds={"customer": {"age": "numerical"}})
     assert column(g, "customer", "age")["ann"] == 31
+    for table, name, remedy in (
+        ("customer", "age", "drop_feature"),
+        ("customer", "agee", "no column"),
+        ("line", "order_id", "a key or a link"),
+    ):
+        with refused("invalid_argument", remedy):
+            g.load_tables(shop(), kinds={table: {name: "ignore"}})
+
+
+def test_rows_with_no_key_are_known_again(file):
+    graph = shoal.open()
+    for table in {"x": [1, 2], "y": [np.nan, 0.5]}, file("x,y,s\n1,,NA\n2,0.5,NA\n"):
+        graph.load_tables({"t": table}, mode="replace")
+    graph.load_tables({"t": file("x,y,s\n1,,NA\n2,0.5,NA\n3,1,a\n")})
+    assert graph.nodes().tolist() == [0, 1, 2]
+    for fraction in 1, 7:
+        graph.load_tables({"u": {"at": [f"2024-01-01 00:00:00.{fraction}"]}})
+    assert graph.nodes(type="u").tolist() == [0, 1]
 
 
 def test_a_large_load_moves_and_deletes_rows(g):

@@ -56,7 +56,7 @@ def _postgres_value(column: str, type: str, modifier: int, is_key: bool) -> str:
         is_whole = modifier >= 0 and places == 0
         if is_whole and digits <= 18:
             return f"{cell}::int8"
-        return f"{cell}::text" if is_key else f"{cell}::float8"
+        return f"trim_scale({cell})::text" if is_key else f"{cell}::float8"
     if type == "bytea":
         return f"encode({cell}, 'hex')" if is_key else "NULL::bytea"
     casts = {"money": "numeric::float8", "vector": "float4[]", "_numeric": "float8[]"}

@@ -77,6 +77,8 @@ def _sqlite_rows(
             # So that stray text among numbers is refused with its place.
             if is_real or ("INT" in declared and held != {"text"}):
                 kinds.append((column, "numerical"))
+            elif re.match("DATE|TIMESTAMP", declared) and held == {"text"}:
+                kinds.append((column, "timestamp"))
         elif "real" in held or is_real:
             cells[column], type = f"CAST({cells[column]} AS REAL)", pa.float64()
         else:

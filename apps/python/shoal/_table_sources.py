@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+import re
+import uuid
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain
@@ -28,11 +30,10 @@ class ArrowRows:
 
     def kinds(self) -> Pairs:
         """Those that the columns' types imply, but that a load could not see in their values."""
-        types = arrow().types
         return [
-            (column.name, "categorical" if types.is_dictionary(column.type) else "list")
+            (column.name, "categorical" if _has_categories(column.type) else "list")
             for column in self.schema
-            if types.is_dictionary(column.type) or _is_list_of_items(column.type)
+            if _has_categories(column.type) or _is_list_of_items(column.type)
         ]
 
     def batches(self, warnings: list[str]) -> Batches:
@@ -43,7 +44,9 @@ class ArrowRows:
             )
             if not _can_load(column.type) and message not in warnings:
                 warnings.append(message)
-        no_rows = arrow().RecordBatch.from_pylist([], self.schema)
+        no_rows = arrow().RecordBatch.from_arrays(
+            [arrow().nulls(0, column.type) for column in self.schema], schema=self.schema
+        )
         pieces = map(_loadable, chain([no_rows], self.read()))
         return arrow_batches(self.label, pieces, Wanted(True, None))
 
@@ -60,6 +63,11 @@ class TableSource:
     kinds: Pairs = field(default_factory=list)
     is_from_database: bool = False
     doubts: list[str] = field(default_factory=list)
+
+
+def _has_categories(type: Any) -> bool:
+    types = arrow().types
+    return bool(types.is_dictionary(type) and not types.is_temporal(type.value_type))
 
 
 def _is_list(type: Any) -> bool:
@@ -82,10 +90,12 @@ def _is_uuid(type: Any) -> bool:
 
 
 def _can_load(type: Any) -> bool:
-    if _is_list(type):
+    if _is_list(type) or arrow().types.is_dictionary(type):
         return _can_load(type.value_type)
     name = str(type)
-    return _is_uuid(type) or not (arrow().types.is_nested(type) or "binary" in name)
+    return _is_uuid(type) or not (
+        arrow().types.is_nested(type) or re.search("binary|pandas[.]", name)
+    )
 
 
 def _loadable(batch: Any) -> Any:
@@ -108,7 +118,7 @@ def _converted(column: Any) -> Any:
     if _is_list_of_items(type):
         return as_text(lambda items: json.dumps(items, default=str, ensure_ascii=False))
     if _is_uuid(type):
-        return as_text(lambda id: id.hex() if isinstance(id, bytes) else str(id))
+        return as_text(lambda id: str(uuid.UUID(bytes=id) if isinstance(id, bytes) else id))
     if pa.types.is_time(type) or pa.types.is_interval(type):
         return as_text(str)
     if pa.types.is_duration(type):

@@ -58,9 +58,13 @@ class TableLoad:
             if not tables:
                 raise Error("The source has no tables to load.", "not_found")
             path = None if schema is None else arguments.path_text(schema)
-            result = graph.load_tables(
-                list(map(self._named, tables)), plans, path, str(mode), self._options
-            )
+            named = list(map(self._named, tables))
+            try:
+                result = graph.load_tables(named, plans, path, str(mode), self._options)
+            except Error as error:
+                # Other loads choose their columns by a flag.
+                message = error.message.replace("name the others in columns=", "drop the column")
+                raise Error(message, error.code) from None
         return loaded_from(result, self._warnings, self._options.dry_run)
 
     def _wanted(self, names: list[str]) -> list[str]:
@@ -156,8 +160,8 @@ class TableLoad:
         try:
             if is_stream and not self._options.dry_run:
                 return _once(name, pa.RecordBatchReader.from_stream(table))
-            whole = pa.Table.from_pandas(table) if hasattr(table, "iloc") else pa.table(table)
-        except (pa.ArrowException, AttributeError, TypeError, ValueError) as error:
+            whole = _from_pandas(table) if hasattr(table, "iloc") else pa.table(table)
+        except (pa.ArrowException, AttributeError, OverflowError, TypeError, ValueError) as error:
             raise Error(
                 f"Table {name!r} is not a path, a frame, Arrow data or a dict of columns that "
                 f"each have one type: {str(error)[:300]!r}",
@@ -184,6 +188,17 @@ class TableLoad:
 
         plan = _core.TablePlan(table.name, table.key, table.links, table.time, kinds)
         return plan, open, table.is_from_database
+
+
+def _from_pandas(frame: Any) -> Any:
+    """A period becomes its start, and the intervals of `pd.cut` their names."""
+    frame = frame.copy(deep=False)
+    for place, dtype in enumerate(frame.dtypes):
+        if dtype.name.startswith("period"):
+            frame.isetitem(place, frame.iloc[:, place].dt.to_timestamp())
+        elif dtype.name == "category" and dtype.categories.dtype.name.startswith("interval"):
+            frame.isetitem(place, frame.iloc[:, place].cat.rename_categories(str))
+    return arrow().Table.from_pandas(frame)
 
 
 def _once(name: str, reader: Any) -> ArrowRows:

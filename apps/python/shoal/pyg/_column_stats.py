@@ -66,7 +66,7 @@ class ColumnStats:
 
     def timestamp(self, name: str) -> dict[str, Any]:
         dates = np.sort(self._present(name))
-        chosen = dates[[0, len(dates) // 2, -1]] if len(dates) else np.full(3, NO_DATE)
+        chosen = dates[[0, len(dates) // 2, -1]] if len(dates) else np.zeros(3, np.int64)
         oldest, median, newest = calendar_parts(torch.from_numpy(chosen), self._per_second)
         years = [int(oldest[0]), int(newest[0])]
         times = {"OLDEST_TIME": oldest, "MEDIAN_TIME": median, "NEWEST_TIME": newest}

@@ -16,7 +16,7 @@ from shoal._foreign import library
 from shoal._listing import keys_until
 from shoal._reader import GraphReader
 from shoal._schema import GROUPS, NodeType, Schema
-from shoal.pyg._column_stats import ColumnStats, calendar_parts, list_items
+from shoal.pyg._column_stats import NO_DATE, ColumnStats, calendar_parts, list_items
 from shoal.pyg._to_data import store_of
 
 _CONSTANT = "__const__"
@@ -126,7 +126,7 @@ class TensorFrames:
                 ]
                 parts["categorical"] = codes.masked_fill(codes >= codes.new_tensor(known), -1)
             if "timestamp" in parts:
-                parts["timestamp"] = calendar_parts(parts["timestamp"], self._per_second)
+                parts["timestamp"] = self._dates(table, parts["timestamp"])
             if lists := columns.get("multicategorical"):
                 parts["multicategorical"] = self._ranks(table, {n: store.pop(n) for n in lists})
             if vectors := columns.get("embedding"):
@@ -152,6 +152,14 @@ class TensorFrames:
         if not columns:
             columns["numerical"] = [_CONSTANT]
             stats[_CONSTANT] = {"MEAN": 1.0, "STD": 0.0, "QUANTILES": [1.0] * 5}
+
+    def _dates(self, table: str, dates: Tensor) -> Tensor:
+        """PyTorch Frame's encoder fails on a year before those of its statistics."""
+        parts, stats = calendar_parts(dates, self._per_second), self._stats[table]
+        first = [stats[name]["YEAR_RANGE"][0] for name in self._columns[table]["timestamp"]]
+        years = parts[..., 0]
+        parts[..., 0] = years.where(dates == NO_DATE, years.maximum(years.new_tensor(first)))
+        return parts
 
     def _tensor_frame(self, table: str, parts: dict[str, Any]) -> Any:
         frame = _frame()
