@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+import numpy as np  # Before pyarrow, which would load an older C++ library than torch needs.
 import pyarrow as pa
 import torch
 from relational_model import ENTITY, SAMPLING, Model, area_under_curve, train
@@ -17,7 +18,7 @@ def main(folder: Path, runs: int) -> None:
     task = read(folder, "task").to_pandas()
 
     def loader_of(rows: Any) -> Any:
-        seeds = torch.tensor(row_numbers(folder, ENTITY, pa.array(rows.player_id)).to_numpy())
+        seeds = torch.from_numpy(np.array(row_numbers(folder, ENTITY, pa.array(rows.player_id))))
         at = torch.from_numpy(seconds(pa.array(rows.time)))
         return NeighborLoader(
             data, input_nodes=(ENTITY, seeds), input_time=at, time_attr="time", **SAMPLING

@@ -209,7 +209,7 @@ Array Gatherer::edge_feature(std::size_t type, std::size_t feature,
 
 Array Gatherer::string_ids(std::size_t type, std::span<const Key> keys) const {
   const Feature ids{"id", {DType::string}};
-  if (const IdKind kind = snapshot_.schema().node_types[type].id_kind; kind != IdKind::string) {
+  if (const IdKind kind = snapshot_.schema().node_types.at(type).id_kind; kind != IdKind::string) {
     const auto nodes = views_of(snapshot_, TableId::nodes(type), keys);
     StringList digits;
     for (std::size_t i = 0; i < keys.size(); ++i) {

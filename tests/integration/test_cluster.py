@@ -100,7 +100,7 @@ def test_two_clients_each_bound_to_a_server_in_its_process(tmp_path):
     script = """
         rank = int(sys.argv[3])
         server = shoal.serve(sys.argv[1], peers=sys.argv[2].split(","), rank=rank)
-        g = shoal.open(server.address, shared_memory=False)
+        g = shoal.open(server.address, shared_memory=False, feature_cache=0)
         print(g.set_features([100 * rank], {"x": np.full((1, 50_000), rank)}))
         sys.stdin.readline()
         for node in (100 * rank, 100 - 100 * rank):
