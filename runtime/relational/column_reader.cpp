@@ -119,7 +119,11 @@ void ColumnReader::write(FeatureColumn::Values values, std::span<const Key> keys
   if (plan_.is_stored && count < keys.size() && !table_->options().skip_empty) {
     std::vector<Key> emptied;
     for (std::size_t row = 0, next = 0; row < keys.size(); ++row) {
-      next < count&& values.keys[next] == row ? void(++next) : emptied.push_back(keys[row]);
+      if (next < count && values.keys[next] == row) {
+        ++next;
+      } else {
+        emptied.push_back(keys[row]);
+      }
     }
     write_->unset_node_feature(type_, write_->schema().node_types[type_].feature(plan_.feature),
                                emptied);

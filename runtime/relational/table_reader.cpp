@@ -30,7 +30,10 @@ class TableReader {
   TableReader(const ResolvedTable& resolved, TableLoad& load)
       : resolved_(resolved), load_(load), write_(load.write), spec_(resolved.spec) {
     const auto known = load.before.find_node_type(resolved.name);
-    rows_.is_new = !known || !load.before.node_types[*known].table;
+    if (known) {
+      if (const auto& stored = load.before.node_types[*known].table) earlier_ = &*stored;
+    }
+    rows_.is_new = earlier_ == nullptr;
     rows_.report.warnings = resolved.warnings;
     open();
     find_roles();
@@ -80,12 +83,10 @@ class TableReader {
       if (!column) table_->fail_no_column(name, "key");
       key_columns_.push_back(*column);
     }
-    const auto* earlier =
-        rows_.is_new ? nullptr : &load_.before.node_types[load_.before.node_type(resolved_.name)];
     for (const ForeignKey& link : spec_.links) {
       link_columns_.push_back(table_->find_all(link.column));
       if (link_columns_.back().empty() &&
-          !(earlier != nullptr && earlier->table && earlier->table->find_link(link.column)))
+          (earlier_ == nullptr || !earlier_->find_link(link.column)))
         table_->fail_no_column(link.column, "link");
     }
     if (!spec_.is_timed() || spec_.find_link(spec_.time)) return;
@@ -116,10 +117,7 @@ class TableReader {
   /// A column that is ignored by mistake, or too late, may well be one that leaks.
   void check_ignored(const std::set<std::size_t>& of_keys) const {
     for (const std::string& name : spec_.ignored) {
-      const auto& earlier = load_.before.node_types;
-      if (!rows_.is_new &&
-          std::ranges::count(earlier[rows_.type].table.value_or(TableSpec()).ignored, name) > 0)
-        continue;
+      if (earlier_ != nullptr && std::ranges::count(earlier_->ignored, name) > 0) continue;
       const MaybeColumn column = table_->find(name);
       if (find_name(nodes().features.items, name, &Feature::name)) {
         fail(Errc::invalid_argument,
@@ -156,9 +154,10 @@ class TableReader {
         continue;
       }
       ColumnKind hint = column_kind_named(hints[column]);
-      const auto first = first_values(table(), column);
-      if (column == time_column_ && !first.empty() && !looks_numeric(first[0]))
-        hint = ColumnKind::timestamp;
+      if (column == time_column_) {
+        const auto first = first_values(table(), column);
+        if (!first.empty() && !looks_numeric(first[0])) hint = ColumnKind::timestamp;
+      }
       plans.push_back(
           plan_column(table(), column, nodes(), column_kind_named(asked[column]), hint));
     }
@@ -354,6 +353,7 @@ class TableReader {
   TableLoad& load_;
   WriteBuilder& write_;
   TableSpec spec_;
+  const TableSpec* earlier_ = nullptr;  // As it was stored before this load.
   LoadedRows rows_;
   std::unique_ptr<OpenTable> table_;
 

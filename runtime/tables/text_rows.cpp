@@ -79,8 +79,7 @@ void TextRows::check_comment() const {
   }
   fail(Errc::ambiguous_input,
        "{}: this line could be a comment, or a row that starts with {}. Pass --comments '{}' to "
-       "skip "
-       "such lines, or --comments '' to load them.",
+       "skip such lines, or --comments '' to load them.",
        place(), quote(splitter.cells()[0]), reader_->cells()[0][0]);
 }
 

@@ -99,11 +99,10 @@ def _can_load(type: Any) -> bool:
 
 
 def _loadable(batch: Any) -> Any:
-    kept = [column for column in batch.schema if _can_load(column.type)]
     places = [place for place, column in enumerate(batch.schema) if _can_load(column.type)]
     return arrow().RecordBatch.from_arrays(
         [_converted(batch.column(place)) for place in places],
-        [column.name for column in kept],
+        [batch.schema.field(place).name for place in places],
         metadata=batch.schema.metadata,
     )
 
