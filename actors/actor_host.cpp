@@ -14,17 +14,20 @@ std::size_t checked(std::size_t threads) {
 
 }  // namespace
 
-ActorHost::ActorHost(std::size_t threads, std::size_t spare_readers)
+ActorHost::ActorHost(std::size_t threads, std::size_t spare_readers,
+                     std::optional<std::uint64_t> feature_cache)
     : threads_(checked(threads)),
       cores_(std::make_shared<CoreBudget>(threads_ + spare_readers)),
+      disk_cache_(std::make_shared<DiskCache>(feature_cache)),
       config_(threads_ + 1),
       system_(config_),
-      readers_(system_, threads_ + spare_readers, buffers_, cores_) {}
+      readers_(system_, threads_ + spare_readers, buffers_, cores_, disk_cache_) {}
 
 void ActorHost::end() {
   all_calls_->cancel();
   readers_.dismiss_all();
   buffers_.clear();
+  disk_cache_->rows().clear();
 }
 
 }  // namespace shoal

@@ -19,6 +19,8 @@
 
 namespace shoal {
 
+class Lookahead;
+
 /// An answer: the version that it holds for, and the result.
 template <class Result = std::monostate>
 using Answer = Envelope<wire::Version, Result>;
@@ -26,8 +28,10 @@ using Answer = Envelope<wire::Version, Result>;
 struct ReadContext {
   ViewPtr view;
   std::shared_ptr<Control> control;
-  bool forward = false;              ///< Have one server of the cluster gather the answer.
-  std::shared_ptr<void> claim = {};  ///< Counts the request against its reader until dropped.
+  bool forward = false;                   ///< Have one server of the cluster gather the answer.
+  std::shared_ptr<void> claim = {};       ///< Counts the request against its reader until dropped.
+  std::shared_ptr<Lookahead> epoch = {};  ///< If it is a loader's, with its place in that.
+  std::uint64_t batch = 0;
 };
 
 template <class Schema>

@@ -38,8 +38,10 @@ void advance(Self self) {
       advance(self);
     };
     try {
+      ReadContext context = state.setup->context;
+      context.batch = *batch;
       auto [reader, message] =
-          state.setup->readers.address(state.setup->plan->query(*batch), state.setup->context);
+          state.setup->readers.address(state.setup->plan->query(*batch), std::move(context));
       request<Answer<Batch>>(self, reader, std::move(message), finish, finish);
     } catch (...) {
       state.queue.finish(*batch, current_error());

@@ -14,6 +14,14 @@ namespace {
 struct Reader {
   Evaluator evaluator;
   std::shared_ptr<CoreBudget> cores;
+
+  auto run(const auto& query, const ReadContext& context) {
+    if constexpr (std::is_same_v<decltype(query), const SampleQuery&>) {
+      if (context.epoch)
+        return evaluator.run(*context.view, query, *context.control, *context.epoch, context.batch);
+    }
+    return evaluator.run(*context.view, query, *context.control);
+  }
 };
 
 template <class Schema>
@@ -26,11 +34,10 @@ auto handler(const std::shared_ptr<Reader>& reader) {
       context.control->checkpoint();
       const View& view = *context.view;
       // On the wire, version 0 would mean the newest.
-      return answer(
-          view.version(),
-          context.forward && view.version() > 0
-              ? forward(dynamic_cast<const ClusterView&>(view), request.message, *context.control)
-              : reader->evaluator.run(view, decode(request.message), *context.control));
+      return answer(view.version(), context.forward && view.version() > 0
+                                        ? forward(dynamic_cast<const ClusterView&>(view),
+                                                  request.message, *context.control)
+                                        : reader->run(decode(request.message), context));
     });
   };
 }
@@ -55,10 +62,11 @@ ReaderActor::behavior_type reader_actor(const std::shared_ptr<Reader>& reader) {
 }  // namespace
 
 ReaderPool::ReaderPool(caf::actor_system& system, std::size_t readers, const BufferPool& buffers,
-                       const std::shared_ptr<CoreBudget>& cores)
+                       const std::shared_ptr<CoreBudget>& cores,
+                       const std::shared_ptr<DiskCache>& disk_cache)
     : members_(std::make_shared<std::vector<Member>>()) {
   for (std::size_t i = 0; i < readers; ++i) {
-    const auto reader = std::make_shared<Reader>(Evaluator(buffers, cache_), cores);
+    const auto reader = std::make_shared<Reader>(Evaluator(buffers, cache_, disk_cache), cores);
     members_->push_back(
         {spawn<caf::detached>(system, reader_actor, reader), std::make_shared<char>()});
   }

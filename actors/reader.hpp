@@ -13,7 +13,8 @@ namespace shoal {
 class ReaderPool {
  public:
   ReaderPool(caf::actor_system& system, std::size_t readers, const BufferPool& buffers,
-             const std::shared_ptr<CoreBudget>& cores);
+             const std::shared_ptr<CoreBudget>& cores,
+             const std::shared_ptr<DiskCache>& disk_cache);
 
   /// The least busy reader, and the request to send to it.
   [[nodiscard]] auto address(const auto& query, ReadContext context) const {

@@ -66,7 +66,8 @@ Snapshot::Partitions ShardGroup::build(const Snapshot& current, std::uint64_t ve
     out.setVersion(version);
     out.setIntoSegment();
   });
-  return ask_each(current, shards_, {threads_, cores_.get()},
+  const std::size_t at_once = std::min<std::uint64_t>(threads_, write.builders_max(shards_.size()));
+  return ask_each(current, shards_, {at_once, cores_.get()},
                   {message, {&control, &segment, &write}});
 }
 

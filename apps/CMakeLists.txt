@@ -19,6 +19,7 @@ endif()
 
 # The benchmarks compile it for their own processor. This target is for clang-tidy.
 add_library(bare_loops MODULE EXCLUDE_FROM_ALL bench/bare_loops.cpp)
+add_executable(stream_graph EXCLUDE_FROM_ALL bench/stream_graph.cpp)
 
 add_subdirectory(cpp)
 if(SHOAL_PYTHON)

@@ -33,6 +33,7 @@ shoal_find(libssl-dev OpenSSL 3)
 shoal_find(libtomlplusplus-dev tomlplusplus)
 shoal_find(nlohmann-json3-dev nlohmann_json)
 shoal_find(zlib1g-dev ZLIB)
+shoal_find_module(liburing-dev uring liburing)
 shoal_find_module(libxxhash-dev xxhash libxxhash)
 shoal_find_module(prometheus-cpp-dev prometheus prometheus-cpp-pull)
 

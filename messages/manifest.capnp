@@ -112,6 +112,12 @@ struct EdgeType {
 struct Segment {
   id @0 :UInt64;
   bytes @1 :UInt64;
+
+  layout @2 :UInt8 = 1;
+  # 1 has a checksum for each 64 KiB of a column, and 2 for each 4 KiB.
+
+  columns @3 :UInt64;
+  # In layout 2: how many were written. Padding may hide one that is no longer used.
 }
 
 struct Extent {
@@ -169,6 +175,9 @@ struct Layer {
   negativeWeights @22 :UInt64;
   insertOffsets @23 :Extent;
   inserts @24 :Extent;
+
+  edgeIdBits @25 :UInt8 = 32;
+  # For each edge id. Before format 9, `wideEdgeIds` meant 64.
 }
 
 struct Table {

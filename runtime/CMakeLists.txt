@@ -4,7 +4,7 @@ target_link_libraries(shoal_base
   INTERFACE shoal_messages absl::flat_hash_set absl::time fmt::fmt Threads::Threads)
 
 shoal_folder(core
-  LIBRARIES absl::strings FastFloat::fast_float PkgConfig::xxhash spdlog::spdlog)
+  LIBRARIES absl::strings FastFloat::fast_float PkgConfig::uring PkgConfig::xxhash spdlog::spdlog)
 shoal_folder(graph
   USES core
   LIBRARIES PkgConfig::xxhash)
@@ -24,12 +24,12 @@ shoal_folder(replication
 shoal_folder(storage
   USES core graph writes replication
   LIBRARIES absl::flat_hash_map absl::strings PkgConfig::xxhash SQLite::SQLite3)
-shoal_folder(sampling
-  USES core graph metrics
-  LIBRARIES absl::flat_hash_map)
 shoal_folder(caching
   USES core graph
   LIBRARIES absl::flat_hash_map PkgConfig::xxhash)
+shoal_folder(sampling
+  USES core graph metrics caching
+  LIBRARIES absl::flat_hash_map)
 shoal_folder(formats
   USES core graph
   LIBRARIES absl::strings LibArchive::LibArchive ZLIB::ZLIB)
@@ -41,7 +41,7 @@ shoal_folder(devices
   LIBRARIES absl::strings OpenSSL::Crypto)
 shoal_folder(exports
   USES core graph writes storage sampling formats
-  LIBRARIES absl::strings nlohmann_json::nlohmann_json)
+  LIBRARIES absl::flat_hash_map absl::strings nlohmann_json::nlohmann_json)
 shoal_folder(tables
   USES core graph writes formats matrix_files
   LIBRARIES absl::flat_hash_map absl::strings)

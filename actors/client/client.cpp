@@ -84,9 +84,10 @@ Client Client::open(const OpenOptions& graph, const ClientOptions& options) {
     fail(Errc::invalid_argument,
          "A cluster's servers each read their own settings. Give the file to `shoal serve`.");
   checked(options);
-  auto engine = is_cluster ? make_cluster_engine(graph, options)
-                           : make_embedded_engine({graph.target, graph.read_only, graph.threads,
-                                                   default_partitions, graph.config});
+  auto engine = is_cluster
+                    ? make_cluster_engine(graph, options)
+                    : make_embedded_engine({graph.target, graph.read_only, graph.threads,
+                                            default_partitions, graph.config, graph.feature_cache});
   return Client(std::make_shared<Session>(Session{std::move(engine), options}));
 }
 

@@ -33,7 +33,8 @@ struct OpenOptions {
   bool forward = false;  ///< Have one server gather each answer from the owners.
   std::filesystem::path config = {};  ///< See ServerOptions. A cluster's servers have their own.
   bool shared_memory = true;          ///< Read the servers on this machine from their files.
-  /// The bytes for rows from other servers. By default 1 GiB, or an eighth of the memory limit.
+  /// The bytes for rows from disk, as in ServerOptions, and for rows from other servers. Those get
+  /// 1 GiB by default, or an eighth of the memory limit.
   std::optional<std::uint64_t> feature_cache = {};
 };
 

@@ -39,7 +39,7 @@ ClusterMap bound_here(ClusterMap map) {
 class ClusterEngine final : public Engine {
  public:
   ClusterEngine(ClusterSettings settings, std::shared_ptr<Transport> network, const ClusterMap& map)
-      : Engine(settings.graph.threads, 1),
+      : Engine(settings.graph.threads, 1, settings.graph.feature_cache),
         settings_(std::move(settings)),
         link_(std::make_shared<Link>(std::move(network), bound_here(map), settings_.timeout)),
         local_(std::make_shared<LocalData>(

@@ -50,7 +50,7 @@ const SnapshotPtr& snapshot_of(const View& view) {
 class EmbeddedEngine final : public Engine {
  public:
   explicit EmbeddedEngine(const ServerOptions& options)
-      : Engine(options.threads, 0),
+      : Engine(options.threads, 0, options.feature_cache),
         options_(checked(options)),
         settings_(Settings::read(options.config)) {
     if (options_.read_only) {
@@ -126,8 +126,12 @@ class EmbeddedEngine final : public Engine {
 
   std::uint64_t compact(const Session& session) override {
     if (options_.read_only) fail_read_only();
+    const auto show = [observer = session.observer(),
+                       total = posted()->partitioner().count()](const Control& control) {
+      observer.progress("Compacting", control.steps(), total);
+    };
     const std::uint64_t version =
-        call(session, server_->link->request([](auto out) { out.setCompact(); }));
+        call(session, server_->link->request([](auto out) { out.setCompact(); }), {}, show);
     call(session, server_->link->request([&](auto out) { out.setEraseLog(version); }));
     return version;
   }

@@ -29,7 +29,8 @@ struct WriteJob {
 /// Every handle made from the client shares it. Client describes the calls. Thread-safe.
 class Engine {
  public:
-  Engine(std::size_t threads, std::size_t spare_readers) : actors_(threads, spare_readers) {}
+  Engine(std::size_t threads, std::size_t spare_readers, std::optional<std::uint64_t> feature_cache)
+      : actors_(threads, spare_readers, feature_cache) {}
   virtual ~Engine() = default;
 
   /// Throws Errc::closed, or in a forked child Errc::forked.

@@ -6,6 +6,7 @@
 #include "actors/iterator_metrics.hpp"
 #include "actors/loader.hpp"
 #include "runtime/core/machine.hpp"
+#include "runtime/sampling/lookahead.hpp"
 
 namespace shoal {
 
@@ -66,7 +67,8 @@ struct Epoch::State {
     actor = spawn_loader(engine.actors().system(), {plan,
                                                     loader->settings.prefetch,
                                                     engine.actors().readers(),
-                                                    {view, control, engine.forwards()}});
+                                                    {view, control, engine.forwards(), nullptr,
+                                                     std::make_shared<Lookahead>(plan)}});
   }
   State(const State&) = delete;
   State& operator=(const State&) = delete;

@@ -16,6 +16,8 @@ struct ServerOptions {
   std::size_t threads = 0;  ///< The most cores to keep busy. 0 is all that the process may use.
   std::uint32_t partitions = default_partitions;  ///< For a new graph.
   std::filesystem::path config = {};  ///< Its resources and devices: TOML, or a yarn-site.xml.
+  /// The bytes for rows of features that are larger than memory. By default a quarter of its limit.
+  std::optional<std::uint64_t> feature_cache = {};
 };
 
 /// An embedded server: one graph's actors, in this process. Use it through a Client.

@@ -4,6 +4,7 @@
 
 #include "actors/replica.hpp"
 #include "runtime/cluster/tag_calls.hpp"
+#include "runtime/core/numbers.hpp"
 
 namespace shoal {
 namespace {
@@ -43,11 +44,14 @@ void check_origin(wire::Request::Reader request, std::uint64_t cluster) {
 }  // namespace
 
 Dispatcher::Dispatcher(const ClusterServerOptions& options, std::shared_ptr<Link> link)
-    : actors_(options.threads),
+    : actors_(options.threads, 0,
+              options.feature_cache.empty()
+                  ? std::nullopt
+                  : std::optional(parse_byte_size(options.feature_cache))),
       server_(std::make_shared<ServerContext>(std::move(link), options.rank,
                                               absolute(options.directory), actors_.all_calls())),
       gatherers_(actors_.system(), actors_.threads() + 1, actors_.buffers(),
-                 std::make_shared<CoreBudget>(actors_.threads() + 1)) {
+                 std::make_shared<CoreBudget>(actors_.threads() + 1), actors_.disk_cache()) {
   Settings settings = Settings::read(options.config);
   if (!options.job_capacity.empty()) settings.set("", "job-capacity", options.job_capacity);
   auto store = open_server_directory(options.directory, server_->link->layout(), options.rank);

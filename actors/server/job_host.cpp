@@ -80,6 +80,7 @@ void JobHost::give_to_worker(JobCall call) {
     if (workers_.size() == workers_max)
       fail(Errc::not_ready, "It has {} tasks under way.", workers_max);
     const auto scratch = std::make_shared<Workspace>(Workspace{actors_.buffers()});
+    scratch->disk->cache = actors_.disk_cache();
     idle = workers_.insert(workers_.end(),
                            {spawn<caf::detached>(actors_.system(), worker_actor, scratch, this)});
   }

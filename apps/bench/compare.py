@@ -9,6 +9,7 @@ from pathlib import Path
 import accuracy
 import budget
 import cluster
+import disk
 import loading
 import make_graph
 import merging
@@ -16,6 +17,7 @@ import metering
 import propagating
 import relational
 import sampling
+import scale
 import window
 import writing
 from workspace import PEER_PACKAGES, graph_folder
@@ -33,8 +35,11 @@ PARTS: dict[str, Callable[[Path, argparse.Namespace], None]] = {
     "device": lambda _, args: propagating.run_on_device(graph_folder("small"), args.rounds),
     "merge": lambda _, args: merging.run(args.rounds),
     "metrics": lambda folder, args: metering.run(folder, args.rounds),
+    "disk": lambda _, args: disk.run(args.rounds),
+    "scale": lambda _, args: scale.run(args.rounds),
     "budget": lambda _, args: budget.run(args.rounds),
 }
+ONLY_ON_REQUEST = ("budget", "disk", "scale")
 
 
 def describe_machine() -> str:
@@ -47,7 +52,7 @@ def describe_machine() -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     add = parser.add_argument
-    add("--only", choices=PARTS, help="default: all but budget, which needs the large graph")
+    add("--only", choices=PARTS, help="default: all but budget, disk and scale, which need much disk")
     add("--scale", choices=make_graph.SCALES, default="medium")
     add("--peers", nargs="*", choices=PEER_PACKAGES, default=list(PEER_PACKAGES))
     add("--cores", nargs="+", type=int, default=[1, 2][: len(os.sched_getaffinity(0))])
@@ -66,7 +71,7 @@ def main() -> None:
     if args.accuracy:
         accuracy.run(args.accuracy, args.rounds)
         return
-    for part in [args.only] if args.only else [part for part in PARTS if part != "budget"]:
+    for part in [args.only] if args.only else [part for part in PARTS if part not in ONLY_ON_REQUEST]:
         if part != "loaders" or "pyg" in args.peers:
             PARTS[part](graph_folder(args.scale), args)
 

@@ -11,6 +11,9 @@ void add_server_flags(CLI::App& verb, ClusterServerOptions& options) {
   add_count(verb, "--threads", options.threads, "The most cores for a server to use (all)");
   verb.add_option("--job-capacity", options.job_capacity,
                   "What jobs may take, such as [memory=50%,vcores=2w,fpga=1] (100%)");
+  verb.add_option("--feature-cache", options.feature_cache,
+                  "Memory for rows of features that stay on disk (a quarter of all)")
+      ->type_name("SIZE");
   verb.add_flag("--allow-other-users", options.allow_other_users,
                 "Without TLS, admit every user of this machine");
   verb.add_option("--config", options.config, "TOML settings, or a yarn-site.xml")
@@ -64,8 +67,8 @@ void add_cluster_verbs(CLI::App& app) {
             "The first of their ports for Prometheus (none)");
   add_server_flags(*verb, arguments->server);
   verb->callback([arguments, verb] {
-    for (const char* flag :
-         {"--replicas", "--partitions", "--threads", "--job-capacity", "--config"}) {
+    for (const char* flag : {"--replicas", "--partitions", "--threads", "--job-capacity",
+                             "--feature-cache", "--config"}) {
       if (verb->count(flag) == 0) continue;
       arguments->server_flags.insert(arguments->server_flags.end(),
                                      {flag, verb->get_option(flag)->as<std::string>()});

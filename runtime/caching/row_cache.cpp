@@ -50,9 +50,9 @@ struct RowCache::Slot {
 
   [[nodiscard]] char* row() { return reinterpret_cast<char*>(this + 1); }
 
-  [[nodiscard]] bool is_of(Key wanted, const RowChanges::OfPartition& change) const {
-    return key.load(relaxed) == wanted && change.origin != 0 &&
-           origin.load(relaxed) == static_cast<std::uint32_t>(change.origin);
+  [[nodiscard]] bool is_of(Key wanted, const RowVersion& version) const {
+    return key.load(relaxed) == wanted && version.origin != 0 &&
+           origin.load(relaxed) == static_cast<std::uint32_t>(version.origin);
   }
 };
 
@@ -96,7 +96,8 @@ RowCache::Slot& RowCache::slot_at(const Place& place, std::size_t way) const {
                                   (way * sets_ + set) * slot_bytes_);
 }
 
-void RowCache::find(std::span<const Key> keys, const RowChanges& changes, Hit* hits) const {
+void RowCache::find(std::span<const Key> keys, std::span<const RowVersion> versions,
+                    Hit* hits) const {
   // Three passes over a few keys each, so that the misses of each overlap.
   constexpr std::size_t keys_at_once = 128;
   struct Likely {
@@ -120,10 +121,9 @@ void RowCache::find(std::span<const Key> keys, const RowChanges& changes, Hit* h
     for (const Likely& each : std::span(likely).first(count)) prefetch_line(each.slot);
     for (const auto& [i, set, way, slot] : std::span(likely).first(count)) {
       const std::uint32_t sequence = slot->sequence.load(std::memory_order_acquire);
-      const RowChanges::OfPartition change = changes.of(keys[i]);
-      if (sequence % 2 == 0 && slot->is_of(keys[i], change) &&
-          slot->first_version.load(relaxed) <= changes.version() &&
-          change.version <= slot->last_version.load(relaxed)) {
+      if (sequence % 2 == 0 && slot->is_of(keys[i], versions[i]) &&
+          slot->first_version.load(relaxed) <= versions[i].version &&
+          versions[i].since <= slot->last_version.load(relaxed)) {
         hits[i] = {slot->row(), sequence};
       }
       if (++set->hits[way] == 255) set->age();
@@ -137,16 +137,32 @@ bool RowCache::is_intact(const Hit& hit) {
 }
 
 void RowCache::offer(std::span<const Key> keys, const char* const* rows,
-                     const RowChanges& changes) const {
+                     std::span<const RowVersion> versions) const {
   for (std::size_t i = 0; i < keys.size(); ++i) {
     prefetch_lines(place_of(keys[std::min(i + 8, keys.size() - 1)]).set, sizeof(Set));
-    if (rows[i] != nullptr) offer(keys[i], rows[i], changes);
+    if (rows[i] != nullptr) offer(keys[i], rows[i], versions[i]);
   }
 }
 
-void RowCache::offer(Key key, const char* row, const RowChanges& changes) const {
-  const RowChanges::OfPartition change = changes.of(key);
-  if (change.origin == 0) return;
+RowCache::Victim RowCache::victim_in(const Place& place, const Upcoming& upcoming) const {
+  if (const std::size_t empty = place.set->way_of(0); empty < ways) return {empty, false};
+  std::array<std::uint16_t, ways> hits{};
+  std::ranges::copy(place.set->hits, hits.begin());
+  const auto least_used = [&] {
+    return static_cast<std::size_t>(std::ranges::min_element(hits) - hits.begin());
+  };
+  const std::size_t first = least_used();
+  if (!upcoming.is_known()) return {first, false};
+  for (std::size_t tries = 0, way = first; tries < ways; ++tries, way = least_used()) {
+    if (!upcoming.has(slot_at(place, way).key.load(relaxed))) return {way, false};
+    hits[way] = 256;
+  }
+  return {first, true};
+}
+
+void RowCache::offer(Key key, const char* row, const RowVersion& wanted,
+                     const Upcoming& upcoming) const {
+  if (wanted.origin == 0) return;
   const Place place = place_of(key);
   Set& set = *place.set;
   std::size_t way = set.way_of(place.tag());
@@ -154,10 +170,11 @@ void RowCache::offer(Key key, const char* row, const RowChanges& changes) const 
     std::uint8_t& one = set.misses[place.hash >> 16 & 63];
     std::uint8_t& other = set.misses[64 + (place.hash >> 22 & 63)];
     const auto missed = static_cast<std::uint8_t>(std::min(one, other) + 1);
-    way = set.way_of(0);
-    if (way == ways)
-      way = static_cast<std::size_t>(std::ranges::min_element(set.hits) - set.hits.begin());
-    if (set.tags[way] != 0 && missed <= set.hits[way] + 1) {
+    const Victim victim = victim_in(place, upcoming);
+    way = victim.way;
+    const bool is_upcoming = upcoming.has(key);
+    const bool wins = is_upcoming == victim.is_upcoming ? missed > set.hits[way] + 1 : is_upcoming;
+    if (set.tags[way] != 0 && !wins) {
       one = std::max(one, missed);
       other = std::max(other, missed);
       if (++set.misses_since_aging >= 1024 || missed >= 254) set.age();
@@ -172,13 +189,13 @@ void RowCache::offer(Key key, const char* row, const RowChanges& changes) const 
   Slot& slot = slot_at(place, way);
   std::uint32_t sequence = slot.sequence.load(relaxed);
   // A reader of an older version leaves the newer row in place.
-  if (slot.is_of(key, change) && slot.last_version.load(relaxed) >= changes.version()) return;
+  if (slot.is_of(key, wanted) && slot.last_version.load(relaxed) >= wanted.version) return;
   if (sequence % 2 != 0 || !slot.sequence.compare_exchange_strong(sequence, sequence + 1)) return;
   std::atomic_thread_fence(std::memory_order_release);
-  slot.origin.store(static_cast<std::uint32_t>(change.origin), relaxed);
+  slot.origin.store(static_cast<std::uint32_t>(wanted.origin), relaxed);
   slot.key.store(key, relaxed);
-  slot.first_version.store(change.version, relaxed);
-  slot.last_version.store(changes.version(), relaxed);
+  slot.first_version.store(wanted.since, relaxed);
+  slot.last_version.store(wanted.version, relaxed);
   std::memcpy(slot.row(), row, row_bytes_);
   slot.sequence.store(sequence + 2, std::memory_order_release);
 }

@@ -3,6 +3,7 @@
 #include <span>
 
 #include "runtime/caching/row_changes.hpp"
+#include "runtime/caching/upcoming_rows.hpp"
 #include "runtime/core/buffer.hpp"
 
 namespace shoal {
@@ -12,7 +13,8 @@ namespace shoal {
 /// another. One that dies while it stores a row costs the others that row's slot.
 ///
 /// A key has a set of 16 slots. It takes the place of the least used of those once it has been
-/// missed more often than that was hit, as in TinyLFU (Einziger, Friedman and Manes, 2017).
+/// missed more often than that was hit, as in TinyLFU (Einziger, Friedman and Manes, 2017). Where
+/// it is known which rows are coming, one that is takes the place of the least used that is not.
 class RowCache {
  public:
   /// Another thread may replace the row at any time. Copy it, and then ask is_intact().
@@ -28,12 +30,15 @@ class RowCache {
   /// `memory` is zeros, or another RowCache's with the same `row_bytes`. It has room for some rows.
   RowCache(Buffer memory, std::size_t row_bytes);
 
-  void find(std::span<const Key> keys, const RowChanges& changes, Hit* hits) const;
+  void find(std::span<const Key> keys, std::span<const RowVersion> versions, Hit* hits) const;
   [[nodiscard]] static bool is_intact(const Hit& hit);
 
   /// Counts a miss for each key, and keeps its row if that is worth more than another. A null row
   /// is left out.
-  void offer(std::span<const Key> keys, const char* const* rows, const RowChanges& changes) const;
+  void offer(std::span<const Key> keys, const char* const* rows,
+             std::span<const RowVersion> versions) const;
+  void offer(Key key, const char* row, const RowVersion& wanted,
+             const Upcoming& upcoming = {}) const;
 
  private:
   struct Set;
@@ -43,7 +48,11 @@ class RowCache {
   [[nodiscard]] static std::size_t slot_bytes_for(std::size_t row_bytes);
   [[nodiscard]] Place place_of(Key key) const;
   [[nodiscard]] Slot& slot_at(const Place& place, std::size_t way) const;
-  void offer(Key key, const char* row, const RowChanges& changes) const;
+  struct Victim {
+    std::size_t way;
+    bool is_upcoming;
+  };
+  [[nodiscard]] Victim victim_in(const Place& place, const Upcoming& upcoming) const;
 
   Buffer memory_;
   std::size_t row_bytes_;

@@ -36,4 +36,15 @@ RowChanges::RowChanges(std::uint64_t version, std::vector<OfPartition> partition
   }
 }
 
+std::vector<RowVersion> RowChanges::of(std::span<const Key> keys) const {
+  std::vector<RowVersion> versions(keys.size());
+  std::ranges::transform(keys, versions.begin(), [&](Key key) {
+    const OfPartition& partition = partitions_[partitioner_.place(key).partition];
+    const auto found = listed_.empty() ? listed_.end() : listed_.find(key);
+    const std::uint64_t own = found == listed_.end() ? 0 : found->second;
+    return RowVersion{partition.origin, std::max(partition.version, own), version_};
+  });
+  return versions;
+}
+
 }  // namespace shoal

@@ -9,6 +9,13 @@
 
 namespace shoal {
 
+/// The row that a reader wants is that of `version`, and has been the same `since`.
+struct RowVersion {
+  std::uint64_t origin;  ///< Whose versions those are. 0 for a row that is not to be cached.
+  std::uint64_t since;
+  std::uint64_t version;
+};
+
 /// Says since when each row of one table has been as it is in one version. The answer may be later
 /// than the truth, and is never earlier.
 class RowChanges {
@@ -35,16 +42,10 @@ class RowChanges {
   RowChanges(std::uint64_t version, std::vector<OfPartition> partitions,
              std::span<const OfRow> listed);
 
-  [[nodiscard]] std::uint64_t version() const { return version_; }
   [[nodiscard]] std::uint64_t nodes() const { return nodes_; }
 
-  [[nodiscard]] OfPartition of(Key key) const {
-    OfPartition change = partitions_[partitioner_.place(key).partition];
-    if (listed_.empty()) return change;
-    if (const auto found = listed_.find(key); found != listed_.end())
-      change.version = std::max(change.version, found->second);
-    return change;
-  }
+  /// One for each key.
+  [[nodiscard]] std::vector<RowVersion> of(std::span<const Key> keys) const;
 
  private:
   std::uint64_t version_;

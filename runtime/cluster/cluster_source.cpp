@@ -85,10 +85,11 @@ auto ClusterSource::take_step(std::uint64_t bytes, const auto& here, const auto&
 
 std::optional<Reply> ClusterSource::serve_mapped(std::uint32_t home, const Request& request) {
   if (!mapped_ || !mapped_->homes[home]) return std::nullopt;
-  if (!work().inner) work().inner = std::make_unique<Workspace>(pool());
+  if (!work().inner) work().inner = std::make_unique<Workspace>(pool(), work().disk);
   const ClusterLayout alone{1, 1, link_.layout().partitions};
   PartitionLender unused;
   Control own;  // A part has an allowance of its own.
+  own.measure_with(control().meters());
   Reply reply = reply_from([&] {
     return request.message.read([&](wire::Request::Reader in) {
       return serve_part({mapped_->snapshot, alone, 0, unused}, in.getPart(), request.columns,

@@ -37,7 +37,7 @@ SnapshotPtr try_fetch(Link& link, std::uint64_t version, Key number, Control& co
     offset += piece.size();
     if (offset < bytes.size()) continue;
     const Manifest manifest = decode_manifest(
-        reply.columns[0].chars(), "A copied partition", [&](std::uint64_t, std::uint64_t) {
+        reply.columns[0].chars(), "A copied partition", [&](const Segment& /*listed*/) {
           return std::make_shared<Segment>(Segment{
               .size = bytes.size(), .bytes = {std::make_shared<Buffer>(bytes), bytes.data()}});
         });

@@ -32,7 +32,7 @@ void CachedRows::copy(std::span<const Key> keys, RowCopier& to, Control& control
   for (std::size_t first = 0; first < keys.size(); first += block_keys) {
     control.checkpoint();
     const auto block = block_at(keys, first);
-    cache.find(block, changes, &hits[first]);
+    cache.find(block, changes.of(block), &hits[first]);
     for (std::size_t i = first; i < first + block.size(); ++i) {
       missed[misses] = keys[i];
       misses += hits[i].row == nullptr ? 1 : 0;
@@ -68,7 +68,8 @@ void CachedRows::copy(std::span<const Key> keys, RowCopier& to, Control& control
     for (const char*& row : fetched) {
       if (std::string_view(row, row_bytes) == filled_row) row = nullptr;
     }
-    cache.offer(std::span(missed).subspan(offered, fetched.size()), fetched.data(), changes);
+    const auto own = std::span(missed).subspan(offered, fetched.size());
+    cache.offer(own, fetched.data(), changes.of(own));
     offered += fetched.size();
   }
   to.finish();

@@ -26,10 +26,10 @@ struct Launcher {
 constexpr std::array launchers{Launcher{"torchrun", "RANK", "WORLD_SIZE"},
                                Launcher{"Slurm", "SLURM_PROCID", "SLURM_NTASKS"}};
 
-constexpr std::array<std::string_view, 13> setting_names{
-    "data",         "peers",  "rank", "replicas", "partitions",        "threads",
-    "job-capacity", "listen", "tls",  "insecure", "allow-other-users", "connections-max",
-    "metrics"};
+constexpr std::array<std::string_view, 14> setting_names{
+    "data",         "peers",        "rank", "replicas", "partitions",        "threads",
+    "job-capacity", "listen",       "tls",  "insecure", "allow-other-users", "connections-max",
+    "metrics",      "feature-cache"};
 
 std::optional<std::uint32_t> number_in(const char* variable) {
   const char* text = std::getenv(variable);
@@ -123,6 +123,7 @@ ClusterServerOptions server_options(std::map<std::string, std::string> flags) {
   take("config", options.config);
   take("job-capacity", options.job_capacity);
   take("metrics", options.metrics);
+  take("feature-cache", options.feature_cache);
   return options;
 }
 

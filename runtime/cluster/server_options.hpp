@@ -24,6 +24,7 @@ struct ClusterServerOptions {
   std::string job_capacity = {};      ///< A capacity vector, in place of the file's.
   std::string metrics = {};           ///< HOST:PORT, at which to serve Prometheus.
   bool allow_other_users = false;     ///< Without TLS, admits every user of this machine.
+  std::string feature_cache = {};     ///< A size, for rows of features that are larger than memory.
 };
 
 /// From the flags of `shoal serve` that were given, by their names. Each of the others comes from

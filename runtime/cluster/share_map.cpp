@@ -73,7 +73,8 @@ SnapshotPtr SegmentMaps::open(const Reply& reply) {
     }
     const Buffer& memory = reply.columns.at(1);
     const std::scoped_lock lock(mutex_);
-    const auto map = [&](std::uint64_t id, std::uint64_t bytes) -> std::shared_ptr<const Segment> {
+    const auto map = [&](const Segment& listed) -> std::shared_ptr<const Segment> {
+      const std::uint64_t id = listed.id;
       if (id == 0)
         return std::make_shared<Segment>(
             Segment{.size = memory.size(), .bytes = memory.read_only()});
@@ -81,7 +82,7 @@ SnapshotPtr SegmentMaps::open(const Reply& reply) {
       if (known != segments_.end()) return known->second.segment;
       const auto path = segment_path(directory, id);
       if (!is_regular_file(path)) fail(Errc::not_found, "{} is gone.", printable(path.string()));
-      return (segments_[{in.getRun(), id}] = {open_segment(path, id, bytes), {}}).segment;
+      return (segments_[{in.getRun(), id}] = {open_segment(path, listed), {}}).segment;
     };
     const auto column_of = [&](const std::shared_ptr<const Segment>& segment, std::uint64_t offset,
                                std::uint64_t bytes) {
@@ -94,7 +95,7 @@ SnapshotPtr SegmentMaps::open(const Reply& reply) {
       return decode_manifest(reply.columns[0].chars(), "A server's manifest", map, column_of)
           .snapshot;
     } catch (const Error& error) {
-      if (error.code() != Errc::io_error) throw;
+      if (error.code() != Errc::io_error && error.code() != Errc::out_of_memory) throw;
       return nullptr;  // They are another user's, or there is no room to map them.
     }
   });

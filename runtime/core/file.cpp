@@ -128,12 +128,17 @@ void File::sync_data() const {
   if (fdatasync(descriptor_) != 0) fail_with_errno("sync", path_);
 }
 
-Buffer File::map(std::uint64_t offset, std::uint64_t bytes) const {
+Buffer File::map(std::uint64_t offset, std::uint64_t bytes, Access access) const {
   if (bytes == 0) return {};
   void* region =
       mmap(nullptr, bytes, PROT_READ, MAP_SHARED, descriptor_, static_cast<off_t>(offset));
+  if (region == MAP_FAILED && errno == ENOMEM) {
+    fail(Errc::out_of_memory,
+         "Cannot map {} of {}: this process has no address space left. Raise `ulimit -v`.",
+         format_bytes(bytes), printable(path_.string()));
+  }
   if (region == MAP_FAILED) fail_with_errno("map", path_);
-  madvise(region, bytes, MADV_HUGEPAGE);
+  madvise(region, bytes, access == Access::random ? MADV_RANDOM : MADV_HUGEPAGE);
   return {{static_cast<std::byte*>(region), [region, bytes](std::byte*) { munmap(region, bytes); }},
           bytes};
 }

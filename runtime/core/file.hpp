@@ -49,9 +49,13 @@ class File {
   /// The same, but not for the time of the change.
   void sync_data() const;
 
+  /// What a page fault fetches: whole huge pages and more beyond, or one small page.
+  enum class Access : std::uint8_t { bulk, random };
+
   /// Maps part of the file read-only; it need not be written yet. The mapping outlives this object
   /// and the file's name.
-  [[nodiscard]] Buffer map(std::uint64_t offset, std::uint64_t bytes) const;
+  [[nodiscard]] Buffer map(std::uint64_t offset, std::uint64_t bytes,
+                           Access access = Access::bulk) const;
 
  private:
   struct StandardInput {};

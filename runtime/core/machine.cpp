@@ -9,6 +9,9 @@
 #include <fstream>
 #include <vector>
 
+#include "runtime/core/error.hpp"
+#include "runtime/core/numbers.hpp"
+
 namespace shoal {
 namespace {
 
@@ -32,6 +35,35 @@ void read_group(const std::filesystem::path& group, CgroupLimits& limits) {
   for (const char* name : {"cpu.cfs_quota_us", "cpu.cfs_period_us"})
     std::ranges::copy(numbers_in(group / name), back_inserter(quota));
   if (quota.size() == 2) tighten(limits.cores, quota[0] / quota[1]);
+}
+
+std::uint64_t soft_limit(decltype(RLIMIT_AS) resource) {
+  rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
+  getrlimit(resource, &limit);
+  return limit.rlim_cur;
+}
+
+std::uint64_t stated_memory_limit() try {
+  const char* text = std::getenv("SHOAL_MEMORY_LIMIT");
+  if (text == nullptr || *text == '\0') return RLIM_INFINITY;
+  const std::uint64_t bytes = parse_byte_size(text);
+  if (bytes < (std::uint64_t{16} << 20)) fail(Errc::invalid_argument, "Give at least 16Mi.");
+  return bytes;
+} catch (const Error& error) {
+  fail(error.code(), "SHOAL_MEMORY_LIMIT: {}", error.what());
+}
+
+struct MemoryUse {
+  std::uint64_t mapped_bytes;
+  std::uint64_t resident_bytes;
+};
+
+MemoryUse memory_use() {
+  std::uint64_t mapped_pages = 0;
+  std::uint64_t resident_pages = 0;
+  std::ifstream("/proc/self/statm") >> mapped_pages >> resident_pages;
+  const auto page_bytes = static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE));
+  return {mapped_pages * page_bytes, resident_pages * page_bytes};
 }
 
 }  // namespace
@@ -65,14 +97,21 @@ std::uint64_t physical_memory_bytes() {
 }
 
 std::uint64_t memory_limit_bytes() {
-  std::uint64_t bytes = physical_memory_bytes();
-  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
-    rlimit limit{};
-    if (getrlimit(resource, &limit) == 0) bytes = std::min<std::uint64_t>(bytes, limit.rlim_cur);
-  }
-  const auto allowed = static_cast<double>(bytes);
+  const auto allowed =
+      static_cast<double>(std::min({physical_memory_bytes(), soft_limit(RLIMIT_AS),
+                                    soft_limit(RLIMIT_DATA), stated_memory_limit()}));
   return static_cast<std::uint64_t>(
       std::min(allowed, CgroupLimits::read().memory_bytes.value_or(allowed)));
+}
+
+std::uint64_t free_address_bytes() {
+  const std::uint64_t limit = soft_limit(RLIMIT_AS);
+  return limit == RLIM_INFINITY ? limit : limit - std::min(limit, memory_use().mapped_bytes);
+}
+
+std::uint64_t free_disk_bytes(const std::filesystem::path& directory) {
+  std::error_code is_unknown;  // The space is then the largest there can be.
+  return std::min<std::uint64_t>(space(directory, is_unknown).available, soft_limit(RLIMIT_FSIZE));
 }
 
 std::uint64_t default_budget(std::uint64_t usual_bytes) {
@@ -89,11 +128,12 @@ const std::string& boot_id() {
   return id;
 }
 
-std::uint64_t resident_bytes() {
-  std::uint64_t mapped_pages = 0;
-  std::uint64_t resident_pages = 0;
-  std::ifstream("/proc/self/statm") >> mapped_pages >> resident_pages;
-  return resident_pages * static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE));
+std::uint64_t resident_bytes() { return memory_use().resident_bytes; }
+
+std::uint64_t thread_disk_bytes() {
+  rusage usage{};
+  getrusage(RUSAGE_THREAD, &usage);
+  return static_cast<std::uint64_t>(usage.ru_inblock) * 512;
 }
 
 }  // namespace shoal

@@ -24,8 +24,15 @@ struct CgroupLimits {
 
 [[nodiscard]] std::uint64_t physical_memory_bytes();
 
-/// The least of the machine's memory, its cgroup's and the process's own limits.
+/// The least of the machine's memory, its cgroup's, the process's own limits and
+/// SHOAL_MEMORY_LIMIT.
 [[nodiscard]] std::uint64_t memory_limit_bytes();
+
+/// How much more this process may map under `ulimit -v`.
+[[nodiscard]] std::uint64_t free_address_bytes();
+
+/// How much this process may still write to a file in `directory`.
+[[nodiscard]] std::uint64_t free_disk_bytes(const std::filesystem::path& directory);
 
 /// A default budget: `usual_bytes`, or an eighth of the memory limit if that is less. The limit is
 /// read once.
@@ -36,5 +43,8 @@ struct CgroupLimits {
 
 /// This process's, mapped files included.
 [[nodiscard]] std::uint64_t resident_bytes();
+
+/// What has been fetched from disks for this thread so far.
+[[nodiscard]] std::uint64_t thread_disk_bytes();
 
 }  // namespace shoal

@@ -2,11 +2,15 @@
 
 #include <fmt/format.h>
 
+#include "runtime/core/machine.hpp"
+#include "runtime/exports/edges_by_id.hpp"
 #include "runtime/exports/export_cell.hpp"
 #include "runtime/exports/export_index.hpp"
 #include "runtime/exports/snapshot_rows.hpp"
 #include "runtime/formats/npy.hpp"
 #include "runtime/formats/output.hpp"
+#include "runtime/graph/merge.hpp"
+#include "runtime/sampling/snapshot_view.hpp"
 #include "runtime/storage/maintenance.hpp"
 
 namespace shoal {
@@ -37,7 +41,6 @@ void end_row(const std::vector<FeatureValues>& features, Key key, Output& table)
 
 void write_file(const fs::path& path, std::string_view text) { (Output(path) << text).finish(); }
 
-/// Takes a snapshot with no overlays.
 class Exporter {
  public:
   Exporter(const Snapshot& snapshot, fs::path directory, const Observer& observer)
@@ -47,7 +50,9 @@ class Exporter {
         observer_(observer),
         index_{snapshot.version(), schema_} {
     for (std::size_t type = 0; type < schema_.node_types.size(); ++type) {
-      string_ids_.emplace_back(snapshot, Feature{"id", {DType::string}}, TableId::string_ids(type));
+      auto& own = string_ids_.emplace_back();
+      for (std::size_t partition = 0; partition < partitions(); ++partition)
+        own.emplace_back(snapshot, TableId::string_ids(type), partition, File::Access::random);
     }
   }
 
@@ -59,17 +64,45 @@ class Exporter {
   }
 
  private:
-  [[nodiscard]] std::string id_cell(std::size_t type, Key key) const {
-    const IdKind kind = schema_.node_types[type].id_kind;
-    return kind == IdKind::string ? cell_of(string_ids_[type], key) : format_key(key, kind);
+  [[nodiscard]] std::size_t partitions() const { return snapshot_.partitions().size(); }
+  [[nodiscard]] std::size_t partition_of(Key key) const {
+    return snapshot_.partitioner().place(key).partition;
   }
 
-  void write_matrix(const std::string& file, const FeatureValues& values) const {
+  [[nodiscard]] std::string id_cell(std::size_t type, Key key) const {
+    const IdKind kind = schema_.node_types[type].id_kind;
+    return kind == IdKind::string ? cell_of(string_ids_[type][partition_of(key)], key)
+                                  : format_key(key, kind);
+  }
+
+  [[nodiscard]] std::uint64_t count_values(const TableId& id) const {
+    std::uint64_t count = 0;
+    for (std::size_t partition = 0; partition < partitions(); ++partition)
+      count += keys_in(snapshot_, id, partition).size();
+    return count;
+  }
+
+  void write_matrix(const TableId& id, std::uint64_t rows) const {
+    const Feature& feature = feature_of(id, schema_);
+    const std::string file = index_.matrix_file(id.type, id.feature);
     Output matrix(directory_ / file);
-    matrix << npy_header(values.type(), values.count());
-    for (Key key = 0; key < values.count(); ++key) {
-      if (key % block_keys == 0) observer_.poll();
-      matrix << values.find(key).value_or("");
+    matrix << npy_header(exported_type(feature), rows);
+    const std::uint64_t band_rows = divide_up(8 * mebibyte, feature.type.row_bytes());
+    Workspace work;
+    Control control;
+    const SnapshotView view(SnapshotPtr(SnapshotPtr(), &snapshot_));
+    const auto source = view.open(work, control);
+    std::string room;
+    for (Key first = 0; first < rows; first += band_rows) {
+      observer_.poll();
+      observer_.progress("Writing " + file, first, rows);
+      std::vector<Key> keys(std::min(band_rows, rows - first));
+      std::iota(keys.begin(), keys.end(), first);
+      const Array band =
+          source->rows({ValueTable::Kind::node_feature, id.type, id.feature, true}, keys, {});
+      const ArrayView stored = band.view();
+      for (std::size_t i = 0; i < keys.size(); ++i)
+        matrix << exported_row(feature, stored[i], room);
     }
     matrix.finish();
   }
@@ -80,25 +113,27 @@ class Exporter {
     auto& in_matrix = index_.nodes.emplace_back(ExportIndex::Nodes{totals.count}).in_matrix;
     const bool numbered =
         nodes.id_kind != IdKind::string && totals.count > 0 && totals.max_key == totals.count - 1;
-    std::vector<FeatureValues> columns;
     for (std::size_t i = 0; i < nodes.features.items.size(); ++i) {
-      const Feature& feature = nodes.features.items[i];
-      FeatureValues values(snapshot_, feature, TableId::node_feature(type, i));
-      in_matrix.push_back(numbered && values.count() == totals.count &&
-                          !feature.type.shape.empty() && feature.type.row_bytes() > 0);
-      if (in_matrix.back()) {
-        write_matrix(index_.matrix_file(type, i), values);
-      } else {
-        columns.push_back(std::move(values));
-      }
+      const ValueType& values = nodes.features.items[i].type;
+      const TableId id = TableId::node_feature(type, i);
+      in_matrix.push_back(numbered && !values.shape.empty() && values.row_bytes() > 0 &&
+                          count_values(id) == totals.count);
+      if (in_matrix.back()) write_matrix(id, totals.count);
     }
 
     Output table(directory_ / index_.nodes_file(type));
     write_header(index_.nodes_header(type), table);
-    for (const auto& partition : snapshot_.partitions()) {
-      observer_.poll();
-      for (const Key key :
-           partition->base(TableId::nodes(type)).index.sorted_keys(snapshot_.partitioner())) {
+    for (std::size_t partition = 0; partition < partitions(); ++partition) {
+      observer_.progress("Writing " + index_.nodes_file(type), partition, partitions());
+      std::vector<FeatureValues> columns;
+      for (std::size_t i = 0; i < in_matrix.size(); ++i) {
+        if (!in_matrix[i])
+          columns.emplace_back(snapshot_, TableId::node_feature(type, i), partition,
+                               File::Access::bulk);
+      }
+      for (std::size_t done = 0;
+           const Key key : keys_in(snapshot_, TableId::nodes(type), partition)) {
+        if (done++ % block_keys == 0) observer_.poll();
         end_row(columns, key, table << id_cell(type, key));
       }
     }
@@ -110,20 +145,23 @@ class Exporter {
     const std::uint64_t count = snapshot_.totals().edges[type].count;
     const bool has_ids = count != edges.next_edge_id;
     index_.edges.push_back({count, has_ids});
-    std::vector<FeatureValues> columns;
-    columns.reserve(edges.features.items.size());
-    for (std::size_t i = 0; i < edges.features.items.size(); ++i) {
-      columns.emplace_back(snapshot_, edges.features.items[i], TableId::edge_feature(type, i));
+    std::vector<std::vector<FeatureValues>> columns(partitions());
+    for (std::size_t partition = 0; partition < partitions(); ++partition) {
+      for (std::size_t i = 0; i < edges.features.items.size(); ++i) {
+        columns[partition].emplace_back(snapshot_, TableId::edge_feature(type, i), partition,
+                                        File::Access::bulk);
+      }
     }
+    const SpillPolicy spill{default_budget(1024 * mebibyte), directory_};
     Output table(directory_ / index_.edges_file(type));
     write_header(index_.edges_header(type), table);
-    for_each_edge(snapshot_, type, observer_, [&](const EdgeRow& edge) {
+    for_each_edge(snapshot_, type, spill, observer_, [&](const EdgeRow& edge) {
       table << id_cell(edges.source, edge.source) << ","
             << id_cell(edges.destination, edge.destination);
       if (edges.weighted) table << fmt::format(",{}", edge.weight);
       if (edges.timed) table << fmt::format(",{}", edge.time);
       if (has_ids) table << fmt::format(",{}", edge.id);
-      end_row(columns, edge.id, table);
+      end_row(columns[partition_of(edge.id)], edge.id, table);
     });
     table.finish();
   }
@@ -133,14 +171,14 @@ class Exporter {
   fs::path directory_;
   const Observer& observer_;
   ExportIndex index_;
-  std::vector<FeatureValues> string_ids_;  // For each node type.
+  std::vector<std::vector<FeatureValues>> string_ids_;  // By node type, then partition.
 };
 
 }  // namespace
 
 void write_export(const Snapshot& snapshot, const fs::path& directory, const Observer& observer) {
   check_snapshot(snapshot, observer);
-  Exporter(*without_overlays(snapshot, observer), directory, observer).run();
+  Exporter(snapshot, directory, observer).run();
 }
 
 }  // namespace shoal

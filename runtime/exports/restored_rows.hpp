@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "runtime/exports/snapshot_rows.hpp"
+#include "runtime/exports/edges_by_id.hpp"
 #include "runtime/writes/write_builder.hpp"
 
 namespace shoal {

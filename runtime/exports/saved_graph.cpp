@@ -1,8 +1,11 @@
 #include "runtime/exports/saved_graph.hpp"
 
+#include "runtime/core/machine.hpp"
 #include "runtime/exports/export_index.hpp"
 #include "runtime/exports/export_reader.hpp"
 #include "runtime/exports/restored_rows.hpp"
+#include "runtime/exports/snapshot_rows.hpp"
+#include "runtime/graph/merge.hpp"
 #include "runtime/storage/directory.hpp"
 #include "runtime/storage/maintenance.hpp"
 #include "runtime/storage/read_graph.hpp"
@@ -12,48 +15,48 @@ namespace {
 
 namespace fs = std::filesystem;
 
-void for_each_value(const Layer& table, const ValueType& type, const Partitioner& partitioner,
+void for_each_value(const Snapshot& graph, const TableId& id, const Observer& observer,
                     const auto& visit) {
-  const auto keys = table.index.sorted_keys(partitioner);
-  const auto rows = KeyIndexer(partitioner).rows_of(table.index, keys);
-  const ArrayView values = table.rows(type);
-  for (std::size_t i = 0; i < keys.size(); ++i) visit(keys[i], values[rows[i]]);
+  const std::string stage = "Copying " + feature_of(id, graph.schema()).name;
+  for (std::size_t partition = 0; partition < graph.partitions().size(); ++partition) {
+    observer.progress(stage, partition, graph.partitions().size());
+    const FeatureValues values(graph, id, partition, File::Access::bulk);
+    for (const Key key : keys_in(graph, id, partition)) visit(key, values.find(key).value_or(""));
+  }
 }
 
 /// A feature at a time, so that each chunk is full.
 void copy_features(const Snapshot& graph, const FeatureList& features, TableId id,
-                   RestoredRows& rows) {
-  for (std::size_t i = 0; i < features.items.size(); ++i) {
-    const Feature& feature = features.items[i];
-    std::string room;
-    for (const auto& partition : graph.partitions()) {
-      for_each_value(partition->base({id.kind, id.type, i}), feature.stored_type(),
-                     graph.partitioner(), [&](Key key, std::string_view stored) {
-                       rows.add_value(i, key, exported_row(feature, stored, room));
-                     });
-    }
+                   const Observer& observer, RestoredRows& rows) {
+  for (id.feature = 0; id.feature < features.items.size(); ++id.feature) {
+    for_each_value(graph, id, observer, [&](Key key, std::string_view value) {
+      rows.add_value(id.feature, key, value);
+    });
   }
   rows.flush();
 }
 
 void copy_rows(const Snapshot& graph, WriteBuilder& write) {
   const Schema& schema = graph.schema();
+  const Observer& observer = write.observer();
   for (std::size_t type = 0; type < schema.node_types.size(); ++type) {
     RestoredRows rows(write, RestoredRows::Kind::nodes, type);
-    for (const auto& partition : graph.partitions()) {
-      for (const Key key :
-           partition->base(TableId::nodes(type)).index.sorted_keys(graph.partitioner()))
-        rows.add_node(key);
-      for_each_value(partition->base(TableId::string_ids(type)), {DType::string},
-                     graph.partitioner(),
-                     [&](Key /*key*/, std::string_view id) { write.intern(type, id); });
+    for (std::size_t partition = 0; partition < graph.partitions().size(); ++partition) {
+      for (const Key key : keys_in(graph, TableId::nodes(type), partition)) rows.add_node(key);
     }
-    copy_features(graph, schema.node_types[type].features, TableId::node_feature(type, 0), rows);
+    for_each_value(graph, TableId::string_ids(type), observer,
+                   [&](Key /*key*/, std::string_view id) { write.intern(type, id); });
+    copy_features(graph, schema.node_types[type].features, TableId::node_feature(type, 0), observer,
+                  rows);
   }
+  const fs::path& own = write.spill().directory;
+  const SpillPolicy spill{default_budget(1024 * mebibyte),
+                          own.empty() ? fs::temp_directory_path() : own};
   for (std::size_t type = 0; type < schema.edge_types.size(); ++type) {
     RestoredRows rows(write, RestoredRows::Kind::edges, type);
-    for_each_edge(graph, type, write.observer(), std::bind_front(&RestoredRows::add_edge, &rows));
-    copy_features(graph, schema.edge_types[type].features, TableId::edge_feature(type, 0), rows);
+    for_each_edge(graph, type, spill, observer, std::bind_front(&RestoredRows::add_edge, &rows));
+    copy_features(graph, schema.edge_types[type].features, TableId::edge_feature(type, 0), observer,
+                  rows);
   }
 }
 
@@ -72,7 +75,7 @@ SavedGraph open_saved_graph(const fs::path& directory) {
   const SnapshotPtr graph = read_graph(directory);
   return {graph->version(), graph->schema(), [graph](WriteBuilder& write) {
             check_snapshot(*graph, write.observer());
-            copy_rows(*without_overlays(*graph, write.observer()), write);
+            copy_rows(*graph, write);
           }};
 }
 

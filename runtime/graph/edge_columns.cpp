@@ -60,7 +60,15 @@ void EdgeColumns::copy_from(const Layer& source, std::span<const Stretch> stretc
     });
   };
   copy_integers(source.neighbors, neighbors);
-  copy_integers(source.edge_ids, edge_ids);
+  if (source.edge_ids.is_plain()) {
+    copy_integers({source.edge_ids.column, source.edge_ids.bits == 64}, edge_ids);
+  } else {
+    edge_ids.visit([&, ids = PackedView(source.edge_ids)](auto column) {
+      for (const auto [from, to, count] : stretches) {
+        if (count > 0) ids.unpack(from, count, column.data() + to);
+      }
+    });
+  }
   copy(source.weights.view<float>(), weights.as<float>());
   copy(source.times.view<std::int64_t>(), times.as<std::int64_t>());
 }
@@ -101,7 +109,7 @@ Layer EdgeColumns::finish(const KeyIndex& index, std::vector<std::uint64_t> offs
   layer.totals.weight_sum = static_cast<double>(offsets.back());
   layer.offsets = Column(std::move(offsets));
   layer.neighbors = {Column(neighbors.buffer), neighbors.wide};
-  layer.edge_ids = {Column(edge_ids.buffer), edge_ids.wide};
+  layer.edge_ids = {Column(edge_ids.buffer), static_cast<std::uint8_t>(edge_ids.wide ? 64 : 32)};
   layer.times = Column(times);
   layer.weights = Column(weights);
   if (weighted) summarise_weights(layer);

@@ -10,6 +10,7 @@
 #include "runtime/graph/integer_column.hpp"
 #include "runtime/graph/key_index.hpp"
 #include "runtime/graph/list_edit.hpp"
+#include "runtime/graph/packed_column.hpp"
 
 namespace shoal {
 
@@ -45,9 +46,9 @@ struct Layer {
   KeyIndex dead = {};
 
   IntegerColumn neighbors = {};
-  IntegerColumn edge_ids = {};
-  Column times = {};    ///< int64, if the type is timed.
-  Column weights = {};  ///< float, if the type was weighted by then; so are the next two.
+  PackedColumn edge_ids = {};  ///< Plain until the layer is stored.
+  Column times = {};           ///< int64, if the type is timed.
+  Column weights = {};         ///< float, if the type was weighted by then; so are the next two.
   /// float, one a row: of its own edges or, if the row has holes, of the whole list.
   Column max_weights = {};
   /// double. For a list that starts at edge s, entry s / 64 + j is the sum of its first

@@ -189,7 +189,7 @@ Layer ListBuilder::finish(KeyIndexer& indexer) && {
   for (std::size_t i = 0; i < table_.size(); ++i) {
     if (copies_[i].empty()) continue;
     layout.wide_neighbors = layout.wide_neighbors || table_[i]->neighbors.wide;
-    layout.wide_edge_ids = layout.wide_edge_ids || table_[i]->edge_ids.wide;
+    layout.wide_edge_ids = layout.wide_edge_ids || table_[i]->edge_ids.bits > 32;
   }
   EdgeColumns columns(edges_, layout);
   for (std::size_t i = 0; i < table_.size(); ++i) {

@@ -11,7 +11,7 @@ ListReader::ListReader(const LayerStack& table, const Partitioner& partitioner)
                        layer->offsets.view<std::uint64_t>(),
                        ListEditsView(layer->edits),
                        IntegerView(layer->neighbors),
-                       IntegerView(layer->edge_ids),
+                       PackedView(layer->edge_ids),
                        layer->times.view<std::int64_t>(),
                        layer->weights.view<float>(),
                        layer->max_weights.view<float>()});

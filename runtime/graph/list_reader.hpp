@@ -25,7 +25,7 @@ class ListReader {
     ColumnView<std::uint64_t> offsets;
     ListEditsView edits;
     IntegerView neighbors;
-    IntegerView edge_ids;
+    PackedView edge_ids;
     ColumnView<std::int64_t> times;
     ColumnView<float> weights;
     ColumnView<float> max_weights;

@@ -16,17 +16,19 @@ const Feature& feature_of(const TableId& id, const Schema& schema) {
 
 bool is_flat(const LayerStack& table) { return table.size() == 1 && table[0]->dead.count == 0; }
 
+LayerPtr unverified(const LayerPtr& layer) {
+  if (!layer->is_stored()) return layer;
+  const auto copy = std::make_shared<Layer>(*layer);
+  for_each_column(*copy, [](Column& column) { column = column.unverified(); });
+  return copy;
+}
+
 void merge_layers(LayerStack& table, std::size_t first, const TableId& id, const Schema& schema,
                   KeyIndexer& indexer) {
   if (first == 0 ? table.empty() || is_flat(table) : first + 1 >= table.size()) return;
-  for (LayerPtr& layer : std::span(table).subspan(first)) {
-    if (!layer->is_stored()) continue;
-    // What is made from it gets a checksum of its own, which would hide any damage since it was
-    // read.
-    const auto copy = std::make_shared<Layer>(*layer);
-    for_each_column(*copy, [](Column& column) { column = column.unverified(); });
-    layer = copy;
-  }
+  // What is made from them gets a checksum of its own, which would hide any damage since they were
+  // read.
+  for (LayerPtr& layer : std::span(table).subspan(first)) layer = unverified(layer);
   const auto layers = std::span(table).subspan(first);
   Layer merged = guard_mapped_reads([&] {
     if (id.has_lists()) return merge_lists(table, first, schema.edge_types[id.type], indexer);

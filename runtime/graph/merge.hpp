@@ -13,6 +13,9 @@ namespace shoal {
 /// Whether a table is one layer that holds nothing removed.
 [[nodiscard]] bool is_flat(const LayerStack& table);
 
+/// The layer with each column as Column::unverified() gives it.
+[[nodiscard]] LayerPtr unverified(const LayerPtr& layer);
+
 /// Replaces the table's layers from `first` on by one, or by none if they come to nothing.
 void merge_layers(LayerStack& table, std::size_t first, const TableId& id, const Schema& schema,
                   KeyIndexer& indexer);

@@ -7,7 +7,7 @@ ReaderCache::Entry::Entry(const Pieces& pieces) {
     for_each_column(*piece, [&](const Column& column) {
       const Segment* segment = column.extent()->segment().get();
       is_verified = is_verified && column.extent()->verified();
-      if (segment->ending && std::ranges::count(files, segment) == 0) files.push_back(segment);
+      if (segment->file && std::ranges::count(files, segment) == 0) files.push_back(segment);
     });
   }
 }

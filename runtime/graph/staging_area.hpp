@@ -15,7 +15,7 @@ struct SpillPolicy {
   std::filesystem::path directory = {};  ///< Where the rest goes.
 };
 
-/// Holds a write's rows until the shards have taken them. Rows are packed into slabs of huge
+/// Holds rows until they are needed. Rows are packed into slabs of huge
 /// pages, because faulting in small ones would cost as much as parsing. Past the budget, slabs are
 /// mapped from a file with no name, which therefore cannot outlive the process.
 class StagingArea {
@@ -26,6 +26,12 @@ class StagingArea {
   [[nodiscard]] Buffer keep(std::span<const std::byte> bytes);
 
   [[nodiscard]] std::uint64_t kept_bytes() const { return kept_bytes_; }
+
+  /// For an area that never spills: later copies share no memory with earlier ones.
+  void drop_slab() {
+    slab_ = {};
+    used_ = 0;
+  }
 
  private:
   void start_slab(std::size_t bytes);

@@ -137,7 +137,7 @@ class Summer {
   }
 
   [[gnu::noinline]] void fail_unset(Key key) const {
-    std::ignore = Gatherer(*hop_.snapshot, hop_.work.pool, hop_.control)
+    std::ignore = Gatherer(*hop_.snapshot, hop_.work, hop_.control)
                       .node_feature(node_type(), feature(), {&key, 1}, {});
   }
 

@@ -64,6 +64,20 @@ void blame(LoaderReport& report, const std::vector<IteratorStats>& meters,
         "hand-over",
         "Raise batch_size: the batches are so small that passing them on is most of the work.");
   }
+  if (2 * work(stage::disk) > work(stage::sample) + work(stage::features)) {
+    return limit(
+        "disk",
+        "Raise feature_cache in shoal.open, store the features as int8 or float16, or move "
+        "the graph to a faster disk.");
+  }
+  // A disk that is asked for a page in every 50 microseconds has long been the slower part.
+  if (work(stage::sample) > work(stage::features) &&
+      meters[stage::paged_lists].bytes_fetched / 4096 * 50 > work(stage::sample)) {
+    return limit(
+        "disk",
+        "The neighbour lists do not stay in memory. Add memory, lower feature_cache or the "
+        "fanout, or spread the graph over more servers.");
+  }
   if (work(stage::features) > work(stage::sample)) {
     return limit("features",
                  more_workers(settings) + "Name fewer in features=, or store them as float16.");
@@ -94,6 +108,12 @@ std::string describe(const LoaderReport& report, const IteratorStats& waited) {
                         share(std::ranges::min(report.servers, {}, &IteratorStats::busy_us)),
                         share(*most), most - report.servers.begin());
   }
+  const std::uint64_t rows = report.cache_hits + report.cache_misses;
+  if (report.disk_bytes + rows > 0)
+    text += fmt::format("\nRead from disk: {}", format_bytes(report.disk_bytes));
+  if (rows > 0)
+    text +=
+        fmt::format("; {:.0f}% of rows came from the cache", 100 * ratio(report.cache_hits, rows));
   const std::string limit = report.slow_server ? fmt::format("server {}", *report.slow_server)
                             : report.limit == "model" ? "the model, or whatever else the loop does"
                                                       : report.limit;
@@ -109,6 +129,12 @@ LoaderReport LoaderReport::of(const std::vector<IteratorStats>& meters,
                    {"features", meters[stage::features]},
                    {"network", meters[stage::network]},
                    {"hand-over", meters[stage::hand_over]}};
+  const auto sum_of = [&](std::size_t meter) { return meters[meter].bytes_fetched; };
+  report.disk_bytes = sum_of(stage::disk) + sum_of(stage::paged_lists);
+  report.cache_hits = sum_of(stage::cached_rows);
+  report.cache_misses = sum_of(stage::missed_rows);
+  if (report.cache_misses > 0)
+    report.stages.emplace(report.stages.begin() + 2, "disk", meters[stage::disk]);
   report.servers.assign(meters.begin() + stage::first_server, meters.end());
   // The consumer waits through the hand-over too.
   IteratorStats waited = report.waits;

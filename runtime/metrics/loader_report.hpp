@@ -25,7 +25,12 @@ struct LoaderReport {
 
   double waiting_share = 0;
 
-  /// "model", "sample", "features", "network" or "hand-over"; empty before the second batch.
+  std::uint64_t disk_bytes = 0;
+  std::uint64_t cache_hits = 0;  ///< Both count rows of the features that are read from disk.
+  std::uint64_t cache_misses = 0;
+
+  /// "model", "sample", "features", "disk", "network" or "hand-over"; empty before the second
+  /// batch.
   std::string limit = {};
   std::optional<std::size_t> slow_server = {};
   std::string advice = {};

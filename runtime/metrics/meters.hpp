@@ -73,7 +73,19 @@ void measure(const std::shared_ptr<Meters>& meters, std::size_t meter, const aut
 
 /// A loader's meters.
 namespace stage {
-enum : std::uint8_t { wait, sample, features, network, hand_over, first_server };
+enum : std::uint8_t {
+  wait,
+  sample,
+  features,
+  network,
+  hand_over,
+  disk,
+  // These three only add up their "bytes": rows of features on disk, and bytes of lists.
+  cached_rows,
+  missed_rows,
+  paged_lists,
+  first_server,
+};
 }
 
 /// A server's meters.

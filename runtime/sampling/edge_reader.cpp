@@ -11,6 +11,9 @@ template <class View, class T>
 void fetch(const std::vector<View>& columns, std::span<const EdgeRef> edges, T* out) {
   constexpr std::size_t distance = 2 * prefetch_distance;  // Neighbouring picks share lines.
   const View* views = columns.data();
+  if (SegmentFile::exceed_memory()) {  // A disk needs far more reads in flight than memory does.
+    for (const EdgeRef edge : edges) views[piece_of(edge)].prefetch(position_of(edge));
+  }
   for (std::size_t i = 0; i < edges.size(); ++i) {
     const EdgeRef ahead = edges[std::min(i + distance, edges.size() - 1)];
     views[piece_of(ahead)].prefetch(position_of(ahead));

@@ -208,7 +208,7 @@ class EdgeReader {
   std::vector<ColumnView<std::uint64_t>> offsets_;
   std::vector<ListEditsView> edits_;
   std::vector<IntegerView> neighbors_;
-  std::vector<IntegerView> edge_ids_;
+  std::vector<PackedView> edge_ids_;
   std::vector<ColumnView<std::int64_t>> times_;
   std::vector<ColumnView<float>> weights_;
   std::vector<ColumnView<float>> max_weights_;

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "runtime/sampling/listing.hpp"
+#include "runtime/sampling/lookahead.hpp"
 #include "runtime/sampling/sample_cache.hpp"
 
 namespace shoal {
@@ -11,11 +12,20 @@ namespace shoal {
 /// Answers every kind of query on a view. It keeps scratch memory, so one thread uses it at a time.
 class Evaluator {
  public:
-  Evaluator(BufferPool pool, std::shared_ptr<SampleCache> cache)
-      : work_{std::move(pool)}, cache_(std::move(cache)) {}
+  Evaluator(BufferPool pool, std::shared_ptr<SampleCache> cache,
+            std::shared_ptr<DiskCache> disk_cache = {})
+      : work_{std::move(pool)}, cache_(std::move(cache)) {
+    work_.disk->cache = std::move(disk_cache);
+  }
 
   [[nodiscard]] auto run(const View& view, const auto& query, Control& control) {
     return answer(*view.open(work_, control), query);
+  }
+
+  /// For batch `number` of a loader's epoch.
+  [[nodiscard]] Batch run(const View& view, const SampleQuery& query, Control& control,
+                          Lookahead& epoch, std::uint64_t number) {
+    return epoch.sample(sampler_, *view.open(work_, control), query, number);
   }
 
   [[nodiscard]] Workspace& workspace() { return work_; }

@@ -48,25 +48,41 @@ namespace {
 
 /// Reads a table of nodes or of values.
 struct RowViews {
-  RowViews(const Snapshot& snapshot, const std::vector<const Layer*>& pieces)
+  RowViews(const Snapshot& snapshot, const TableId& id, const std::vector<const Layer*>& pieces)
       : locator(snapshot, pieces) {
+    if (DiskTable::suits(snapshot, id, pieces)) disk.emplace(snapshot, id, pieces);
     values.reserve(pieces.size());
     offsets.reserve(pieces.size());
     for (const Layer* piece : pieces) {
-      values.push_back(piece->values.view<char>());
+      const bool is_mapped = !disk || !disk->reads(static_cast<std::uint32_t>(values.size()));
+      values.push_back(is_mapped ? piece->values.view<char>() : ColumnView<char>());
+      may_fetch = may_fetch || values.back().may_fetch();
       offsets.push_back(piece->offsets.view<std::uint64_t>());
+    }
+  }
+
+  /// Has the disk start on all the rows of a block, where it would otherwise get one at a time.
+  void start_fetching(std::span<const Location> locations, std::size_t row_bytes) const {
+    for (const auto [piece, row] : may_fetch ? locations : locations.first(0)) {
+      if (row == no_row) continue;
+      if (row_bytes == 0) offsets[piece].prefetch(row);
+      for (std::size_t at = 0; at < std::min<std::size_t>(row_bytes, 8192); at += disk_page_bytes)
+        values[piece].prefetch(row * row_bytes + at);
+      if (row_bytes > 0) values[piece].prefetch((row + 1) * row_bytes - 1);
     }
   }
 
   Locator locator;
   std::vector<ColumnView<char>> values;
   std::vector<ColumnView<std::uint64_t>> offsets;
+  std::optional<DiskTable> disk;
+  bool may_fetch = false;
 };
 
 std::shared_ptr<const RowViews> views_of(const Snapshot& snapshot, const TableId& id,
                                          std::span<const Key> keys) {
   return reader_of<RowViews>(snapshot, id, keys,
-                             [&](const auto& pieces) { return RowViews(snapshot, pieces); });
+                             [&](const auto& pieces) { return RowViews(snapshot, id, pieces); });
 }
 
 /// A table's columns are many and narrow, so it is the work for each value that counts.
@@ -112,16 +128,26 @@ Array Gatherer::gather(const Source& source, std::span<const Key> keys) const {
   const std::size_t row_bytes = source.feature.stored_type().row_bytes();
   const ValueType type = as_stored_ ? source.feature.stored_type() : source.feature.type;
   control_.spend(keys.size() * type.row_bytes());
-  Array array{type, keys.size(), pool_.take(keys.size() * type.row_bytes())};
+  Array array{type, keys.size(), work_.pool.take(keys.size() * type.row_bytes())};
   if (keys.empty()) return array;
-  const auto& [locator, values, offsets] = *source.table;
+  const RowViews& table = *source.table;
+  const auto row_at = [&](Key key, Location at) {
+    return at.row == no_row ? source.missing(key).data()
+                            : table.values[at.piece].range(at.row * row_bytes, row_bytes);
+  };
+  if (table.disk) {
+    RowCopier copier(array, source.feature);
+    table.disk->gather(keys, table.locator, row_at, copier, *work_.disk, control_);
+    return array;
+  }
   const auto as_scalars = [&]<class T>(T) {
-    if (row_bytes != sizeof(T) || source.feature.is_int8 || !source.table->locator.is_plain())
+    if (row_bytes != sizeof(T) || source.feature.is_int8 || !table.locator.is_plain() ||
+        (table.may_fetch && SegmentFile::exceed_memory()))
       return false;
     const auto missing = [&](Key key) { return source.missing(key).data(); };
     for (std::size_t first = 0; first < keys.size(); first += block_keys / 4) {
       control_.checkpoint();
-      gather_scalars(*source.table, block_at(keys, first, block_keys / 4), missing,
+      gather_scalars(table, block_at(keys, first, block_keys / 4), missing,
                      array.bytes.as<T>().data() + first);
     }
     return true;
@@ -134,12 +160,11 @@ Array Gatherer::gather(const Source& source, std::span<const Key> keys) const {
   std::array<const char*, block_keys> rows;
   for (std::size_t first = 0; first < keys.size(); first += block_keys) {
     const auto block = block_at(keys, first);
-    locator.locate(block, locations.data());
+    table.locator.locate(block, locations.data());
+    table.start_fetching({locations.data(), block.size()}, row_bytes);
     for (std::size_t i = 0; i < block.size(); ++i) {
       if (i % 512 == 0) control_.checkpoint();  // Verifying may wait for the disk.
-      const auto [piece, row] = locations[i];
-      rows[i] = row == no_row ? source.missing(block[i]).data()
-                              : values[piece].range(row * row_bytes, row_bytes);
+      rows[i] = row_at(block[i], locations[i]);
     }
     copier.append({rows.data(), block.size()});
   }
@@ -161,19 +186,28 @@ Array Gatherer::gather_categories(const Source& source, std::span<const Key> key
 }
 
 Array Gatherer::gather_strings(const Source& source, std::span<const Key> keys) const {
-  const auto& [locator, values, offsets] = *source.table;
+  const RowViews& table = *source.table;
   std::vector<std::string_view> strings(keys.size());
-  for (std::size_t i = 0; i < keys.size(); ++i) {
-    if (i % block_keys == 0) control_.checkpoint();
-    const auto [piece, row] = locator.locate(keys[i]);
-    if (row == no_row) {
-      strings[i] = source.missing(keys[i]);
-    } else {
-      const std::uint64_t* bounds = offsets[piece].range(row, 2);
-      const std::size_t size = bounds[1] - bounds[0];
-      strings[i] = {values[piece].range(bounds[0], size), size};
+  std::array<Location, block_keys> locations;
+  for (std::size_t first = 0; first < keys.size(); first += block_keys) {
+    control_.checkpoint();
+    const auto block = block_at(keys, first);
+    const std::span found(locations.data(), block.size());
+    table.locator.locate(block, locations.data());
+    table.start_fetching(found, 0);
+    for (const auto [piece, row] : found) {
+      if (row != no_row) table.values[piece].prefetch(table.offsets[piece][row]);
     }
-    control_.spend(strings[i].size());
+    for (std::size_t i = first; const auto [piece, row] : found) {
+      if (row == no_row) {
+        strings[i] = source.missing(keys[i]);
+      } else {
+        const std::uint64_t* bounds = table.offsets[piece].range(row, 2);
+        const std::size_t size = bounds[1] - bounds[0];
+        strings[i] = {table.values[piece].range(bounds[0], size), size};
+      }
+      control_.spend(strings[i++].size());
+    }
   }
   return Array::collect(source.feature.type, keys.size(),
                         [&](std::size_t i) { return strings[i]; });

@@ -2,10 +2,9 @@
 
 #include <span>
 
-#include "runtime/core/buffer_pool.hpp"
 #include "runtime/core/control.hpp"
 #include "runtime/graph/snapshot.hpp"
-#include "runtime/sampling/query.hpp"
+#include "runtime/sampling/source.hpp"
 
 namespace shoal {
 
@@ -14,8 +13,8 @@ namespace shoal {
 /// Errc::unset_feature if there is none.
 class Gatherer {
  public:
-  Gatherer(const Snapshot& snapshot, BufferPool& pool, Control& control, bool as_stored = false)
-      : snapshot_(snapshot), pool_(pool), control_(control), as_stored_(as_stored) {}
+  Gatherer(const Snapshot& snapshot, Workspace& work, Control& control, bool as_stored = false)
+      : snapshot_(snapshot), work_(work), control_(control), as_stored_(as_stored) {}
 
   [[nodiscard]] Array node_feature(std::size_t type, std::size_t feature, std::span<const Key> keys,
                                    const Fill& fill) const;
@@ -33,7 +32,7 @@ class Gatherer {
   [[nodiscard]] Array gather_strings(const Source& source, std::span<const Key> keys) const;
 
   const Snapshot& snapshot_;
-  BufferPool& pool_;
+  Workspace& work_;
   Control& control_;
   bool as_stored_;
 };

@@ -9,6 +9,7 @@
 #include "runtime/core/mapped_reads.hpp"
 #include "runtime/graph/listed_keys.hpp"
 #include "runtime/graph/merge.hpp"
+#include "runtime/metrics/meters.hpp"
 #include "runtime/sampling/gather.hpp"
 
 namespace shoal {
@@ -24,7 +25,12 @@ class SnapshotSource final : public Source {
   }
 
   Picks pick(const Hop& hop) override {
-    return guard_mapped_reads([&] { return pick_edges(hop); });
+    const bool counts = control().meters() && SegmentFile::exceed_memory();
+    const std::uint64_t before = counts ? thread_disk_bytes() : 0;
+    const Picks picks = guard_mapped_reads([&] { return pick_edges(hop); });
+    if (counts)
+      Meters::Call(control().meters(), stage::paged_lists).deliver(thread_disk_bytes() - before);
+    return picks;
   }
 
   Buffer connected(const Pairs& pairs) override {
@@ -93,7 +99,7 @@ class SnapshotSource final : public Source {
   }
 
   Array gather(const ValueTable& table, std::span<const Key> keys, const Fill& fill) {
-    const Gatherer gatherer(snapshot_, pool(), control(), table.as_stored);
+    const Gatherer gatherer(snapshot_, work(), control(), table.as_stored);
     if (table.kind == ValueTable::Kind::string_ids) return gatherer.string_ids(table.type, keys);
     return table.kind == ValueTable::Kind::node_feature
                ? gatherer.node_feature(table.type, table.feature, keys, fill)

@@ -8,6 +8,7 @@
 #include "runtime/core/buffer_pool.hpp"
 #include "runtime/graph/layout.hpp"
 #include "runtime/graph/listed_keys.hpp"
+#include "runtime/sampling/disk_gather.hpp"
 #include "runtime/sampling/edge_picker.hpp"
 #include "runtime/sampling/query.hpp"
 
@@ -65,6 +66,7 @@ struct ValueTable {
 /// The memory that one thread's reads reuse.
 struct Workspace {
   BufferPool pool;
+  std::shared_ptr<DiskReads> disk = std::make_shared<DiskReads>();
   EdgePicker picker = {};
   Scratch<Draws> draws = {};
   Scratch<std::uint32_t> ends = {};

@@ -230,7 +230,7 @@ void ReplicaDriver::prepare(wire::Prepare::Reader request, BuilderTask task) {
   write->restored_version = entry.restores ? entry.version : 0;
   const auto checked = [write, layout = layout_, current = server_.versions.latest(),
                         link = server_.link, control = task.control] {
-    check_write(*write, Partitioner(layout.partitions));
+    check_counts(*write);
     // No record lists the edges that a bulk write removes, so each server asks for itself.
     if (write->removes() && layout.replicas < layout.servers)
       write->removed_edges = resolve_write(*write, current, link, *control);

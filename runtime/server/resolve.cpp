@@ -4,20 +4,35 @@
 #include <span>
 
 #include "runtime/cluster/cluster_view.hpp"
+#include "runtime/graph/rows.hpp"
 #include "runtime/sampling/listing.hpp"
 #include "runtime/writes/removal.hpp"
+#include "runtime/writes/shares.hpp"
 #include "runtime/writes/write_plan.hpp"
 
 namespace shoal {
 namespace {
 
 void check_ids(const RowRuns& runs, std::size_t type, Source& graph) {
-  for (const RowRun& run : runs) {
-    const Array found = graph.rows({ValueTable::Kind::string_ids, type}, run.keys.as<Key>(), {});
+  // A small write asks once, and a spilled one holds one partition at a time.
+  const std::uint32_t partitions = graph.view().layout().partitions;
+  const bool is_spilled = std::ranges::any_of(runs, [](auto& run) { return !!run.spilled.batch; });
+  const std::uint32_t step = is_spilled ? 1 : partitions;
+  for (std::uint32_t first = 0; !runs.empty() && first < partitions; first += step) {
+    ShareReader reader;
+    FeatureRecords ids;
+    for (const RowRun& run : runs) {
+      for (std::uint32_t partition = first; partition < first + step; ++partition) {
+        const RowShare share = reader.read(run, partition);
+        std::ranges::copy(share.keys, back_inserter(ids.keys));
+        for (std::size_t i = 0; i < share.keys.size(); ++i) ids.values.push_back(share.value(i));
+      }
+    }
+    const Array found = graph.rows({ValueTable::Kind::string_ids, type}, ids.keys, {});
     const ArrayView known = found.view();
-    const ArrayView ids = run.values.view();
-    for (std::size_t i = 0; i < ids.rows(); ++i) {
-      if (!known[i].empty() && known[i] != ids[i]) fail_id_collision(known[i], ids[i]);
+    for (std::size_t i = 0; i < ids.keys.size(); ++i) {
+      if (!known[i].empty() && known[i] != ids.values[i])
+        fail_id_collision(known[i], ids.values[i]);
     }
   }
 }

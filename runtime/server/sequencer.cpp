@@ -28,7 +28,8 @@ void prepare_everywhere(const EntryHeader& entry, std::uint32_t pieces, const Li
 
 std::shared_ptr<Write> decode(const WriteCall& call, const ClusterLayout& layout) {
   auto write = std::make_shared<Write>(decode_write(call.request.columns[0].chars()));
-  check_write(*write, Partitioner(layout.partitions));
+  check_piece(*write, Partitioner(layout.partitions));
+  check_counts(*write);
   return write;
 }
 

@@ -55,7 +55,8 @@ Reply ServerContext::take_piece(wire::Piece::Reader piece, const Columns& column
   } else if (columns.empty()) {
     staged.renew(piece.getWrite(), now);
   } else {
-    staged.add(piece.getWrite(), piece.getNumber(), columns[0].chars(), now);
+    staged.add(piece.getWrite(), piece.getNumber(), columns[0].chars(),
+               Partitioner(link->layout().partitions), now);
   }
   return done_reply();
 }

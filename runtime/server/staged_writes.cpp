@@ -4,11 +4,14 @@
 #include "runtime/core/machine.hpp"
 #include "runtime/storage/write_codec.hpp"
 #include "runtime/writes/write_batch.hpp"
+#include "runtime/writes/write_check.hpp"
 
 namespace shoal {
 
-void StagedWrites::add(std::uint64_t write, std::uint32_t number, std::string_view piece,
-                       Time now) {
+void StagedWrites::add(std::uint64_t write, std::uint32_t number, std::string_view bytes,
+                       const Partitioner& partitioner, Time now) {
+  Write piece = decode_write(bytes);
+  check_piece(piece, partitioner);
   std::unique_lock lock(mutex_);
   if (!writes_.contains(write)) {
     if (writes_.size() == writes_max) {
@@ -22,7 +25,11 @@ void StagedWrites::add(std::uint64_t write, std::uint32_t number, std::string_vi
   staged->until = now + pin_time;
   lock.unlock();
   const std::scoped_lock own(staged->mutex);
-  staged->pieces[number] = decode_write(piece, &staged->area);
+  staged->pieces[number] = std::move(piece);
+  if (!staged->budget.add(bytes.size())) return;
+  std::vector<Write*> pieces;
+  for (auto& [place, each] : staged->pieces) pieces.push_back(&each);
+  staged->budget.spill(pieces, {});
 }
 
 void StagedWrites::renew(std::uint64_t write, Time now) {
@@ -51,17 +58,17 @@ Write StagedWrites::join(std::uint64_t write, std::uint32_t pieces) const {
   if (pieces == 0 || staged->pieces.size() != pieces) {
     fail(Errc::unavailable, "It has lost the rows that were sent to it, probably in a restart.");
   }
+  const Write& last = staged->pieces.rbegin()->second;
   Write whole;
-  whole.schema = staged->pieces.rbegin()->second.schema;
+  whole.schema = last.schema;
   whole.nodes.resize(whole.schema.node_types.size());
   whole.edges.resize(whole.schema.edge_types.size());
   for (const auto& [number, piece] : staged->pieces) {
-    if (!piece.can_be_split() || piece.nodes.size() > whole.nodes.size() ||
-        piece.edges.size() > whole.edges.size()) {
+    if (!is_piece_of(piece, last))
       fail(Errc::bad_format, "Piece {} does not belong to its write.", number);
-    }
     append_piece(whole, piece);
   }
+  whole.build_bytes_max = memory_limit_bytes() / 4;
   return whole;
 }
 

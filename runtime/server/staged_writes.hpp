@@ -6,8 +6,7 @@
 #include <memory>
 #include <mutex>
 
-#include "runtime/graph/staging_area.hpp"
-#include "runtime/writes/write.hpp"
+#include "runtime/writes/write_budget.hpp"
 
 namespace shoal {
 
@@ -24,22 +23,24 @@ class StagedWrites {
 
   explicit StagedWrites(std::filesystem::path directory) : directory_(std::move(directory)) {}
 
-  /// `piece` is a LoggedWrite. Pieces may come in any order.
-  void add(std::uint64_t write, std::uint32_t number, std::string_view piece, Time now);
+  /// Checks and keeps a piece, whose `bytes` are a LoggedWrite. Pieces may come in any order.
+  void add(std::uint64_t write, std::uint32_t number, std::string_view bytes,
+           const Partitioner& partitioner, Time now);
   void renew(std::uint64_t write, Time now);
   void discard(std::uint64_t write);
   void expire(Time now);
 
-  /// The whole write, unchecked. Throws Errc::unavailable unless it has all its `pieces`.
+  /// The whole write, for check_counts(). Throws Errc::unavailable unless it has all its `pieces`.
   [[nodiscard]] Write join(std::uint64_t write, std::uint32_t pieces) const;
 
  private:
   struct Staged {
-    explicit Staged(SpillPolicy policy) : area(std::move(policy)) {}
+    // Rank 0 may have it built more than once.
+    explicit Staged(SpillPolicy policy) : budget(std::move(policy), false) {}
 
     Time until;  // Under the lock of the whole; the rest is under its own.
     std::mutex mutex;
-    StagingArea area;
+    WriteBudget budget;
     std::map<std::uint32_t, Write> pieces;
   };
 

@@ -48,6 +48,20 @@ std::size_t stored_layers(const LayerStack& table) {
       std::ranges::count_if(table, [](const LayerPtr& layer) { return layer->is_stored(); }));
 }
 
+/// Sampling seldom reads them, and pays a cache miss for each anyway. Those of a foreign key are
+/// left plain, because they then share their bytes with other columns.
+void pack_edge_ids(LayerStack& table, const EdgeType& type) {
+  constexpr std::uint64_t edges_min = 256;
+  if (table.empty() || type.is_link) return;
+  const Layer& newest = *table.back();
+  if (newest.edges() < edges_min || newest.edge_ids.column.is_stored() ||
+      !newest.edge_ids.is_plain())
+    return;
+  const auto packed = std::make_shared<Layer>(newest);
+  packed->edge_ids = newest.edge_ids.packed();
+  table.back() = packed;
+}
+
 Partition merge_tables(const Partition& partition, const Schema& schema,
                        const Partitioner& partitioner, Control& control, const auto& first_merged) {
   KeyIndexer indexer(partitioner);
@@ -56,6 +70,7 @@ Partition merge_tables(const Partition& partition, const Schema& schema,
     control.checkpoint();
     LayerStack table = *layers;
     merge_layers(table, first_merged(id, table), id, schema, indexer);
+    if (id.has_lists()) pack_edge_ids(table, schema.edge_types[id.type]);
     if (table != *layers) merged.set(id, std::move(table));
   }
   return merged;
@@ -162,6 +177,7 @@ SnapshotPtr Compaction::run(CoreBudget& cores, Control& control) const {
         merge_tables(*partition, source_->schema(), source_->partitioner(), control,
                      std::bind_front(&Compaction::first_merged, this));
     partitions.push_back(store_columns(merged, retired_, writer_for, control));
+    control.finish_step();
   }
   shared_writer_->finish();
   for (const auto& [id, writer] : own_writers_) writer->finish();

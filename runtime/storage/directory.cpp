@@ -49,8 +49,8 @@ Manifest read_manifest(const fs::path& directory, std::string_view name) {
   for (;;) {
     const std::string bytes = File(path, O_RDONLY).read_all();
     try {
-      return decode_manifest(bytes, path, [&](std::uint64_t id, std::uint64_t size) {
-        return open_segment(segment_path(directory, id), id, size);
+      return decode_manifest(bytes, path, [&](const Segment& listed) {
+        return open_segment(segment_path(directory, listed.id), listed);
       });
     } catch (const Error& error) {
       if (error.code() != Errc::not_found) throw;

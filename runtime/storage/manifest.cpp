@@ -39,11 +39,13 @@ class Encoder {
   }
 
   void write_segments(stored::Manifest::Builder out) const {
-    auto list = out.initSegments(list_size(segment_bytes_));
+    auto list = out.initSegments(list_size(segments_));
     unsigned i = 0;
-    for (const auto& [id, bytes] : segment_bytes_) {
+    for (const auto& [id, segment] : segments_) {
       list[i].setId(id);
-      list[i++].setBytes(bytes);
+      list[i].setLayout(segment->layout);
+      list[i].setColumns(segment->columns);
+      list[i++].setBytes(segment->size);
     }
   }
 
@@ -56,7 +58,7 @@ class Encoder {
     out.setSegment(extent->segment()->id);
     out.setOffset(extent->offset());
     out.setBytes(extent->size());
-    segment_bytes_[extent->segment()->id] = extent->segment()->size;
+    segments_[extent->segment()->id] = extent->segment().get();
   }
 
   void write(const KeyIndex& index, stored::KeyIndex::Builder out) {
@@ -79,7 +81,7 @@ class Encoder {
     put(layer.neighbors.column, out, &Out::initNeighbors);
     out.setWideNeighbors(layer.neighbors.wide);
     put(layer.edge_ids.column, out, &Out::initEdgeIds);
-    out.setWideEdgeIds(layer.edge_ids.wide);
+    out.setEdgeIdBits(layer.edge_ids.bits);
     put(layer.times, out, &Out::initTimes);
     put(layer.weights, out, &Out::initWeights);
     put(layer.max_weights, out, &Out::initMaxWeights);
@@ -98,7 +100,7 @@ class Encoder {
     out.setNegativeWeights(layer.totals.negative_weights);
   }
 
-  std::map<std::uint64_t, std::uint64_t> segment_bytes_;
+  std::map<std::uint64_t, const Segment*> segments_;
 };
 
 class Decoder {
@@ -107,7 +109,10 @@ class Decoder {
           const ColumnOpener& open_column)
       : version_(manifest.getVersion()), open_column_(open_column) {
     for (const auto segment : manifest.getSegments()) {
-      segments_[segment.getId()] = open(segment.getId(), segment.getBytes());
+      segments_[segment.getId()] = open({.id = segment.getId(),
+                                         .size = segment.getBytes(),
+                                         .layout = segment.getLayout(),
+                                         .columns = segment.getColumns()});
     }
   }
 
@@ -133,8 +138,6 @@ class Decoder {
     return column;
   }
 
-  IntegerColumn read(stored::Extent::Reader in, bool wide) { return {read(in), wide}; }
-
   KeyIndex read(stored::KeyIndex::Reader in) {
     return {in.getCount(),         in.getRows(),       in.getMinKey(),     in.getMaxKey(),
             read(in.getPresent()), read(in.getKeys()), read(in.getSlots())};
@@ -145,8 +148,9 @@ class Decoder {
             .offsets = read(in.getOffsets()),
             .values = read(in.getValues()),
             .dead = read(in.getDead()),
-            .neighbors = read(in.getNeighbors(), in.getWideNeighbors()),
-            .edge_ids = read(in.getEdgeIds(), in.getWideEdgeIds()),
+            .neighbors = {read(in.getNeighbors()), in.getWideNeighbors()},
+            .edge_ids = {read(in.getEdgeIds()),
+                         in.getWideEdgeIds() ? std::uint8_t{64} : in.getEdgeIdBits()},
             .times = read(in.getTimes()),
             .weights = read(in.getWeights()),
             .max_weights = read(in.getMaxWeights()),

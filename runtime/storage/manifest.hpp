@@ -9,7 +9,7 @@
 namespace shoal {
 
 /// The version of the directory format that this release writes. See docs/storage.md.
-inline constexpr std::uint32_t directory_format = 8;
+inline constexpr std::uint32_t directory_format = 9;
 /// Earlier formats keep their log in SQLite.
 inline constexpr std::uint32_t first_format_with_log_files = 6;
 
@@ -33,8 +33,8 @@ struct Manifest {
 /// The bytes of the file. The snapshot has every column in a segment file.
 [[nodiscard]] std::string encode_manifest(const Manifest& manifest);
 
-using SegmentOpener =
-    std::function<std::shared_ptr<const Segment>(std::uint64_t id, std::uint64_t bytes)>;
+/// It is given all that the manifest says of a segment.
+using SegmentOpener = std::function<std::shared_ptr<const Segment>(const Segment& listed)>;
 
 [[nodiscard]] Column column_in(const std::shared_ptr<const Segment>& segment, std::uint64_t offset,
                                std::uint64_t bytes);

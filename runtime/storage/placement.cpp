@@ -14,7 +14,6 @@ class MovedColumns {
   /// The copy of a column with the same bytes, which is empty if there is none yet.
   Column& copy_of(const Column& column) {
     // A foreign key gives four tables of lists, and most of their columns have a twin.
-    constexpr std::size_t compared_bytes_min = 256;
     constexpr std::size_t compared_max = 32;
     const auto [entry, is_new] = first_of_.try_emplace(column.extent(), copies_.size());
     if (!is_new) return copies_[entry->second].second;
@@ -32,9 +31,16 @@ class MovedColumns {
   }
 
  private:
+  static constexpr std::size_t compared_bytes_min = 256;
+
   static bool are_equal(const Column& one, const Column& other) {
+    const std::array copies{one.unverified(), other.unverified()};
+    const auto start_alike = [&](std::size_t bytes) {
+      return std::memcmp(copies[0].view<char>().range(0, bytes),
+                         copies[1].view<char>().range(0, bytes), bytes) == 0;
+    };
     return guard_mapped_reads(
-        [&] { return chars_of(one.all<char>()) == chars_of(other.all<char>()); });
+        [&] { return start_alike(compared_bytes_min) && start_alike(one.bytes()); });
   }
 
   std::vector<std::pair<Column, Column>> copies_;
@@ -46,18 +52,20 @@ class MovedColumns {
 
 std::vector<SegmentUse> segment_use(const Snapshot& snapshot) {
   absl::flat_hash_set<const Extent*> seen;
-  absl::flat_hash_map<const Segment*, std::uint64_t> live_bytes;
+  absl::flat_hash_map<const Segment*, SegmentUse> by_segment;
   for (const auto& partition : snapshot.partitions()) {
     for_each_column(*partition, [&](const Column& column) {
       if (!column.is_stored() || !seen.insert(column.extent()).second) return;
       const Segment* segment = column.extent()->segment().get();
-      const std::size_t checksums = segment->path.empty() ? 0 : checksum_blocks(column.bytes());
-      live_bytes[segment] +=
-          round_up(column.bytes() + checksums * sizeof(std::uint64_t), cache_line_bytes);
+      SegmentUse& use = by_segment.try_emplace(segment, SegmentUse{segment}).first->second;
+      const std::uint64_t checksum_bytes =
+          segment->blocks_in(column.bytes()) * sizeof(std::uint64_t);
+      use.live_bytes += round_up(column.bytes() + checksum_bytes, cache_line_bytes);
+      ++use.live_columns;
     });
   }
   std::vector<SegmentUse> uses;
-  for (const auto& [segment, bytes] : live_bytes) uses.push_back({segment, bytes});
+  for (const auto& [segment, use] : by_segment) uses.push_back(use);
   return uses;
 }
 
@@ -71,10 +79,11 @@ SegmentSet segments_to_retire(const Snapshot& snapshot, bool purges) {
   const std::size_t smallest = small > segments_max ? small / 2 : 0;
   SegmentSet retired;
   for (std::size_t i = 0; i < uses.size(); ++i) {
-    const auto& [segment, live_bytes] = uses[i];
+    const auto& [segment, live_bytes, live_columns] = uses[i];
+    const bool holds_more = segment->layout == 1 ? cache_line_bytes + live_bytes < segment->size
+                                                 : live_columns < segment->columns;
     const bool is_purged =
-        purges && !segment->path.empty() &&
-        (cache_line_bytes + live_bytes < segment->size || !exists(segment->path));
+        purges && !segment->path.empty() && (holds_more || !exists(segment->path));
     if (i < smallest || 2 * live_bytes < segment->size || is_purged) retired.insert(segment);
   }
   return retired;

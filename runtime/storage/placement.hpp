@@ -11,7 +11,8 @@ namespace shoal {
 
 struct SegmentUse {
   const Segment* segment;
-  std::uint64_t live_bytes;  ///< With checksums and padding.
+  std::uint64_t live_bytes = 0;  ///< With checksums.
+  std::uint64_t live_columns = 0;
 };
 
 [[nodiscard]] std::vector<SegmentUse> segment_use(const Snapshot& snapshot);

@@ -7,14 +7,14 @@
 
 #include "runtime/core/file.hpp"
 #include "runtime/core/mapped_reads.hpp"
-#include "runtime/core/text.hpp"
+#include "runtime/core/page_reader.hpp"
 
 namespace shoal {
 namespace {
 
-void map(const File& file, Segment& segment) {
-  segment.bytes = file.map(0, segment.size).read_only();
-  segment.ending = guard_mapped_reads([&] { return segment.read_ending(); });
+/// A large column starts on a page, so that each of its blocks is one.
+std::size_t alignment_of(std::uint64_t column_bytes) {
+  return column_bytes >= 16 * disk_page_bytes ? disk_page_bytes : cache_line_bytes;
 }
 
 class MemoryWriter final : public SegmentWriter {
@@ -62,19 +62,24 @@ class FileWriter final : public SegmentWriter {
     if (!file_) {
       file_ = std::make_unique<File>(segment_->path, O_RDWR | O_CREAT | O_EXCL);
       piece_.reserve(piece_bytes);
-      put({"SHOALSEG\1\0\0\0", 12});
+      put({"SHOALSEG\2\0\0\0", 12});
     }
-    put(std::string(round_up(segment_->size, cache_line_bytes) - segment_->size, '\0'));
+    put(std::string(round_up(segment_->size, alignment_of(source.bytes())) - segment_->size, '\0'));
     const std::uint64_t offset = segment_->size;
+    ++segment_->columns;
     std::vector<std::uint64_t> checksums;
     guard_mapped_reads([&] {
       const auto bytes = source.view<char>();
-      for (std::size_t start = 0; start < source.bytes(); start += checksum_block_bytes) {
+      const std::size_t block_bytes = std::size_t{1} << segment_->block_shift();
+      constexpr std::size_t step_bytes = 256 << 10;  // It stays in the cache between the passes.
+      for (std::size_t start = 0; start < source.bytes(); start += step_bytes) {
         control.checkpoint();
-        const std::size_t size = std::min(checksum_block_bytes, source.bytes() - start);
-        const std::string_view block(bytes.range(start, size), size);
-        checksums.push_back(block_checksum(block, segment_->id, offset + start));
-        put(block);
+        const std::size_t size = std::min(step_bytes, source.bytes() - start);
+        const std::string_view step(bytes.range(start, size), size);
+        for (std::size_t at = 0; at < size; at += block_bytes)
+          checksums.push_back(
+              segment_->checksum(step.substr(at, block_bytes), offset + start + at));
+        put(step);
       }
     });
     put(chars_of(std::span(checksums)));
@@ -93,7 +98,7 @@ class FileWriter final : public SegmentWriter {
     file_->write(piece_);
     file_->sync();
     sync_directory(segment_->path.parent_path());
-    map(*file_, *segment_);
+    segment_->open();
     file_.reset();
   }
 
@@ -109,7 +114,6 @@ class FileWriter final : public SegmentWriter {
       bytes.remove_prefix(count);
       if (piece_.size() == piece_bytes && file_) {
         file_->write(piece_);
-
         piece_.clear();
       }
     }
@@ -130,15 +134,10 @@ std::unique_ptr<SegmentWriter> make_file_writer(std::shared_ptr<Segment> segment
   return std::make_unique<FileWriter>(std::move(segment));
 }
 
-std::shared_ptr<const Segment> open_segment(const std::filesystem::path& path, std::uint64_t id,
-                                            std::uint64_t size) {
-  const File file(path, O_RDONLY);
-  if (file.size() != size) {
-    fail_damaged(path, fmt::format("it has {} bytes and should have {}", file.size(), size));
-  }
-  auto segment = std::make_shared<Segment>(Segment{id, path, size});
-  map(file, *segment);
-  return segment;
+std::shared_ptr<const Segment> open_segment(const std::filesystem::path& path, Segment listed) {
+  listed.path = path;
+  listed.open();
+  return std::make_shared<Segment>(std::move(listed));
 }
 
 }  // namespace shoal

@@ -28,8 +28,8 @@ class SegmentWriter {
 /// Writes the file that `segment` names, with checksums. Creates none if nothing is appended.
 [[nodiscard]] std::unique_ptr<SegmentWriter> make_file_writer(std::shared_ptr<Segment> segment);
 
-/// Maps a segment file. Throws Errc::damaged unless it has `size` bytes.
+/// Opens the file of a segment that a manifest lists. Throws Errc::damaged for another size.
 [[nodiscard]] std::shared_ptr<const Segment> open_segment(const std::filesystem::path& path,
-                                                          std::uint64_t id, std::uint64_t size);
+                                                          Segment listed);
 
 }  // namespace shoal

@@ -4,16 +4,12 @@
 #include "messages/message.hpp"
 #include "runtime/core/error.hpp"
 #include "runtime/core/wire.hpp"
-#include "runtime/graph/staging_area.hpp"
 #include "runtime/storage/schema_codec.hpp"
 
 namespace shoal {
 namespace {
 
-Buffer to_buffer(capnp::Data::Reader data, StagingArea* area) {
-  return area != nullptr ? area->keep(std::as_bytes(std::span(to_bytes(data).data(), data.size())))
-                         : Buffer::copy_of(to_bytes(data));
-}
+Buffer to_buffer(capnp::Data::Reader data) { return Buffer::copy_of(to_bytes(data)); }
 
 void write_rows(const RowRuns& runs, capnp::List<stored::RowRun>::Builder list) {
   write_each(runs, list, [](const RowRun& run, stored::RowRun::Builder out) {
@@ -26,17 +22,16 @@ void write_rows(const RowRuns& runs, capnp::List<stored::RowRun>::Builder list) 
 }
 
 /// `type` is null for runs with no values.
-RowRuns read_rows(capnp::List<stored::RowRun>::Reader list, const ValueType* type,
-                  StagingArea* area) {
+RowRuns read_rows(capnp::List<stored::RowRun>::Reader list, const ValueType* type) {
   return read_each(list, [&](stored::RowRun::Reader in) {
     RowRun run;
     run.starts = to_vector(in.getStarts());
-    run.keys = to_buffer(in.getKeys(), area);
+    run.keys = to_buffer(in.getKeys());
     run.unsets = in.getUnsets();
     if (type != nullptr && !run.unsets) {
       run.values = {*type, run.keys.as<Key>().size()};
-      run.values.bytes = to_buffer(in.getValues(), area);
-      run.values.offsets = to_buffer(in.getOffsets(), area);
+      run.values.bytes = to_buffer(in.getValues());
+      run.values.offsets = to_buffer(in.getOffsets());
     }
     return run;
   });
@@ -53,14 +48,14 @@ void write_changes(const TypeChanges& changes, auto out) {
     write_rows(changes.features[i], lists.init(i, list_size(changes.features[i])));
 }
 
-void read_changes(auto in, const FeatureList& declared, StagingArea* area, TypeChanges& changes) {
+void read_changes(auto in, const FeatureList& declared, TypeChanges& changes) {
   changes.cleared = in.getCleared();
   if (in.getExpires()) changes.expired_before = in.getExpiredBefore();
   changes.dropped_features = read_texts(in.getDroppedFeatures());
   std::size_t i = 0;
   changes.features = read_each(in.getFeatures(), [&](auto runs) {
     const ValueType type = declared.items.at(i++).stored_type();
-    return read_rows(runs, &type, area);
+    return read_rows(runs, &type);
   });
 }
 
@@ -76,13 +71,13 @@ void write_edges(const std::vector<EdgeRun>& runs, capnp::List<stored::EdgeRun>:
   });
 }
 
-EdgeRun read_edge_run(stored::EdgeRun::Reader in, StagingArea* area) {
+EdgeRun read_edge_run(stored::EdgeRun::Reader in) {
   const auto keys = [&](capnp::Data::Reader data) {
-    return IntegerColumn{Column(to_buffer(data, area)), data.size() > 2 * in.getArrivals().size()};
+    return IntegerColumn{Column(to_buffer(data)), data.size() > 2 * in.getArrivals().size()};
   };
-  return {to_vector(in.getStarts()),     in.getFirstEdge(),       to_buffer(in.getArrivals(), area),
-          keys(in.getOwners()),          keys(in.getNeighbors()), to_buffer(in.getWeights(), area),
-          to_buffer(in.getTimes(), area)};
+  return {to_vector(in.getStarts()), in.getFirstEdge(),       to_buffer(in.getArrivals()),
+          keys(in.getOwners()),      keys(in.getNeighbors()), to_buffer(in.getWeights()),
+          to_buffer(in.getTimes())};
 }
 
 }  // namespace
@@ -117,13 +112,12 @@ std::string encode_write(const Write& write) {
   return std::string(message.bytes());
 }
 
-Write decode_write(std::string_view bytes, StagingArea* area) try {
+Write decode_write(std::string_view bytes) try {
   return Message<stored::LoggedWrite>::from_bytes(bytes).read(
       [&](stored::LoggedWrite::Reader record) {
         Write write;
         write.schema = read_schema(record.getSchema());
         const ValueType strings{DType::string};
-        const auto read_run = [&](stored::EdgeRun::Reader in) { return read_edge_run(in, area); };
         for (const auto in : record.getNodes()) {
           const NodeType& type = write.schema.node_types.at(write.nodes.size());
           NodeChanges& changes = write.nodes.emplace_back();
@@ -131,9 +125,9 @@ Write decode_write(std::string_view bytes, StagingArea* area) try {
           changes.only_updates = in.getOnlyUpdates();
           changes.table_use = std::min(TableUse{in.getTableUse()}, TableUse::changes);
           changes.removed = to_vector(in.getRemoved());
-          changes.created = read_rows(in.getCreated(), nullptr, area);
-          changes.string_ids = read_rows(in.getStringIds(), &strings, area);
-          read_changes(in, type.features, area, changes);
+          changes.created = read_rows(in.getCreated(), nullptr);
+          changes.string_ids = read_rows(in.getStringIds(), &strings);
+          read_changes(in, type.features, changes);
         }
         for (const auto in : record.getEdges()) {
           const EdgeType& type = write.schema.edge_types.at(write.edges.size());
@@ -142,9 +136,9 @@ Write decode_write(std::string_view bytes, StagingArea* area) try {
           for (unsigned i = 0; i + 1 < ends.size(); i += 2)
             changes.removed.emplace_back(ends[i], ends[i + 1]);
           changes.count = in.getCount();
-          changes.in = read_each(in.getIncoming(), read_run);
-          changes.out = read_each(in.getOutgoing(), read_run);
-          read_changes(in, type.features, area, changes);
+          changes.in = read_each(in.getIncoming(), read_edge_run);
+          changes.out = read_each(in.getOutgoing(), read_edge_run);
+          read_changes(in, type.features, changes);
         }
         write.bytes = bytes.size();
         return write;

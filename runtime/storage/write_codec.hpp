@@ -9,10 +9,7 @@ namespace shoal {
 /// A LoggedWrite of messages/log.capnp.
 [[nodiscard]] std::string encode_write(const Write& write);
 
-class StagingArea;
-
-/// Keeps the rows in `area`, if there is one. Unless `bytes` have passed their checksum, the result
-/// must pass check_write before it is used.
-[[nodiscard]] Write decode_write(std::string_view bytes, StagingArea* area = nullptr);
+/// Unless `bytes` have passed their checksum, the result must pass those of write_check.hpp.
+[[nodiscard]] Write decode_write(std::string_view bytes);
 
 }  // namespace shoal

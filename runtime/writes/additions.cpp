@@ -2,7 +2,10 @@
 
 #include <absl/container/flat_hash_set.h>
 
+#include <ranges>
+
 #include "runtime/writes/adjacency_builder.hpp"
+#include "runtime/writes/shares.hpp"
 
 namespace shoal {
 namespace {
@@ -35,13 +38,15 @@ class Adder {
 
   void add(const NodeChanges& changes, const WritePlan::Target& target) {
     if (!changes.only_updates) {
-      name(target.type, records(changes.created).keys);
-      add_string_ids(target.type, records(changes.string_ids));
+      ShareReader shares;
+      name(target.type, records(shares, changes.created).keys);
+      add_string_ids(target.type, records(shares, changes.string_ids));
     }
     for (std::size_t i = 0; i < changes.features.size(); ++i) {
       const TableId id = TableId::node_feature(target.type, target.features[i]);
-      FeatureRecords values = records(changes.features[i]);
-      unset(id, changes.features[i], values);
+      ShareReader shares;
+      FeatureRecords values = records(shares, changes.features[i]);
+      unset(id, shares, changes.features[i], values);
       if (values.keys.empty()) continue;
       if (changes.only_updates) {
         const RowReader nodes(layers_.table(TableId::nodes(target.type)), partitioner_);
@@ -59,14 +64,15 @@ class Adder {
       control_.checkpoint();
       Layer lists =
           build_adjacency({is_in ? changes.in : changes.out, number_, target.first_edge_id}, type,
-                          layers_.indexer());
+                          layers_.indexer(), control_);
       if (lists.edges() == 0) continue;
       name(is_in ? type.destination : type.source, lists.index.sorted_keys(partitioner_));
       layers_.lists(TableId::lists(target.type, direction)).add(std::move(lists));
     }
     for (std::size_t i = 0; i < changes.features.size(); ++i) {
+      ShareReader shares;
       layers_.set_rows(TableId::edge_feature(target.type, target.features[i]),
-                       records(changes.features[i], target.first_edge_id));
+                       records(shares, changes.features[i], target.first_edge_id));
     }
   }
 
@@ -80,31 +86,30 @@ class Adder {
   }
 
   /// This partition's rows, once `first_edge_id` is added to every key.
-  [[nodiscard]] FeatureRecords records(const RowRuns& runs, Key first_edge_id = 0) const {
+  [[nodiscard]] FeatureRecords records(ShareReader& shares, const RowRuns& runs,
+                                       Key first_edge_id = 0) const {
     FeatureRecords found;
     for (const RowRun& run : runs) {
       control_.checkpoint();
       if (run.unsets) continue;
       const Key offset = first_edge_id + run.first_edge;
-      const std::uint32_t share = share_for(number_, offset, partitioner_);
-      const ArrayView values = run.values.view();
-      for (std::size_t i = run.starts[share]; i < run.starts[share + 1]; ++i) {
-        found.keys.push_back(run.keys.as<Key>()[i] + offset);
-        if (values.rows() > 0) found.values.push_back(values[i]);
+      const RowShare share = shares.read(run, share_for(number_, offset, partitioner_));
+      for (std::size_t i = 0; i < share.keys.size(); ++i) {
+        found.keys.push_back(share.keys[i] + offset);
+        if (run.values.rows > 0) found.values.push_back(share.value(i));
       }
     }
     return found;
   }
 
   /// Takes the values that the runs unset out of the table, and out of `values` if they came first.
-  void unset(const TableId& id, const RowRuns& runs, FeatureRecords& values) {
+  void unset(const TableId& id, ShareReader& shares, const RowRuns& runs, FeatureRecords& values) {
     if (std::ranges::none_of(runs, &RowRun::unsets)) return;
     absl::flat_hash_set<Key> keys;
     std::vector<bool> stays(values.keys.size());
     std::size_t next = stays.size();
     for (auto run = runs.rbegin(); run != runs.rend(); ++run) {
-      for (std::size_t i = run->starts[number_ + 1]; i-- > run->starts[number_];) {
-        const Key key = run->keys.as<Key>()[i];
+      for (const Key key : std::views::reverse(shares.read(*run, number_).keys)) {
         if (run->unsets) {
           keys.insert(key);
         } else {

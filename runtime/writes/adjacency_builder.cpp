@@ -5,18 +5,13 @@
 #include <numeric>
 
 #include "runtime/graph/edge_columns.hpp"
+#include "runtime/writes/shares.hpp"
 
 namespace shoal {
 namespace {
 
-template <class T>
-std::span<T> share_of(std::span<T> values, const EdgeRun& run, std::uint32_t partition) {
-  return values.subspan(run.starts[partition], run.starts[partition + 1] - run.starts[partition]);
-}
-
 /// A share is too short for the processor's own prefetching to get going.
-void prefetch_share(auto values, const EdgeRun& run, std::uint32_t partition) {
-  const auto bytes = std::as_bytes(share_of(values, run, partition));
+void prefetch_share(std::string_view bytes) {
   prefetch_lines(bytes.data(), std::min<std::size_t>(bytes.size(), 4096));
 }
 
@@ -26,20 +21,17 @@ struct Owners {
   std::vector<Key> keys;              // By number. Dense numbering may leave some unused.
   std::vector<std::uint64_t> counts;  // By number.
 
-  Owners(const NewEdges& added, const Partitioner& partitioner) {
+  Owners(std::span<const EdgeShare> shares, const Partitioner& partitioner) {
     const auto for_each_share = [&](auto use) {
-      for (std::size_t number = 0; number < added.runs.size(); ++number) {
-        const EdgeRun& run = added.runs[number];
-        const EdgeRun& later = added.runs[std::min(number + 2, added.runs.size() - 1)];
-        later.owners.visit([&](auto all) { prefetch_share(all, later, added.partition); });
-        run.owners.visit([&](auto all) { use(share_of(all, run, added.partition)); });
+      for (std::size_t number = 0; number < shares.size(); ++number) {
+        prefetch_share(shares[std::min(number + 2, shares.size() - 1)].owners);
+        shares[number].visit(shares[number].owners, use);
       }
     };
     std::size_t edges = 0;
     Key min_key = ~Key{0};
     Key max_key = 0;
     for_each_share([&](auto share) {
-      if (share.empty()) return;
       edges += share.size();
       auto least = share[0];
       auto most = share[0];
@@ -50,7 +42,6 @@ struct Owners {
       min_key = std::min<Key>(min_key, least);
       max_key = std::max<Key>(max_key, most);
     });
-    if (edges == 0) return;
     std::uint32_t* next = of_edge.reset(edges).data();
     const auto number_all = [&](auto number_of) {
       for_each_share(
@@ -85,29 +76,27 @@ struct Owners {
   }
 };
 
-EdgeColumns::Layout layout_of(const NewEdges& added, const EdgeType& type) {
-  const auto is_wide = [](const EdgeRun& run) { return run.neighbors.wide; };
-  return {.wide_neighbors = std::ranges::any_of(added.runs, is_wide),
+EdgeColumns::Layout layout_of(std::span<const EdgeShare> shares, const EdgeType& type) {
+  const auto is_wide = [](const EdgeShare& share) { return share.is_wide(share.neighbors); };
+  return {.wide_neighbors = std::ranges::any_of(shares, is_wide),
           .wide_edge_ids = IntegerColumn::needs_width(type.next_edge_id),
           .weighted = type.weighted,
           .timed = type.timed};
 }
 
 /// Writes each new edge at its owner's cursor, and advances that.
-void place_new_edges(const NewEdges& added, const Owners& owners,
-                     std::vector<std::uint64_t>& cursors, EdgeColumns& columns) {
+void place_new_edges(std::span<const EdgeShare> shares, std::uint64_t first_edge_id,
+                     const Owners& owners, std::vector<std::uint64_t>& cursors,
+                     EdgeColumns& columns) {
   const std::uint32_t* owner = owners.of_edge.data();
   Scratch<std::uint64_t> scratch;
-  for (std::size_t number = 0; number < added.runs.size(); ++number) {
-    const EdgeRun& run = added.runs[number];
-    if (number + 1 < added.runs.size()) {
-      const EdgeRun& next = added.runs[number + 1];
-      prefetch_share(next.arrivals.as<const std::uint16_t>(), next, added.partition);
-      next.neighbors.visit([&](auto all) { prefetch_share(all, next, added.partition); });
+  for (std::size_t number = 0; number < shares.size(); ++number) {
+    const EdgeShare& share = shares[number];
+    if (number + 1 < shares.size()) {
+      prefetch_share(chars_of(shares[number + 1].arrivals));
+      prefetch_share(shares[number + 1].neighbors);
     }
-    const auto mine = [&](auto all) { return share_of(all, run, added.partition); };
-    const auto arrivals = mine(run.arrivals.as<const std::uint16_t>());
-    const auto positions = scratch.reset(arrivals.size());
+    const auto positions = scratch.reset(share.arrivals.size());
     for (std::uint64_t& position : positions) position = cursors[*owner++]++;
     const auto scatter = [&]<class T>(std::span<T> column, auto values, T offset = 0) {
       for (const std::uint64_t position : positions) prefetch_line(&column[position]);
@@ -115,23 +104,30 @@ void place_new_edges(const NewEdges& added, const Owners& owners,
         column[positions[i]] = static_cast<T>(values[i] + offset);
       }
     };
-    columns.neighbors.visit(
-        [&](auto column) { run.neighbors.visit([&](auto all) { scatter(column, mine(all)); }); });
-    columns.edge_ids.visit([&]<class T>(std::span<T> column) {
-      scatter(column, arrivals, static_cast<T>(added.first_edge_id + run.first_edge));
+    columns.neighbors.visit([&](auto column) {
+      share.visit(share.neighbors, [&](auto own) { scatter(column, own); });
     });
-    if (run.weights.size() > 0) scatter(columns.weights.as<float>(), mine(run.weights.as<float>()));
-    if (run.times.size() > 0) {
-      scatter(columns.times.as<std::int64_t>(), mine(run.times.as<std::int64_t>()));
-    }
+    columns.edge_ids.visit([&]<class T>(std::span<T> column) {
+      scatter(column, share.arrivals, static_cast<T>(first_edge_id + share.first_edge));
+    });
+    if (!share.weights.empty()) scatter(columns.weights.as<float>(), share.weights);
+    if (!share.times.empty()) scatter(columns.times.as<std::int64_t>(), share.times);
   }
 }
 
 }  // namespace
 
-Layer build_adjacency(const NewEdges& added, const EdgeType& type, KeyIndexer& indexer) {
-  const Owners owners(added, indexer.partitioner());
-  if (owners.keys.empty()) return {};
+Layer build_adjacency(const NewEdges& added, const EdgeType& type, KeyIndexer& indexer,
+                      Control& control) {
+  ShareReader reader;
+  std::vector<EdgeShare> shares;
+  for (const EdgeRun& run : added.runs) {
+    if (run.starts[added.partition] == run.starts[added.partition + 1]) continue;
+    if (run.spilled.batch) control.checkpoint();
+    shares.push_back(reader.read(run, added.partition));
+  }
+  if (shares.empty()) return {};
+  const Owners owners(shares, indexer.partitioner());
   const KeyIndex index = indexer.index_of(owners.used_keys(), sizeof(std::uint64_t));
   const auto rows = indexer.rows_of(index, owners.keys);
   std::vector<std::uint64_t> offsets(std::size_t{index.rows} + 1);
@@ -143,8 +139,8 @@ Layer build_adjacency(const NewEdges& added, const EdgeType& type, KeyIndexer& i
   for (std::size_t i = 0; i < rows.size(); ++i) {
     if (owners.counts[i] > 0) cursors[i] = offsets[rows[i]];
   }
-  EdgeColumns columns(offsets.back(), layout_of(added, type));
-  place_new_edges(added, owners, cursors, columns);
+  EdgeColumns columns(offsets.back(), layout_of(shares, type));
+  place_new_edges(shares, added.first_edge_id, owners, cursors, columns);
   if (type.timed) columns.sort_by_time(offsets);
   return std::move(columns).finish(index, std::move(offsets));
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "runtime/core/control.hpp"
 #include "runtime/writes/write.hpp"
 
 namespace shoal {
@@ -13,6 +14,6 @@ struct NewEdges {
 
 /// The lists of the new edges alone, in memory.
 [[nodiscard]] Layer build_adjacency(const NewEdges& added, const EdgeType& type,
-                                    KeyIndexer& indexer);
+                                    KeyIndexer& indexer, Control& control);
 
 }  // namespace shoal

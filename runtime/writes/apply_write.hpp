@@ -17,6 +17,13 @@ class PreparedWrite {
   [[nodiscard]] Schema take_schema() && { return std::move(narrowed_ ? *narrowed_ : plan_.schema); }
   [[nodiscard]] const Partitioner& partitioner() const { return current_.partitioner(); }
 
+  /// How many of the `shards` that hold it may build at once, within the write's memory.
+  [[nodiscard]] std::uint64_t builders_max(std::size_t shards) const {
+    // Each has its rows as they came and as they will be stored, and their places.
+    const std::uint64_t shard_bytes = 3 * write_.bytes / std::max<std::size_t>(shards, 1) + 1;
+    return std::max<std::uint64_t>(write_.build_bytes_max / shard_bytes, 1);
+  }
+
   /// If not, apply() would change nothing.
   [[nodiscard]] bool touches(std::uint32_t number) const;
 

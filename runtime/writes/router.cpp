@@ -1,8 +1,29 @@
 #include "runtime/writes/router.hpp"
 
+#include <cmath>
 #include <numeric>
 
+#include "runtime/core/error.hpp"
+
 namespace shoal {
+
+void EdgeArrays::check() const {
+  const auto check_length = [&](std::size_t length, std::string_view what) {
+    if (length != sources.size()) {
+      fail(Errc::invalid_argument, "There are {} sources but {} {}. Give one for each edge.",
+           sources.size(), length, what);
+    }
+  };
+  check_length(destinations.size(), "destinations");
+  if (!weights.empty()) check_length(weights.size(), "weights");
+  if (!times.empty()) check_length(times.size(), "times");
+  for (std::size_t i = 0; i < weights.size(); ++i) {
+    if (!std::isfinite(weights[i])) {
+      fail(Errc::bad_number, "The weight at position {} is {}. Weights must be finite float32.", i,
+           weights[i]);
+    }
+  }
+}
 
 RunStarts Router::group(std::span<const Key> keys) {
   RunStarts starts(partitioner_.count() + 1);

@@ -19,13 +19,15 @@ struct EdgeArrays {
   /// For a restore: each edge's place among the write's edges of its type, in ascending order.
   std::span<const std::uint64_t> places = {};
   bool are_dates = false;  ///< The times were converted to the graph's unit.
+
+  /// Throws unless the lengths agree, and the weights are finite.
+  void check() const;
 };
 
 /// Groups chunks of input by partition, keeping their order of arrival, and stages them as runs.
 class Router {
  public:
-  Router(Partitioner partitioner, SpillPolicy spill)
-      : partitioner_(partitioner), staging_(std::move(spill)) {}
+  explicit Router(Partitioner partitioner) : partitioner_(partitioner) {}
 
   /// `values` may be null. Its rows from `first_row` on belong to `keys`.
   [[nodiscard]] RowRun route_rows(std::span<const Key> keys, const ArrayView* values,
@@ -37,6 +39,9 @@ class Router {
 
   [[nodiscard]] std::uint64_t staged_bytes() const { return staging_.kept_bytes(); }
 
+  /// Lets the memory go with the runs so far.
+  void start_afresh() { staging_.drop_slab(); }
+
  private:
   /// Fills `order_`.
   [[nodiscard]] RunStarts group(std::span<const Key> keys);
@@ -46,7 +51,7 @@ class Router {
   [[nodiscard]] IntegerColumn stage_keys(std::span<const Key> keys);
 
   Partitioner partitioner_;
-  StagingArea staging_;
+  StagingArea staging_{{}};
   Scratch<std::uint16_t> partitions_;
   Scratch<std::uint16_t> order_;
   Scratch<std::byte> grouped_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <optional>
 #include <span>
 #include <vector>
@@ -14,6 +15,14 @@ namespace shoal {
 /// Partition p has the entries from starts[p] up to starts[p + 1], in order of arrival.
 using RunStarts = std::vector<std::uint32_t>;
 
+struct SpilledRuns;
+
+/// Where a run's columns are once they have left memory. ShareReader reads either kind.
+struct SpillPlace {
+  std::shared_ptr<const SpilledRuns> batch;  ///< Null while they are in memory.
+  std::size_t number = 0;
+};
+
 struct RowRun {
   RunStarts starts;
   Buffer keys;
@@ -21,6 +30,7 @@ struct RowRun {
   bool unsets = false;
   /// Of an edge feature, in writes that were joined: the edges that came before its own write's.
   std::uint64_t first_edge = 0;
+  SpillPlace spilled = {};
 };
 
 struct EdgeRun {
@@ -31,6 +41,7 @@ struct EdgeRun {
   IntegerColumn neighbors;
   Buffer weights;  ///< float, or empty.
   Buffer times;    ///< int64, or empty.
+  SpillPlace spilled = {};
 };
 
 using RowRuns = std::vector<RowRun>;
@@ -78,6 +89,9 @@ struct Write {
   std::vector<EdgeChanges> edges;
   std::uint64_t bytes = 0;  ///< The size of its runs and removals.
   bool is_load = false;     ///< It came from files, and so goes to a segment whatever its size.
+
+  /// The memory that the shards may use together to build it. One at least always works.
+  std::uint64_t build_bytes_max = std::numeric_limits<std::uint64_t>::max();
 
   /// If not 0, it is a graph's first write, and makes this version.
   std::uint64_t restored_version = 0;

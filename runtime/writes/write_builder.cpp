@@ -1,6 +1,5 @@
 #include "runtime/writes/write_builder.hpp"
 
-#include <cmath>
 #include <future>
 #include <utility>
 
@@ -8,13 +7,16 @@
 #include "runtime/graph/narrow_values.hpp"
 #include "runtime/writes/string_ids.hpp"
 #include "runtime/writes/table_rules.hpp"
-#include "runtime/writes/timed_types.hpp"
 
 namespace shoal {
 namespace {
 
-// Both directions, with 32-bit keys.
-constexpr std::size_t usual_edge_bytes = 20;
+/// In both directions. One edge stands for the width of all keys.
+std::size_t staged_bytes_of(const EdgeArrays& edges) {
+  const bool is_wide = IntegerColumn::needs_width(edges.sources[0] | edges.destinations[0]);
+  return 2 * (edges.sources.size() * (is_wide ? 18 : 10) + edges.weights.size_bytes() +
+              edges.times.size_bytes());
+}
 
 template <class T>
 std::span<const T> chunk_of(std::span<const T> values, std::size_t first, std::size_t rows) {
@@ -22,49 +24,10 @@ std::span<const T> chunk_of(std::span<const T> values, std::size_t first, std::s
   return values.subspan(first, std::min(rows, values.size() - first));
 }
 
-SpillPolicy half_of(const SpillPolicy& whole) { return {whole.memory_bytes / 2, whole.directory}; }
-
-void check_edges(const EdgeArrays& edges) {
-  const auto check_length = [&](std::size_t length, std::string_view what) {
-    if (length != edges.sources.size()) {
-      fail(Errc::invalid_argument, "There are {} sources but {} {}. Give one for each edge.",
-           edges.sources.size(), length, what);
-    }
-  };
-  check_length(edges.destinations.size(), "destinations");
-  if (!edges.weights.empty()) check_length(edges.weights.size(), "weights");
-  if (!edges.times.empty()) check_length(edges.times.size(), "times");
-  for (std::size_t i = 0; i < edges.weights.size(); ++i) {
-    if (!std::isfinite(edges.weights[i])) {
-      fail(Errc::bad_number, "The weight at position {} is {}. Weights must be finite float32.", i,
-           edges.weights[i]);
-    }
-  }
-}
-
 void check_string(std::string_view text, std::string_view what, const std::string& name) {
   if (text.size() <= feature_row_bytes_max) return;
   fail(Errc::limit_exceeded, "{} {} has {} bytes, but a string has at most {}. Shorten it.", what,
        quote(name), with_commas(text.size()), format_bytes(feature_row_bytes_max));
-}
-
-/// An undirected pair of types counts as one.
-std::string only_type_with(const Schema& schema, const std::string& feature) {
-  std::vector<std::string> owners;
-  for (const NodeType& type : schema.node_types) {
-    if (type.features.find(feature)) owners.push_back(type.name);
-  }
-  for (std::size_t type = 0; type < schema.edge_types.size(); ++type) {
-    const EdgeType& edges = schema.edge_types[type];
-    if (edges.features.find(feature) && schema.mirror_of(type).value_or(type) >= type)
-      owners.push_back(edges.name.to_string());
-  }
-  if (owners.empty()) fail(Errc::unknown_feature, "The graph has no feature {}.", quote(feature));
-  if (owners.size() > 1) {
-    fail(Errc::unknown_type, "Several types have a feature {}, so name one as the type: {}.",
-         quote(feature), quote_list(owners));
-  }
-  return owners[0];
 }
 
 }  // namespace
@@ -81,9 +44,15 @@ struct WriteBuilder::RoutingTask {
 };
 
 WriteBuilder::WriteBuilder(Schema base, Partitioner partitioner, WriteSettings settings)
-    : router_(partitioner, half_of(settings.spill)),
-      helper_router_(partitioner, half_of(settings.spill)),
-      settings_(std::move(settings)) {
+    : router_(partitioner),
+      helper_router_(partitioner),
+      settings_(std::move(settings)),
+      budget_(settings_.spill) {
+  settings_.observer.on_progress = [this, shown = settings_.observer](std::string_view stage,
+                                                                      auto done, auto total) {
+    shown.progress(stage, done, total);
+    if (!settings_.drain) budget_.check_disk(stage, done, total);
+  };
   write_.nodes.resize(base.node_types.size());
   write_.edges.resize(base.edge_types.size());
   string_ids_.resize(base.node_types.size());
@@ -163,7 +132,15 @@ Key WriteBuilder::intern(std::size_t node_type, std::string_view id) {
   return string_ids_.at(node_type).add(id);
 }
 
+void WriteBuilder::spill_runs() {
+  while (!tasks_.empty()) finish_task();
+  budget_.spill(write_, observer());
+  router_.start_afresh();
+  helper_router_.start_afresh();
+}
+
 void WriteBuilder::note_staged(std::uint64_t bytes) {
+  if (!settings_.drain && budget_.add(bytes)) spill_runs();
   constexpr std::uint64_t piece_bytes = std::uint64_t{8} << 20;
   undrained_bytes_ += bytes;
   if (!settings_.drain || undrained_bytes_ < piece_bytes || !write_.can_be_split()) return;
@@ -349,12 +326,12 @@ void WriteBuilder::add_restored_edges(std::size_t edge_type, const EdgeArrays& e
                            part(edges.times), part(edges.places)};
     changes.in.push_back(router_.route_edges(chunk, Direction::in, start));
     changes.out.push_back(router_.route_edges(chunk, Direction::out, start));
-    note_staged(rows * usual_edge_bytes);
+    note_staged(staged_bytes_of(chunk));
   }
 }
 
 std::uint64_t WriteBuilder::add_edges(std::size_t edge_type, const EdgeArrays& edges) {
-  check_edges(edges);
+  edges.check();
   if (!may_write_tables()) require_no_link(schema().edge_types.at(edge_type));
   if (!edges.places.empty()) {
     add_restored_edges(edge_type, edges);
@@ -401,27 +378,9 @@ std::uint64_t WriteBuilder::add_directed_edges(std::size_t edge_type, const Edge
                            part(edges.times)};
     route_edges(edge_type, chunk);
     changes.count += chunk.sources.size();
-    note_staged(chunk.sources.size() * usual_edge_bytes);
+    note_staged(staged_bytes_of(chunk));
   }
   return before;
-}
-
-void WriteBuilder::remove_nodes(std::size_t node_type, std::span<const Key> keys) {
-  std::ranges::copy(keys, back_inserter(use_nodes(node_type).removed));
-  if (loads_tables_) note_staged(keys.size_bytes());
-}
-
-void WriteBuilder::remove_edges(std::size_t edge_type, std::span<const Key> sources,
-                                std::span<const Key> destinations) {
-  check_edges({sources, destinations});
-  if (!loads_tables_) require_no_link(schema().edge_types.at(edge_type));
-  auto& removed = use_edges(edge_type).removed;
-  for (std::size_t i = 0; i < sources.size(); ++i)
-    removed.emplace_back(sources[i], destinations[i]);
-  const auto mirror = schema().mirror_of(edge_type);
-  for (std::size_t i = 0; mirror && i < sources.size(); ++i)
-    use_edges(*mirror).removed.emplace_back(destinations[i], sources[i]);
-  if (loads_tables_) note_staged(2 * sources.size_bytes());
 }
 
 void WriteBuilder::read_table(std::size_t node_type) {
@@ -451,48 +410,6 @@ void WriteBuilder::mark_as_undirected(std::size_t edge_type) {
   write_.schema.edge_types[edge_type].undirected = true;
 }
 
-void WriteBuilder::clear(const std::string& type) {
-  if (!EdgeTypeName::is_spelled(type)) {
-    use_nodes(schema().node_type(type)).cleared = true;
-    return;
-  }
-  const std::size_t named = schema().edge_type(type);
-  require_no_link(schema().edge_types[named]);
-  for (const std::size_t each : {named, schema().mirror_of(named).value_or(named)}) {
-    use_edges(each).cleared = true;
-    write_.schema.edge_types[each].undirected = false;
-  }
-}
-
-void WriteBuilder::expire(std::int64_t before, const std::string& type,
-                          const std::string& time_feature) {
-  const TimedTypes timed = types_to_expire(schema(), type, time_feature);
-  timed.check_unit(schema(), before);
-  for (const std::size_t each : timed.edges) use_edges(each).expired_before = before;
-  for (const auto& [each, feature] : timed.nodes) {
-    use_nodes(each).expired_before = before;
-    use_nodes(each).time_feature = feature.name;
-  }
-}
-
-void WriteBuilder::drop_feature(const std::string& name, const std::string& type) {
-  const std::string owner = type.empty() ? only_type_with(schema(), name) : type;
-  if (!EdgeTypeName::is_spelled(owner)) {
-    const std::size_t index = schema().node_type(owner);
-    std::ignore = schema().node_types[index].feature(name);
-    require_free_feature(schema().node_types[index], name);
-    use_nodes(index).dropped_features.push_back(name);
-    return;
-  }
-  const std::size_t named = schema().edge_type(owner);
-  if (const FeatureList& features = schema().edge_types[named].features; !features.find(name)) {
-    fail(Errc::unknown_feature, "Edge type {} has no feature {}. It has {}.", quote(owner),
-         quote(name), quote_list(features.names()));
-  }
-  for (const std::size_t each : {named, schema().mirror_of(named).value_or(named)})
-    use_edges(each).dropped_features.push_back(name);
-}
-
 Write WriteBuilder::finish() && {
   while (!tasks_.empty()) finish_task();
   for (std::size_t type = 0; type < string_ids_.size(); ++type) {
@@ -503,6 +420,8 @@ Write WriteBuilder::finish() && {
     route_rows(string_ids_[type].keys(), &ids, write_.nodes[type].string_ids);
   }
   string_ids_.clear();
+  if (budget_.has_spilled()) spill_runs();
+  write_.build_bytes_max = budget_.free_bytes();
   write_.bytes = router_.staged_bytes() + helper_router_.staged_bytes();
   for (const NodeChanges& changes : write_.nodes)
     write_.bytes += std::span(changes.removed).size_bytes();

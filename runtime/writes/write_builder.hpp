@@ -8,6 +8,7 @@
 #include "runtime/core/observer.hpp"
 #include "runtime/writes/router.hpp"
 #include "runtime/writes/used_types.hpp"
+#include "runtime/writes/write_budget.hpp"
 
 namespace shoal {
 
@@ -120,6 +121,7 @@ class WriteBuilder {
   void add_reverses(std::size_t edge_type, const EdgeArrays& edges, std::uint64_t first);
   void finish_task();
   void note_staged(std::uint64_t bytes);
+  void spill_runs();
 
   void route_rows(std::span<const Key> keys, const ArrayView* values, RowRuns& runs,
                   bool unsets = false);
@@ -143,6 +145,7 @@ class WriteBuilder {
   Router router_;
   Router helper_router_;
   WriteSettings settings_;
+  WriteBudget budget_;
   std::vector<StringIds> string_ids_;
   std::list<RoutingTask> tasks_;
   std::uint64_t undrained_bytes_ = 0;

@@ -90,9 +90,15 @@ void check_edges(const EdgeRun& run, std::uint64_t count, const EdgeType& type,
   expect(run.times.size() == (type.timed ? edges * sizeof(std::int64_t) : 0), "times");
 }
 
+bool is_start_of(const FeatureList& some, const FeatureList& all) {
+  return some.items.size() <= all.items.size() &&
+         std::ranges::equal(some.items, std::span(all.items).first(some.items.size()), {},
+                            &Feature::stored_type, &Feature::stored_type);
+}
+
 }  // namespace
 
-void check_write(const Write& write, const Partitioner& partitioner) {
+void check_piece(const Write& write, const Partitioner& partitioner) {
   expect(write.nodes.size() == write.schema.node_types.size() &&
              write.edges.size() == write.schema.edge_types.size(),
          "types");
@@ -102,9 +108,6 @@ void check_write(const Write& write, const Partitioner& partitioner) {
   for (std::size_t type = 0; type < write.edges.size(); ++type) {
     const EdgeChanges& changes = write.edges[type];
     const EdgeType& edges = write.schema.edge_types[type];
-    expect(changes.count <= changes.in.size() * run_rows_max ||
-               (write.restored_version != 0 && changes.count <= edge_ids_max),
-           "count");
     for (const RowRuns& runs : changes.features)
       expect(std::ranges::none_of(runs, &RowRun::unsets), "features");
     for (const auto* runs : {&changes.in, &changes.out}) {
@@ -112,6 +115,31 @@ void check_write(const Write& write, const Partitioner& partitioner) {
     }
     check_features(changes.features, edges.features, partitioner);
   }
+}
+
+void check_counts(const Write& write) {
+  for (const EdgeChanges& changes : write.edges) {
+    expect(changes.count <= changes.in.size() * run_rows_max ||
+               (write.restored_version != 0 && changes.count <= edge_ids_max),
+           "count");
+  }
+}
+
+bool is_piece_of(const Write& piece, const Write& last) {
+  bool fits = piece.can_be_split() && piece.nodes.size() <= last.nodes.size() &&
+              piece.edges.size() <= last.edges.size();
+  for (std::size_t type = 0; fits && type < piece.nodes.size(); ++type)
+    fits =
+        is_start_of(piece.schema.node_types[type].features, last.schema.node_types[type].features);
+  for (std::size_t type = 0; fits && type < piece.edges.size(); ++type) {
+    const EdgeType& own = piece.schema.edge_types[type];
+    const EdgeType& known = last.schema.edge_types[type];
+    const EdgeChanges& changes = piece.edges[type];
+    fits = is_start_of(own.features, known.features) && changes.count <= last.edges[type].count &&
+           ((changes.in.empty() && changes.out.empty()) ||
+            (own.timed == known.timed && (known.weighted || !own.weighted)));
+  }
+  return fits;
 }
 
 }  // namespace shoal

@@ -74,7 +74,8 @@ void load_bytes(unsigned kind, unsigned flags, std::string_view text) {
   std::ignore = read_sources(request, builder, {});
   const Write write = std::move(builder).finish();
   try {
-    check_write(write, partitioner);
+    check_piece(write, partitioner);
+    check_counts(write);
   } catch (const Error& error) {
     fail(Errc::internal, "{}", error.what());
   }

@@ -51,6 +51,7 @@ def serve(
     metrics: str | None = None,
     config: Path | None = None,
     job_capacity: str | None = None,
+    feature_cache: str | int | None = None,
 ) -> Server:
     """Starts a server on this process's threads, as `shoal serve` does, and returns at once.
 
@@ -71,6 +72,8 @@ def serve(
     switches = {"insecure": insecure, "allow_other_users": allow_other_users}
     flags = {name: path_text(text) for name, text in texts.items() if text is not None}
     flags |= {name: str(bool(on)) for name, on in switches.items() if on is not None}
+    if feature_cache is not None:
+        flags["feature_cache"] = str(feature_cache)
     for name, count in counts.items():
         if count is not None:
             flags[name] = str(whole_number(count, name, 0 if name == "rank" else 1, 2**31))

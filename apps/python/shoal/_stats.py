@@ -32,6 +32,11 @@ class LoaderStats:
     """Time during which some batch was in each stage."""
     servers_s: tuple[float, ...]
     """By rank, time during which the server owed a reply."""
+    disk_bytes: int
+    """Read from this machine's disk, for a graph that is larger than memory."""
+    cache_hits: int
+    """Rows of the features on that disk that were in `feature_cache`."""
+    cache_misses: int
     limit: str | None
     """The model, or the stage, that sets the pace."""
     slow_server: int | None
@@ -54,6 +59,9 @@ def stats_of_waits(waits: _core.Stats) -> LoaderStats:
         percentiles_s={p: waits.percentile_us(p / 100) / 1e6 for p in (50, 90, 99, 100)},
         stages_s={},
         servers_s=(),
+        disk_bytes=0,
+        cache_hits=0,
+        cache_misses=0,
         limit=None,
         slow_server=None,
         advice="",
@@ -67,6 +75,9 @@ def stats_of_loader(report: _core.Report) -> LoaderStats:
         waiting_share=report.waiting_share,
         stages_s={name: stats.busy_us / 1e6 for name, stats in report.stages},
         servers_s=tuple(stats.busy_us / 1e6 for stats in report.servers),
+        disk_bytes=report.disk_bytes,
+        cache_hits=report.cache_hits,
+        cache_misses=report.cache_misses,
         limit=report.limit or None,
         slow_server=report.slow_server,
         advice=report.advice,

@@ -25,12 +25,12 @@ RowChanges seen_at(std::uint64_t version, std::uint64_t changed, std::uint64_t o
 void offer_row(const RowCache& cache, Key key, std::uint64_t value, const RowChanges& changes) {
   const CachedRow row{value};
   const char* const bytes = reinterpret_cast<const char*>(row.data());
-  cache.offer({&key, 1}, &bytes, changes);
+  cache.offer({&key, 1}, &bytes, changes.of({&key, 1}));
 }
 
 RowCache::Hit find_row(const RowCache& cache, Key key, const RowChanges& changes) {
   RowCache::Hit hit;
-  cache.find({&key, 1}, changes, &hit);
+  cache.find({&key, 1}, changes.of({&key, 1}), &hit);
   return hit;
 }
 

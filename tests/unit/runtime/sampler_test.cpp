@@ -162,7 +162,7 @@ TEST_CASE("Offsets past 2^31 and edge ids past 2^32 are exact") {
   }
   lists.offsets = Column(Keys{0, start, start + 3});
   lists.neighbors = {neighbor_column, false};
-  lists.edge_ids = {id_column, true};
+  lists.edge_ids = {id_column, 64};
   lists.totals.count = lists.edges();
   partition->set(incoming, {std::make_shared<Layer>(lists)});
   const Snapshot graph(1, small->schema(), {partition});

@@ -1,0 +1,137 @@
+#include "runtime/writes/shares.hpp"
+
+namespace shoal {
+namespace {
+
+using ShareColumns = ShareReader::Columns;
+/// In a chunk, each share is the sizes of its columns, and then each padded to 8 bytes.
+using ShareSizes = std::array<std::uint64_t, std::tuple_size_v<ShareColumns>>;
+
+template <class T>
+std::span<const T> span_of(std::string_view bytes) {
+  return {reinterpret_cast<const T*>(bytes.data()), bytes.size() / sizeof(T)};
+}
+
+std::string_view part_of(std::string_view column, const RunStarts& starts,
+                         std::uint32_t partition) {
+  if (starts[partition] == starts[partition + 1]) return {};
+  const std::size_t width = column.size() / starts.back();
+  return column.substr(starts[partition] * width,
+                       (starts[partition + 1] - starts[partition]) * width);
+}
+
+ShareColumns columns_of(const RowRun& run, std::uint32_t partition) {
+  const std::string_view keys = part_of(run.keys.chars(), run.starts, partition);
+  if (keys.empty() || run.values.offsets.size() == 0)
+    return {keys, part_of(run.values.bytes.chars(), run.starts, partition)};
+  const auto offsets = run.values.offsets.as<const std::uint64_t>().subspan(
+      run.starts[partition], keys.size() / sizeof(Key) + 1);
+  return {keys, run.values.bytes.chars().substr(offsets[0], offsets.back() - offsets[0]),
+          chars_of(offsets)};
+}
+
+ShareColumns columns_of(const EdgeRun& run, std::uint32_t partition) {
+  ShareColumns columns{run.arrivals.chars(), chars_of(run.owners.column.all<char>()),
+                       chars_of(run.neighbors.column.all<char>()), run.weights.chars(),
+                       run.times.chars()};
+  for (std::string_view& column : columns) column = part_of(column, run.starts, partition);
+  return columns;
+}
+
+void drop_columns(RowRun& run) { run.keys = run.values.bytes = run.values.offsets = {}; }
+
+void drop_columns(EdgeRun& run) {
+  run.arrivals = run.weights = run.times = {};
+  run.owners = run.neighbors = {};
+}
+
+template <class Run>
+void add_unspilled(std::vector<Run>& runs, std::vector<Run*>& to) {
+  const auto is_spilled = [](const Run& run) { return run.spilled.batch != nullptr; };
+  for (auto run = std::ranges::partition_point(runs, is_spilled); run != runs.end(); ++run)
+    to.push_back(&*run);
+}
+
+}  // namespace
+
+template <class Run>
+void RunSpiller::spill(std::span<Run* const> runs, const Observer& observer) {
+  if (runs.empty()) return;
+  const auto batch = std::make_shared<SpilledRuns>(SpilledRuns{file_, are_read_once_});
+  for (std::uint32_t partition = 0; partition + 1 < runs[0]->starts.size(); ++partition) {
+    observer.poll();
+    chunk_.clear();
+    for (const Run* run : runs) {
+      const ShareColumns columns = columns_of(*run, partition);
+      ShareSizes sizes{};
+      std::ranges::transform(columns, sizes.begin(), &std::string_view::size);
+      chunk_.append(chars_of(std::span<const std::uint64_t>(sizes)));
+      for (const std::string_view column : columns)
+        chunk_.append(column).resize(round_up(chunk_.size(), sizeof(Key)));
+    }
+    batch->chunks.push_back(file_->append(chunk_));
+  }
+  for (std::size_t number = 0; number < runs.size(); ++number) {
+    drop_columns(*runs[number]);
+    runs[number]->spilled = {batch, number};
+  }
+}
+
+void RunSpiller::spill(std::span<Write* const> writes, const Observer& observer) {
+  std::map<TableId, std::vector<RowRun*>> rows;
+  std::map<TableId, std::vector<EdgeRun*>> edges;
+  for (Write* write : writes) {
+    for (std::size_t type = 0; type < write->nodes.size(); ++type) {
+      NodeChanges& changes = write->nodes[type];
+      add_unspilled(changes.created, rows[TableId::nodes(type)]);
+      add_unspilled(changes.string_ids, rows[TableId::string_ids(type)]);
+      for (std::size_t i = 0; i < changes.features.size(); ++i)
+        add_unspilled(changes.features[i], rows[TableId::node_feature(type, i)]);
+    }
+    for (std::size_t type = 0; type < write->edges.size(); ++type) {
+      EdgeChanges& changes = write->edges[type];
+      add_unspilled(changes.in, edges[TableId::lists(type, Direction::in)]);
+      add_unspilled(changes.out, edges[TableId::lists(type, Direction::out)]);
+      for (std::size_t i = 0; i < changes.features.size(); ++i)
+        add_unspilled(changes.features[i], rows[TableId::edge_feature(type, i)]);
+    }
+  }
+  for (const auto& [id, runs] : rows) spill<RowRun>(runs, observer);
+  for (const auto& [id, runs] : edges) spill<EdgeRun>(runs, observer);
+  file_->end_batch();
+}
+
+const ShareColumns& ShareReader::read_spilled(const SpillPlace& place, std::uint32_t partition) {
+  const SpilledRuns& batch = *place.batch;
+  Loaded& loaded = loaded_[{&batch, partition}];
+  if (!loaded.shares.empty()) return loaded.shares[place.number];
+  const SpillFile::Chunk& chunk = batch.chunks[partition];
+  loaded.bytes = Buffer::allocate(chunk.bytes);
+  batch.file->read(chunk, loaded.bytes.as<char>());
+  if (batch.is_read_once) batch.file->release(chunk);
+  for (std::string_view rest = loaded.bytes.chars(); !rest.empty();) {
+    ShareSizes sizes{};
+    rest.remove_prefix(rest.copy(reinterpret_cast<char*>(sizes.data()), sizeof sizes));
+    ShareColumns& columns = loaded.shares.emplace_back();
+    for (std::size_t i = 0; i < sizes.size(); ++i) {
+      columns[i] = rest.substr(0, sizes[i]);
+      rest.remove_prefix(round_up(sizes[i], sizeof(Key)));
+    }
+  }
+  return loaded.shares[place.number];
+}
+
+RowShare ShareReader::read(const RowRun& run, std::uint32_t partition) {
+  const ShareColumns columns =
+      run.spilled.batch ? read_spilled(run.spilled, partition) : columns_of(run, partition);
+  return {span_of<Key>(columns[0]), columns[1], span_of<std::uint64_t>(columns[2])};
+}
+
+EdgeShare ShareReader::read(const EdgeRun& run, std::uint32_t partition) {
+  const ShareColumns columns =
+      run.spilled.batch ? read_spilled(run.spilled, partition) : columns_of(run, partition);
+  return {run.first_edge, span_of<std::uint16_t>(columns[0]), columns[1],
+          columns[2],     span_of<float>(columns[3]),         span_of<std::int64_t>(columns[4])};
+}
+
+}  // namespace shoal
