@@ -144,20 +144,27 @@ void RowCache::offer(std::span<const Key> keys, const char* const* rows,
   }
 }
 
-RowCache::Victim RowCache::victim_in(const Place& place, const Upcoming& upcoming) const {
-  if (const std::size_t empty = place.set->way_of(0); empty < ways) return {empty, false};
-  std::array<std::uint16_t, ways> hits{};
-  std::ranges::copy(place.set->hits, hits.begin());
-  const auto least_used = [&] {
-    return static_cast<std::size_t>(std::ranges::min_element(hits) - hits.begin());
-  };
-  const std::size_t first = least_used();
-  if (!upcoming.is_known()) return {first, false};
-  for (std::size_t tries = 0, way = first; tries < ways; ++tries, way = least_used()) {
-    if (!upcoming.has(slot_at(place, way).key.load(relaxed))) return {way, false};
-    hits[way] = 256;
+std::size_t RowCache::way_to_take(const Place& place, std::uint8_t missed, Key key,
+                                  const Upcoming& upcoming) const {
+  const Set& set = *place.set;
+  if (const std::size_t empty = set.way_of(0); empty < ways) return empty;
+  const auto is_used_less = [&](std::size_t way) { return set.hits[way] + 1 < missed; };
+  const auto least =
+      static_cast<std::size_t>(std::ranges::min_element(set.hits) - set.hits.begin());
+  const bool is_upcoming = upcoming.has(key);
+  if (!is_upcoming && !is_used_less(least)) return ways;
+  if (!upcoming.is_known()) return least;
+
+  // In passes, so that the cache misses of all ways overlap.
+  std::array<Key, ways> keys;
+  for (std::size_t way = 0; way < ways; ++way) keys[way] = slot_at(place, way).key.load(relaxed);
+  for (const Key each : keys) upcoming.prefetch(each);
+  std::size_t idle = ways;
+  for (std::size_t way = 0; way < ways; ++way) {
+    if ((idle == ways || set.hits[way] < set.hits[idle]) && !upcoming.has(keys[way])) idle = way;
   }
-  return {first, true};
+  if (idle < ways) return is_upcoming || is_used_less(idle) ? idle : ways;
+  return is_upcoming && is_used_less(least) ? least : ways;
 }
 
 void RowCache::offer(Key key, const char* row, const RowVersion& wanted,
@@ -170,11 +177,8 @@ void RowCache::offer(Key key, const char* row, const RowVersion& wanted,
     std::uint8_t& one = set.misses[place.hash >> 16 & 63];
     std::uint8_t& other = set.misses[64 + (place.hash >> 22 & 63)];
     const auto missed = static_cast<std::uint8_t>(std::min(one, other) + 1);
-    const Victim victim = victim_in(place, upcoming);
-    way = victim.way;
-    const bool is_upcoming = upcoming.has(key);
-    const bool wins = is_upcoming == victim.is_upcoming ? missed > set.hits[way] + 1 : is_upcoming;
-    if (set.tags[way] != 0 && !wins) {
+    way = way_to_take(place, missed, key, upcoming);
+    if (way == ways) {
       one = std::max(one, missed);
       other = std::max(other, missed);
       if (++set.misses_since_aging >= 1024 || missed >= 254) set.age();

@@ -48,11 +48,9 @@ class RowCache {
   [[nodiscard]] static std::size_t slot_bytes_for(std::size_t row_bytes);
   [[nodiscard]] Place place_of(Key key) const;
   [[nodiscard]] Slot& slot_at(const Place& place, std::size_t way) const;
-  struct Victim {
-    std::size_t way;
-    bool is_upcoming;
-  };
-  [[nodiscard]] Victim victim_in(const Place& place, const Upcoming& upcoming) const;
+  /// For a key that has been `missed` so often, or the number of ways if it is not worth one.
+  [[nodiscard]] std::size_t way_to_take(const Place& place, std::uint8_t missed, Key key,
+                                        const Upcoming& upcoming) const;
 
   Buffer memory_;
   std::size_t row_bytes_;

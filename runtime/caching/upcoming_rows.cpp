@@ -35,10 +35,14 @@ std::span<std::uint32_t> UpcomingRows::set_of(std::uint64_t hash) const {
   return memory_.as<std::uint32_t>().subspan(scale(hash, sets_) * ways, ways);
 }
 
+void UpcomingRows::prefetch(std::size_t type, Key key) const {
+  prefetch_line(set_of(hash_of(type, key)).data());
+}
+
 void UpcomingRows::announce(std::size_t type, std::span<const Key> keys, std::uint64_t batch,
                             std::uint64_t now) const {
   for (std::size_t i = 0; i < keys.size(); ++i) {
-    prefetch_line(set_of(hash_of(type, keys[std::min(i + 16, keys.size() - 1)])).data());
+    prefetch(type, keys[std::min(i + 16, keys.size() - 1)]);
     const std::uint64_t hash = hash_of(type, keys[i]);
     const std::uint32_t fingerprint = fingerprint_of(hash);
     const auto set = set_of(hash);
@@ -56,10 +60,13 @@ void UpcomingRows::announce(std::size_t type, std::span<const Key> keys, std::ui
 
 bool UpcomingRows::is_read_after(std::size_t type, Key key, std::uint64_t now) const {
   const std::uint64_t hash = hash_of(type, key);
-  return std::ranges::any_of(set_of(hash), [&](std::uint32_t& place) {
+  const std::uint32_t fingerprint = fingerprint_of(hash);
+  std::uint32_t found = 0;  // With no branch to mispredict.
+  for (std::uint32_t& place : set_of(hash)) {
     const std::uint32_t entry = load(place);
-    return (entry & ~batch_mask) == fingerprint_of(hash) && is_after(entry, now);
-  });
+    found = (entry & ~batch_mask) == fingerprint ? entry : found;
+  }
+  return is_after(found, now);
 }
 
 }  // namespace shoal

@@ -24,6 +24,7 @@ class UpcomingRows {
   void announce(std::size_t type, std::span<const Key> keys, std::uint64_t batch,
                 std::uint64_t now) const;
   [[nodiscard]] bool is_read_after(std::size_t type, Key key, std::uint64_t now) const;
+  void prefetch(std::size_t type, Key key) const;
 
  private:
   static constexpr std::size_t ways = cache_line_bytes / sizeof(std::uint32_t);
@@ -41,6 +42,7 @@ struct Upcoming {
   std::uint64_t now = 0;
 
   [[nodiscard]] bool is_known() const { return rows != nullptr; }
+  void prefetch(Key key) const { rows->prefetch(type, key); }
   [[nodiscard]] bool has(Key key) const {
     return is_known() && rows->is_read_after(type, key, now);
   }
