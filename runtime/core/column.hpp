@@ -34,10 +34,12 @@ class ColumnView {
 
   [[nodiscard]] const T& operator[](std::size_t i) const { return *range(i, 1); }
 
-  /// `i` may be out of range, and the column empty.
+  /// From the disk. For this and the next, `i` may be out of range, and the column empty.
+  void start_fetching(std::size_t i) const {
+    if (unverified_ != nullptr) unverified_->start_fetching(i * sizeof(T));
+  }
+
   void prefetch(std::size_t i) const {
-    if (unverified_ != nullptr) [[unlikely]]
-      unverified_->start_fetching(i * sizeof(T));
     const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(data_) + i * sizeof(T);
     prefetch_line(reinterpret_cast<const void*>(address));  // NOLINT(performance-no-int-to-ptr)
   }

@@ -42,6 +42,7 @@ class IntegerView {
     return shift_ == 3 ? load<std::uint64_t>(i) : load<std::uint32_t>(i);
   }
 
+  void start_fetching(std::size_t i) const { bytes_.start_fetching(i << shift_); }
   void prefetch(std::size_t i) const { bytes_.prefetch(i << shift_); }
 
   [[nodiscard]] bool contains(std::size_t first, std::size_t count, std::uint64_t value) const {

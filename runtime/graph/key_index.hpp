@@ -96,6 +96,8 @@ class KeyIndexView {
     return scale(key * golden_gamma, 64 * words);
   }
 
+  void start_fetching(Key key) const { slots_.start_fetching(scale(mix(key), slot_count_)); }
+
   void prefetch(Key key) const {
     const std::uint64_t home = scale(mix(key), slot_count_);
     slots_.prefetch(home);

@@ -46,7 +46,7 @@ struct Layer {
   KeyIndex dead = {};
 
   IntegerColumn neighbors = {};
-  PackedColumn edge_ids = {};  ///< Plain until the layer is stored.
+  PackedColumn edge_ids = {};  ///< Plain until the layer goes to a file.
   Column times = {};           ///< int64, if the type is timed.
   Column weights = {};         ///< float, if the type was weighted by then; so are the next two.
   /// float, one a row: of its own edges or, if the row has holes, of the whole list.

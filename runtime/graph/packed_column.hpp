@@ -32,7 +32,12 @@ class PackedView {
     return load<std::uint64_t>(bytes_.range(i * bits_ / 8, 8)) >> (i * bits_ % 8) & mask_;
   }
 
-  void prefetch(std::size_t i) const { bytes_.prefetch(i * bits_ / 8); }
+  void start_fetching(std::size_t i) const { bytes_.start_fetching(i * bits_ / 8); }
+  void prefetch(std::size_t i) const {
+    if (bits_ == 32) return bytes_.prefetch(4 * i);
+    bytes_.prefetch(i * bits_ / 8);
+    bytes_.prefetch(i * bits_ / 8 + 7);  // The load may reach into the next cache line.
+  }
 
   /// For a column that is not plain. `count` is at least 1.
   template <class T>

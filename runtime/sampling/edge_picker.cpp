@@ -20,7 +20,8 @@ void require_edge_room(std::uint64_t edges, std::uint64_t room) {
 [[gnu::flatten]] void EdgePicker::pick_each(const EdgeReader& reader, Control& control,
                                             auto pick_from, bool prefetches) {
   // The picks of this many lists are still in the cache when their neighbours are fetched.
-  const bool reads_at_once = prefetches && found_.newest.size() == 0;
+  const bool reads_at_once =
+      prefetches && found_.newest.size() == 0 && !SegmentFile::exceed_memory();
   const std::size_t lists_per_fetch = reads_at_once ? 128 : 1024;
   EdgeRef* const first = edges_.data();
   EdgeRef* next = first;

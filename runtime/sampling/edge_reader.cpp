@@ -12,7 +12,7 @@ void fetch(const std::vector<View>& columns, std::span<const EdgeRef> edges, T* 
   constexpr std::size_t distance = 2 * prefetch_distance;  // Neighbouring picks share lines.
   const View* views = columns.data();
   if (SegmentFile::exceed_memory()) {  // A disk needs far more reads in flight than memory does.
-    for (const EdgeRef edge : edges) views[piece_of(edge)].prefetch(position_of(edge));
+    for (const EdgeRef edge : edges) views[piece_of(edge)].start_fetching(position_of(edge));
   }
   for (std::size_t i = 0; i < edges.size(); ++i) {
     const EdgeRef ahead = edges[std::min(i + distance, edges.size() - 1)];
@@ -50,11 +50,32 @@ void EdgeReader::prefetch_row(Location at, bool with_max_weight) const {
   if (with_max_weight) max_weights_[at.piece].prefetch(at.row);
 }
 
+void EdgeReader::start_fetching_rows(std::span<const Key> keys, bool with_max_weights,
+                                     Control& control) const {
+  std::array<Location, block_keys> locations;
+  for (std::size_t first = 0; first < keys.size(); first += block_keys) {
+    control.checkpoint();
+    const auto block = block_at(keys, first);
+    locator_.locate_in_base(block, locations.data());
+    for (const auto [piece, row] : std::span(locations).first(block.size())) {
+      offsets_[piece].start_fetching(row);
+      if (with_max_weights) max_weights_[piece].start_fetching(row);
+    }
+  }
+}
+
 void EdgeReader::find_lists(std::span<const Key> keys, bool with_max_weights, FoundLists& found,
                             Control& control) const {
   float* const max_weights =
       with_max_weights ? found.max_weights.reset(keys.size()).data() : nullptr;
+  const bool may_wait = SegmentFile::exceed_memory();
+  if (may_wait) start_fetching_rows(keys, with_max_weights, control);
   find_in_base(keys, found.lists.reset(keys.size()).data(), max_weights, control);
+  for (std::size_t i = 0; may_wait && with_max_weights && i < keys.size(); ++i) {
+    if (i % block_keys == 0) control.checkpoint();
+    const auto [first, degree] = found.lists.data()[i];
+    if (degree > 0) weights_[piece_of(first)].start_fetching(position_of(first));
+  }
   found.newest.reset();
   if (locator_.layers() > 1) find_tails(keys, max_weights, found, control);
 }
@@ -143,6 +164,11 @@ void EdgeReader::find_lists(std::span<const Key> keys, bool with_max_weights, Fo
     search.middle = position_of(edge);
     search.times->prefetch(search.middle);
   };
+  for (std::size_t i = 0; SegmentFile::exceed_memory() && i < lists.size(); ++i) {
+    if (i % block_keys == 0) control.checkpoint();
+    const auto [first, degree] = lists[i];
+    if (degree > 0) times_[piece_of(first)].start_fetching(position_of(first) + degree / 2);
+  }
   std::array<Search, searches_at_once> searches;
   std::size_t open = 0;
   for (std::size_t next = 0; next < lists.size() || open > 0;) {

@@ -192,6 +192,8 @@ class EdgeReader {
   void fetch_times(std::span<const EdgeRef> edges, std::int64_t* out) const;
 
  private:
+  void start_fetching_rows(std::span<const Key> keys, bool with_max_weights,
+                           Control& control) const;
   void find_in_base(std::span<const Key> keys, NeighborList* lists, float* max_weights,
                     Control& control) const;
   void find_tails(std::span<const Key> keys, float* max_weights, FoundLists& found,

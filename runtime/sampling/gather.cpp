@@ -65,10 +65,10 @@ struct RowViews {
   void start_fetching(std::span<const Location> locations, std::size_t row_bytes) const {
     for (const auto [piece, row] : may_fetch ? locations : locations.first(0)) {
       if (row == no_row) continue;
-      if (row_bytes == 0) offsets[piece].prefetch(row);
+      if (row_bytes == 0) offsets[piece].start_fetching(row);
       for (std::size_t at = 0; at < std::min<std::size_t>(row_bytes, 8192); at += disk_page_bytes)
-        values[piece].prefetch(row * row_bytes + at);
-      if (row_bytes > 0) values[piece].prefetch((row + 1) * row_bytes - 1);
+        values[piece].start_fetching(row * row_bytes + at);
+      if (row_bytes > 0) values[piece].start_fetching((row + 1) * row_bytes - 1);
     }
   }
 
@@ -196,7 +196,8 @@ Array Gatherer::gather_strings(const Source& source, std::span<const Key> keys) 
     table.locator.locate(block, locations.data());
     table.start_fetching(found, 0);
     for (const auto [piece, row] : found) {
-      if (row != no_row) table.values[piece].prefetch(table.offsets[piece][row]);
+      if (row != no_row && table.may_fetch)
+        table.values[piece].start_fetching(table.offsets[piece][row]);
     }
     for (std::size_t i = first; const auto [piece, row] : found) {
       if (row == no_row) {

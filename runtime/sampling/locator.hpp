@@ -78,7 +78,14 @@ class Locator {
     return static_cast<std::uint32_t>(views_.size()) / partitioner_.count();
   }
 
+  /// Has the disk start on the hash tables' slots, if they may not be in memory.
+  void start_fetching(std::span<const Key> keys) const {
+    if (!hashed_ || !SegmentFile::exceed_memory()) return;
+    for (const Key key : keys) views_[partitioner_.place(key).partition].start_fetching(key);
+  }
+
   void locate_in_base(std::span<const Key> keys, Location* out) const {
+    start_fetching(keys);
     for (std::size_t i = 0; i < keys.size(); ++i) {
       if (hashed_ && i + prefetch_distance < keys.size()) {
         const Key ahead = keys[i + prefetch_distance];

@@ -48,29 +48,31 @@ std::size_t stored_layers(const LayerStack& table) {
       std::ranges::count_if(table, [](const LayerPtr& layer) { return layer->is_stored(); }));
 }
 
-/// Sampling seldom reads them, and pays a cache miss for each anyway. Those of a foreign key are
-/// left plain, because they then share their bytes with other columns.
-void pack_edge_ids(LayerStack& table, const EdgeType& type) {
+/// Samples read the incoming lists, and would be about 5% slower, so their ids are packed only
+/// where that halves them. Those of a foreign key share their bytes with other columns instead.
+void pack_edge_ids(LayerStack& table, const TableId& id, const EdgeType& type) {
   constexpr std::uint64_t edges_min = 256;
   if (table.empty() || type.is_link) return;
   const Layer& newest = *table.back();
   if (newest.edges() < edges_min || newest.edge_ids.column.is_stored() ||
       !newest.edge_ids.is_plain())
     return;
+  if (id.kind == TableId::Kind::in && newest.edge_ids.bits == 32) return;
   const auto packed = std::make_shared<Layer>(newest);
   packed->edge_ids = newest.edge_ids.packed();
   table.back() = packed;
 }
 
 Partition merge_tables(const Partition& partition, const Schema& schema,
-                       const Partitioner& partitioner, Control& control, const auto& first_merged) {
+                       const Partitioner& partitioner, const SegmentWriter& writer,
+                       Control& control, const auto& first_merged) {
   KeyIndexer indexer(partitioner);
   Partition merged = partition;
   for (const auto& [id, layers] : partition.tables()) {
     control.checkpoint();
     LayerStack table = *layers;
     merge_layers(table, first_merged(id, table), id, schema, indexer);
-    if (id.has_lists()) pack_edge_ids(table, schema.edge_types[id.type]);
+    if (id.has_lists() && writer.is_file()) pack_edge_ids(table, id, schema.edge_types[id.type]);
     if (table != *layers) merged.set(id, std::move(table));
   }
   return merged;
@@ -101,12 +103,12 @@ bool Backlog::is_full(const Footprint& current) const {
 std::shared_ptr<const Partition> NewSegment::take(Partition partition, const Schema& schema,
                                                   const Partitioner& partitioner,
                                                   Control& control) const {
-  partition =
-      merge_tables(partition, schema, partitioner, control, [&](auto, const LayerStack& table) {
-        Levels levels;
-        levels.add(table);
-        return levels.to_keep(8, small_layer_bytes / partitioner.count());
-      });
+  partition = merge_tables(partition, schema, partitioner, writer, control,
+                           [&](auto, const LayerStack& table) {
+                             Levels levels;
+                             levels.add(table);
+                             return levels.to_keep(8, small_layer_bytes / partitioner.count());
+                           });
   return store_columns(
       partition, retired, [&](const TableId&) -> auto& { return writer; }, control);
 }
@@ -174,8 +176,8 @@ SnapshotPtr Compaction::run(CoreBudget& cores, Control& control) const {
   for (const auto& partition : source_->partitions()) {
     const std::scoped_lock core(cores);
     const Partition merged =
-        merge_tables(*partition, source_->schema(), source_->partitioner(), control,
-                     std::bind_front(&Compaction::first_merged, this));
+        merge_tables(*partition, source_->schema(), source_->partitioner(), *shared_writer_,
+                     control, std::bind_front(&Compaction::first_merged, this));
     partitions.push_back(store_columns(merged, retired_, writer_for, control));
     control.finish_step();
   }

@@ -33,6 +33,7 @@ class MemoryWriter final : public SegmentWriter {
     return column;
   }
 
+  [[nodiscard]] bool is_file() const override { return false; }
   void finish() override {}
 
  private:
@@ -92,6 +93,8 @@ class FileWriter final : public SegmentWriter {
     }
     return column;
   }
+
+  [[nodiscard]] bool is_file() const override { return true; }
 
   void finish() override {
     if (!file_) return;

@@ -18,6 +18,8 @@ class SegmentWriter {
   /// Thread-safe.
   [[nodiscard]] virtual Column append(const Column& source, Control& control) = 0;
 
+  [[nodiscard]] virtual bool is_file() const = 0;
+
   /// Makes every column readable and, in a file, durable.
   virtual void finish() = 0;
 };
