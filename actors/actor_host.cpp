@@ -1,6 +1,7 @@
 #include "actors/actor_host.hpp"
 
 #include "runtime/core/machine.hpp"
+#include "runtime/core/threads.hpp"
 
 namespace shoal {
 namespace {
@@ -9,7 +10,10 @@ std::size_t checked(std::size_t threads) {
   constexpr std::size_t threads_max = 1024;
   if (threads > threads_max)
     fail(Errc::invalid_argument, "A server has 1 to {} threads.", threads_max);
-  return threads == 0 ? available_cores() : threads;
+  if (threads == 0) threads = available_cores();
+  // CAF ends the process if it cannot start its workers, its clock, its logger and its printer.
+  require_room_for_threads(threads + 5);
+  return threads;
 }
 
 }  // namespace

@@ -16,6 +16,7 @@
 
 #include "messages/message.hpp"
 #include "runtime/core/error.hpp"
+#include "runtime/core/threads.hpp"
 
 namespace shoal {
 
@@ -63,6 +64,8 @@ auto guarded(Handler handler) -> caf::result<decltype(handler())> {
 template <caf::spawn_options options = caf::no_spawn_options>
 auto spawn(caf::actor_system& system, auto function, auto... arguments) {
   static_assert(sizeof...(arguments) > 0, "given no arguments, CAF dereferences a null pointer");
+  // CAF would wait for ever for an actor whose thread did not start. The probe's may still count.
+  if constexpr (options == caf::detached) require_room_for_threads(2);
   auto actor = system.spawn<options>(std::move(function), std::move(arguments)...);
   caf::logger::set_current_actor_system(nullptr);
   return actor;

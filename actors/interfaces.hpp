@@ -43,6 +43,7 @@ struct CallContext {
   Columns columns = {};
   Respond respond = {};
   std::shared_ptr<ServerContext> server = {};
+  Presence caller = {};
   std::shared_ptr<void> claim = {};
   // From an embedded graph's client: the rows of a write or the version to tag, and its handle to
   // cancel.

@@ -54,7 +54,8 @@ ReaderActor::behavior_type reader_actor(const std::shared_ptr<Reader>& reader) {
             const CallContext context = std::move(call.payload);
             context.reply_with([&] {
               const std::scoped_lock core(*reader->cores);
-              return context.server->answer({call.message, context.columns}, reader->evaluator);
+              return context.server->answer({call.message, context.columns}, context.caller,
+                                            reader->evaluator);
             });
           }};
 }

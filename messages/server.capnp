@@ -137,6 +137,9 @@ struct Status {
 
   run @10 :UInt64;
   # Random for each start of the server.
+
+  problem @11 :Text;
+  # Why it cannot write its log, while it cannot. It still serves the versions that it has.
 }
 
 struct Rows {
@@ -231,6 +234,9 @@ struct PartRequest {
       weights @10 :Bool;
       times @20 :Bool;
       last @21 :Bool;
+
+      countOnly @28 :Bool;
+      # Answered instead by one uint64: the most edges that the hop could pick.
     }
 
     rows :group {

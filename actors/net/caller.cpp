@@ -1,6 +1,7 @@
 #include "actors/net/caller.hpp"
 
 #include <capnp/rpc.capnp.h>
+#include <capnp/serialize.h>
 #include <kj/debug.h>
 
 #include <algorithm>
@@ -36,6 +37,37 @@ bool is_bulky(wire::Request::Reader request) {
           (request.getJob().getNamed().isTiles() || request.getJob().getNamed().isRows()));
 }
 
+/// Marks a call that stands in for one that there was no memory for.
+constexpr std::uint32_t dropped_protocol = ~std::uint32_t{0};
+
+/// It has the same question's number, so that its client gets the error as an ordinary answer.
+Buffer stand_in_for(kj::ArrayPtr<const capnp::word> start) {
+  capnp::SegmentArrayMessageReader dropped(kj::arrayPtr(&start, 1));
+  const auto in = dropped.getRoot<capnp::rpc::Message>().getCall();
+  capnp::MallocMessageBuilder message(64);
+  auto out = message.initRoot<capnp::rpc::Message>().initCall();
+  out.setQuestionId(in.getQuestionId());
+  out.setInterfaceId(in.getInterfaceId());
+  out.setMethodId(in.getMethodId());
+  out.initTarget().setImportedCap(0);  // The gateway is a connection's only capability.
+  out.initParams().getContent().initAs<wire::Gateway::CallParams>().initRequest().setProtocol(
+      dropped_protocol);
+  return Buffer::copy_of(to_bytes(capnp::messageToFlatArray(message).asBytes()));
+}
+
+/// Why a call is not taken, if it is not.
+std::optional<Error> refusal_of(wire::Request::Reader request, bool is_busy) {
+  if (request.getProtocol() == dropped_protocol) {
+    return Error(Errc::out_of_memory,
+                 "It has no memory for this request. Send less at a time, or give it more.");
+  }
+  if (request.totalSize().wordCount > request_words_max)
+    return Error(Errc::limit_exceeded, "A whole read has at most 2,000,000 ids. Split it.");
+  if (is_busy && !request.isPing())
+    return Error(Errc::not_ready, "It has too many requests in flight.");
+  return std::nullopt;
+}
+
 }  // namespace
 
 class Caller::Capability final : public wire::Gateway::Server {
@@ -54,9 +86,9 @@ class Caller::Capability final : public wire::Gateway::Server {
 
 Caller::Caller(kj::Own<kj::AsyncIoStream> stream, GatewayState& gateway)
     : gateway_(gateway),
-      channel_(kj::mv(stream),
-               {gateway.message_bytes_max, gateway.load->pool,
-                std::bind_front(&Caller::admit, this), std::bind_front(&Caller::inspect, this)}),
+      channel_(kj::mv(stream), {gateway.message_bytes_max, gateway.load->pool,
+                                std::bind_front(&Caller::admit, this),
+                                std::bind_front(&Caller::inspect, this), stand_in_for}),
       network_(channel_, capnp::rpc::twoparty::Side::SERVER, Channel::unlimited()) {}
 
 Caller::~Caller() { gateway_.load->unsent_bytes -= unsent_bytes_; }
@@ -111,13 +143,8 @@ kj::Promise<void> Caller::take(Context context) {
   const auto in = context.getParams();
   const bool is_busy = calls_.size() >= calls_max ||
                        std::cmp_greater(gateway_.load->calls.use_count(), all_calls_max);
-  const bool is_too_large = in.getRequest().totalSize().wordCount > request_words_max;
-  if (is_too_large || (is_busy && !in.getRequest().isPing())) {
-    const Error error =
-        is_too_large
-            ? Error(Errc::limit_exceeded, "A whole read has at most 2,000,000 ids. Split it.")
-            : Error(Errc::not_ready, "It has too many requests in flight.");
-    error_reply(error).message.read([&](auto reply) { context.getResults().setReply(reply); });
+  if (const auto error = refusal_of(in.getRequest(), is_busy)) {
+    error_reply(*error).message.read([&](auto reply) { context.getResults().setReply(reply); });
     return kj::READY_NOW;
   }
   Request request{Message<wire::Request>::copy_of(in.getRequest())};
@@ -156,13 +183,15 @@ void Caller::start_queued() {
 
 void Caller::start(std::uint64_t id) {
   Call& call = calls_.at(id);
-  gateway_.service.handle(std::move(call.request),
-                          [mailbox = gateway_.mailbox, weak = weak_from_this(), id,
-                           claim = std::move(call.claim)](Reply reply) {
-                            mailbox->post([weak, id, reply = std::move(reply)] {
-                              if (const auto caller = weak.lock()) caller->finish(id, reply);
-                            });
-                          });
+  gateway_.service.handle(
+      std::move(call.request),
+      [mailbox = gateway_.mailbox, weak = weak_from_this(), id,
+       claim = std::move(call.claim)](Reply reply) {
+        mailbox->post([weak, id, reply = std::move(reply)] {
+          if (const auto caller = weak.lock()) caller->finish(id, reply);
+        });
+      },
+      Presence(weak_from_this()));
 }
 
 void Caller::finish(std::uint64_t id, const Reply& reply) {

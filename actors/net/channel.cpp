@@ -83,11 +83,36 @@ kj::Promise<Buffer> Channel::read_body(std::size_t table_bytes) {
              bytes);
   auto admitted = rules_.admit ? rules_.admit(bytes)
                                : kj::Promise<std::shared_ptr<void>>(std::shared_ptr<void>());
-  return admitted.then([this, bytes, table_bytes](const std::shared_ptr<void>& permit) {
-    const Buffer memory = rules_.pool.take(bytes);
+  return admitted.then([this, bytes,
+                        table_bytes](const std::shared_ptr<void>& permit) -> kj::Promise<Buffer> {
+    Buffer memory;
+    try {
+      memory = rules_.pool.take(bytes);
+    } catch (const std::bad_alloc&) {
+      if (!rules_.replace) throw;
+      return replace_body(bytes - table_bytes);
+    }
     const Buffer frame({memory.data(), [memory, permit](std::byte*) {}}, bytes);
     std::memcpy(frame.data(), table_.data(), table_bytes);
     return fill(frame.as<std::byte>().subspan(table_bytes)).then([frame] { return Buffer(frame); });
+  });
+}
+
+// The table has been read, so its room serves for the bytes that are dropped.
+kj::Promise<Buffer> Channel::replace_body(std::size_t bytes) {
+  const std::size_t start_bytes = std::min(table_[1] * word_bytes, sizeof table_);
+  return fill(std::as_writable_bytes(std::span(table_)).first(start_bytes)).then([=, this] {
+    const Buffer frame = rules_.replace(
+        {reinterpret_cast<const capnp::word*>(table_.data()), start_bytes / word_bytes});
+    return skip(bytes - start_bytes).then([frame] { return Buffer(frame); });
+  });
+}
+
+kj::Promise<void> Channel::skip(std::size_t bytes) {
+  if (bytes == 0) return kj::READY_NOW;
+  const std::size_t step = std::min(bytes, sizeof table_);
+  return fill(std::as_writable_bytes(std::span(table_)).first(step)).then([=, this] {
+    return skip(bytes - step);
   });
 }
 

@@ -23,6 +23,9 @@ class Channel final : public capnp::MessageStream {
     std::function<kj::Promise<std::shared_ptr<void>>(std::size_t bytes)> admit = {};
     /// Sees each message, and throws to end the connection.
     std::function<void(capnp::MessageReader&)> inspect = {};
+    /// Given the start of a message that there is no memory for, returns a frame to read in its
+    /// place. Without this, such a message ends the connection.
+    std::function<Buffer(kj::ArrayPtr<const capnp::word> start)> replace = {};
     /// Hears of each message's size, as bytes sent and bytes received.
     std::function<void(std::size_t, std::size_t)> count = {};
   };
@@ -60,12 +63,14 @@ class Channel final : public capnp::MessageStream {
   class Reader;
 
   [[nodiscard]] kj::Promise<Buffer> read_body(std::size_t table_bytes);
+  [[nodiscard]] kj::Promise<Buffer> replace_body(std::size_t bytes);
+  [[nodiscard]] kj::Promise<void> skip(std::size_t bytes);
   [[nodiscard]] kj::Promise<void> fill(std::span<std::byte> rest);
   [[nodiscard]] kj::Promise<void> write_slices(Pieces rest);
 
   kj::Own<kj::AsyncIoStream> stream_;
   Rules rules_;
-  std::array<std::uint32_t, 514> table_{};
+  alignas(capnp::word) std::array<std::uint32_t, 514> table_{};
   std::shared_ptr<Received> received_ = std::make_shared<Received>();
   std::multimap<std::uint64_t, kj::Own<kj::PromiseFulfiller<void>>> watchers_;
   std::uint64_t signs_of_life_ = 0;

@@ -12,7 +12,7 @@ class Denial final : public Service {
   Denial(const Error& error, std::function<void()> on_request)
       : reply_(error_reply(error)), on_request_(std::move(on_request)) {}
 
-  void handle(Request /*request*/, Respond respond) override {
+  void handle(Request /*request*/, Respond respond, Presence /*caller*/) override {
     on_request_();
     respond(reply_);
   }

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <list>
@@ -66,6 +67,14 @@ kj::AutoCloseFd listen_locally(const std::string& address) {
          std::generic_category().message(errno));
   }
   return port;
+}
+
+/// The log, the segments and the peers need some too. A new descriptor is the lowest free one.
+bool leaves_spare_descriptors(int newest) {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  const rlim_t spare = std::min<rlim_t>(limit.rlim_cur / 4, 128);
+  return static_cast<rlim_t>(newest) + spare < limit.rlim_cur;
 }
 
 /// Logs why connections were dropped, at most once a second, so that a flood of bad ones does not
@@ -169,22 +178,25 @@ class Gateway {
   static constexpr std::size_t denied_max = 64;
 
   kj::Promise<void> accept() {
-    return port_->accept().then(
-        [this](kj::Own<kj::AsyncIoStream> stream) {
-          if (const auto denial =
-                  own_user_only_ ? deny_other_user(peer_user(*stream)) : std::nullopt) {
-            if (denied_ < denied_max) tasks_.add(turn_away(kj::mv(stream), *denial));
-          } else if (connections() < connections_max_) {
-            hand_over(*stream);
-          } else {
-            drops_.note(fmt::format("it would be one more than the limit of {}", connections_max_));
-          }
-          return accept();
-        },
-        [this](const kj::Exception& error) {
-          drops_.note(reason_of(error));
-          return timer_.afterDelay(100 * kj::MILLISECONDS).then([this] { return accept(); });
-        });
+    // It throws at once if the process has no descriptor left.
+    return kj::evalNow([this] { return port_->accept(); })
+        .then(
+            [this](kj::Own<kj::AsyncIoStream> stream) {
+              if (const auto denial =
+                      own_user_only_ ? deny_other_user(peer_user(*stream)) : std::nullopt) {
+                if (denied_ < denied_max) tasks_.add(turn_away(kj::mv(stream), *denial));
+              } else if (connections() < connections_max_) {
+                hand_over(*stream);
+              } else {
+                drops_.note(
+                    fmt::format("it would be one more than the limit of {}", connections_max_));
+              }
+              return accept();
+            },
+            [this](const kj::Exception& error) {
+              drops_.note(reason_of(error));
+              return timer_.afterDelay(100 * kj::MILLISECONDS).then([this] { return accept(); });
+            });
   }
 
   [[nodiscard]] std::size_t connections() const {
@@ -195,7 +207,8 @@ class Gateway {
 
   void hand_over(const kj::AsyncIoStream& stream) {
     kj::AutoCloseFd socket(fcntl(stream.getFd().orDefault(-1), F_DUPFD_CLOEXEC, 0));
-    if (socket.get() < 0) return drops_.note(std::generic_category().message(errno));
+    if (socket.get() < 0 || !leaves_spare_descriptors(socket.get()))
+      return drops_.note("the server is short of file descriptors. Raise `ulimit -n`");
     std::ranges::min_element(threads_, {}, &ConnectionThread::connections)->take(kj::mv(socket));
   }
 

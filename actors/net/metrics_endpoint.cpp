@@ -111,6 +111,8 @@ class Collector final : public prometheus::Collectable {
     Families out;
     out.gauge("shoal_serving", "1 if the server serves, and 0 while it starts or catches up.",
               vitals.status.is_serving());
+    out.gauge("shoal_log_failing", "1 while the server cannot write its log, as on a full disk.",
+              !vitals.status.problem.empty());
     out.gauge("shoal_graph_version", "The newest version that the server can read.",
               vitals.status.version);
     out.gauge("shoal_nodes", "Nodes in the partitions that the server holds.", vitals.status.nodes);

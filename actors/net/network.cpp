@@ -279,7 +279,7 @@ class Network final : public Transport {
       return done({{}, Error(Errc::limit_exceeded, text), false});
     }
     const auto hand_over = [&](Service& service) {
-      service.handle(request, [done](Reply reply) { done(Outcome::of(std::move(reply))); });
+      service.handle(request, [done](Reply reply) { done(Outcome::of(std::move(reply))); }, {});
     };
     if (with_local_server(address, hand_over)) {
       const std::scoped_lock lock(mutex_);

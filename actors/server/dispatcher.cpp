@@ -109,11 +109,12 @@ Respond Dispatcher::measured(wire::Request::Reader request, Respond respond) con
   };
 }
 
-void Dispatcher::handle(Request request, Respond respond) {
+void Dispatcher::handle(Request request, Respond respond, Presence caller) {
   try {
     request.message.read([&](wire::Request::Reader in) {
       respond = exactly_once(measured(in, respond));
-      route(in, {request.message, {std::move(request.columns), respond, server_}});
+      route(in,
+            {request.message, {std::move(request.columns), respond, server_, std::move(caller)}});
     });
   } catch (...) {
     respond(error_reply(current_error()));

@@ -32,7 +32,7 @@ class Dispatcher final : public Service {
   /// Ends the actors and gives up the directory. Requests then fail as Errc::unavailable.
   void close();
 
-  void handle(Request request, Respond respond) override;
+  void handle(Request request, Respond respond, Presence caller) override;
   [[nodiscard]] std::uint64_t progress(bool with_relayed) const override;
 
  private:

@@ -21,7 +21,7 @@ class EmbeddedService final : public Service, public Transport {
 
   [[nodiscard]] ClusterMap map() const { return {status_.layout, status_.peers, status_.cluster}; }
 
-  void handle(Request request, Respond respond) override {
+  void handle(Request request, Respond respond, Presence /*caller*/) override {
     try {
       const auto kind = request.message.read([](auto in) { return in.which(); });
       switch (kind) {
@@ -43,7 +43,7 @@ class EmbeddedService final : public Service, public Transport {
   void send(const std::string& /*address*/, Request request,
             std::function<void(Outcome)> done) override {
     handle(std::move(request),
-           [done = std::move(done)](Reply reply) { done(Outcome::of(std::move(reply))); });
+           [done = std::move(done)](Reply reply) { done(Outcome::of(std::move(reply))); }, {});
   }
 
   [[nodiscard]] std::uint64_t progress(bool /*with_relayed*/) const override { return progress(); }

@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <csignal>
 
 #include "apps/cli/flags.hpp"
 #include "runtime/core/error.hpp"
@@ -38,6 +39,8 @@ int run(int argc, char** argv) {
 }  // namespace shoal::cli
 
 int main(int argc, char** argv) {
+  std::ignore =
+      std::signal(SIGXFSZ, SIG_IGN);  // Past `ulimit -f`, a write then fails as on a full disk.
   try {
     return shoal::cli::run(argc, argv);
   } catch (...) {

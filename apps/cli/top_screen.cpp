@@ -101,7 +101,7 @@ std::vector<std::string> TopScreen::server_lines(std::size_t graph_width) const 
     const bool is_known = !history.empty() && history.back().has_value();
     const Rates now = is_known ? history.back().value_or(Rates{}) : Rates{};
     const std::string name = fmt::format("{} {}", rank, printable(server.status.peers.at(rank)));
-    table.add({graph_width == 0 ? name : cut(name, 18), printable(server.status.state),
+    table.add({graph_width == 0 ? name : cut(name, 18), printable(server.status.shown_state()),
                with_graph(is_known ? fmt::format("{:6.0f}", now.requests) : "     -", history,
                           &Rates::requests, requests_max),
                with_graph(is_known ? fmt::format("{:3.0f}%", 100 * now.busy) : "   -", history,

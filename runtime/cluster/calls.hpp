@@ -6,6 +6,7 @@
 
 #include "messages/server.capnp.h"
 #include "runtime/cluster/reports.hpp"
+#include "runtime/core/control.hpp"
 #include "runtime/core/error.hpp"
 #include "runtime/core/packet.hpp"
 
@@ -81,7 +82,7 @@ class Service {
   virtual ~Service() = default;
 
   /// Never blocks or throws. Calls `respond` once, from any thread, unless the server stops.
-  virtual void handle(Request request, Respond respond) = 0;
+  virtual void handle(Request request, Respond respond, Presence caller) = 0;
 
   /// Grows while its long work advances; `with_relayed`, also that of the servers it waits for.
   [[nodiscard]] virtual std::uint64_t progress(bool with_relayed) const = 0;

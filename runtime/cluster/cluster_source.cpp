@@ -126,11 +126,15 @@ void ClusterSource::require_nodes(std::size_t type, std::span<const Key> keys) {
   take_step(keys.size_bytes(), [&](Source& here) { here.require_nodes(type, keys); }, remotely);
 }
 
-Scatter ClusterSource::start(const Hop& hop) {
+Scatter ClusterSource::start(const Hop& hop, bool counts_only) {
   const std::span limits(reinterpret_cast<const std::uint64_t*>(hop.limits.data()),
                          hop.limits.size());
+  const auto describe = [&](wire::PartRequest::Builder out) {
+    write_hop(hop, out);
+    out.getHop().setCountOnly(counts_only);
+  };
   return {link_,
-          step([&](auto out) { write_hop(hop, out); }, reply_bytes_per_key(hop)),
+          step(describe, counts_only ? sizeof(Key) : reply_bytes_per_key(hop)),
           hop.keys,
           {hop.inputs, limits}};
 }
@@ -154,6 +158,17 @@ Picks ClusterSource::pick(const Hop& hop) {
       [&] { return await_picks(hop); });
 }
 
+std::uint64_t ClusterSource::count_picks(const Hop& hop) {
+  std::uint64_t edges = 0;
+  for (Scatter scatter = start(hop, true); const auto block = scatter.next(control());) {
+    for (const Reply& reply : block->replies) {
+      expect_of_reply(reply.columns.size() == 1 && reply.columns[0].size() == sizeof edges);
+      edges += reply.columns[0].as<std::uint64_t>()[0];
+    }
+  }
+  return edges;
+}
+
 Picks ClusterSource::await_picks(const Hop& hop) {
   if (announced_.empty()) {
     announced_.push_back(start(hop));
@@ -165,7 +180,16 @@ Picks ClusterSource::await_picks(const Hop& hop) {
   out.edge_ids.reset();
   out.weights.reset();
   out.times.reset();
-  while (const auto block = announced_.front().next(control())) join_picks(hop, *block);
+  for (bool is_counted = false; const auto block = announced_.front().next(control());) {
+    join_picks(hop, *block);
+    // Counting costs a round trip, so it waits until the hop looks like passing the limit.
+    const std::uint64_t edges = out.neighbors.size();
+    if (is_counted || edges < 1'000'000 ||
+        edges / out.ends.size() * hop.keys.size() < hop.edges_max / 2)
+      continue;
+    is_counted = true;
+    require_edge_room(count_picks(hop), hop.edges_max);
+  }
   announced_.pop_front();
   return {out.ends.span(), out.neighbors.span(), out.edge_ids.span(), out.weights.span(),
           out.times.span()};

@@ -19,6 +19,7 @@ class ClusterSource final : public Source {
   void require_nodes(std::size_t type, std::span<const Key> keys) override;
   void announce(const Hop& hop) override;
   [[nodiscard]] Picks pick(const Hop& hop) override;
+  [[nodiscard]] std::uint64_t count_picks(const Hop& hop) override;
   [[nodiscard]] Buffer connected(const Pairs& pairs) override;
   [[nodiscard]] Array rows(const ValueTable& table, std::span<const Key> keys,
                            const Fill& fill) override;
@@ -35,7 +36,7 @@ class ClusterSource final : public Source {
 
   [[nodiscard]] Scatter::Step step(std::function<void(wire::PartRequest::Builder)> describe,
                                    std::size_t reply_bytes = sizeof(Key));
-  [[nodiscard]] Scatter start(const Hop& hop);
+  [[nodiscard]] Scatter start(const Hop& hop, bool counts_only = false);
   [[nodiscard]] Picks await_picks(const Hop& hop);
   void join_picks(const Hop& hop, const Scatter::Block& block) const;
   [[nodiscard]] Array fetch_rows(const ValueTable& table, std::span<const Key> keys,

@@ -46,11 +46,10 @@ Json degrees_json(const std::vector<std::uint64_t>& counts, std::uint64_t nodes)
 Json server_json(const ServerStatus& server) {
   Json json{{"rank", server.rank},
             {"address", server.peers.at(server.rank)},
-            {"state", server.state},
+            {"state", server.shown_state()},
             {"partitions", server.layout.held_by(server.rank).size()}};
-  if (!server.problem.empty()) {
-    json["problem"] = server.problem;
-  } else {
+  if (!server.problem.empty()) json["problem"] = server.problem;
+  if (!server.is_down()) {
     json.update({{"version", server.version}, {"nodes", server.nodes}, {"edges", server.edges}});
   }
   return json;
@@ -143,7 +142,7 @@ std::string to_text(const std::vector<ServerStatus>& servers) {
                                  layout.partitions, layout.replicas);
   for (const ServerStatus& server : servers) {
     text += fmt::format("  {} at {}: {}", server.rank, printable(server.peers.at(server.rank)),
-                        server.state);
+                        server.shown_state());
     text += !server.problem.empty()
                 ? fmt::format(". {}\n", server.problem)
                 : fmt::format(", version {}, {} partitions, {} nodes, {} edges\n", server.version,

@@ -100,6 +100,8 @@ std::vector<std::uint32_t> Link::holders(std::uint32_t home) const {
   for (std::uint32_t i = 0; i < ranks.size(); ++i) ranks[i] = layout().holder(home, i);
   const auto bound = std::ranges::find(ranks, map_.nearest);
   if (map_.is_bound && bound != ranks.end()) std::ranges::rotate(ranks, bound);
+  const auto keeps_up = [&](std::uint32_t rank) { return !reply_times_->is_lagging(rank); };
+  if (!keeps_up(ranks[0])) std::ranges::stable_partition(ranks, keeps_up);
   return ranks;
 }
 
@@ -163,14 +165,18 @@ void Link::require_all_serving(std::string_view what, Control& control) const {
   // A moment's patience covers a server that has just come back.
   for (Retry retry(Seconds(1));;) {
     const auto servers = statuses(control);
-    const auto bad = std::ranges::find_if_not(servers, &ServerStatus::is_serving);
+    // Only another write shows whether rank 0 can write again.
+    const auto bad = std::ranges::find_if(servers, [](const ServerStatus& server) {
+      return !server.is_serving() ||
+             (!server.problem.empty() && server.rank != ClusterLayout::sequencer);
+    });
     if (bad == servers.end()) return;
-    const bool is_up = bad->problem.empty();
-    const Error error(
-        is_up ? Errc::not_ready : Errc::unavailable,
-        fmt::format("{} {} needs every server.",
-                    is_up ? fmt::format("{} is {}.", name(bad->rank), bad->state) : bad->problem,
-                    what));
+    const bool is_behind = bad->problem.empty();
+    const Error error(is_behind ? Errc::not_ready : Errc::unavailable,
+                      fmt::format("{} {} needs every server.",
+                                  is_behind ? fmt::format("{} is {}.", name(bad->rank), bad->state)
+                                            : bad->problem,
+                                  what));
     retry.pause_or_throw(error, control);
   }
 }
@@ -244,7 +250,8 @@ std::vector<ServerStatus> Link::statuses(Control& control) const {
   std::vector<ServerStatus> all;
   for (const Outcome& outcome : call_all(request([](auto out) { out.initStatus(); }), control)) {
     if (!outcome.error) {
-      all.push_back(decode_status(outcome.reply));
+      ServerStatus& up = all.emplace_back(decode_status(outcome.reply));
+      if (!up.problem.empty()) up.problem = fmt::format("{}: {}", name(up.rank), up.problem);
       continue;
     }
     ServerStatus down{0, static_cast<std::uint32_t>(all.size()), layout(), map_.peers, "down"};
@@ -259,9 +266,10 @@ std::uint64_t Link::compact_all(Control& control) {
   for (Retry retry(timeout_);;) {
     const auto servers = statuses(control);
     const auto behind = std::ranges::find_if(servers, [&](const ServerStatus& server) {
-      return server.problem.empty() && server.version < version;
+      return !server.is_down() && server.version < version;
     });
     if (behind == servers.end()) break;
+    if (!behind->problem.empty()) fail(Errc::io_error, "{}", behind->problem);
     retry.pause_or_throw({Errc::not_ready, fmt::format("{} has not reached version {}.",
                                                        name(behind->rank), version)},
                          control);

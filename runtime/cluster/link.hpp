@@ -11,6 +11,7 @@
 #include <thread>
 #include <vector>
 
+#include "runtime/cluster/reply_times.hpp"
 #include "runtime/cluster/status_codec.hpp"
 #include "runtime/cluster/waiting.hpp"
 #include "runtime/graph/snapshot.hpp"
@@ -45,6 +46,7 @@ class Link {
   [[nodiscard]] std::string name(std::uint32_t rank) const;
   /// The holders of the partitions that are at home on a rank, best first.
   [[nodiscard]] std::vector<std::uint32_t> holders(std::uint32_t home) const;
+  [[nodiscard]] const std::shared_ptr<ReplyTimes>& reply_times() const { return reply_times_; }
 
   void join(std::uint64_t cluster) { cluster_ = cluster; }
 
@@ -138,6 +140,7 @@ class Link {
   std::vector<std::uint64_t> runs_ = std::vector<std::uint64_t>(map_.layout.servers);
   std::atomic<std::uint64_t> restarts_ = 0;
   std::shared_ptr<Pins> pins_ = std::make_shared<Pins>();
+  std::shared_ptr<ReplyTimes> reply_times_ = std::make_shared<ReplyTimes>(map_.layout.servers);
   std::jthread renewer_;
 };
 

@@ -16,7 +16,8 @@
 namespace shoal {
 namespace {
 
-Reply serve_hop(Source& source, Hop hop, const Columns& columns) {
+Reply serve_hop(Source& source, wire::PartRequest::Hop::Reader in, const Columns& columns) {
+  Hop hop = read_hop(in);
   hop.keys = columns[0].as<Key>();
   if (columns.size() > 1) hop.inputs = columns[1].as<std::uint64_t>();
   expect_of_request(hop.edge_type < source.schema().edge_types.size(), "edge type");
@@ -27,6 +28,10 @@ Reply serve_hop(Source& source, Hop hop, const Columns& columns) {
       source.schema().edge_types[hop.edge_type].timed || (hop.limits.empty() && !hop.times),
       "times");
   check_rule(hop.rule, source.view(), hop.edge_type, source.control());
+  if (in.getCountOnly()) {
+    const std::uint64_t count = source.count_picks(hop);
+    return done_reply({Buffer::copy_of(std::span(&count, 1))});
+  }
   const Picks picks = source.pick(hop);
   BufferPool& pool = source.pool();
   Buffer neighbors;
@@ -117,7 +122,7 @@ Reply serve_part(const HeldShare& share, wire::PartRequest::Reader request, cons
       expect_of_request(request.getExist() < view.schema().node_types.size(), "node type");
       source->require_nodes(request.getExist(), keys);
       return done_reply();
-    case wire::PartRequest::HOP: return serve_hop(*source, read_hop(request.getHop()), columns);
+    case wire::PartRequest::HOP: return serve_hop(*source, request.getHop(), columns);
     case wire::PartRequest::CONNECTED: return serve_pairs(*source, request.getConnected(), columns);
     case wire::PartRequest::ROWS: return serve_rows(*source, request.getRows(), keys);
     case wire::PartRequest::CHANGES: return serve_changes(share, request.getChanges(), keys);

@@ -22,9 +22,14 @@ struct ServerStatus {
   std::uint64_t edges = 0;
   std::uint64_t run = 0;
   std::shared_ptr<const Schema> schema = {};  ///< Null if the asker has it.
-  std::string problem = {};                   ///< If the state is "down": why it did not answer.
+  std::string problem = {};                   ///< Why it is down, or cannot write.
 
   [[nodiscard]] bool is_serving() const { return state == "serving"; }
+  [[nodiscard]] bool is_down() const { return state == "down"; }
+  /// The state for people, which tells a server that only serves reads from one that is well.
+  [[nodiscard]] std::string shown_state() const {
+    return is_down() || problem.empty() ? state : "cannot write";
+  }
 };
 
 /// What a handle has put on the network. A server in its own process adds only to the rounds.

@@ -30,8 +30,8 @@ Scatter::Tasks requests_for(const Link& link, const Scatter::Step& step) {
 
 bool other_replica_may_help(const Outcome& outcome) {
   constexpr std::array of_one_server{
-      Errc::version_expired, Errc::wrong_cluster,          Errc::damaged,
-      Errc::not_found,       Errc::insufficient_resources, Errc::access_denied};
+      Errc::version_expired,        Errc::wrong_cluster, Errc::damaged,      Errc::not_found,
+      Errc::insufficient_resources, Errc::access_denied, Errc::out_of_memory};
   return outcome.may_pass() ||
          (outcome.error &&
           std::ranges::find(of_one_server, outcome.error->code()) != of_one_server.end());
@@ -118,17 +118,23 @@ void Scatter::send(const std::shared_ptr<Part>& part) {
   }
   part->asked = part->untried.back();
   part->untried.pop_back();
+  part->asked_at = SteadyClock::now();
+  ++part->unanswered;
   sent_[next_tag_] = part;
   auto call = std::make_shared<std::unique_ptr<Meters::Call>>(
       std::make_unique<Meters::Call>(meters_, stage::first_server + part->asked));
   link_.send(part->asked, {request_.message, part->columns},
-             [call, slot = inbox_.slot(next_tag_++)](Outcome outcome) {
+             [call, slot = inbox_.slot(next_tag_++), rank = part->asked, since = part->asked_at,
+              times = is_patient_ ? nullptr : link_.reply_times()](Outcome outcome) {
+               if (times) times->note_end(rank, SteadyClock::now() - since, !outcome.error);
                if (const auto ended = std::move(*call); !outcome.error) ended->deliver();
                slot(std::move(outcome));
              });
 }
 
 void Scatter::receive(const std::shared_ptr<Part>& part, Outcome outcome) {
+  --part->unanswered;
+  if (part->outcome) return;
   if (!outcome.error || !other_replica_may_help(outcome)) {
     part->outcome = std::move(outcome);
     return;
@@ -142,6 +148,7 @@ void Scatter::receive(const std::shared_ptr<Part>& part, Outcome outcome) {
   part->failure = best;
   if (outcome.error->code() == Errc::version_expired) part->expiry = outcome.error;
   if (!part->untried.empty()) return send(part);
+  if (part->unanswered > 0) return;
   // With no pin, a replica that comes back will have dropped the version too.
   const bool is_hopeless = hope(best) == 0 || (part->expiry && !link_.pins(version_));
   if (const auto pause = is_hopeless ? std::nullopt : part->retry.after(best)) {
@@ -156,6 +163,20 @@ void Scatter::receive(const std::shared_ptr<Part>& part, Outcome outcome) {
   part->outcome = {.error = Error(failure.code(), std::string(failure.what()) + remedy)};
 }
 
+void Scatter::follow_up(const std::shared_ptr<Part>& part) {
+  if (part->outcome) return;
+  const auto now = SteadyClock::now();
+  if (part->resend_at) {
+    if (*part->resend_at <= now) send(part);
+    return;
+  }
+  ReplyTimes& times = *link_.reply_times();
+  // A task holds a lease, and may rightly wait for one.
+  if (is_patient_ || part->untried.empty() || now - part->asked_at < times.hedge_after()) return;
+  times.mark_lagging(part->asked);
+  send(part);
+}
+
 void Scatter::await_first(Control& control) {
   const auto& parts = flights_.front().parts;
   StallTimer stall(link_.timeout() * timeout_share);
@@ -168,10 +189,9 @@ void Scatter::await_first(Control& control) {
     patience = wait_slice;
     for (const Flight& flight : flights_) {
       for (const auto& part : flight.parts) {
-        const auto due = part->resend_at;
-        if (!due) continue;
-        patience = std::min<Seconds>(patience, *due - SteadyClock::now());
-        if (*due <= SteadyClock::now()) send(part);
+        follow_up(part);
+        if (const auto due = part->resend_at)
+          patience = std::min<Seconds>(patience, *due - SteadyClock::now());
       }
     }
     const auto late = std::ranges::find_if(parts, [](const auto& part) { return !part->outcome; });

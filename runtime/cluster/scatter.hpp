@@ -15,7 +15,8 @@ namespace shoal {
 
 /// One step of a read, for keys that many servers hold. The keys go out in consecutive blocks, a
 /// bounded window of them at a time, and each block as one request to each server that it needs.
-/// A request that fails goes to the next replica. Blocks come back whole and in order.
+/// A request that fails or is slow goes to the next replica too. Blocks come back whole and in
+/// order.
 class Scatter {
  public:
   /// Answers for the partitions that are at home on a rank, if they can be read in this process.
@@ -65,7 +66,9 @@ class Scatter {
     Columns columns;
     Retry retry;
     std::vector<std::uint32_t> untried = {};  // In this round, last first.
-    std::uint32_t asked = 0;
+    std::uint32_t asked = 0;                  // Last.
+    SteadyClock::time_point asked_at = {};
+    std::uint32_t unanswered = 0;
     std::optional<Error> failure = {};  // The most telling one of this round.
     std::optional<Error> expiry = {};
     std::optional<SteadyClock::time_point> resend_at = {};
@@ -86,6 +89,8 @@ class Scatter {
   void fill_window();
   void send(const std::shared_ptr<Part>& part);
   void receive(const std::shared_ptr<Part>& part, Outcome outcome);
+  /// Sends it again, or to another replica as well, if that is due.
+  void follow_up(const std::shared_ptr<Part>& part);
   void await_first(Control& control);
 
   Link& link_;

@@ -21,6 +21,7 @@ Reply encode_status(const ServerStatus& status) {
     out.setNodes(status.nodes);
     out.setEdges(status.edges);
     out.setRun(status.run);
+    if (!status.problem.empty()) out.setProblem(status.problem);
     if (status.schema) write_schema(*status.schema, out.initSchema());
   });
 }
@@ -37,6 +38,7 @@ ServerStatus decode_status(const Reply& reply) {
     status.nodes = in.getNodes();
     status.edges = in.getEdges();
     status.run = in.getRun();
+    status.problem = printable(to_string(in.getProblem()));
     if (in.hasSchema()) status.schema = std::make_shared<Schema>(read_schema(in.getSchema()));
     status.layout.check();
     if (status.peers.size() != status.layout.servers || status.rank >= status.layout.servers) {

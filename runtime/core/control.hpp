@@ -11,6 +11,20 @@ namespace shoal {
 
 class Meters;
 
+/// Says whether whoever sent a request is still connected. By default, they always are.
+class Presence {
+ public:
+  Presence() = default;
+  explicit Presence(std::weak_ptr<const void> connection)
+      : connection_(std::move(connection)), may_leave_(true) {}
+
+  [[nodiscard]] bool has_left() const { return may_leave_ && connection_.expired(); }
+
+ private:
+  std::weak_ptr<const void> connection_;
+  bool may_leave_ = false;
+};
+
 /// Links a waiting caller to the threads that work for it: the caller can cancel, and can tell
 /// slow work from stuck work. Thread-safe.
 class Control {
@@ -26,7 +40,7 @@ class Control {
   void checkpoint() {
     for (Control* control = this; control != nullptr; control = control->parent_.get()) {
       control->ticks_.fetch_add(1, std::memory_order_relaxed);
-      if (control->state_ == State::cancelled) fail(Errc::cancelled, "The call was cancelled.");
+      control->require_wanted();
     }
   }
 
@@ -34,9 +48,12 @@ class Control {
   void idle() const {
     if (on_idle_) on_idle_();
     for (const Control* control = this; control != nullptr; control = control->parent_.get()) {
-      if (control->state_ == State::cancelled) fail(Errc::cancelled, "The call was cancelled.");
+      control->require_wanted();
     }
   }
+
+  /// The work counts as cancelled once `caller` has left. Set it before the work begins.
+  void end_with(Presence caller) { caller_ = std::move(caller); }
 
   /// Limits the size of the result, for work on one thread. It has no limit otherwise.
   void allow(std::uint64_t bytes) { allowance_ = {bytes, 0}; }
@@ -91,7 +108,13 @@ class Control {
     std::uint64_t spent = 0;
   };
 
+  void require_wanted() const {
+    if (state_ == State::cancelled || caller_.has_left())
+      fail(Errc::cancelled, "The call was cancelled.");
+  }
+
   std::shared_ptr<Control> parent_;
+  Presence caller_;
   std::function<void()> on_idle_;
   Allowance allowance_;
   std::shared_ptr<Meters> meters_;

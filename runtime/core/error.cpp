@@ -63,6 +63,12 @@ Errc errc_named(std::string_view name) {
 
 std::string Error::describe() const { return fmt::format("{} [{}]", what(), name_of(code_)); }
 
+Error no_room_for_threads() {
+  return {Errc::insufficient_resources,
+          "This process cannot start enough threads. Ask for fewer with threads= or --threads, or "
+          "raise `ulimit -v`, `ulimit -u` or its container's limit on processes."};
+}
+
 Error current_error() {
   try {
     throw;
@@ -73,6 +79,9 @@ Error current_error() {
   } catch (const std::filesystem::filesystem_error& error) {
     return {Errc::io_error, fmt::format("Cannot use {}: {}.", printable(error.path1().string()),
                                         error.code().message())};
+  } catch (const std::system_error& error) {
+    if (error.code() == std::errc::resource_unavailable_try_again) return no_room_for_threads();
+    return {Errc::internal, error.what()};
   } catch (const std::exception& error) {
     return {Errc::internal, error.what()};
   }

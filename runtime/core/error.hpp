@@ -82,4 +82,6 @@ template <class... Args>
 /// The exception being handled, whatever its type, as an Error. Call inside a catch block.
 [[nodiscard]] Error current_error();
 
+[[nodiscard]] Error no_room_for_threads();
+
 }  // namespace shoal

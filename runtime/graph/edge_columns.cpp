@@ -89,10 +89,7 @@ void EdgeColumns::sort_by_time(std::span<const std::uint64_t> offsets) const {
       for (std::size_t i = 0; i < order.size(); ++i) sorted[i] = column[order[i].second];
       std::copy_n(sorted, order.size(), &column[first]);
     };
-    neighbors.visit(reorder);
-    edge_ids.visit(reorder);
-    reorder(weights.as<float>());
-    reorder(times.as<std::int64_t>());
+    for_each(reorder);
   }
 }
 

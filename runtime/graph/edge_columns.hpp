@@ -56,6 +56,14 @@ struct EdgeColumns {
 
   void copy_from(const Layer& source, std::span<const Stretch> stretches) const;
 
+  /// Calls `use` with each column as a span, which may be empty.
+  void for_each(const auto& use) const {
+    neighbors.visit(use);
+    edge_ids.visit(use);
+    use(weights.as<float>());
+    use(times.as<std::int64_t>());
+  }
+
   /// Orders each list by time, and keeps ties as they stand.
   void sort_by_time(std::span<const std::uint64_t> offsets) const;
 

@@ -7,9 +7,11 @@ namespace shoal {
 void StagingArea::start_slab(std::size_t bytes) {
   constexpr std::size_t slab_bytes_max = std::size_t{64} << 20;
   used_ = 0;
-  const std::size_t size = std::max(bytes, std::min(4 * slab_.size(), slab_bytes_max));
+  // Slabs of one size fit each other's places in the pool.
+  const std::size_t usual = pool_ ? 4 * mebibyte : std::min(4 * slab_.size(), slab_bytes_max);
+  const std::size_t size = std::max(bytes, usual);
   if (!file_ && size <= policy_.memory_bytes - memory_used_) {
-    slab_ = Buffer::allocate(size);
+    slab_ = pool_ ? pool_->take(size) : Buffer::allocate(size);
     memory_used_ += size;
     return;
   }

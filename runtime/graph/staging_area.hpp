@@ -3,8 +3,9 @@
 #include <filesystem>
 #include <limits>
 #include <memory>
+#include <optional>
 
-#include "runtime/core/buffer.hpp"
+#include "runtime/core/buffer_pool.hpp"
 
 namespace shoal {
 
@@ -27,10 +28,12 @@ class StagingArea {
 
   [[nodiscard]] std::uint64_t kept_bytes() const { return kept_bytes_; }
 
-  /// For an area that never spills: later copies share no memory with earlier ones.
-  void drop_slab() {
+  /// For an area that never spills: later copies share no memory with earlier ones. With a `pool`,
+  /// they reuse that memory once it is free.
+  void start_afresh(std::optional<BufferPool> pool) {
     slab_ = {};
     used_ = 0;
+    pool_ = std::move(pool);
   }
 
  private:
@@ -41,6 +44,7 @@ class StagingArea {
   std::uint64_t memory_used_ = 0;
   std::shared_ptr<File> file_;
   std::uint64_t slab_offset_ = 0;  // In the file.
+  std::optional<BufferPool> pool_;
   Buffer slab_;
   std::size_t used_ = 0;
 };

@@ -69,9 +69,7 @@ std::vector<Vitals> fetch_vitals(Link& link, Control& control) {
   std::vector<Vitals> all;
   all.reserve(statuses.size());
   for (const ServerStatus& status : statuses) all.push_back({status});
-  if (std::ranges::all_of(statuses,
-                          [](const ServerStatus& status) { return !status.problem.empty(); }))
-    return all;
+  if (std::ranges::all_of(statuses, &ServerStatus::is_down)) return all;
   const auto outcomes = link.call_all(link.request([](auto out) { out.setVitals(); }), control);
   const auto surveys = survey_servers(link, false, control);
   for (std::size_t rank = 0; rank < all.size(); ++rank) {

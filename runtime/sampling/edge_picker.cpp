@@ -9,6 +9,14 @@
 #include "runtime/sampling/weighted.hpp"
 
 namespace shoal {
+namespace {
+
+std::uint64_t picks_max(const PickRule& rule, std::uint64_t degree) {
+  const auto count = static_cast<std::uint64_t>(std::int64_t{rule.fanout});  // -1 is the most.
+  return rule.replace && rule.fanout >= 0 && degree > 0 ? count : std::min(count, degree);
+}
+
+}  // namespace
 
 void require_edge_room(std::uint64_t edges, std::uint64_t room) {
   if (edges > room) {
@@ -79,6 +87,16 @@ void EdgePicker::take_only_edges(const EdgeReader& reader) {
   reader.fetch_neighbors(edges_.reset(count), neighbors_.extend(count).data());
 }
 
+std::uint64_t EdgePicker::count(const EdgeReader& reader, const Request& request,
+                                Control& control) {
+  reader.find_lists(request.keys, false, found_, control);
+  if (!request.limits.empty()) reader.cut_after(request.limits, found_, control);
+  std::uint64_t edges = 0;
+  for (const NeighborList& list : found_.lists.span())
+    edges += picks_max(request.rule, list.degree);
+  return edges;
+}
+
 void EdgePicker::pick(const EdgeReader& reader, const Request& request, Control& control) {
   const bool weighted = request.rule.weighted && reader.weighted();
   const bool replace = request.rule.replace && request.rule.fanout >= 0;
@@ -92,7 +110,7 @@ void EdgePicker::pick(const EdgeReader& reader, const Request& request, Control&
   std::uint64_t bound = 0;
   std::uint64_t degree_max = 0;
   for (const NeighborList& list : lists) {
-    bound += replace && list.degree > 0 ? count : std::min(count, list.degree);
+    bound += picks_max(request.rule, list.degree);
     degree_max = std::max(degree_max, list.degree);
   }
   require_edge_room(bound, request.edges_max);

@@ -39,6 +39,10 @@ class EdgePicker {
 
   void pick(const EdgeReader& reader, const Request& request, Control& control);
 
+  /// What pick() would hold against `edges_max`. It picks nothing.
+  [[nodiscard]] std::uint64_t count(const EdgeReader& reader, const Request& request,
+                                    Control& control);
+
   /// The picks of all keys in turn, and the nodes at their far ends.
   [[nodiscard]] std::span<const EdgeRef> edges() const { return edges_.span(); }
   [[nodiscard]] std::span<const Key> neighbors() const { return neighbors_.span(); }

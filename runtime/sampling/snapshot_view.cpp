@@ -33,6 +33,13 @@ class SnapshotSource final : public Source {
     return picks;
   }
 
+  std::uint64_t count_picks(const Hop& hop) override {
+    return guard_mapped_reads([&] {
+      return work().picker.count(*lists_of(hop.edge_type, hop.direction, hop.keys),
+                                 {hop.keys, {}, hop.rule, hop.edges_max, hop.limits}, control());
+    });
+  }
+
   Buffer connected(const Pairs& pairs) override {
     return guard_mapped_reads([&] { return find_pairs(pairs); });
   }

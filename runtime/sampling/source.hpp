@@ -101,6 +101,8 @@ class Source {
   /// Lets work start on a hop that will be picked later. Picks come in the order announced.
   virtual void announce(const Hop& /*hop*/) {}
   [[nodiscard]] virtual Picks pick(const Hop& hop) = 0;
+  /// The most edges that it could pick.
+  [[nodiscard]] virtual std::uint64_t count_picks(const Hop& hop) = 0;
 
   /// One bool for each pair. It takes as long as the keys' lists are.
   [[nodiscard]] virtual Buffer connected(const Pairs& pairs) = 0;

@@ -62,6 +62,7 @@ std::optional<Error> ReplicaDriver::run(const std::function<void()>& event) {
     return std::nullopt;
   } catch (const LogRefusal& error) {
     note(server_.rank, LogLevel::error, error.describe());
+    server_.report_log_failure(error);
     return error;
   } catch (...) {
     has_failed_ = true;
@@ -244,8 +245,10 @@ void ReplicaDriver::prepare(const EntryHeader& entry,
                             std::shared_ptr<Control> control,
                             std::function<void(const std::optional<Error>&)> on_ended) {
   const auto require_turn = [this, entry] {
-    if (entry.prepared == 0 || !replica_.may_prepare(entry))
-      fail(Errc::not_ready, "It is not ready to build version {}.", entry.version);
+    if (entry.prepared != 0 && replica_.may_prepare(entry)) return;
+    if (const std::string problem = server_.problem(); !problem.empty())
+      fail(Errc::io_error, "{}", problem);
+    fail(Errc::not_ready, "It is not ready to build version {}.", entry.version);
   };
   require_turn();
   const auto keep = [this, entry, require_turn](const SnapshotPtr& built) {
@@ -292,6 +295,7 @@ void ReplicaDriver::save(const Membership& membership) {
 
 void ReplicaDriver::append(std::span<const Entry> entries) {
   change_log([&] { setup_.store->append(entries); });
+  server_.report_log_failure({});
   if (layout_.servers > 1) newest_ = entries.back();
 }
 

@@ -31,10 +31,12 @@ ServerContext::ServerContext(std::uint32_t partitions, const std::shared_ptr<Con
       relayed(work),
       all_calls_(all_calls) {}
 
-Reply ServerContext::answer(const Request& request, Evaluator& evaluator) {
+Reply ServerContext::answer(const Request& request, const Presence& caller, Evaluator& evaluator) {
   return request.message.read([&](wire::Request::Reader in) {
-    Control control(all_calls_);
-    if (in.isPiece()) return take_piece(in.getPiece(), request.columns);
+    if (in.isPiece()) return take_piece(in.getPiece(), request.columns, caller);
+    Control control(is_whole_read(in) ? relayed : all_calls_);
+    control.end_with(caller);
+    control.idle();
     if (in.isCheck()) return check();
     if (in.isMap())
       return describe_share(*versions.at(in.getMap().getVersion()), directory_, run_, in.getMap());
@@ -48,15 +50,16 @@ Reply ServerContext::answer(const Request& request, Evaluator& evaluator) {
   });
 }
 
-Reply ServerContext::take_piece(wire::Piece::Reader piece, const Columns& columns) {
+Reply ServerContext::take_piece(wire::Piece::Reader piece, const Columns& columns,
+                                const Presence& caller) {
   const auto now = std::chrono::steady_clock::now();
   if (piece.getDiscard()) {
     staged.discard(piece.getWrite());
   } else if (columns.empty()) {
-    staged.renew(piece.getWrite(), now);
+    staged.renew(piece.getWrite(), caller, now);
   } else {
     staged.add(piece.getWrite(), piece.getNumber(), columns[0].chars(),
-               Partitioner(link->layout().partitions), now);
+               Partitioner(link->layout().partitions), caller, now);
   }
   return done_reply();
 }
@@ -88,6 +91,7 @@ ServerStatus ServerContext::status(std::uint64_t known_version) const {
   status.commit = membership_.commit;
   status.run = run_;
   lock.unlock();
+  status.problem = problem();
   const SnapshotPtr snapshot = versions.latest();
   status.version = snapshot->version();
   for (const NodeTotals& nodes : snapshot->totals().nodes) status.nodes += nodes.count;
@@ -120,6 +124,17 @@ void ServerContext::report(ServerState state, const Membership& membership) {
   const std::scoped_lock lock(mutex_);
   state_ = state;
   membership_ = membership;
+}
+
+void ServerContext::report_log_failure(const std::optional<Error>& error) {
+  const std::scoped_lock lock(mutex_);
+  problem_ = error ? fmt::format("It cannot write its log. {}", error->what()) : "";
+  problem_until_ = SteadyClock::now() + std::chrono::seconds(5);
+}
+
+std::string ServerContext::problem() const {
+  const std::scoped_lock lock(mutex_);
+  return !problem_.empty() && SteadyClock::now() < problem_until_ ? problem_ : "";
 }
 
 Membership ServerContext::membership() const {

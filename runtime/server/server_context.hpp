@@ -25,12 +25,16 @@ class ServerContext {
   ServerContext(std::uint32_t partitions, const std::shared_ptr<Control>& all_calls);
 
   /// Answers a step of a read, a whole read, a MapRequest, a piece of a write, or a check.
-  [[nodiscard]] Reply answer(const Request& request, Evaluator& evaluator);
+  [[nodiscard]] Reply answer(const Request& request, const Presence& caller, Evaluator& evaluator);
   [[nodiscard]] ServerStatus status(std::uint64_t known_version) const;
   [[nodiscard]] Reply status(wire::StatusRequest::Reader in) const;
   [[nodiscard]] Reply join_epoch(wire::JoinEpoch::Reader in);
 
   void report(ServerState state, const Membership& membership);
+  /// Its status shows this for a few seconds, or until it is reported as over.
+  void report_log_failure(const std::optional<Error>& error);
+  /// Empty unless it has just failed to write its log.
+  [[nodiscard]] std::string problem() const;
   [[nodiscard]] Membership membership() const;
 
   /// Logs a line that names this server.
@@ -49,12 +53,13 @@ class ServerContext {
   std::atomic<bool> was_read = false;  ///< Of an embedded graph: since its last write.
   StagedWrites staged;
   PartitionLender lender;
-  /// The parents of this server's own long work, and of the sequencer's waits for others'.
+  /// The parents of this server's own long work, and of its waits for others'.
   const std::shared_ptr<Control> work;
   const std::shared_ptr<Control> relayed;
 
  private:
-  [[nodiscard]] Reply take_piece(wire::Piece::Reader piece, const Columns& columns);
+  [[nodiscard]] Reply take_piece(wire::Piece::Reader piece, const Columns& columns,
+                                 const Presence& caller);
   [[nodiscard]] Reply check() const;
   [[nodiscard]] ViewPtr view_at(std::uint64_t version, Control& control);
 
@@ -65,6 +70,8 @@ class ServerContext {
   mutable std::condition_variable stopping_;
   ServerState state_ = ServerState::catching_up;
   Membership membership_;
+  std::string problem_;
+  SteadyClock::time_point problem_until_;
   ViewPtr last_view_;
   bool stop_requested_ = false;
   std::optional<Error> failure_;

@@ -9,11 +9,13 @@
 namespace shoal {
 
 void StagedWrites::add(std::uint64_t write, std::uint32_t number, std::string_view bytes,
-                       const Partitioner& partitioner, Time now) {
+                       const Partitioner& partitioner, const Presence& caller, Time now) {
   Write piece = decode_write(bytes);
   check_piece(piece, partitioner);
   std::unique_lock lock(mutex_);
   if (!writes_.contains(write)) {
+    if (writes_.size() == writes_max)
+      std::erase_if(writes_, [](const auto& each) { return each.second->caller.has_left(); });
     if (writes_.size() == writes_max) {
       fail(Errc::limit_exceeded, "A cluster takes at most {} loads at once. Wait for one to end.",
            writes_max);
@@ -23,6 +25,7 @@ void StagedWrites::add(std::uint64_t write, std::uint32_t number, std::string_vi
   }
   const auto staged = writes_[write];
   staged->until = now + pin_time;
+  staged->caller = caller;
   lock.unlock();
   const std::scoped_lock own(staged->mutex);
   staged->pieces[number] = std::move(piece);
@@ -32,10 +35,11 @@ void StagedWrites::add(std::uint64_t write, std::uint32_t number, std::string_vi
   staged->budget.spill(pieces, {});
 }
 
-void StagedWrites::renew(std::uint64_t write, Time now) {
+void StagedWrites::renew(std::uint64_t write, const Presence& caller, Time now) {
   const std::scoped_lock lock(mutex_);
   if (const auto found = writes_.find(write); found != writes_.end()) {
     found->second->until = now + pin_time;
+    found->second->caller = caller;
   }
 }
 
@@ -46,6 +50,9 @@ void StagedWrites::discard(std::uint64_t write) {
 
 void StagedWrites::expire(Time now) {
   const std::scoped_lock lock(mutex_);
+  for (const auto& [id, staged] : writes_) {
+    if (staged->caller.has_left()) staged->until = std::min(staged->until, now + reconnect_time);
+  }
   std::erase_if(writes_, [&](const auto& write) { return write.second->until <= now; });
 }
 

@@ -39,8 +39,8 @@ class Router {
 
   [[nodiscard]] std::uint64_t staged_bytes() const { return staging_.kept_bytes(); }
 
-  /// Lets the memory go with the runs so far.
-  void start_afresh() { staging_.drop_slab(); }
+  /// Lets the memory go with the runs so far. See StagingArea.
+  void start_afresh(std::optional<BufferPool> pool) { staging_.start_afresh(std::move(pool)); }
 
  private:
   /// Fills `order_`.

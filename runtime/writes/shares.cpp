@@ -1,5 +1,9 @@
 #include "runtime/writes/shares.hpp"
 
+#include <utility>
+
+#include "runtime/core/error.hpp"
+
 namespace shoal {
 namespace {
 
@@ -45,59 +49,61 @@ void drop_columns(EdgeRun& run) {
   run.owners = run.neighbors = {};
 }
 
-template <class Run>
-void add_unspilled(std::vector<Run>& runs, std::vector<Run*>& to) {
-  const auto is_spilled = [](const Run& run) { return run.spilled.batch != nullptr; };
-  for (auto run = std::ranges::partition_point(runs, is_spilled); run != runs.end(); ++run)
-    to.push_back(&*run);
-}
-
 }  // namespace
 
 template <class Run>
-void RunSpiller::spill(std::span<Run* const> runs, const Observer& observer) {
-  if (runs.empty()) return;
-  const auto batch = std::make_shared<SpilledRuns>(SpilledRuns{file_, are_read_once_});
-  for (std::uint32_t partition = 0; partition + 1 < runs[0]->starts.size(); ++partition) {
-    observer.poll();
-    chunk_.clear();
-    for (const Run* run : runs) {
-      const ShareColumns columns = columns_of(*run, partition);
-      ShareSizes sizes{};
-      std::ranges::transform(columns, sizes.begin(), &std::string_view::size);
-      chunk_.append(chars_of(std::span<const std::uint64_t>(sizes)));
-      for (const std::string_view column : columns)
-        chunk_.append(column).resize(round_up(chunk_.size(), sizeof(Key)));
-    }
-    batch->chunks.push_back(file_->append(chunk_));
-  }
-  for (std::size_t number = 0; number < runs.size(); ++number) {
-    drop_columns(*runs[number]);
-    runs[number]->spilled = {batch, number};
+void RunSpiller::take(std::vector<Run>& runs, Taken<Run>& to) const {
+  const auto is_spilled = [](const Run& run) { return run.spilled.batch != nullptr; };
+  for (Run& run : std::span(std::ranges::partition_point(runs, is_spilled), runs.end())) {
+    if (!to.batch) to.batch = std::make_shared<SpilledRuns>(SpilledRuns{file_, are_read_once_});
+    to.runs.push_back(run);
+    drop_columns(run);
+    run.spilled = {to.batch, to.runs.size() - 1};
   }
 }
 
-void RunSpiller::spill(std::span<Write* const> writes, const Observer& observer) {
-  std::map<TableId, std::vector<RowRun*>> rows;
-  std::map<TableId, std::vector<EdgeRun*>> edges;
+void RunSpiller::take(std::span<Write* const> writes) {
   for (Write* write : writes) {
     for (std::size_t type = 0; type < write->nodes.size(); ++type) {
       NodeChanges& changes = write->nodes[type];
-      add_unspilled(changes.created, rows[TableId::nodes(type)]);
-      add_unspilled(changes.string_ids, rows[TableId::string_ids(type)]);
+      take(changes.created, rows_[TableId::nodes(type)]);
+      take(changes.string_ids, rows_[TableId::string_ids(type)]);
       for (std::size_t i = 0; i < changes.features.size(); ++i)
-        add_unspilled(changes.features[i], rows[TableId::node_feature(type, i)]);
+        take(changes.features[i], rows_[TableId::node_feature(type, i)]);
     }
     for (std::size_t type = 0; type < write->edges.size(); ++type) {
       EdgeChanges& changes = write->edges[type];
-      add_unspilled(changes.in, edges[TableId::lists(type, Direction::in)]);
-      add_unspilled(changes.out, edges[TableId::lists(type, Direction::out)]);
+      take(changes.in, edges_[TableId::lists(type, Direction::in)]);
+      take(changes.out, edges_[TableId::lists(type, Direction::out)]);
       for (std::size_t i = 0; i < changes.features.size(); ++i)
-        add_unspilled(changes.features[i], rows[TableId::edge_feature(type, i)]);
+        take(changes.features[i], rows_[TableId::edge_feature(type, i)]);
     }
   }
-  for (const auto& [id, runs] : rows) spill<RowRun>(runs, observer);
-  for (const auto& [id, runs] : edges) spill<EdgeRun>(runs, observer);
+}
+
+template <class Run>
+void RunSpiller::write(const Taken<Run>& taken, const Observer& observer) {
+  if (taken.runs.empty()) return;
+  for (std::uint32_t partition = 0; partition + 1 < taken.runs[0].starts.size(); ++partition) {
+    observer.poll();
+    chunk_.clear();
+    for (const Run& run : taken.runs) {
+      const ShareColumns columns = columns_of(run, partition);
+      ShareSizes sizes{};
+      std::ranges::transform(columns, sizes.begin(), &std::string_view::size);
+      chunk_.append(chars_of(std::span<const std::uint64_t>(sizes)));
+      for (const std::string_view column : columns) {
+        chunk_.append(column);
+        chunk_.resize(round_up(chunk_.size(), sizeof(Key)));
+      }
+    }
+    taken.batch->chunks.push_back(file_->append(chunk_));
+  }
+}
+
+void RunSpiller::write(const Observer& observer) {
+  for (const auto& [id, taken] : std::exchange(rows_, {})) write(taken, observer);
+  for (const auto& [id, taken] : std::exchange(edges_, {})) write(taken, observer);
   file_->end_batch();
 }
 
@@ -105,6 +111,8 @@ const ShareColumns& ShareReader::read_spilled(const SpillPlace& place, std::uint
   const SpilledRuns& batch = *place.batch;
   Loaded& loaded = loaded_[{&batch, partition}];
   if (!loaded.shares.empty()) return loaded.shares[place.number];
+  if (partition >= batch.chunks.size())
+    fail(Errc::io_error, "Some of the write's rows did not reach the disk.");
   const SpillFile::Chunk& chunk = batch.chunks[partition];
   loaded.bytes = Buffer::allocate(chunk.bytes);
   batch.file->read(chunk, loaded.bytes.as<char>());

@@ -61,13 +61,26 @@ class RunSpiller {
   RunSpiller(const std::filesystem::path& directory, bool are_read_once)
       : file_(std::make_shared<SpillFile>(directory)), are_read_once_(are_read_once) {}
 
-  /// Takes all the runs that are in memory. The writes are pieces of one.
-  void spill(std::span<Write* const> writes, const Observer& observer);
+  /// Takes the columns of all runs that have theirs. The writes are pieces of one.
+  void take(std::span<Write* const> writes);
+
+  /// Puts those on disk, after which their runs can be read. It does not touch the writes.
+  void write(const Observer& observer);
 
  private:
   template <class Run>
-  void spill(std::span<Run* const> runs, const Observer& observer);
+  struct Taken {
+    std::shared_ptr<SpilledRuns> batch;
+    std::vector<Run> runs;
+  };
 
+  template <class Run>
+  void take(std::vector<Run>& runs, Taken<Run>& to) const;
+  template <class Run>
+  void write(const Taken<Run>& taken, const Observer& observer);
+
+  std::map<TableId, Taken<RowRun>> rows_;
+  std::map<TableId, Taken<EdgeRun>> edges_;
   std::shared_ptr<SpillFile> file_;
   bool are_read_once_;
   std::string chunk_;

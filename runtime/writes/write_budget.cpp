@@ -8,19 +8,23 @@ namespace shoal {
 
 bool WriteBudget::add(std::uint64_t bytes) {
   constexpr std::uint64_t batch_bytes_min = 16 * mebibyte;  // So nothing that fits the log spills.
-  constexpr std::uint64_t batch_bytes_max = 1024 * mebibyte;
+  constexpr std::uint64_t batch_bytes_max = 256 * mebibyte;
   held_bytes_ += bytes;
   added_bytes_ += bytes;
   // The rest is for the shards that build it.
   const std::uint64_t room = policy_.memory_bytes / 4 * 3;
   return held_bytes_ >=
-         std::max(has_spilled() ? std::min(room, batch_bytes_max) : room, batch_bytes_min);
+         std::max(has_spilled() ? std::min(room / 2, batch_bytes_max) : room, batch_bytes_min);
 }
 
-void WriteBudget::spill(std::span<Write* const> pieces, const Observer& observer) {
-  if (!spiller_) spiller_.emplace(policy_.directory, are_read_once_);
-  spiller_->spill(pieces, observer);
+void WriteBudget::spill(std::span<Write* const> pieces, const Observer& observer, bool may_go_on) {
+  const bool is_first = !spiller_;  // That batch leaves no memory for the next.
+  if (is_first) spiller_.emplace(policy_.directory, are_read_once_);
+  if (writing_.valid()) writing_.get();
+  spiller_->take(pieces);
   held_bytes_ = 0;
+  if (is_first || !may_go_on) return spiller_->write(observer);
+  writing_ = std::async(std::launch::async, [this] { spiller_->write({}); });
 }
 
 void WriteBudget::check_disk(std::string_view stage, std::uint64_t done, std::uint64_t total) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <future>
 #include <optional>
 #include <string>
 
@@ -19,8 +20,9 @@ class WriteBudget {
   /// Counts new runs, and says whether it is time to spill.
   [[nodiscard]] bool add(std::uint64_t bytes);
 
-  void spill(std::span<Write* const> pieces, const Observer& observer);
-  void spill(Write& write, const Observer& observer) { spill(std::array{&write}, observer); }
+  /// If it `may_go_on`, another thread may still be writing them when it returns. The last call
+  /// before the runs are read must not allow that.
+  void spill(std::span<Write* const> pieces, const Observer& observer, bool may_go_on = false);
   [[nodiscard]] bool has_spilled() const { return spiller_.has_value(); }
 
   /// What the runs in memory leave of the budget.
@@ -36,6 +38,7 @@ class WriteBudget {
   SpillPolicy policy_;
   bool are_read_once_;
   std::optional<RunSpiller> spiller_;
+  std::future<void> writing_;  // After the spiller, because it waits for its thread.
   std::uint64_t held_bytes_ = 0;
   std::uint64_t added_bytes_ = 0;
 

@@ -132,15 +132,17 @@ Key WriteBuilder::intern(std::size_t node_type, std::string_view id) {
   return string_ids_.at(node_type).add(id);
 }
 
-void WriteBuilder::spill_runs() {
+void WriteBuilder::spill_runs(bool is_last) {
   while (!tasks_.empty()) finish_task();
-  budget_.spill(write_, observer());
-  router_.start_afresh();
-  helper_router_.start_afresh();
+  budget_.spill(std::array{&write_}, observer(), settings_.threads > 1 && !is_last);
+  if (!slabs_) slabs_.emplace();
+  if (is_last) slabs_.reset();
+  router_.start_afresh(slabs_);
+  helper_router_.start_afresh(slabs_);
 }
 
 void WriteBuilder::note_staged(std::uint64_t bytes) {
-  if (!settings_.drain && budget_.add(bytes)) spill_runs();
+  if (!settings_.drain && budget_.add(bytes)) spill_runs(false);
   constexpr std::uint64_t piece_bytes = std::uint64_t{8} << 20;
   undrained_bytes_ += bytes;
   if (!settings_.drain || undrained_bytes_ < piece_bytes || !write_.can_be_split()) return;
@@ -420,7 +422,7 @@ Write WriteBuilder::finish() && {
     route_rows(string_ids_[type].keys(), &ids, write_.nodes[type].string_ids);
   }
   string_ids_.clear();
-  if (budget_.has_spilled()) spill_runs();
+  if (budget_.has_spilled()) spill_runs(true);
   write_.build_bytes_max = budget_.free_bytes();
   write_.bytes = router_.staged_bytes() + helper_router_.staged_bytes();
   for (const NodeChanges& changes : write_.nodes)

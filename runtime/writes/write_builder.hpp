@@ -121,7 +121,7 @@ class WriteBuilder {
   void add_reverses(std::size_t edge_type, const EdgeArrays& edges, std::uint64_t first);
   void finish_task();
   void note_staged(std::uint64_t bytes);
-  void spill_runs();
+  void spill_runs(bool is_last);
 
   void route_rows(std::span<const Key> keys, const ArrayView* values, RowRuns& runs,
                   bool unsets = false);
@@ -146,6 +146,7 @@ class WriteBuilder {
   Router helper_router_;
   WriteSettings settings_;
   WriteBudget budget_;
+  std::optional<BufferPool> slabs_;  // While it spills.
   std::vector<StringIds> string_ids_;
   std::list<RoutingTask> tasks_;
   std::uint64_t undrained_bytes_ = 0;

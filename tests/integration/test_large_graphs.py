@@ -234,6 +234,18 @@ def test_a_load_that_spills_equals_one_that_does_not(tmp_path):
     assert found[0] == found[1]
 
 
+def test_a_partition_of_many_edges_keeps_each_list_in_order():
+    rng, count = np.random.default_rng(0), 1_200_000
+    src, dst = 127 * (rng.random((2, count)) ** 3 * 150_000).astype(int)
+    weight, time = rng.random(count, np.float32), rng.integers(5, size=count)
+    with shoal.open() as g:
+        g.add_edges(src, dst, weight=weight, time=time)
+        found = g.sample_neighbors(np.unique(dst))
+    order = np.lexsort([time, dst])
+    assert np.array_equal(found.e_id, order) and np.array_equal(found.ids, src[order])
+    assert np.array_equal(found.weights, weight[order])
+
+
 def limited(which, size, *arguments):
     def lower():
         resource.setrlimit(which, (size, size))

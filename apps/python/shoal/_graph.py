@@ -306,8 +306,10 @@ def open(
 
     On a cluster, `tls` is the directory of the client's certificates, by default SHOAL_TLS, and
     `forward` has one server gather each answer from the others. Servers on this machine are read
-    from their files, unless `shared_memory` is off. `feature_cache` is the memory for the most used
-    rows from the other servers, such as "4Gi", and 0 turns that off.
+    from their files, unless `shared_memory` is off.
+
+    `feature_cache`, such as "4Gi", is the memory for the most used rows from other machines, and
+    for those from disk if the graph is larger than memory. 0 turns that off.
     """
     place = None if target is None else path_text(target)
     native = _core.Graph(
