@@ -52,7 +52,11 @@ def describe_machine() -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     add = parser.add_argument
-    add("--only", choices=PARTS, help="default: all but budget, disk and scale, which need much disk")
+    add(
+        "--only",
+        choices=PARTS,
+        help="default: all but budget, disk and scale, which need much disk",
+    )
     add("--scale", choices=make_graph.SCALES, default="medium")
     add("--peers", nargs="*", choices=PEER_PACKAGES, default=list(PEER_PACKAGES))
     add("--cores", nargs="+", type=int, default=[1, 2][: len(os.sched_getaffinity(0))])
@@ -71,7 +75,9 @@ def main() -> None:
     if args.accuracy:
         accuracy.run(args.accuracy, args.rounds)
         return
-    for part in [args.only] if args.only else [part for part in PARTS if part not in ONLY_ON_REQUEST]:
+    for part in (
+        [args.only] if args.only else [part for part in PARTS if part not in ONLY_ON_REQUEST]
+    ):
         if part != "loaders" or "pyg" in args.peers:
             PARTS[part](graph_folder(args.scale), args)
 

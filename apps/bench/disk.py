@@ -15,7 +15,6 @@ from typing import Any
 from unittest import mock
 
 import numpy as np
-import psutil
 import torch
 from numpy.typing import NDArray
 from torch_geometric.loader.utils import index_select
@@ -33,7 +32,7 @@ TURN_S, TURN_BATCHES = 6, 12
 
 
 def read_bytes() -> int:
-    return int(psutil.Process().io_counters().read_bytes)
+    return int(Path("/proc/self/io").read_text().partition("\nread_bytes:")[2].split()[0])
 
 
 def fio_reads(path: Path) -> float:
@@ -90,7 +89,7 @@ def wait_for_quiet() -> None:
         time.sleep(0.5)
 
 
-def take_turn(loader: shoal.Loader, batches: Iterator[Any]) -> tuple[dict[str, float], Any]:
+def take_turn(loader: shoal.Loader[Any], batches: Iterator[Any]) -> tuple[dict[str, float], Any]:
     for _ in islice(batches, 6):  # Some were made while the others ran.
         pass
     before, read, start = loader.stats(), read_bytes(), time.perf_counter()

@@ -223,7 +223,9 @@ def test_propagation_over_features_on_disk_gives_the_same_bytes(tmp_path):
 
 def test_a_load_that_spills_equals_one_that_does_not(tmp_path):
     rng, count = np.random.default_rng(0), 900_000
-    ends = {end: np.char.add("n", rng.integers(9999, size=count).astype(str)) for end in ("src", "dst")}
+    ends = {
+        end: np.char.add("n", rng.integers(9999, size=count).astype(str)) for end in ("src", "dst")
+    }
     values = {"weight": rng.random(count), "time": rng.integers(99, size=count), "s": ends["src"]}
     found = []
     for memory in ("1Mi", "1Gi"):
