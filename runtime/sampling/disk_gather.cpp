@@ -16,9 +16,13 @@ std::size_t feature_count(const Schema& schema) {
   return count;
 }
 
-/// A column in a file never changes, so its place stands for a version of its rows.
-RowVersion version_of(const Extent& column) {
-  const std::uint64_t place = mix(column.segment()->file->identity() + column.offset());
+/// A column in a file never changes, so its place stands for a version of its rows. The index
+/// counts too, because a DenseCopy gives the same rows other keys.
+RowVersion version_of(const Extent& column, const KeyIndex& index) {
+  std::uint64_t place = column.segment()->file->identity();
+  for (const std::uint64_t fact :
+       {column.offset(), index.min_key, index.max_key, index.keys.bytes()})
+    place = mix(place + fact);
   return {place | 1, place, place};
 }
 
@@ -50,7 +54,7 @@ DiskTable::DiskTable(const Snapshot& snapshot, const TableId& id,
     const Extent* column =
         has_descriptor(piece->values.extent()) ? piece->values.extent() : nullptr;
     columns_.push_back(column);
-    versions_.push_back(column != nullptr ? version_of(*column) : RowVersion{});
+    versions_.push_back(column != nullptr ? version_of(*column, piece->index) : RowVersion{});
     if (column != nullptr && directory.empty()) directory = column->segment()->path.parent_path();
   }
   const Schema& schema = snapshot.schema();

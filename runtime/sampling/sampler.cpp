@@ -144,8 +144,9 @@ class Sampler::BatchJob {
   /// For a table of nodes, `keys` are those of all the batch's nodes of its type.
   [[nodiscard]] Array rows_of(const ValueTable& table, std::span<const Key> keys,
                               const Fill& fill) const {
+    // The cache of rows from disk knows nodes by their keys.
     if (dense_ != nullptr && table.kind != ValueTable::Kind::edge_feature &&
-        dense_->has(table.id()))
+        dense_->has(table.id()) && !SegmentFile::exceed_memory())
       return by_number_->rows(table, found_.nodes[table.type].keys(), fill);
     return source_.rows(table, keys, fill);
   }

@@ -90,6 +90,22 @@ def test_scattered_ids_give_the_same_batches_from_disk(tmp_path):
     assert found == epochs(tmp_path)[0] and stats.cache_misses > 0
 
 
+def sample_and_look_up(directory):
+    ids = 5 * 127 * np.arange(80)[:, None] + np.arange(127)
+    ids = np.append(ids, 2**40 + np.arange(127))  # Scatters every partition's ids.
+    with shoal.open(directory, feature_cache="200Mi") as g:
+        g.set_features(ids, {"x": rows_of(ids, 1000)})
+        g.load_edges({"src": ids, "dst": np.roll(ids, 1)})
+        for _ in range(8):
+            for batch in g.loader(ids, [2], batch_size=500, features="x"):
+                assert np.array_equal(batch.features["x"], rows_of(batch.n_id, 1000))
+        assert np.array_equal(g.get_features(ids, "x")["x"], rows_of(ids, 1000))
+
+
+def test_the_cache_does_not_take_a_dense_number_for_an_id(tmp_path):
+    with_little_memory(sample_and_look_up, tmp_path)
+
+
 def epochs_without_io_uring(directory):
     """As in a container whose seccomp profile answers io_uring's three calls with EPERM."""
     import ctypes
