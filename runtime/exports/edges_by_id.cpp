@@ -3,7 +3,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <bit>
-#include <optional>
+#include <memory>
 
 #include "runtime/core/spill_file.hpp"
 #include "runtime/graph/merge.hpp"
@@ -72,7 +72,7 @@ class EdgeSorter {
   };
 
   void spill() {
-    if (!file_) file_.emplace(spill_.directory);
+    if (!file_) file_ = std::make_unique<SpillFile>(spill_.directory);
     for (auto& [number, window] : windows_) {
       if (!window.held.empty()) window.spilled.push_back(file_->append(window.held));
       std::string().swap(window.held);
@@ -111,7 +111,7 @@ class EdgeSorter {
   unsigned window_bits_;
   absl::flat_hash_map<std::uint64_t, Window> windows_;
   std::uint64_t held_bytes_ = 0;
-  std::optional<SpillFile> file_;
+  std::unique_ptr<SpillFile> file_;
   std::vector<EdgeRow> rows_;
 };
 
