@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "runtime/core/text.hpp"
+#include "runtime/core/error.hpp"
 
 namespace shoal {
 namespace {

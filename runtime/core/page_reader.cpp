@@ -6,6 +6,7 @@
 
 #include <numeric>
 #include <system_error>
+#include <utility>
 #include <vector>
 
 namespace shoal {
