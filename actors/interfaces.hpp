@@ -88,11 +88,11 @@ using Publish = Envelope<wire::PublishRequest, std::shared_ptr<const Partition>>
 /// Owns one partition, and is its only writer. Builds its layers, and lends them.
 using ShardActor = caf::typed_actor<Answers<StageWrite, Answer<LentPartition>>, Accepts<Publish>>;
 
-using PollEnded = Envelope<wire::Reply, std::pair<std::uint32_t, Outcome>>;
+using PollEnded = Envelope<wire::Reply, std::pair<ServerId, Outcome>>;
 using Tick = Envelope<wire::Tick, std::shared_ptr<void>>;  // Held until it has been handled.
 
-/// Owns a server's store and log, and keeps them in step with its peers'. On rank 0, and so in an
-/// embedded graph, it is also the sequencer. Its Calls are those that need the store: writes,
+/// Owns a server's store and log, and keeps them in step with its peers'. On the leader, and so in
+/// an embedded graph, it is also the sequencer. Its Calls are those that need the store: writes,
 /// polls, prepares, compactions and tags.
 using ReplicaActor =
     caf::typed_actor<Answers<Envelope<wire::OpenRequest>, Answer<>>, Accepts<Tick>, Accepts<Call>,

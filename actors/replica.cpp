@@ -19,7 +19,7 @@ struct ReplicaState {
 
   void open(ReplicaActor::pointer self) {
     setup.on_work_ended = teller<wire::WorkEnded>(ReplicaActor(self));
-    setup.on_poll_ended = [address = self->address()](std::uint32_t peer, Outcome outcome) {
+    setup.on_poll_ended = [address = self->address()](ServerId peer, Outcome outcome) {
       if (const auto alive = caf::actor_cast<ReplicaActor>(address)) {
         tell(alive, PollEnded{outcome.reply.message, {peer, outcome}});
       }
@@ -103,9 +103,15 @@ ReplicaActor::behavior_type replica_actor(ReplicaActor::pointer self,
 }  // namespace
 
 ReplicaActor open_replica(ActorHost& host, std::shared_ptr<ServerContext> server,
-                          std::shared_ptr<Store> store) {
-  auto shards = std::make_shared<ShardGroup>(host, server->link->layout().held_by(server->rank));
-  DriverSetup setup{std::move(server), std::move(store), std::move(shards), host.cores(), {}, {}};
+                          std::shared_ptr<Store> store, MemberSettings member) {
+  auto shards = std::make_shared<ShardGroup>(host, server->link->layout().partitions);
+  DriverSetup setup{std::move(server),
+                    std::move(store),
+                    std::move(shards),
+                    host.cores(),
+                    std::move(member),
+                    {},
+                    {}};
   ReplicaActor replica = spawn<caf::detached>(host.system(), replica_actor,
                                               std::make_shared<ReplicaState>(std::move(setup)));
   ask<Answer<>>(replica, Envelope<wire::OpenRequest>{empty_message<wire::OpenRequest>()}).get();

@@ -9,9 +9,9 @@
 
 namespace shoal {
 
-ShardGroup::ShardGroup(ActorHost& host, std::span<const std::uint32_t> held)
+ShardGroup::ShardGroup(ActorHost& host, std::uint32_t partitions)
     : system_(host.system()), cores_(host.cores()), threads_(host.threads()) {
-  for (const std::uint32_t number : held)
+  for (std::uint32_t number = 0; number < partitions; ++number)
     shards_.emplace_back(number, spawn_shard(system_, number));
 }
 
@@ -66,9 +66,10 @@ Snapshot::Partitions ShardGroup::build(const Snapshot& current, std::uint64_t ve
     out.setVersion(version);
     out.setIntoSegment();
   });
-  const std::size_t at_once = std::min<std::uint64_t>(threads_, write.builders_max(shards_.size()));
-  return ask_each(current, shards_, {at_once, cores_.get()},
-                  {message, {&control, &segment, &write}});
+  Members held;
+  for (const std::uint32_t number : current.held()) held.push_back(shards_[number]);
+  const std::size_t at_once = std::min<std::uint64_t>(threads_, write.builders_max(held.size()));
+  return ask_each(current, held, {at_once, cores_.get()}, {message, {&control, &segment, &write}});
 }
 
 void ShardGroup::publish(const Snapshot* current, const Snapshot& next) const {

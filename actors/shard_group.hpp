@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <span>
 #include <vector>
 
 #include "actors/actor_host.hpp"
@@ -13,8 +12,8 @@ namespace shoal {
 /// for the shards' work, so that no shard ever waits for one.
 class ShardGroup final : public Shards {
  public:
-  /// Spawns a shard for each of the `held` partitions.
-  ShardGroup(ActorHost& host, std::span<const std::uint32_t> held);
+  /// Spawns a shard for each partition. That of an absent one has nothing to do.
+  ShardGroup(ActorHost& host, std::uint32_t partitions);
 
   [[nodiscard]] Snapshot::Partitions overlay(const Snapshot& current, std::uint64_t version,
                                              const PreparedWrite& write,

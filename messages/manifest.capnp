@@ -197,6 +197,9 @@ struct Partition {
   tables @2 :List(Table);
   # Those that are not empty.
 
+  isAbsent @3 :Bool;
+  # Other servers hold it. Before format 10, only the server's layout told that.
+
   nodes @0 :List(NodeTables);
   edges @1 :List(EdgeTables);
   # Before format 6: one layer of every table, laid out like the schema.

@@ -5,30 +5,39 @@
 using Cxx = import "/capnp/c++.capnp";
 $Cxx.namespace("shoal::wire");
 
-struct Layout {
+using Common = import "common.capnp";
+
+struct Layout $Common.copied {
   servers @0 :UInt32;
   replicas @1 :UInt32;
   partitions @2 :UInt32;
 }
 
-struct LogPosition {
+struct LogPosition $Common.copied {
   cluster @0 :UInt64;
   term @1 :UInt64;
   last @2 :UInt64;
   lastId @3 :UInt64;
   commit @4 :UInt64;
+  logTerm @5 :UInt64;
+  lastTerm @6 :UInt64;
+  roster @7 :Revision;
 }
 
 struct Poll {
   # From a server to a peer: what is in your log after mine?
 
   layout @0 :Layout;
-  sender @1 :UInt32;
-  receiver @2 :UInt32;
+  unused1 @1 :UInt32;
+  unused2 @2 :UInt32;
   position @3 :LogPosition;
   mayWait @4 :Bool;
   copying @5 :UInt64;
   prepared @6 :UInt64;
+
+  sender @7 :UInt64;
+  receiver @8 :UInt64;
+  # Their ids.
 }
 
 struct PollReply {
@@ -43,6 +52,8 @@ struct PollReply {
   diverged @4 :Bool;
   keepAfter @5 :UInt64;
   abandoned @6 :UInt64;
+  asked @7 :LogPosition;
+  rewindTo @8 :Int64 = -1;
 }
 
 struct Record {
@@ -63,7 +74,7 @@ struct Record {
   # A prepared version that follows version 0, whatever its own number is.
 
   placeInGroup @6 :UInt32;
-  # How many records before it rank 0 logged together with it.
+  # How many records before it the leader logged together with it.
 }
 
 struct Identity {
@@ -71,9 +82,66 @@ struct Identity {
 
   layout @0 :Layout;
   rank @1 :UInt32;
+  # Of a server with fixed peers. One on etcd has 0 `servers`, and the last five fields.
+
   cluster @2 :UInt64;
   term @3 :UInt64;
   commit @4 :UInt64;
+
+  id @5 :UInt64;
+  logTerm @6 :UInt64;
+  logLeader @7 :UInt64;
+  roster @8 :Roster;
+  copied @9 :UInt64;
+}
+
+# runtime/replication/roster.hpp and coordinator.hpp describe the fields of the rest.
+
+struct Revision $Common.copied {
+  term @0 :UInt64;
+  number @1 :UInt64;
+}
+
+struct Roster $Common.copied {
+  # In etcd, at /shoal/NAME/1/roster. The 1 is the version of these three formats.
+
+  cluster @0 :UInt64;
+  revision @1 :Revision;
+  replicas @2 :UInt32;
+  members @3 :List(Member);
+  partitions @4 :List(Placement);
+
+  struct Member $Common.copied {
+    id @0 :UInt64;
+    rank @1 :UInt32;
+    address @2 :Text;
+    phase @3 :UInt8;
+    isDraining @4 :Bool;
+  }
+
+  struct Placement $Common.copied {
+    holders @0 :List(UInt32);
+    targets @1 :List(UInt32);
+  }
+}
+
+struct Claim $Common.copied {
+  # At /shoal/NAME/1/leader, under its server's lease. The last one stays at /shoal/NAME/1/term.
+
+  id @0 :UInt64;
+  term @1 :UInt64;
+}
+
+struct Registration $Common.copied {
+  # At /shoal/NAME/1/servers/ID, under its server's lease.
+
+  id @0 :UInt64;
+  address @1 :Text;
+  cluster @2 :UInt64;
+  term @3 :UInt64;
+  layout @4 :Layout;
+  roster @5 :Revision;
+  ready @6 :List(UInt32);
 }
 
 struct Tick {

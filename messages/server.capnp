@@ -67,6 +67,11 @@ struct Request {
     tags @26 :Void;
 
     map @27 :MapRequest;
+
+    drain @28 :UInt64;
+    # To the leader: start to empty the server with this id.
+
+    pins @29 :Void;
   }
 }
 
@@ -96,6 +101,7 @@ struct Reply {
     vitals @14 :Metrics.Vitals;
     tags @15 :List(Tag);
     map @16 :Map;
+    pins @17 :List(PinRequest);
   }
 }
 
@@ -109,7 +115,10 @@ struct StatusRequest {
   # The schema is left out if the server is at this version.
 
   tagged @1 :Bool;
-  # If so, the answer has the schema of that version, which a tag keeps.
+  # If so, the answer has the schema of that version, which a tag or a pin keeps.
+
+  knownRoster @2 :UInt64 = 0xffffffffffffffff;
+  # The layout, peers and roster are left out if the roster's revision has this number.
 }
 
 struct Status {
@@ -119,13 +128,13 @@ struct Status {
   rank @1 :UInt32;
   layout @2 :Replication.Layout;
   peers @3 :List(Text);
-  # Every server's HOST:PORT, by rank.
+  # Every server's HOST:PORT, by rank. A rank that nobody has is empty.
 
   state @4 :Text;
   # docs/cluster.md lists them. Only a server that is "serving" vouches for its version.
 
   version @5 :UInt64;
-  # The newest that it can read. At rank 0, that is every acknowledged write.
+  # The newest that it can read. At the leader, that is every acknowledged write.
 
   commit @6 :UInt64;
   # The newest that it knows to be committed.
@@ -140,6 +149,25 @@ struct Status {
 
   problem @11 :Text;
   # Why it cannot write its log, while it cannot. It still serves the versions that it has.
+
+  isLeader @12 :Bool;
+  term @13 :UInt64;
+  # Of two servers that say they lead, the one with the lower term has been replaced.
+
+  last @14 :UInt64;
+  # The end of its log.
+
+  roster @15 :Replication.Roster;
+  # Only on etcd.
+
+  etcdProblem @16 :Text;
+  # Why it cannot use etcd, while it cannot.
+
+  id @17 :UInt64;
+  # `rank` means nothing until the roster has this id.
+
+  movedBytes @18 :UInt64;
+  # What it has received of partitions since it started.
 }
 
 struct Rows {
@@ -267,6 +295,10 @@ struct PartRequest {
       # 0 starts a copy. Later requests repeat the token of its first reply.
 
       offset @19 :UInt64;
+
+      versions @29 :List(UInt64);
+      # If there are any, the copy has those of them that the server has, with their layers as they
+      # are, so that what they share is sent once. 0 stands for the newest, and so may `version`.
     }
 
     connected :group {
@@ -312,6 +344,7 @@ struct Census $Common.copied {
 
 struct Copy {
   # Column 0 is a manifest of the one partition, and column 1 the next bytes of its one segment.
+  # In the last reply, further columns are the manifests of further versions.
 
   token @0 :UInt64;
   bytes @1 :UInt64;
@@ -373,7 +406,7 @@ struct JoinEpoch {
 }
 
 struct Commit {
-  # To rank 0. Answered by the new `version`. Sending it again, with the same id, applies it once.
+  # To the leader. Answered by the new `version`. Sending it again, with the same id, applies it once.
 
   id @0 :UInt64;
   # Random, and not 0.
@@ -396,10 +429,17 @@ struct Piece {
   write @0 :UInt64;
   number @1 :UInt32;
   discard @2 :Bool;
+
+  roster @3 :UInt64;
+  partitions @4 :List(UInt32);
+  # The number of the roster's revision that the client goes by, and this server's share in that.
+
+  opens @5 :Bool;
+  # With no column, to the leader: start no moves while this write is being sent.
 }
 
 struct Prepare {
-  # From rank 0 to every server: build this version from the pieces, and keep it durably.
+  # From the leader to every server: build this version from the pieces, and keep it durably.
 
   write @0 :UInt64;
   pieces @1 :UInt32;
@@ -409,4 +449,6 @@ struct Prepare {
 
   restores @4 :Bool;
   # The version follows version 0, whatever its own number is.
+
+  term @5 :UInt64;
 }

@@ -52,12 +52,15 @@ shoal_folder(relational
   USES core graph writes sampling formats tables
   LIBRARIES absl::flat_hash_map absl::strings nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)
 shoal_folder(cluster
-  USES core graph writes resources metrics storage sampling caching
+  USES core graph writes resources metrics replication storage sampling caching
   LIBRARIES absl::flat_hash_map absl::strings nlohmann_json::nlohmann_json OpenSSL::Crypto)
 shoal_folder(server
   USES core graph writes replication storage sampling cluster)
+shoal_folder(etcd
+  USES core replication storage cluster server
+  LIBRARIES absl::strings nlohmann_json::nlohmann_json)
 shoal_folder(jobs
-  USES core graph matrix resources metrics sampling devices cluster
+  USES core graph matrix resources metrics replication sampling devices cluster
   LIBRARIES absl::flat_hash_map)
 
 # Each file in devices/plugins/ is a plugin, and needs no mention elsewhere.

@@ -22,6 +22,8 @@ if(SHOAL_ACTORS)
   foreach(scenario ${scenarios})
     get_filename_component(name ${scenario} NAME)
     add_test(NAME ${name} COMMAND shoal scenario ${scenario})
+    set_tests_properties(${name} PROPERTIES ENVIRONMENT_MODIFICATION
+                         PATH=path_list_append:${PROJECT_SOURCE_DIR}/build/tools/usr/bin)
   endforeach()
   # It makes PoCL overrun a buffer, so its reports are not collected. One from Shoal still fails it.
   set_tests_properties(truncated_kernel.scenario PROPERTIES ENVIRONMENT "ASAN_OPTIONS=")

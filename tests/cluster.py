@@ -7,8 +7,12 @@ import socket
 import subprocess
 import sys
 import time
+from urllib.error import HTTPError
+from urllib.request import ProxyHandler, build_opener
 
-from support import PATIENCE_S, ROOT, SHOAL, cli
+from support import PATIENCE_S, ROOT, SHOAL, cli, ip
+
+HUB = "10.77.0.1"
 
 
 def free_ports(count):
@@ -39,6 +43,33 @@ def eventually(holds):
         assert time.monotonic() < deadline
         time.sleep(0.02)
     return result
+
+
+def page(address, path):
+    """Its status and its text."""
+    try:
+        with build_opener(ProxyHandler({})).open(f"http://{address}{path}", timeout=5) as answer:
+            return answer.status, answer.read().decode()
+    except HTTPError as error:
+        return error.code, error.read().decode()
+    except OSError as error:
+        return None, str(error)
+
+
+def build_network(hosts):
+    """A bridge here, and a namespace on it for each host. Nothing leads anywhere else."""
+    subprocess.run(["mount", "-t", "tmpfs", "tmpfs", "/run"], check=True)
+    ip("link add hub up type bridge")
+    ip(f"address add {HUB}/24 dev hub")
+    for number, host in enumerate(hosts):
+        ip(f"netns add host{number}")
+        ip(f"link add wire{number} up master hub type veth peer name eth netns host{number}")
+        ip(f"-n host{number} address add {host}/24 dev eth")
+        ip(f"-n host{number} link set eth up")
+
+
+def on_host(number):
+    return ["ip", "netns", "exec", f"host{number}"]
 
 
 class Cluster:

@@ -7,6 +7,7 @@ import pytest
 
 import shoal
 from cluster import Cluster
+from etcd import Etcd, EtcdCluster
 from support import ROOT
 
 
@@ -41,6 +42,29 @@ def start(tmp_path_factory):
             return cluster.ready()
 
         yield start
+
+
+@pytest.fixture
+def start_etcd(tmp_path_factory):
+    with ExitStack() as stack:
+        yield lambda **options: stack.enter_context(
+            Etcd(tmp_path_factory.mktemp("etcd"), **options)
+        )
+
+
+@pytest.fixture
+def join(start_etcd, tmp_path_factory):
+    """Starts an EtcdCluster, and unless it is given one its etcd. They end with the test."""
+    with ExitStack() as stack:
+
+        def join(servers, replicas=2, *flags, etcd=None, **options):
+            directory, flags = tmp_path_factory.mktemp("cluster"), ("--replicas", replicas, *flags)
+            cluster = EtcdCluster(directory, etcd or start_etcd(), *flags, **options)
+            stack.enter_context(cluster)
+            cluster.start(*range(servers))
+            return cluster.ready() if servers else cluster
+
+        yield join
 
 
 @pytest.fixture(scope="session")

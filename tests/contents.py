@@ -52,7 +52,8 @@ def _edges(g, type, features):
 
 def contents(g):
     info = g.info()
-    for about_storage in ("partitions", "replicas", "servers", "weight_sum"):
+    of_cluster = "replicas", "servers", "moving_partitions", "missing_replicas"
+    for about_storage in ("partitions", "weight_sum", *of_cluster):
         info.pop(about_storage, None)
     for type, nodes in info["node_types"].items():
         nodes["rows"] = _nodes(g, type, nodes["features"])

@@ -4,7 +4,7 @@ import sys
 import textwrap
 from contextlib import contextmanager
 from dataclasses import is_dataclass
-from functools import wraps
+from functools import partial, wraps
 from hashlib import sha256
 from pathlib import Path
 
@@ -19,7 +19,7 @@ SHOAL = Path(sys.executable).parent / "shoal"
 # ASan keeps freed memory and maps terabytes, so no bound on memory holds under it.
 UNDER_ASAN = "libasan" in Path("/proc/self/maps").read_text()
 # Ends a test that would hang. Nothing is expected to take nearly this long.
-PATIENCE_S = 120
+PATIENCE_S = int(os.environ.get("SHOAL_PATIENCE", "120"))
 # A job in the background inherits SIGINT as ignored, and Python then leaves it so.
 PRELUDE = """
 import signal, sys, numpy as np, shoal
@@ -36,18 +36,23 @@ def refused(code, *mentions):
         assert text in str(raised.value)
 
 
-def isolated(test):
+def isolated(test=None, *, as_self=False):
     """Runs a test in a new pytest, in a network namespace that has loopback alone.
 
-    Its fixtures are also made outside, so they must start nothing until the test asks.
+    Its fixtures are also made outside, so they must start nothing until the test asks. It runs as the
+    root of a user namespace, unless `as_self`.
     """
+    if test is None:
+        return partial(isolated, as_self=as_self)
 
     @wraps(test)
     def run(*arguments, **fixtures):
         if "SHOAL_IN_NAMESPACE" in os.environ:
             ip("link set lo up")
             return test(*arguments, **fixtures)
-        unshare = ["unshare", "--map-root-user", "--net", "--mount"]
+        unshare = ["unshare", "--net", "--mount", "--uts"] + (
+            [] if as_self else ["--map-root-user"]
+        )
         if subprocess.run([*unshare, "true"]).returncode != 0:
             pytest.skip("This user cannot make a network namespace")
         name = os.environ["PYTEST_CURRENT_TEST"].removesuffix(" (call)")

@@ -2,11 +2,14 @@
 
 import itertools
 import threading
+import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 import numpy as np
 
+import model
 import shoal
 from cluster import eventually
 
@@ -15,7 +18,58 @@ from cluster import eventually
 TARGETS = np.arange(13)
 
 
+def populate(graph):
+    rng = np.random.default_rng(0)
+    graph.add_edges(*rng.integers(5000, size=(2, 300_000)))
+    graph.set_features(range(5000), {"x": rng.random((5000, 32))})
+    graph.compact()
+    graph.add_edges(*rng.integers(5000, size=(2, 1000)))
+    graph.remove_edges([1, 2], [3, 4])
+
+
+def epoch(graph):
+    return iter(graph.loader(range(5000), [5, 5], batch_size=100, features="x", seed=1))
+
+
+class RandomWriter:
+    """Small writes of every kind, none of which may fail. `expected` is the model of them."""
+
+    def __init__(self):
+        self.expected, self.versions, self.stopping = model.Model(), 0, threading.Event()
+        self.longest_s = 0.0
+
+    def run(self, address, seed):
+        with shoal.open(address, threads=1, shared_memory=False) as graph:
+            while self.versions < 3 or not self.stopping.wait(0.002):
+                step = model.random_write(seed, self.versions, "dense")
+                if step[0] == "load_nodes":
+                    step = "add_nodes", (step[1][0]["id"],), {}
+                began = time.monotonic()
+                assert model.apply(graph, step) == self.versions + 1
+                self.longest_s = max(self.longest_s, time.monotonic() - began)
+                model.apply(self.expected, step)
+                self.versions += 1
+
+    def advance(self, count):
+        goal = self.versions + count
+        eventually(lambda: self.versions >= goal or (self.job.done() and self.job.result()))
+
+
+@contextmanager
+def random_writes(address, seed=0):
+    with ThreadPoolExecutor(1) as pool:
+        writer = RandomWriter()
+        writer.job = pool.submit(writer.run, address, seed)
+        try:
+            yield writer
+        finally:
+            writer.stopping.set()
+            writer.job.result()
+
+
 class Workload:
+    """With no `folder` for their files, its writers make no loads."""
+
     def __init__(self, address, folder, writers=3, readers=2, **options):
         self.open = lambda **more: shoal.open(
             address, threads=1, shared_memory=False, **options, **more
@@ -66,7 +120,7 @@ class Workload:
                     return
                 source = next(self.sources)
                 try:
-                    if number == 0 and step % 5 == 0:
+                    if number == 0 and step % 5 == 0 and self.folder:
                         path = self.folder / "edges"
                         path.write_text("".join(f"{source} {target}\n" for target in TARGETS))
                         self.acknowledged[source] = graph.load_edges(path)

@@ -142,6 +142,15 @@ std::size_t Client::stop_servers(const OpenOptions& graph, const ClientOptions& 
   return stop_cluster(graph, checked(options));
 }
 
+void Client::drain_server(const OpenOptions& graph, const std::string& server,
+                          const ClientOptions& options) {
+  if (!names_cluster(graph.target.value_or(""))) {
+    fail(Errc::invalid_argument, "{} is not a cluster's shoal:// address.",
+         quote(graph.target.value_or("")));
+  }
+  drain_from_cluster(graph, server, checked(options));
+}
+
 std::uint64_t Client::refresh() const {
   const auto own = session();
   own->engine->require_open();

@@ -56,6 +56,10 @@ class Client {
   /// Stops a cluster's servers, and returns how many were running.
   static std::size_t stop_servers(const OpenOptions& graph, const ClientOptions& options = {});
 
+  /// Moves the partitions of the server at HOST:PORT to the others, and returns once it has left.
+  static void drain_server(const OpenOptions& graph, const std::string& server,
+                           const ClientOptions& options = {});
+
   /// By rank. None for an embedded graph.
   [[nodiscard]] std::vector<ServerStatus> servers() const;
   [[nodiscard]] Traffic traffic() const;

@@ -9,6 +9,7 @@
 #include "actors/net/local_servers.hpp"
 #include "actors/net/network.hpp"
 #include "runtime/cluster/address.hpp"
+#include "runtime/cluster/administration.hpp"
 #include "runtime/cluster/cluster_view.hpp"
 #include "runtime/cluster/local_reads.hpp"
 #include "runtime/cluster/tag_calls.hpp"
@@ -30,8 +31,9 @@ struct ClusterSettings {
 
 ClusterMap bound_here(ClusterMap map) {
   map.is_bound = false;
-  for (std::uint32_t rank = 0; rank < map.layout.servers && !map.is_bound; ++rank) {
-    map.is_bound = with_local_server(map.peers[rank], [&](Service&) { map.nearest = rank; });
+  for (const Member& member : map.roster->members) {
+    map.is_bound = with_local_server(member.address, [&](Service&) { map.nearest = member.id; });
+    if (map.is_bound) break;
   }
   return map;
 }
@@ -43,7 +45,7 @@ class ClusterEngine final : public Engine {
         settings_(std::move(settings)),
         link_(std::make_shared<Link>(std::move(network), bound_here(map), settings_.timeout)),
         local_(std::make_shared<LocalData>(
-            map.layout.servers, settings_.graph.shared_memory,
+            settings_.graph.shared_memory,
             settings_.graph.feature_cache.value_or(default_budget(1024 * mebibyte)))) {}
   ClusterEngine(const ClusterEngine&) = delete;
   ClusterEngine& operator=(const ClusterEngine&) = delete;
@@ -99,7 +101,7 @@ class ClusterEngine final : public Engine {
   std::uint64_t compact(const Session& session) override {
     if (settings_.graph.read_only) fail_read_only();
     const std::uint64_t version =
-        session.on_this_thread([&](Control& control) { return link_->compact_all(control); });
+        session.on_this_thread([&](Control& control) { return compact_servers(*link_, control); });
     forget_files();
     return version;
   }
@@ -148,10 +150,13 @@ class ClusterEngine final : public Engine {
     return session.on_this_thread([&](Control& control) { return link_->statuses(control); });
   }
 
-  [[nodiscard]] std::vector<std::string> peers() const override { return link_->map().peers; }
+  [[nodiscard]] std::vector<std::string> peers() const override {
+    return link_->roster()->addresses();
+  }
   [[nodiscard]] Traffic traffic() const override { return link_->traffic(); }
 
-  std::shared_ptr<Link> job_link(const Session& /*session*/, const View* /*view*/) override {
+  std::shared_ptr<Link> job_link(const Session& session, const View* /*view*/) override {
+    if (!link_->roster()->is_fixed()) head(session);  // Named jobs are on the leader.
     return link_;
   }
   [[nodiscard]] bool is_embedded() const override { return false; }
@@ -162,7 +167,8 @@ class ClusterEngine final : public Engine {
     return link_->head_to_write(control);
   } catch (const Error& error) {
     if (!may_pass(error)) throw;
-    fail(error.code(), "{} Writes need rank 0, so nothing was written.", error.what());
+    fail(error.code(), "{} Writes need {}, so nothing was written.", error.what(),
+         link_->roster()->is_fixed() ? "rank 0" : "a leader");
   }
 
   [[nodiscard]] std::vector<Outcome> ask_all(const Session& session, const auto& fill) const {
@@ -238,7 +244,18 @@ std::size_t stop_cluster(const OpenOptions& graph, const ClientOptions& options)
   const auto network = make_network(network_for(graph, options.timeout));
   Control control(nullptr, options.observer.on_poll);
   const auto map = discover(*network, addresses, options.timeout, true, control);
-  return map ? Link(network, *map, options.timeout).stop_servers(control) : 0;
+  return map ? stop_servers(Link(network, *map, options.timeout), control) : 0;
+}
+
+void drain_from_cluster(const OpenOptions& graph, const std::string& server,
+                        const ClientOptions& options) {
+  const auto network = make_network(network_for(graph, options.timeout));
+  Control control(nullptr, options.observer.on_poll);
+  const auto addresses = parse_addresses(graph.target.value_or(""));
+  if (const auto map = discover(*network, addresses, options.timeout, false, control)) {
+    Link link(network, *map, options.timeout);
+    drain_server(link, server, control);
+  }
 }
 
 }  // namespace shoal

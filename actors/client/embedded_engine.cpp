@@ -210,16 +210,12 @@ class EmbeddedEngine final : public Engine {
 
   /// Started when it is first needed.
   [[nodiscard]] std::shared_ptr<JobHost> jobs() {
-    const SnapshotPtr snapshot = posted();
     const std::scoped_lock lock(jobs_mutex_);
     require_open();
     if (jobs_) return jobs_;
     const bool has_room = options_.directory && !options_.read_only;
-    JobHost::Options host{settings_,
-                          has_room ? address() : std::filesystem::temp_directory_path().string(),
-                          {1, 1, snapshot->partitioner().count()},
-                          0,
-                          true};
+    JobHost::Options host{
+        settings_, has_room ? address() : std::filesystem::temp_directory_path().string(), true};
     jobs_ = std::make_shared<JobHost>(actors(), std::move(host), actors().all_calls());
     jobs_->start_clock();
     return jobs_;

@@ -106,5 +106,7 @@ class Engine {
                                                          const ClientOptions& options);
 
 [[nodiscard]] std::size_t stop_cluster(const OpenOptions& graph, const ClientOptions& options);
+void drain_from_cluster(const OpenOptions& graph, const std::string& server,
+                        const ClientOptions& options);
 
 }  // namespace shoal

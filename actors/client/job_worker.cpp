@@ -43,7 +43,7 @@ JobWorker::JobWorker(const OpenOptions& graph, const std::string& name,
         fail(Errc::unknown_job, "No process of this user runs a job {} on {}. Check both names.",
              quote(name), quote(target));
       const Session session{engine, options};
-      const JobLink server(engine->job_link(session), ClusterLayout::sequencer, is_local);
+      const JobLink server(engine->job_link(session), is_local);
       RemoteJob job = session.on_this_thread(
           [&](Control& control) { return RemoteJob::find(server, name, control); });
       // The owner keeps the version, and a later schema describes it too.

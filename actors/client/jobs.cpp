@@ -61,7 +61,7 @@ struct ResourceLease::State {
 ResourceLease::ResourceLease(const Client& graph, const LeaseTerms& terms)
     : state_(make_fork_safe<State>()) {
   const Session& session = *(state_->session = graph.session());
-  const JobLink server = JobLink(session.engine->job_link(session), 0).to_nearest();
+  const JobLink server = JobLink(session.engine->job_link(session)).to_nearest();
   state_->lease = session.on_this_thread(
       [&](Control& control) { return std::make_unique<HeldLease>(server, terms, control); });
 }

@@ -45,7 +45,7 @@ NamedJob::NamedJob(const Client& graph, const std::string& name, JobSpec spec) {
   const ViewPtr view = session->view(true);
   spec.id = fresh_id();
   spec.version = view->version();
-  const JobLink server(session->engine->job_link(*session, view.get()), ClusterLayout::sequencer);
+  const JobLink server(session->engine->job_link(*session, view.get()));
   state_ = make_fork_safe<State>(session, view, RemoteJob(server, name, spec));
   // First, so that a job whose creation is interrupted is closed too.
   state_->renewals =

@@ -1,8 +1,8 @@
 #include "actors/net/metrics_endpoint.hpp"
 
-#include <prometheus/collectable.h>
-#include <prometheus/exposer.h>
+#include <CivetServer.h>
 #include <prometheus/metric_family.h>
+#include <prometheus/text_serializer.h>
 #include <algorithm>
 #include <cstdint>
 #include <limits>
@@ -102,49 +102,85 @@ void add_survey(Families& out, const Survey& survey) {
     out.add({{"state", state}}, std::ranges::count(survey.devices, state, &DeviceState::condition));
 }
 
-class Collector final : public prometheus::Collectable {
- public:
-  explicit Collector(std::function<Vitals()> read) : read_(std::move(read)) {}
+void add_cluster(Families& out, const Vitals& vitals) {
+  const ServerStatus& status = vitals.status;
+  const Roster& roster = *status.roster;
+  out.gauge("shoal_leader", "1 on the server that orders the writes.", status.is_leader);
+  out.gauge("shoal_servers", "Servers in the cluster, up or down.", roster.members.size());
+  out.gauge("shoal_partitions", "Partitions that the server holds.",
+            roster.find(status.id) != nullptr ? roster.held_by(status.rank).size() : 0);
+  if (roster.is_fixed()) return;
+  out.gauge("shoal_partitions_moving", "Partitions of the cluster that are getting new holders.",
+            roster.moving());
+  if (vitals.missing_replicas) {
+    out.gauge("shoal_replicas_missing", "Copies of partitions on servers that are down.",
+              *vitals.missing_replicas);
+  }
+  out.gauge("shoal_etcd_failing", "1 while the server cannot use etcd.",
+            !status.etcd_problem.empty());
+  out.begin("shoal_moved_bytes_total", MetricType::Counter, "Bytes of partitions received.");
+  out.add({}, status.moved_bytes);
+}
 
-  [[nodiscard]] std::vector<prometheus::MetricFamily> Collect() const override {
-    const Vitals vitals = read_();
-    Families out;
-    out.gauge("shoal_serving", "1 if the server serves, and 0 while it starts or catches up.",
-              vitals.status.is_serving());
-    out.gauge("shoal_log_failing", "1 while the server cannot write its log, as on a full disk.",
-              !vitals.status.problem.empty());
-    out.gauge("shoal_graph_version", "The newest version that the server can read.",
-              vitals.status.version);
-    out.gauge("shoal_nodes", "Nodes in the partitions that the server holds.", vitals.status.nodes);
-    out.gauge("shoal_edges", "Edges in the partitions that the server holds.", vitals.status.edges);
-    out.gauge("shoal_uptime_seconds", "Time since the server started.", seconds(vitals.uptime_us));
-    out.gauge("process_resident_memory_bytes", "Resident memory, mapped files included.",
-              vitals.resident_bytes);
-    add_duties(out, vitals.duties);
-    add_survey(out, vitals.survey);
-    return std::move(out).take();
+std::string metrics_text(const Vitals& vitals) {
+  Families out;
+  out.gauge("shoal_serving", "1 if the server serves, and 0 while it starts or catches up.",
+            vitals.status.is_serving());
+  out.gauge("shoal_log_failing", "1 while the server cannot write its log, as on a full disk.",
+            !vitals.status.problem.empty());
+  out.gauge("shoal_graph_version", "The newest version that the server can read.",
+            vitals.status.version);
+  out.gauge("shoal_nodes", "Nodes in the partitions that the server holds.", vitals.status.nodes);
+  out.gauge("shoal_edges", "Edges in the partitions that the server holds.", vitals.status.edges);
+  out.gauge("shoal_uptime_seconds", "Time since the server started.", seconds(vitals.uptime_us));
+  out.gauge("process_resident_memory_bytes", "Resident memory, mapped files included.",
+            vitals.resident_bytes);
+  add_cluster(out, vitals);
+  add_duties(out, vitals.duties);
+  add_survey(out, vitals.survey);
+  return prometheus::TextSerializer().Serialize(std::move(out).take());
+}
+
+class Pages final : public CivetHandler {
+ public:
+  Pages(const std::string& place, std::function<Vitals()> vitals,
+        std::function<ServerStatus()> status)
+      : vitals_(std::move(vitals)),
+        status_(std::move(status)),
+        server_(std::vector<std::string>{"listening_ports", place, "num_threads", "4",
+                                         "request_timeout_ms", "5000"}) {
+    for (const char* path : {"/metrics$", "/healthz$", "/readyz$"}) server_.addHandler(path, this);
+  }
+
+  bool handleGet(CivetServer* /*server*/, mg_connection* connection) override {
+    const auto [status, text] = page(mg_get_request_info(connection)->local_uri);
+    const std::string answer = fmt::format(
+        "HTTP/1.1 {}\r\nContent-Type: text/plain; charset=utf-8\r\nContent-Length: {}\r\n\r\n{}",
+        status, text.size(), text);
+    mg_write(connection, answer.data(), answer.size());
+    return true;
   }
 
  private:
-  std::function<Vitals()> read_;
+  [[nodiscard]] std::pair<const char*, std::string> page(std::string_view path) const try {
+    if (path == "/metrics") return {"200 OK", metrics_text(vitals_())};
+    const ServerStatus status = status_();
+    const bool is_well = path == "/healthz" || status.is_serving();
+    return {is_well ? "200 OK" : "503 Service Unavailable", status.state + "\n"};
+  } catch (...) {
+    return {"503 Service Unavailable", current_error().describe() + "\n"};
+  }
+
+  std::function<Vitals()> vitals_;
+  std::function<ServerStatus()> status_;
+  CivetServer server_;
 };
 
 }  // namespace
 
-std::shared_ptr<void> open_metrics_endpoint(const Address& address,
-                                            std::function<Vitals()> read) try {
-  struct Endpoint {
-    std::shared_ptr<Collector> collector;
-    prometheus::Exposer exposer;
-
-    Endpoint(std::function<Vitals()> read, const std::string& place)
-        : collector(std::make_shared<Collector>(std::move(read))),
-          exposer(std::vector<std::string>{"listening_ports", place, "num_threads", "2",
-                                           "request_timeout_ms", "5000"}) {
-      exposer.RegisterCollectable(collector);
-    }
-  };
-  return std::make_shared<Endpoint>(std::move(read), address.to_string());
+std::shared_ptr<void> open_metrics_endpoint(const Address& address, std::function<Vitals()> vitals,
+                                            std::function<ServerStatus()> status) try {
+  return std::make_shared<Pages>(address.to_string(), std::move(vitals), std::move(status));
 } catch (const std::runtime_error&) {
   fail(Errc::io_error, "Cannot serve metrics on {}. Stop what is there, or choose another address.",
        address.to_string());

@@ -8,9 +8,10 @@
 
 namespace shoal {
 
-/// Serves /metrics to Prometheus over plain HTTP, until the result is dropped. `read` is called for
-/// each scrape, on a thread of the endpoint's.
+/// Serves Prometheus at /metrics, and probes at /healthz and /readyz, over plain HTTP, until the
+/// result is dropped. Only the metrics need the vitals, which may block for a moment.
 [[nodiscard]] std::shared_ptr<void> open_metrics_endpoint(const Address& address,
-                                                          std::function<Vitals()> read);
+                                                          std::function<Vitals()> vitals,
+                                                          std::function<ServerStatus()> status);
 
 }  // namespace shoal

@@ -43,22 +43,22 @@ void check_origin(wire::Request::Reader request, std::uint64_t cluster) {
 
 }  // namespace
 
-Dispatcher::Dispatcher(const ClusterServerOptions& options, std::shared_ptr<Link> link)
+Dispatcher::Dispatcher(const ClusterServerOptions& options, std::shared_ptr<Link> link,
+                       std::shared_ptr<Store> store, MemberSettings member)
     : actors_(options.threads, 0,
               options.feature_cache.empty()
                   ? std::nullopt
                   : std::optional(parse_byte_size(options.feature_cache))),
-      server_(std::make_shared<ServerContext>(std::move(link), options.rank,
+      server_(std::make_shared<ServerContext>(std::move(link), store->identity().id,
                                               absolute(options.directory), actors_.all_calls())),
       gatherers_(actors_.system(), actors_.threads() + 1, actors_.buffers(),
                  std::make_shared<CoreBudget>(actors_.threads() + 1), actors_.disk_cache()) {
   Settings settings = Settings::read(options.config);
   if (!options.job_capacity.empty()) settings.set("", "job-capacity", options.job_capacity);
-  auto store = open_server_directory(options.directory, server_->link->layout(), options.rank);
-  JobHost::Options host{std::move(settings), absolute(options.directory), server_->link->layout(),
-                        options.rank};
+  JobHost::Options host{std::move(settings), absolute(options.directory), false,
+                        !options.etcd.empty()};
   jobs_ = std::make_unique<JobHost>(actors_, std::move(host), server_->work);
-  replica_ = open_replica(actors_, server_, std::move(store));
+  replica_ = open_replica(actors_, server_, std::move(store), std::move(member));
 }
 
 void Dispatcher::tick() const {
@@ -84,6 +84,7 @@ std::uint64_t Dispatcher::progress(bool with_relayed) const {
 Vitals Dispatcher::vitals() const {
   Vitals vitals = jobs_->vitals();
   vitals.status = server_->status(0);
+  vitals.missing_replicas = server_->member.health().missing_replicas;
   return vitals;
 }
 
@@ -121,16 +122,29 @@ void Dispatcher::handle(Request request, Respond respond, Presence caller) {
   }
 }
 
+void Dispatcher::fail_unformed() const {
+  const std::string problem = server_->member.health().etcd_problem;
+  if (!problem.empty()) fail(Errc::not_ready, "It has not found its cluster. {}", problem);
+  const ClusterLayout layout = server_->member.report().registration.layout;
+  fail(Errc::not_ready, "Its cluster forms once {} have started with the same --etcd and --name.",
+       counted(layout.servers > 0 ? layout.servers : layout.replicas, "server"));
+}
+
 void Dispatcher::route(wire::Request::Reader request, Call call) {
   const Respond& respond = call.payload.respond;
   if (request.isPing())
     return respond(make_reply([&](auto out) { out.setProgress(progress(true)); }));
   if (closed_) fail(Errc::closed, "The server has stopped.");
   check_origin(request, server_->membership().cluster);
+  if (server_->link->roster()->members.empty() && !request.isStop()) fail_unformed();
   if (is_whole_read(request)) return gatherers_.hand(std::move(call));
   switch (request.which()) {
     case wire::Request::STATUS: return respond(server_->status(request.getStatus()));
     case wire::Request::TAGS: return respond(encode_tags(server_->versions.tags()));
+    case wire::Request::PINS: return respond(server_->pins());
+    case wire::Request::DRAIN:
+      server_->member.request_drain(request.getDrain());
+      return respond(done_reply());
     case wire::Request::STOP:
       server_->log(LogLevel::info, "A client asked it to stop");
       respond(done_reply());
@@ -158,8 +172,8 @@ void Dispatcher::route(wire::Request::Reader request, Call call) {
     case wire::Request::ERASE_LOG:
     case wire::Request::COMPACT: return tell(replica_, std::move(call));
     case wire::Request::WRITE:
-      if (server_->rank != ClusterLayout::sequencer)
-        fail(Errc::wrong_cluster, "Writes go to rank 0, and it is rank {}.", server_->rank);
+      if (server_->link->roster()->is_fixed() && server_->id != 1)
+        fail(Errc::wrong_cluster, "Writes go to rank 0, and it is rank {}.", server_->id - 1);
       return tell(replica_, std::move(call));
     default: fail(Errc::unsupported, "The server does not know this request. Upgrade it.");
   }

@@ -7,15 +7,15 @@
 #include "actors/server/cluster_server.hpp"
 #include "actors/server/job_host.hpp"
 #include "runtime/cluster/vitals.hpp"
-#include "runtime/server/server_context.hpp"
+#include "runtime/server/replica_driver.hpp"
 
 namespace shoal {
 
 /// The actors of one server of a cluster, and which of them gets each request.
 class Dispatcher final : public Service {
  public:
-  /// Opens the directory.
-  Dispatcher(const ClusterServerOptions& options, std::shared_ptr<Link> link);
+  Dispatcher(const ClusterServerOptions& options, std::shared_ptr<Link> link,
+             std::shared_ptr<Store> store, MemberSettings member);
   Dispatcher(const Dispatcher&) = delete;
   Dispatcher& operator=(const Dispatcher&) = delete;
   ~Dispatcher() override { close(); }
@@ -26,6 +26,8 @@ class Dispatcher final : public Service {
 
   /// Lets time pass for the replica, unless it is still busy since the last tick.
   void tick() const;
+  /// Has the replica look for news from etcd.
+  [[nodiscard]] std::function<void()> waker() const { return teller<wire::WorkEnded>(replica_); }
   /// Blocks for a moment. It must not be called once close() has been.
   [[nodiscard]] Vitals vitals() const;
 
@@ -38,6 +40,7 @@ class Dispatcher final : public Service {
  private:
   /// Counts a request as a call of its duties, until it is answered.
   [[nodiscard]] Respond measured(wire::Request::Reader request, Respond respond) const;
+  [[noreturn]] void fail_unformed() const;
   void route(wire::Request::Reader request, Call call);
 
   ActorHost actors_;

@@ -13,13 +13,18 @@ class EmbeddedService final : public Service, public Transport {
   EmbeddedService(std::shared_ptr<JobHost> host, SnapshotPtr snapshot, const std::string& address)
       : host_(std::move(host)),
         snapshot_(std::move(snapshot)),
-        status_{fresh_id(),          0,         {1, 1, snapshot_->partitioner().count()},
-                {address},           "serving", snapshot_->version(),
-                snapshot_->version()} {
+        status_{.cluster = fresh_id(),
+                .roster = std::make_shared<Roster>(
+                    Roster::fixed({1, 1, snapshot_->partitioner().count()}, {address})),
+                .state = "serving",
+                .version = snapshot_->version(),
+                .commit = snapshot_->version(),
+                .id = 1,
+                .is_leader = true} {
     status_.schema = {snapshot_, &snapshot_->schema()};
   }
 
-  [[nodiscard]] ClusterMap map() const { return {status_.layout, status_.peers, status_.cluster}; }
+  [[nodiscard]] ClusterMap map() const { return {status_.roster, status_.cluster}; }
 
   void handle(Request request, Respond respond, Presence /*caller*/) override {
     try {

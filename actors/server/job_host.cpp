@@ -123,7 +123,7 @@ void JobHost::handle(const Request& request, const Respond& respond,
 Reply JobHost::answer(wire::Request::Reader request, const JobPayload& payload,
                       Workspace& scratch) {
   Control control(work_);
-  const HeldShare share{payload.snapshot, options_.layout, options_.rank, lender_};
+  const HeldShare share{payload.snapshot, lender_, 0, options_.is_on_etcd};
   if (request.isPart()) {
     const std::scoped_lock core(*actors_.cores());
     return serve_part(share, request.getPart(), payload.columns, scratch, control);

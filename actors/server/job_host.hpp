@@ -23,9 +23,8 @@ class JobHost {
   struct Options {
     Settings settings;
     std::filesystem::path directory;  ///< For files with no names, and on a cluster for the leases.
-    ClusterLayout layout;
-    std::uint32_t rank = 0;
     bool is_embedded = false;
+    bool is_on_etcd = false;
   };
 
   using FindSnapshot = std::function<SnapshotPtr(std::uint64_t version)>;

@@ -10,6 +10,7 @@ import accuracy
 import budget
 import cluster
 import disk
+import elastic
 import loading
 import make_graph
 import merging
@@ -31,6 +32,7 @@ PARTS: dict[str, Callable[[Path, argparse.Namespace], None]] = {
     "writing": lambda folder, _: writing.run(folder),
     "window": lambda folder, args: window.run(folder, *make_graph.SCALES[args.scale], args.rounds),
     "cluster": lambda folder, args: cluster.run(folder, args.peers, args.rounds),
+    "etcd": lambda folder, args: elastic.run(folder, args.rounds),
     "propagate": lambda folder, args: propagating.run(folder, args.rounds),
     "device": lambda _, args: propagating.run_on_device(graph_folder("small"), args.rounds),
     "merge": lambda _, args: merging.run(args.rounds),

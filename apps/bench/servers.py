@@ -14,10 +14,19 @@ from workspace import SHOAL
 
 
 class Servers(ExitStack):
-    """The last `far` servers run on the far host of network.py. `options` are shoal.open's."""
+    """The last `far` servers run on the far host of network.py. `options` are shoal.open's.
+
+    On `etcd`, it starts none of them, and opens no graph, until it is told to.
+    """
 
     def __init__(
-        self, graph: Path, count: int, replicas: int = 1, far: int = 0, **options: Any
+        self,
+        graph: Path,
+        count: int,
+        replicas: int = 1,
+        far: int = 0,
+        etcd: str = "",
+        **options: Any,
     ) -> None:
         super().__init__()
         first = random.randrange(10_000, 30_000)
@@ -26,10 +35,14 @@ class Servers(ExitStack):
         self.address, self.replicas = f"shoal://{self.peers}", replicas
         self.data = Path(self.enter_context(tempfile.TemporaryDirectory(dir=graph)))
         self.processes: dict[int, subprocess.Popen[bytes]] = {}
-        for rank in range(count):
-            self.start(rank)
+        self._folder, self._etcd = graph, etcd
+        if not etcd:
+            for rank in range(count):
+                self.start(rank)
+            self.open(**options)
+
+    def open(self, **options: Any) -> None:
         self.graph = self.enter_context(shoal.open(self.address, **options))
-        self._folder = graph
 
     def load(self) -> "Servers":
         self.graph.load_edges(self._folder / "edges.tsv")
@@ -45,7 +58,11 @@ class Servers(ExitStack):
             wrap = [*ON_FAR_HOST, "sh", "-c", 'mount --bind "$1" "$2" && shift 2 && exec "$@"']
             wrap += ["sh", str(files), str(data)]
         command = [*wrap, "setpriv", "--pdeathsig", "KILL", SHOAL, "serve", "--data", data]
-        command += ["--peers", self.peers, "--rank", rank, "--replicas", self.replicas]
+        command += ["--replicas", self.replicas]
+        if self._etcd:
+            command += ["--etcd", self._etcd, "--listen", self.peers.split(",")[rank]]
+        else:
+            command += ["--peers", self.peers, "--rank", rank]
         command += ["--insecure"] if FAR in self.hosts else []
         quiet = os.environ | {"SHOAL_LOG": "error"}
         process = self.enter_context(subprocess.Popen(list(map(str, command)), env=quiet))

@@ -91,6 +91,10 @@ struct CopyArguments : GraphArguments {
   std::string target;
 };
 
+struct DrainArguments : GraphArguments {
+  std::string server;
+};
+
 struct UpArguments {
   ClusterServerOptions server;
   std::uint32_t servers = 3;
@@ -128,6 +132,7 @@ void export_files(const CopyArguments& arguments);
 void serve(const ClusterServerOptions& options);
 void up(const UpArguments& arguments);
 void stop(const GraphArguments& arguments);
+void drain(const DrainArguments& arguments);
 void certs(const std::filesystem::path& directory, int days);
 void scenario(const std::vector<std::filesystem::path>& files);
 

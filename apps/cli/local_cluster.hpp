@@ -14,7 +14,7 @@ namespace shoal::cli {
 class LocalCluster {
  public:
   /// Server r keeps its data in `directory`/r. With `logs`, it logs to `directory`/r.log.
-  /// `flags` go to every `shoal serve`.
+  /// `flags` go to every `shoal serve`. On etcd, r need not be the rank that the cluster gives it.
   LocalCluster(std::filesystem::path directory, const std::vector<std::uint16_t>& ports,
                std::vector<std::string> flags, bool logs);
 
@@ -22,11 +22,18 @@ class LocalCluster {
   [[nodiscard]] std::filesystem::path directory_of(std::size_t rank) const;
   [[nodiscard]] std::filesystem::path log_of(std::size_t rank) const;
 
+  [[nodiscard]] bool is_on_etcd() const;
+  /// On etcd: makes room for another server, and returns its number.
+  std::size_t add(std::uint16_t port);
+
   void start(std::size_t rank, const std::vector<std::string>& own_flags = {});
   /// Null unless it has been started and not forgotten.
   [[nodiscard]] std::unique_ptr<Process>& process(std::size_t rank) { return processes_.at(rank); }
 
-  /// Empty if all of `ranks` serve one version; otherwise, how they stand.
+  /// The servers' statuses, through one of them.
+  [[nodiscard]] std::vector<ServerStatus> servers(std::size_t through) const;
+  /// Empty if all of `ranks` serve one version, and on etcd have a leader and their shares.
+  /// Otherwise, how they stand.
   [[nodiscard]] std::string lag_of(const std::vector<std::size_t>& ranks) const;
 
  private:

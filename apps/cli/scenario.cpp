@@ -43,9 +43,9 @@ class Scenario {
   void run(const Step& step) {
     static const std::map<std::string, int> signals{
         {"kill", SIGKILL}, {"terminate", SIGTERM}, {"pause", SIGSTOP}, {"resume", SIGCONT}};
-    static const std::set<std::string> own_verbs{"file",       "start",   "await", "save",
-                                                 "same",       "restart", "wipe",  "exited",
-                                                 "background", "truncate"};
+    static const std::set<std::string> own_verbs{"file",       "start",    "await", "save",
+                                                 "same",       "restart",  "wipe",  "exited",
+                                                 "background", "truncate", "join"};
     const std::string& verb = step.words[0];
     const bool is_own = signals.contains(verb) || own_verbs.contains(verb);
     const std::size_t contents = step.marked('|').size();
@@ -57,13 +57,15 @@ class Scenario {
     }
     if (verb == "until") return repeat(step);
     if (verb == "finish" && step.words.size() == 2) return finish_command(step, step.words[1]);
+    if (verb == "drain" && step.words.size() == 2) return drain(step);
+    if (step.words == Lines{"start", "etcd"}) return servers_.start_etcd(room_ / ".etcd");
     if (!is_own) return run_command(step, step.words);
     if (verb == "start") return servers_.start(room_ / ".servers", expand_all(step.words));
     if (verb == "background") return start_in_background(step.words);
-    if (step.words.size() != (verb == "await" ? 1 : 2)) {
-      fail(Errc::bad_format, "`{}` takes {}.", verb,
-           verb == "await" ? "no argument" : "one argument");
-    }
+    const bool is_bare = verb == "await" || verb == "join";
+    if (step.words.size() != (is_bare ? 1 : 2))
+      fail(Errc::bad_format, "`{}` takes {}.", verb, is_bare ? "no argument" : "one argument");
+    if (verb == "join") return servers_.join();
     if (verb == "await") return servers_.await();
     const std::string& argument = step.words[1];
     if (verb == "file") return write_file(argument, step.marked('|'));
@@ -82,6 +84,7 @@ class Scenario {
     const Lines peers = servers_.peers();
     std::vector<std::pair<std::string, std::string>> values{
         {"$GRAPH", peers.empty() ? "graph" : cluster_address(peers)},
+        {"$ETCD", servers_.etcd_url()},
         {"$HERE", home_},
         {"$ROOM", room_}};
     for (std::size_t rank = 0; rank < peers.size(); ++rank)
@@ -136,6 +139,13 @@ class Scenario {
   void run_command(const Step& step, std::span<const std::string> words) {
     launch("", words);
     finish_command(step, "");
+  }
+
+  void drain(const Step& step) {
+    const std::size_t rank = servers_.rank_of(step.words[1]);
+    run_command(step, Lines{"drain", "$GRAPH", servers_.peers()[rank]});
+    if (step.marked('!').empty() && servers_.is_running(rank))
+      servers_.control("exited", std::to_string(rank), 0);
   }
 
   void start_in_background(const Lines& words) {

@@ -23,7 +23,26 @@ LocalCluster& ScenarioServers::cluster() const {
   return *cluster_;
 }
 
-std::size_t ScenarioServers::rank_of(const std::string& text) const {
+std::vector<std::size_t> ScenarioServers::running() const {
+  std::vector<std::size_t> ranks;
+  for (std::size_t rank = 0; rank < cluster().peers().size(); ++rank) {
+    if (cluster_->process(rank) && !paused_.contains(rank)) ranks.push_back(rank);
+  }
+  return ranks;
+}
+
+std::size_t ScenarioServers::find_leader() const {
+  await();
+  for (const ServerStatus& server : cluster_->servers(running().at(0))) {
+    const Lines& all = cluster_->peers();
+    if (server.is_leader) return std::ranges::find(all, server.member().address) - all.begin();
+  }
+  mismatch({"a leader"}, {"there is none"});
+}
+
+std::size_t ScenarioServers::rank_of(const std::string& text) {
+  if (text == "leader") return former_leader_.emplace(find_leader());
+  if (text == "former-leader" && former_leader_) return *former_leader_;
   const auto rank = parse_integer<std::uint32_t>(text);
   if (!rank || *rank >= cluster().peers().size())
     fail(Errc::bad_format, "There is no server {}.", quote(text));
@@ -31,13 +50,13 @@ std::size_t ScenarioServers::rank_of(const std::string& text) const {
 }
 
 void ScenarioServers::start(const std::filesystem::path& directory, const Lines& words) {
-  constexpr std::uint32_t servers_max = 64;
+  constexpr std::uint32_t started_max = 64;
   const std::uint32_t servers =
       words.size() < 2 ? 0 : parse_integer<std::uint32_t>(words[1]).value_or(0);
-  if (cluster_ || servers == 0 || servers > servers_max) {
+  if (cluster_ || servers == 0 || servers > started_max) {
     fail(Errc::bad_format,
          "`start` comes once, with 1 to {} servers and then any flags of `shoal serve`.",
-         servers_max);
+         started_max);
   }
   fs::create_directory(directory);
   cluster_ = std::make_unique<LocalCluster>(directory, free_ports(servers),
@@ -46,11 +65,55 @@ void ScenarioServers::start(const std::filesystem::path& directory, const Lines&
   await();
 }
 
+void ScenarioServers::join() {
+  if (!cluster().is_on_etcd()) fail(Errc::bad_format, "`join` needs servers that are on etcd.");
+  std::uint16_t port = 0;
+  const auto is_taken = [&] {
+    return contains(etcd_ports_, port) || contains(peers(), fmt::format("127.0.0.1:{}", port));
+  };
+  while (port == 0 || is_taken()) port = free_ports(1)[0];
+  cluster_->start(cluster_->add(port));
+}
+
+std::string ScenarioServers::etcd_url() const {
+  return etcd_ports_.empty() ? "" : fmt::format("http://127.0.0.1:{}", etcd_ports_[0]);
+}
+
+void ScenarioServers::start_etcd(const fs::path& directory) {
+  if (!etcd_ports_.empty()) fail(Errc::bad_format, "`start etcd` comes once.");
+  etcd_directory_ = directory;
+  etcd_ports_ = free_ports(2);
+  run_etcd();
+}
+
+void ScenarioServers::run_etcd() {
+  const std::string peer = fmt::format("http://127.0.0.1:{}", etcd_ports_[1]);
+  Process::Options options;
+  options.errors = etcd_directory_.string() + ".log";
+  etcd_ = std::make_unique<Process>(
+      Lines{"/usr/bin/env", "etcd", "--data-dir", etcd_directory_, "--listen-client-urls",
+            etcd_url(), "--advertise-client-urls", etcd_url(), "--listen-peer-urls", peer,
+            "--initial-advertise-peer-urls", peer, "--initial-cluster", "default=" + peer},
+      options);
+  if (const auto status = etcd_->wait(200ms))
+    mismatch({"etcd to run. Debian's package is etcd-server"}, {fmt::format("status {}", *status)});
+}
+
+void ScenarioServers::control_etcd(const std::string& verb, int signal) {
+  const bool needs_it_down = verb == "restart" || verb == "wipe";
+  if (etcd_ports_.empty() || needs_it_down == (etcd_ != nullptr))
+    fail(Errc::bad_format, "etcd is {}.", etcd_ ? "running. Kill it first" : "not running");
+  if (verb == "restart") return run_etcd();
+  if (verb == "wipe") return void(fs::remove_all(etcd_directory_));
+  etcd_->signal(signal);
+  if (signal == SIGSTOP || signal == SIGCONT) return;
+  etcd_->signal(SIGCONT);
+  finish(*etcd_);
+  etcd_.reset();
+}
+
 void ScenarioServers::await() const {
-  std::vector<std::size_t> ranks;
-  for (std::size_t rank = 0; rank < cluster().peers().size(); ++rank) {
-    if (cluster_->process(rank) && !paused_.contains(rank)) ranks.push_back(rank);
-  }
+  const std::vector<std::size_t> ranks = running();
   std::string lag;
   const bool is_ready = eventually([&] {
     for (const std::size_t rank : ranks) {
@@ -65,6 +128,7 @@ void ScenarioServers::await() const {
 }
 
 void ScenarioServers::control(const std::string& verb, const std::string& server, int signal) {
+  if (server == "etcd") return control_etcd(verb, signal);
   const std::size_t rank = rank_of(server);
   auto& process = cluster_->process(rank);
   const bool needs_it_down = verb == "restart" || verb == "wipe";

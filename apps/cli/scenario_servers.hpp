@@ -31,13 +31,26 @@ class ScenarioServers {
  public:
   /// `words` are those of the step `start`.
   void start(const std::filesystem::path& directory, const Lines& words);
-  void stop() { cluster_.reset(); }
+  /// Starts the `etcd` that is on the PATH, for them to name.
+  void start_etcd(const std::filesystem::path& directory);
+  /// Starts one more server on etcd, and does not wait for it.
+  void join();
+  void stop() {
+    cluster_.reset();
+    etcd_.reset();
+  }
 
   /// Waits until every running server serves one version.
   void await() const;
 
   /// Carries out a step such as `kill 1`. `signal` is 0 for one that sends none.
   void control(const std::string& verb, const std::string& server, int signal);
+
+  /// The number of a server that a step names: by that, or as the `leader` or the `former-leader`.
+  [[nodiscard]] std::size_t rank_of(const std::string& text);
+  [[nodiscard]] bool is_running(std::size_t rank) const { return !!cluster().process(rank); }
+  /// Empty before start_etcd().
+  [[nodiscard]] std::string etcd_url() const;
 
   /// None before start().
   [[nodiscard]] Lines peers() const { return cluster_ ? cluster_->peers() : Lines(); }
@@ -47,10 +60,17 @@ class ScenarioServers {
 
  private:
   [[nodiscard]] LocalCluster& cluster() const;
-  [[nodiscard]] std::size_t rank_of(const std::string& text) const;
+  [[nodiscard]] std::vector<std::size_t> running() const;
+  [[nodiscard]] std::size_t find_leader() const;
+  void control_etcd(const std::string& verb, int signal);
+  void run_etcd();
 
   std::unique_ptr<LocalCluster> cluster_;
   std::set<std::size_t> paused_;
+  std::optional<std::size_t> former_leader_;
+  std::filesystem::path etcd_directory_;
+  std::vector<std::uint16_t> etcd_ports_;  // For clients, and for its peers.
+  std::unique_ptr<Process> etcd_;
 };
 
 }  // namespace shoal::cli

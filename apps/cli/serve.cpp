@@ -101,6 +101,12 @@ void stop(const GraphArguments& arguments) {
                                   : fmt::format("Stopped {} of the cluster's servers.", stopped));
 }
 
+void drain(const DrainArguments& arguments) {
+  Client::drain_server({arguments.graph, false, 1, arguments.tls}, arguments.server,
+                       {std::chrono::duration<double>(arguments.timeout)});
+  fmt::print("{} holds nothing, and has left the cluster.\n", printable(arguments.server));
+}
+
 void certs(const std::filesystem::path& directory, int days) {
   make_certificates(directory, days);
   fmt::print(

@@ -65,8 +65,9 @@ void devices(const SurveyArguments& arguments) {
   const std::vector<Survey> servers = survey_of(arguments);
   Json list = Json::array();
   TextTable table({"SERVER", "ALIAS", "KIND", "NODE", "HOLDS", "NAME", "STATE"});
-  for (std::size_t rank = 0; rank < servers.size(); ++rank) {
-    for (const DeviceState& device : servers[rank].devices) {
+  for (const Survey& server : servers) {
+    const std::uint32_t rank = server.rank;
+    for (const DeviceState& device : server.devices) {
       list.push_back({{"alias", device.alias},
                       {"major", or_null(device.major)},
                       {"minor", or_null(device.minor)},
@@ -97,8 +98,8 @@ void resources(const SurveyArguments& arguments) {
   Json list = Json::array();
   TextTable amounts({"SERVER", "RESOURCE", "TOTAL", "FOR JOBS", "HELD"});
   TextTable leases({"SERVER", "JOB", "STATE", "NEEDS", "HOLDER"});
-  for (std::size_t rank = 0; rank < servers.size(); ++rank) {
-    const Survey& server = servers[rank];
+  for (const Survey& server : servers) {
+    const std::uint32_t rank = server.rank;
     if (!server.problem.empty()) continue;
     const ResourceVector held = server.held();
     Json& entry = list.emplace_back(Json{{"server", rank},

@@ -11,6 +11,7 @@
 #include <tuple>
 #include <utility>
 
+#include "runtime/cluster/info.hpp"
 #include "runtime/core/text.hpp"
 #include "runtime/core/text_table.hpp"
 #include "runtime/metrics/meters.hpp"
@@ -48,14 +49,24 @@ std::string graph(const auto& history, auto field, double top, std::size_t width
   return text;
 }
 
+/// With fixed peers, the leader is always rank 0.
+std::string state_of(const ServerStatus& server) {
+  if (server.shown_state() != "serving" || server.roster->is_fixed())
+    return printable(server.shown_state());
+  return server.member().is_draining ? "draining" : server.is_leader ? "leader" : "serving";
+}
+
 }  // namespace
 
 void TopScreen::add(std::vector<Vitals> servers) {
-  histories_.resize(servers.size());
-  for (std::size_t rank = 0; rank < std::min(servers.size(), servers_.size()); ++rank) {
-    const Vitals& before = servers_[rank];
-    const Vitals& now = servers[rank];
-    std::optional<Rates>& rates = histories_[rank].emplace_back();
+  std::map<ServerId, History> histories;
+  for (const Vitals& now : servers) {
+    History& history = histories[now.status.id] = std::move(histories_[now.status.id]);
+    const auto earlier = std::ranges::find(servers_, now.status.id,
+                                           [](const Vitals& each) { return each.status.id; });
+    if (earlier == servers_.end()) continue;
+    const Vitals& before = *earlier;
+    std::optional<Rates>& rates = history.emplace_back();
     if (!before.duties.empty() && !now.duties.empty() && now.uptime_us > before.uptime_us) {
       const auto grown = [&](const auto& figure) {
         const std::uint64_t was = figure(before.duties[duty::requests]);
@@ -66,8 +77,9 @@ void TopScreen::add(std::vector<Vitals> servers) {
           1e6 * grown([](const IteratorStats& stats) { return stats.calls() + stats.abandoned; }),
           std::min(1.0, grown([](const IteratorStats& stats) { return stats.busy_us; }))};
     }
-    if (histories_[rank].size() > history_seconds) histories_[rank].pop_front();
+    if (history.size() > history_seconds) history.pop_front();
   }
+  histories_ = std::move(histories);
   servers_ = std::move(servers);
 }
 
@@ -78,7 +90,7 @@ std::string TopScreen::heading() const {
     version = std::max(version, server.status.version);
     serving += server.status.is_serving() ? 1 : 0;
   }
-  const std::uint32_t replicas = servers_.at(0).status.layout.replicas;
+  const std::uint32_t replicas = servers_.at(0).status.roster->replicas;
   return fmt::format("{} of {} servers serve{}, with {} replica{}", serving, servers_.size(),
                      serving == 0 ? "" : fmt::format(" version {}", version), replicas,
                      replicas == 1 ? "" : "s");
@@ -86,7 +98,7 @@ std::string TopScreen::heading() const {
 
 std::vector<std::string> TopScreen::server_lines(std::size_t graph_width) const {
   double requests_max = 1;
-  for (const History& history : histories_) {
+  for (const auto& [id, history] : histories_) {
     for (const auto& rates : history)
       requests_max = std::max(requests_max, rates.value_or(Rates{}).requests);
   }
@@ -95,13 +107,13 @@ std::vector<std::string> TopScreen::server_lines(std::size_t graph_width) const 
     return graph_width == 0 ? figure : figure + " " + graph(history, field, top, graph_width);
   };
   TextTable table({"SERVER", "STATE", " REQ/S", "BUSY", "MEMORY"});
-  for (std::size_t rank = 0; rank < servers_.size(); ++rank) {
-    const Vitals& server = servers_[rank];
-    const History& history = histories_[rank];
+  for (const Vitals& server : servers_) {
+    const History& history = histories_.at(server.status.id);
     const bool is_known = !history.empty() && history.back().has_value();
     const Rates now = is_known ? history.back().value_or(Rates{}) : Rates{};
-    const std::string name = fmt::format("{} {}", rank, printable(server.status.peers.at(rank)));
-    table.add({graph_width == 0 ? name : cut(name, 18), printable(server.status.shown_state()),
+    const std::string name =
+        fmt::format("{} {}", server.status.rank, printable(server.status.member().address));
+    table.add({graph_width == 0 ? name : cut(name, 18), state_of(server.status),
                with_graph(is_known ? fmt::format("{:6.0f}", now.requests) : "     -", history,
                           &Rates::requests, requests_max),
                with_graph(is_known ? fmt::format("{:3.0f}%", 100 * now.busy) : "   -", history,
@@ -157,9 +169,12 @@ std::vector<std::string> TopScreen::lines(std::optional<Size> size) const {
                         std::size_t{1}, history_seconds)
            : 0;
   std::vector<std::string> problems;
+  std::vector<ServerStatus> statuses;
   for (const Vitals& server : servers_) {
+    statuses.push_back(server.status);
     if (!server.status.problem.empty()) problems.push_back(printable(server.status.problem));
   }
+  std::ranges::copy(cluster_notes(statuses), back_inserter(problems));
   std::vector<std::vector<std::string>> sections{server_lines(graph_width), problems, job_lines(),
                                                  device_lines()};
   if (problems.empty()) sections.erase(sections.begin() + 1);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -36,7 +37,7 @@ class TopScreen {
   [[nodiscard]] std::vector<std::string> device_lines() const;
 
   std::vector<Vitals> servers_;
-  std::vector<History> histories_;
+  std::map<ServerId, History> histories_;
 };
 
 }  // namespace shoal::cli

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs a server on each machine of a Slurm job, and train_sage.py on the first. From this folder:
+# Runs a server as each task of a Slurm job, and train_sage.py on its first machine. From here:
 #
 #   sbatch train_slurm.sbatch DATA [train_sage.py's arguments]
 #
@@ -13,14 +13,15 @@ set -euo pipefail
 data=${1:?name a directory}
 shift
 
-# srun numbers its tasks in the order of this list.
-peers=$(scontrol show hostnames "$SLURM_JOB_NODELIST" | sed "s/$/:${PORT:-7600}/" | paste -sd,)
+# Each task says where it runs. Those on one machine take consecutive ports.
+peers=$(srun --label bash -c 'echo "$SLURMD_NODENAME:$((${PORT:-7600} + SLURM_LOCALID))"' |
+  sort -n | awk '{ print $2 }' | paste -sd,)
 address=shoal://$peers
 export SHOAL_TLS=$data/certs
 mkdir -p "$data"
 [[ -d $SHOAL_TLS ]] || shoal certs "$SHOAL_TLS"
 
-srun --kill-on-bad-exit \
+srun --kill-on-bad-exit --cpus-per-task "${SLURM_CPUS_PER_TASK:-1}" \
   shoal serve --data "$data/{rank}" --peers "$peers" --replicas 2 --tls "$SHOAL_TLS" &
 servers=$!
 trap 'shoal stop "$address" >&2 || kill "$servers"; wait "$servers"' EXIT

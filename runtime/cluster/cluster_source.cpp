@@ -68,7 +68,7 @@ std::string usable_fill_row(const Feature& feature, const Fill& fill) try {
 bool ClusterSource::has_all_mapped(std::uint64_t bytes) {
   if (all_mapped_ || local_ == nullptr) return all_mapped_ != nullptr;
   mapped_ = local_->partitions(bytes, control());
-  if (mapped_ && mapped_->has_all())
+  if (mapped_ && mapped_->has_all)
     all_mapped_ = open_snapshot(view(), *mapped_->snapshot, work(), control());
   return all_mapped_ != nullptr;
 }
@@ -83,17 +83,18 @@ auto ClusterSource::take_step(std::uint64_t bytes, const auto& here, const auto&
   return remotely();
 }
 
-std::optional<Reply> ClusterSource::serve_mapped(std::uint32_t home, const Request& request) {
-  if (!mapped_ || !mapped_->homes[home]) return std::nullopt;
+std::optional<Reply> ClusterSource::serve_mapped(const Routes::Group& group,
+                                                 const Request& request) {
+  const auto is_mapped = [&](std::uint32_t number) { return mapped_->snapshot->holds(number); };
+  if (!mapped_ || !std::ranges::all_of(group.partitions, is_mapped)) return std::nullopt;
   if (!work().inner) work().inner = std::make_unique<Workspace>(pool(), work().disk);
-  const ClusterLayout alone{1, 1, link_.layout().partitions};
   PartitionLender unused;
   Control own;  // A part has an allowance of its own.
   own.measure_with(control().meters());
   Reply reply = reply_from([&] {
     return request.message.read([&](wire::Request::Reader in) {
-      return serve_part({mapped_->snapshot, alone, 0, unused}, in.getPart(), request.columns,
-                        *work().inner, own);
+      return serve_part({mapped_->snapshot, unused}, in.getPart(), request.columns, *work().inner,
+                        own);
     });
   });
   control().checkpoint();

@@ -31,7 +31,8 @@ class ClusterSource final : public Source {
   bool has_all_mapped(std::uint64_t bytes);
   /// Takes a step `here` if every partition is mapped, and otherwise `remotely`.
   auto take_step(std::uint64_t bytes, const auto& here, const auto& remotely);
-  [[nodiscard]] std::optional<Reply> serve_mapped(std::uint32_t home, const Request& request);
+  [[nodiscard]] std::optional<Reply> serve_mapped(const Routes::Group& group,
+                                                  const Request& request);
   void unmap(const Error& damage);
 
   [[nodiscard]] Scatter::Step step(std::function<void(wire::PartRequest::Builder)> describe,

@@ -44,7 +44,7 @@ std::shared_ptr<ClusterView> ClusterView::shared(const EpochJoin& trainer, Contr
   });
   for (Retry retry(link_->timeout());;) {
     Error failure(Errc::unavailable, "No server answers.");
-    for (const std::uint32_t rank : layout().ranks()) {
+    for (const std::uint32_t rank : link_->roster()->ranks()) {
       const Outcome outcome = link_->call(rank, join, control);
       if (outcome.error && outcome.may_pass()) {
         failure = *outcome.error;
@@ -57,6 +57,14 @@ std::shared_ptr<ClusterView> ClusterView::shared(const EpochJoin& trainer, Contr
     }
     retry.pause_or_throw(failure, control);
   }
+}
+
+std::optional<std::vector<Key>> ClusterView::at_home_on(std::uint32_t rank) const {
+  const RosterPtr roster = link_->roster();
+  if (roster->at_rank(rank) == nullptr) return std::nullopt;
+  std::vector<Key> numbers = first_keys(layout_.partitions);
+  std::erase_if(numbers, [&](Key number) { return roster->partitions[number].holders[0] != rank; });
+  return numbers;
 }
 
 std::unique_ptr<Source> ClusterView::open(Workspace& work, Control& control) const {

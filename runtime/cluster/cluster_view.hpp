@@ -35,7 +35,8 @@ class ClusterView final : public View {
 
   [[nodiscard]] std::uint64_t version() const override { return head_.version; }
   [[nodiscard]] const Schema& schema() const override { return *head_.schema; }
-  [[nodiscard]] const ClusterLayout& layout() const override { return link_->layout(); }
+  [[nodiscard]] const ClusterLayout& layout() const override { return layout_; }
+  [[nodiscard]] std::optional<std::vector<Key>> at_home_on(std::uint32_t rank) const override;
   [[nodiscard]] std::unique_ptr<Source> open(Workspace& work, Control& control) const override;
   [[nodiscard]] const Totals& totals(Control& control) const override;
   [[nodiscard]] Totals census(CensusDepth depth, Control& control) const override;
@@ -48,6 +49,7 @@ class ClusterView final : public View {
   };
 
   std::shared_ptr<Link> link_;
+  ClusterLayout layout_ = link_->layout();
   Head head_;
   std::shared_ptr<LocalData> local_data_;
   std::shared_ptr<LocalReads> local_reads_;

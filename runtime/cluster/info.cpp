@@ -43,12 +43,24 @@ Json degrees_json(const std::vector<std::uint64_t>& counts, std::uint64_t nodes)
   return rows;
 }
 
+std::size_t incoming_partitions(const ServerStatus& server) {
+  return server.roster->assigned_to(server.rank).size() -
+         server.roster->held_by(server.rank).size();
+}
+
 Json server_json(const ServerStatus& server) {
   Json json{{"rank", server.rank},
-            {"address", server.peers.at(server.rank)},
+            {"address", server.member().address},
             {"state", server.shown_state()},
-            {"partitions", server.layout.held_by(server.rank).size()}};
+            {"leader", server.is_leader},
+            {"partitions", server.roster->held_by(server.rank).size()}};
+  if (!server.roster->is_fixed()) {
+    json["incoming_partitions"] = incoming_partitions(server);
+    json["draining"] = server.member().is_draining;
+    json["moved_bytes"] = server.moved_bytes;
+  }
   if (!server.problem.empty()) json["problem"] = server.problem;
+  if (!server.etcd_problem.empty()) json["etcd_problem"] = server.etcd_problem;
   if (!server.is_down()) {
     json.update({{"version", server.version}, {"nodes", server.nodes}, {"edges", server.edges}});
   }
@@ -94,7 +106,11 @@ Json describe(const GraphInfo& graph) {
             {"node_types", node_types},
             {"edge_types", edge_types}};
   if (schema.time_unit.digits) json["time_unit"] = time_unit_name(*schema.time_unit.digits);
-  if (!graph.servers.empty()) json["replicas"] = graph.layout.replicas;
+  if (!graph.servers.empty()) {
+    json["replicas"] = graph.layout.replicas;
+    json["moving_partitions"] = graph.servers[0].roster->moving();
+    json["missing_replicas"] = missing_replicas(graph.servers);
+  }
   for (const ServerStatus& server : graph.servers) json["servers"].push_back(server_json(server));
   return json;
 }
@@ -135,20 +151,43 @@ std::string degrees_text(const Json& rows) {
 
 std::string to_json(const GraphInfo& info) { return describe(info).dump(2); }
 
+std::vector<std::string> cluster_notes(const std::vector<ServerStatus>& servers) {
+  const Roster& roster = *servers.at(0).roster;
+  std::vector<std::string> notes;
+  if (!roster.is_fixed() && std::ranges::none_of(servers, &ServerStatus::is_leader))
+    notes.emplace_back("There is no leader, so writes wait.");
+  if (const std::size_t moving = roster.moving(); moving > 0)
+    notes.push_back(fmt::format("Moving {}.", counted(moving, "partition")));
+  if (const std::size_t missing = missing_replicas(servers); missing > 0)
+    notes.push_back(fmt::format("Missing {} of partitions.", counted(missing, "replica")));
+  for (const ServerStatus& server : servers) {
+    if (!server.etcd_problem.empty() && !contains(notes, server.etcd_problem))
+      notes.push_back(server.etcd_problem);
+  }
+  return notes;
+}
+
 std::string to_text(const std::vector<ServerStatus>& servers) {
   if (servers.empty()) return "";
-  const ClusterLayout& layout = servers[0].layout;
+  const Roster& roster = *servers[0].roster;
   std::string text = fmt::format("Servers, with each of {} partitions on {} of them:\n",
-                                 layout.partitions, layout.replicas);
+                                 roster.partitions.size(), roster.replicas);
   for (const ServerStatus& server : servers) {
-    text += fmt::format("  {} at {}: {}", server.rank, printable(server.peers.at(server.rank)),
+    text += fmt::format("  {} at {}: {}", server.rank, printable(server.member().address),
                         server.shown_state());
-    text += !server.problem.empty()
-                ? fmt::format(". {}\n", server.problem)
-                : fmt::format(", version {}, {} partitions, {} nodes, {} edges\n", server.version,
-                              layout.held_by(server.rank).size(), with_commas(server.nodes),
-                              with_commas(server.edges));
+    if (!server.problem.empty()) {
+      text += fmt::format(". {}\n", server.problem);
+      continue;
+    }
+    text += fmt::format(", version {}, {} partitions, {} nodes, {} edges", server.version,
+                        roster.held_by(server.rank).size(), with_commas(server.nodes),
+                        with_commas(server.edges));
+    if (const std::size_t incoming = incoming_partitions(server); incoming > 0)
+      text += ", receiving " + counted(incoming, "partition");
+    if (server.member().is_draining) text += ", draining";
+    text += server.is_leader ? ", leader\n" : "\n";
   }
+  for (const std::string& note : cluster_notes(servers)) text += note + '\n';
   return text;
 }
 

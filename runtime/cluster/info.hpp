@@ -24,4 +24,7 @@ struct GraphInfo {
 [[nodiscard]] std::string to_text(const GraphInfo& info);
 [[nodiscard]] std::string to_text(const std::vector<ServerStatus>& servers);
 
+/// A sentence for each thing that is under way or amiss in the cluster as a whole.
+[[nodiscard]] std::vector<std::string> cluster_notes(const std::vector<ServerStatus>& servers);
+
 }  // namespace shoal

@@ -5,7 +5,6 @@
 #include <array>
 #include <chrono>
 #include <map>
-#include <numeric>
 #include <optional>
 #include <utility>
 
@@ -44,8 +43,11 @@ std::optional<ClusterMap> discover(Transport& transport, const std::vector<std::
       while ((items = inbox.take(wait_slice)).empty()) control.idle();
       const Outcome outcome = naming("Server " + printable(address), std::move(items[0].outcome));
       if (!outcome.may_pass()) {
-        ServerStatus status = decode_status(outcome.get());
-        return ClusterMap{status.layout, std::move(status.peers), status.cluster, status.rank};
+        const ServerStatus status = decode_status(outcome.get());
+        expect_of_reply(status.roster != nullptr);
+        return ClusterMap{
+            status.roster, status.cluster, status.id, false, status.is_leader ? status.rank : 0,
+            addresses};
       }
       if (!failure) failure = outcome.error;
       is_absent = is_absent && outcome.nobody_listens;
@@ -59,13 +61,15 @@ std::optional<ClusterMap> discover(Transport& transport, const std::vector<std::
 Link::Link(std::shared_ptr<Transport> transport, ClusterMap map, Seconds timeout)
     : transport_(std::move(transport)),
       map_(std::move(map)),
+      known_roster_(std::make_shared<KnownRoster>(map_.roster, map_.leader)),
       timeout_(timeout),
       cluster_(map_.cluster),
       renewer_(std::bind_front(&Link::keep_renewing, this)) {}
 
 void Link::renew(const Request& renewal) const {
-  for (const std::string& peer : map_.peers) {
-    transport_->send(peer, renewal, [pins = pins_](const Outcome& outcome) {
+  const RosterPtr all = roster();
+  for (const Member& member : all->members) {
+    transport_->send(member.address, renewal, [pins = pins_](const Outcome& outcome) {
       if (outcome.may_pass()) pins->was_missed = true;
     });
   }
@@ -75,38 +79,72 @@ void Link::keep_renewing(const std::stop_token& stop) const {
   // A server that was away must hear of a pin before the version's grace runs out.
   constexpr std::chrono::milliseconds pause(250);
   constexpr std::chrono::seconds period(10);
+  constexpr std::uint64_t pauses_between_refreshes = 4;
+  const bool follows_roster = !map_.roster->is_fixed() && !map_.seeds.empty();
   std::unique_lock lock(pins_->mutex);
   auto due = SteadyClock::now() + period;
-  while (pins_->changed.wait(lock, stop, [&] { return !pins_->held.empty(); })) {
+  RosterPtr pinned_on = map_.roster;
+  for (std::uint64_t pauses = 1;
+       pins_->changed.wait(lock, stop, [&] { return follows_roster || !pins_->held.empty(); });
+       ++pauses) {
     if (pins_->changed.wait_for(lock, stop, pause, [&] { return stop.stop_requested(); })) return;
-    if (!pins_->was_missed.exchange(false) && SteadyClock::now() < due) continue;
+    // An idle handle must not find that all the servers that it knows have left.
+    if (follows_roster && pauses % pauses_between_refreshes == 0) refresh_roster();
+    const RosterPtr before = std::exchange(pinned_on, roster());
+    const bool has_grown = pinned_on != before && pinned_on->has_newcomer_since(*before);
+    if (!pins_->was_missed.exchange(false) && !has_grown && SteadyClock::now() < due) continue;
     due = SteadyClock::now() + period;
     for (const Pin& pin : pins_->held) renew(pin.renewal);
   }
 }
 
+Request Link::status_request(const Head& known) const {
+  return request([&](wire::Request::Builder out) {
+    auto status = out.initStatus();
+    status.setKnownRoster(roster()->revision.number);
+    if (known.schema) status.setKnownVersion(known.version);
+  });
+}
+
+void Link::refresh_roster() const {
+  if (map_.roster->is_fixed()) return;
+  std::unique_lock lock(mutex_);
+  const Head known = known_;
+  lock.unlock();
+  known_roster_->refresh(*transport_, status_request(known), map_.seeds);
+}
+
 ClusterMap Link::map() const {
-  ClusterMap map = map_;
-  map.cluster = cluster_;
-  return map;
+  return {roster(), cluster_, map_.nearest, map_.is_bound, leader(), map_.seeds};
+}
+
+std::uint32_t Link::nearest() const {
+  const RosterPtr all = roster();
+  const Member* member = all->find(map_.nearest);
+  return member != nullptr ? member->rank : leader();
 }
 
 std::string Link::name(std::uint32_t rank) const {
-  return fmt::format("Server {} ({})", rank, printable(map_.peers.at(rank)));
+  const RosterPtr all = roster();
+  const Member* member = all->at_rank(rank);
+  return member != nullptr ? fmt::format("Server {} ({})", rank, printable(member->address))
+                           : fmt::format("Server {}", rank);
 }
 
-std::vector<std::uint32_t> Link::holders(std::uint32_t home) const {
-  std::vector<std::uint32_t> ranks(layout().replicas);
-  for (std::uint32_t i = 0; i < ranks.size(); ++i) ranks[i] = layout().holder(home, i);
-  const auto bound = std::ranges::find(ranks, map_.nearest);
-  if (map_.is_bound && bound != ranks.end()) std::ranges::rotate(ranks, bound);
+Ranks Link::by_preference(Ranks holders) const {
+  const auto bound = map_.is_bound ? std::ranges::find(holders, nearest()) : holders.end();
+  if (bound != holders.end()) std::ranges::rotate(holders, bound);
   const auto keeps_up = [&](std::uint32_t rank) { return !reply_times_->is_lagging(rank); };
-  if (!keeps_up(ranks[0])) std::ranges::stable_partition(ranks, keeps_up);
-  return ranks;
+  if (!keeps_up(holders.at(0))) std::ranges::stable_partition(holders, keeps_up);
+  return holders;
 }
 
 void Link::send(std::uint32_t rank, Request request, std::function<void(Outcome)> done) const {
-  transport_->send(map_.peers.at(rank), std::move(request),
+  const RosterPtr all = roster();
+  const Member* member = all->at_rank(rank);
+  if (member == nullptr)
+    return done({{}, Error(Errc::unavailable, name(rank) + " has left the cluster."), false, true});
+  transport_->send(member->address, std::move(request),
                    [server = name(rank), done = std::move(done)](Outcome outcome) {
                      done(naming(server, std::move(outcome)));
                    });
@@ -143,11 +181,11 @@ Outcome Link::call(std::uint32_t rank, const Request& request, Control& control)
 }
 
 std::vector<Outcome> Link::call_all(const Request& request, Control& control) const {
-  return call(layout().ranks(), request, control);
+  return call(roster()->ranks(), request, control);
 }
 
 void Link::call_all_when_ready(const Request& request, Control& control) const {
-  std::vector<std::uint32_t> ranks = layout().ranks();
+  Ranks ranks = roster()->ranks();
   for (Retry retry(timeout_); !ranks.empty();) {
     const auto outcomes = call(ranks, request, control);
     std::vector<std::uint32_t> behind;
@@ -165,10 +203,9 @@ void Link::require_all_serving(std::string_view what, Control& control) const {
   // A moment's patience covers a server that has just come back.
   for (Retry retry(Seconds(1));;) {
     const auto servers = statuses(control);
-    // Only another write shows whether rank 0 can write again.
+    // Only another write shows whether the leader can write again.
     const auto bad = std::ranges::find_if(servers, [](const ServerStatus& server) {
-      return !server.is_serving() ||
-             (!server.problem.empty() && server.rank != ClusterLayout::sequencer);
+      return !server.is_serving() || (!server.problem.empty() && !server.is_leader);
     });
     if (bad == servers.end()) return;
     const bool is_behind = bad->problem.empty();
@@ -186,120 +223,34 @@ void Link::saw(std::uint64_t version) {
   }
 }
 
-Head Link::head(Control& control) { return find_head(false, control); }
-Head Link::head_to_write(Control& control) { return find_head(true, control); }
-
-bool Link::note_restart(const ServerStatus& status) {
-  const std::uint64_t before = std::exchange(runs_.at(status.rank), status.run);
-  if (before == 0 || before == status.run) return false;
-  ++restarts_;
-  known_ = {};
-  return true;
-}
-
-Head Link::find_head(bool needs_sequencer, Control& control) {
-  for (Retry retry(timeout_);;) {
-    std::unique_lock lock(mutex_);
-    Head head = known_;
-    lock.unlock();
-    std::uint64_t least = seen_;
-    const Request ask = request([&](wire::Request::Builder out) {
-      auto status = out.initStatus();
-      if (head.schema) status.setKnownVersion(head.version);
-    });
-    std::optional<ServerStatus> best;
-    std::optional<Error> failure;
-    const auto consider = [&](const Outcome& outcome) {
-      if (outcome.error) {
-        if (!failure) failure = outcome.error;
-        return;
-      }
-      ServerStatus status = decode_status(outcome.reply);
-      if (status.rank != ClusterLayout::sequencer) least = std::max(least, status.commit);
-      if (status.is_serving()) {
-        if (!best || status.version > best->version) best = std::move(status);
-      } else if (!failure) {
-        failure = Error(Errc::not_ready,
-                        fmt::format("{} is {}, and may be waiting for another server. `shoal info` "
-                                    "shows them all.",
-                                    name(status.rank), status.state));
-      }
-    };
-    consider(call(ClusterLayout::sequencer, ask, control));
-    if (!best && !needs_sequencer) {
-      std::vector<std::uint32_t> others(layout().servers - 1);
-      std::iota(others.begin(), others.end(), 1);
-      std::ranges::for_each(call(others, ask, control), consider);
-    }
-    if (best && best->version >= least) {
-      lock.lock();
-      if (note_restart(*best) && !best->schema) continue;
-      head = {best->version, best->schema ? best->schema : head.schema};
-      if (cluster_ == 0) join(best->cluster);
-      saw(head.version);
-      return known_ = head;
-    }
-    const Error error = failure.value_or(
-        Error(Errc::not_ready,
-              fmt::format("No server has reached version {}, which this handle has seen.", least)));
-    retry.pause_or_throw(error, control);
-  }
-}
-
 std::vector<ServerStatus> Link::statuses(Control& control) const {
+  const RosterPtr asked = roster();
+  const std::vector<Outcome> outcomes = call(asked->ranks(), status_request(), control);
   std::vector<ServerStatus> all;
-  for (const Outcome& outcome : call_all(request([](auto out) { out.initStatus(); }), control)) {
-    if (!outcome.error) {
-      ServerStatus& up = all.emplace_back(decode_status(outcome.reply));
-      if (!up.problem.empty()) up.problem = fmt::format("{}: {}", name(up.rank), up.problem);
-      continue;
+  for (const Member& member : asked->members) {
+    const Outcome& outcome = outcomes[all.size()];
+    ServerStatus status = outcome.error ? ServerStatus() : decode_status(outcome.reply);
+    offer(status.roster);
+    if (status.id != member.id) {
+      status = {.state = "down", .id = member.id};
+      status.problem = outcome.error ? outcome.error->what()
+                                     : name(member.rank) + ": Another server has its address now.";
+    } else if (!status.problem.empty()) {
+      status.problem = fmt::format("{}: {}", name(member.rank), status.problem);
     }
-    ServerStatus down{0, static_cast<std::uint32_t>(all.size()), layout(), map_.peers, "down"};
-    down.problem = outcome.error->what();
-    all.push_back(std::move(down));
+    status.rank = member.rank;
+    all.push_back(std::move(status));
+  }
+  const RosterPtr latest = roster();
+  if (latest->members != asked->members) return statuses(control);
+  for (ServerStatus& status : all) {
+    const auto is_later = [&](const ServerStatus& other) { return other.term > status.term; };
+    status.is_leader =
+        status.is_leader && (latest->is_fixed() || std::ranges::none_of(all, is_later));
+    if (status.is_leader) known_roster_->set_leader(status.rank);
+    status.roster = latest;
   }
   return all;
-}
-
-std::uint64_t Link::compact_all(Control& control) {
-  const std::uint64_t version = head(control).version;
-  for (Retry retry(timeout_);;) {
-    const auto servers = statuses(control);
-    const auto behind = std::ranges::find_if(servers, [&](const ServerStatus& server) {
-      return !server.is_down() && server.version < version;
-    });
-    if (behind == servers.end()) break;
-    if (!behind->problem.empty()) fail(Errc::io_error, "{}", behind->problem);
-    retry.pause_or_throw({Errc::not_ready, fmt::format("{} has not reached version {}.",
-                                                       name(behind->rank), version)},
-                         control);
-  }
-  const auto outcomes = call_all(request([](auto out) { out.setCompact(); }), control);
-  for (std::uint32_t rank = 0; rank < outcomes.size(); ++rank) {
-    if (outcomes[rank].get().message.read([](auto in) { return in.getVersion(); }) < version)
-      fail(Errc::not_ready, "{} had not reached version {}. Compact again.", name(rank), version);
-  }
-  call_all_when_ready(request([&](auto out) { out.setEraseLog(version); }), control);
-  return version;
-}
-
-std::size_t Link::stop_servers(Control& control) const {
-  const Request stop = request([](auto out) { out.setStop(); });
-  const auto first = call_all(stop, control);
-  // A server closes its port only once it has let go of its directory.
-  for (std::uint32_t rank = 0; rank < layout().servers; ++rank) {
-    Retry retry(timeout_);
-    for (Outcome outcome = first[rank]; !outcome.nobody_listens;
-         outcome = call(rank, stop, control)) {
-      const bool is_stopping = outcome.reply.message.is_set() ? !outcome.error || outcome.may_pass()
-                                                              : !first[rank].error;
-      const Error error = is_stopping || !outcome.error
-                              ? Error(Errc::not_ready, name(rank) + " has not stopped.")
-                              : *outcome.error;
-      retry.pause_or_throw(error, control);
-    }
-  }
-  return static_cast<std::size_t>(std::ranges::count(first, false, &Outcome::nobody_listens));
 }
 
 std::shared_ptr<void> Link::hold(Request renewal, Request release,
@@ -308,13 +259,14 @@ std::shared_ptr<void> Link::hold(Request renewal, Request release,
   renew(renewal);
   const auto entry = pins_->held.insert(pins_->held.end(), {std::move(renewal), version});
   pins_->changed.notify_one();
-  return {nullptr, [pins = pins_, entry, transport = transport_, peers = map_.peers,
+  return {nullptr, [pins = pins_, entry, transport = transport_, known = known_roster_,
                     release = std::move(release), process = getpid()](void*) {
             if (getpid() != process) return;  // The pin is the parent's.
             const std::scoped_lock guard(pins->mutex);
             pins->held.erase(entry);
-            for (const std::string& peer : peers)
-              transport->send(peer, release, [](const Outcome&) {});
+            const RosterPtr all = known->routes()->roster;
+            for (const Member& member : all->members)
+              transport->send(member.address, release, [](const Outcome&) {});
           }};
 }
 

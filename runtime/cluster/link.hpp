@@ -4,6 +4,7 @@
 #include <condition_variable>
 #include <functional>
 #include <list>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <span>
@@ -11,6 +12,7 @@
 #include <thread>
 #include <vector>
 
+#include "runtime/cluster/known_roster.hpp"
 #include "runtime/cluster/reply_times.hpp"
 #include "runtime/cluster/status_codec.hpp"
 #include "runtime/cluster/waiting.hpp"
@@ -20,11 +22,13 @@ namespace shoal {
 
 /// Where a cluster's servers are.
 struct ClusterMap {
-  ClusterLayout layout;
-  std::vector<std::string> peers;
+  RosterPtr roster;
   std::uint64_t cluster = 0;  ///< 0 until it is known.
-  std::uint32_t nearest = 0;  ///< The server that was named first, or that is in this process.
+  ServerId nearest = 0;       ///< The server that was named first, or that is in this process.
   bool is_bound = false;      ///< That one is in this process, so it is the best replica.
+  std::uint32_t leader = 0;
+  /// The addresses that a client was given. With any, it keeps asking a cluster on etcd for news.
+  std::vector<std::string> seeds = {};
 };
 
 /// Asks each of the addresses until one answers. If `may_be_absent`, it gives nothing at once when
@@ -39,13 +43,24 @@ class Link {
  public:
   Link(std::shared_ptr<Transport> transport, ClusterMap map, Seconds timeout);
 
-  [[nodiscard]] const ClusterLayout& layout() const { return map_.layout; }
+  /// On etcd, these change as the link hears of later rosters.
+  [[nodiscard]] std::shared_ptr<const Routes> routes() const { return known_roster_->routes(); }
+  [[nodiscard]] RosterPtr roster() const { return routes()->roster; }
+  [[nodiscard]] ClusterLayout layout() const { return roster()->layout(); }
+  [[nodiscard]] std::uint32_t leader() const { return known_roster_->leader(); }
+  [[nodiscard]] std::uint32_t nearest() const;
   [[nodiscard]] ClusterMap map() const;
+  void offer(const RosterPtr& roster) const { known_roster_->offer(roster); }
+  /// The same roster as now, with the addresses that its members have moved to.
+  void correct(const RosterPtr& roster) const { known_roster_->offer(roster, true); }
+  /// Asks for a later roster, and does not wait for it.
+  void refresh_roster() const;
+
   [[nodiscard]] Seconds timeout() const { return timeout_; }
 
   [[nodiscard]] std::string name(std::uint32_t rank) const;
-  /// The holders of the partitions that are at home on a rank, best first.
-  [[nodiscard]] std::vector<std::uint32_t> holders(std::uint32_t home) const;
+  /// A partition's holders, best first.
+  [[nodiscard]] Ranks by_preference(Ranks holders) const;
   [[nodiscard]] const std::shared_ptr<ReplyTimes>& reply_times() const { return reply_times_; }
 
   void join(std::uint64_t cluster) { cluster_ = cluster; }
@@ -73,26 +88,19 @@ class Link {
   /// Throws, saying that `what` needs every server, unless they all serve.
   void require_all_serving(std::string_view what, Control& control) const;
 
-  /// Rank 0's version or, if that is down, the highest commit that the others know of. It is never
-  /// older than one that this link has seen.
-  [[nodiscard]] Head head(Control& control);
-  /// Rank 0's version, for a write.
-  [[nodiscard]] Head head_to_write(Control& control);
+  /// The leader's version or, if that is down, the highest commit that the others know of. It is
+  /// never older than one that this link has seen.
+  [[nodiscard]] Head head(Control& control) { return find_head(false, control); }
+  /// The leader's version, for a write. leader() then names it.
+  [[nodiscard]] Head head_to_write(Control& control) { return find_head(true, control); }
   /// Grows when head() finds that a server has restarted. Its directory may have been put back from
   /// an old copy, so what is known of a version may no longer hold.
   [[nodiscard]] std::uint64_t restarts() const { return restarts_; }
   void saw(std::uint64_t version);
   [[nodiscard]] std::uint64_t seen() const { return seen_; }
 
-  /// By rank, including those that are down.
+  /// In order of rank, including those that are down. All have the same roster.
   [[nodiscard]] std::vector<ServerStatus> statuses(Control& control) const;
-
-  /// Has every server that is up compact the newest version, which it returns. Once all have, none
-  /// needs the log before it, and they erase that.
-  std::uint64_t compact_all(Control& control);
-
-  /// Asks every server to stop, and waits until none listens. Returns how many it stopped.
-  std::size_t stop_servers(Control& control) const;
 
   /// Sends `renewal` to every server now and from time to time, and `release` once the result is
   /// dropped.
@@ -122,25 +130,32 @@ class Link {
     std::atomic<bool> was_missed = false;  // Some server has not had the last renewal.
   };
 
+  struct Answers;
+
+  [[nodiscard]] Request status_request(const Head& known = {}) const;
   void renew(const Request& renewal) const;
   void keep_renewing(const std::stop_token& stop) const;
 
+  // In find_head.cpp.
   /// If the server has restarted, forgets the known head and returns true. Needs `mutex_`.
   bool note_restart(const ServerStatus& status);
-  [[nodiscard]] Head find_head(bool needs_sequencer, Control& control);
+  [[nodiscard]] Answers ask_for_versions(const Head& known, bool needs_leader, Control& control);
+  [[nodiscard]] Head find_head(bool needs_leader, Control& control);
 
   std::shared_ptr<Transport> transport_;
-  ClusterMap map_;
+  ClusterMap map_;  // As it was at first.
+  std::shared_ptr<KnownRoster> known_roster_;
   Seconds timeout_;
   std::atomic<std::uint64_t> cluster_;
   std::atomic<std::uint64_t> seen_ = 0;
   std::atomic<std::uint64_t> rounds_ = 0;
-  std::mutex mutex_;
+  mutable std::mutex mutex_;
   Head known_;
-  std::vector<std::uint64_t> runs_ = std::vector<std::uint64_t>(map_.layout.servers);
+  std::map<ServerId, std::uint64_t> runs_;
+  Ranks witnesses_;  // Those that last answered beside the leader.
   std::atomic<std::uint64_t> restarts_ = 0;
   std::shared_ptr<Pins> pins_ = std::make_shared<Pins>();
-  std::shared_ptr<ReplyTimes> reply_times_ = std::make_shared<ReplyTimes>(map_.layout.servers);
+  std::shared_ptr<ReplyTimes> reply_times_ = std::make_shared<ReplyTimes>(servers_max);
   std::jthread renewer_;
 };
 

@@ -1,15 +1,12 @@
 #include "runtime/cluster/local_reads.hpp"
 
+#include <set>
+
 #include "runtime/core/log.hpp"
 #include "runtime/core/machine.hpp"
 #include "runtime/graph/merge.hpp"
 
 namespace shoal {
-
-LocalData::LocalData(std::uint32_t servers, bool maps_files, std::uint64_t cache_bytes)
-    : may_map(servers), rows(cache_bytes) {
-  for (auto& each : may_map) each = maps_files;
-}
 
 std::shared_ptr<const MappedPartitions> LocalReads::partitions(std::uint64_t step_bytes,
                                                                Control& control) {
@@ -25,17 +22,16 @@ std::shared_ptr<const MappedPartitions> LocalReads::partitions(std::uint64_t ste
   return mapped_;
 }
 
-std::vector<std::uint32_t> LocalReads::ranks_to_map() const {
-  const ClusterLayout& layout = link_->layout();
-  std::vector<std::uint32_t> ranks;
+Ranks LocalReads::ranks_to_map(const Roster& roster) const {
+  std::set<std::uint32_t> ranks;
   const std::scoped_lock lock(mutex_);
-  for (const std::uint32_t rank : layout.ranks()) {
-    bool adds = !mapped_;
-    for (std::uint32_t i = 0; i < layout.replicas && !adds; ++i)
-      adds = !mapped_->homes[(rank + layout.servers - i) % layout.servers];
-    if (adds && data_->may_map[rank]) ranks.push_back(rank);
+  for (std::uint32_t number = 0; data_->maps_files && number < roster.partitions.size(); ++number) {
+    if (mapped_ && mapped_->snapshot->holds(number)) continue;
+    for (const std::uint32_t rank : roster.partitions[number].holders) {
+      if (data_->remote[rank] != roster.at_rank(rank)->id) ranks.insert(rank);
+    }
   }
-  return ranks;
+  return {ranks.begin(), ranks.end()};
 }
 
 void LocalReads::map(Control& control) {
@@ -46,48 +42,42 @@ void LocalReads::map(Control& control) {
     out.setBootId(boot_id());
     out.setBytesMax(4 * read_bytes_);
   });
-  std::vector<std::uint32_t> ranks = ranks_to_map();
+  const RosterPtr roster = link_->roster();
+  Ranks ranks = ranks_to_map(*roster);
   // A server hears of a write a moment after the client that made it.
   for (Retry retry(Seconds(0.25)); !ranks.empty();) {
     const std::vector<Outcome> outcomes = link_->call(ranks, request, control);
     std::vector<std::uint32_t> behind;
     for (std::size_t i = 0; i < ranks.size(); ++i) {
       const auto& error = outcomes[i].error;
-      if (!error) take_share(ranks[i], outcomes[i].reply);
+      if (!error) take_share(*roster->at_rank(ranks[i]), outcomes[i].reply);
       if (error && error->code() == Errc::not_ready) behind.push_back(ranks[i]);
     }
-    ranks = ranks_to_map();
+    ranks = ranks_to_map(*roster);
     std::erase_if(ranks, [&](auto rank) { return std::ranges::count(behind, rank) == 0; });
     if (!ranks.empty() && !retry.pause({Errc::not_ready, ""}, control)) break;
   }
-  if (map_at_bytes_ != never) map_at_bytes_ = ranks_to_map().empty() ? never : 4 * read_bytes_;
+  if (map_at_bytes_ != never)
+    map_at_bytes_ = ranks_to_map(*roster).empty() ? never : 4 * read_bytes_;
 }
 
-void LocalReads::take_share(std::uint32_t rank, const Reply& reply) try {
+void LocalReads::take_share(const Member& server, const Reply& reply) try {
   const bool is_here = reply.message.read([](auto in) { return in.isMap(); });
   if (is_here && reply.columns.empty()) return;
   const SnapshotPtr share = is_here ? data_->segments.open(reply) : nullptr;
   if (!share) {
-    data_->may_map[rank] = false;
+    data_->remote[server.rank] = server.id;
     return;
   }
-  const ClusterLayout& layout = link_->layout();
   expect_of_reply(share->version() == head_.version &&
-                  share->partitions().size() == layout.partitions);
+                  share->partitions().size() == link_->layout().partitions);
   const std::scoped_lock lock(mutex_);
-  MappedPartitions next = mapped_ ? *mapped_
-                                  : MappedPartitions{Snapshot::empty(layout.partitions),
-                                                     std::vector<bool>(layout.servers)};
-  Snapshot::Partitions partitions = next.snapshot->partitions();
-  for (const std::uint32_t number : layout.held_by(rank)) {
-    partitions[number] = share->partitions()[number];
-    next.homes[layout.home_of(number)] = true;
-  }
-  next.snapshot = std::make_shared<Snapshot>(head_.version, *head_.schema, std::move(partitions));
-  mapped_ = std::make_shared<MappedPartitions>(std::move(next));
+  mapped_ = std::make_shared<MappedPartitions>(
+      MappedPartitions{mapped_ ? combine(mapped_->snapshot, *share) : share});
 } catch (const Error& error) {
   // As when a compaction has removed a file of an older version. The server still has it mapped.
-  log(LogLevel::debug, link_->name(rank) + " is read through its socket. " + error.describe());
+  log(LogLevel::debug,
+      link_->name(server.rank) + " is read through its socket. " + error.describe());
 }
 
 void LocalReads::unmap() {
@@ -120,7 +110,8 @@ LocalReads::Cached LocalReads::rows(const TableId& table,
   }
   if (!changes) return {};
   const ClusterMap map = link_->map();
-  const std::string name = fmt::format("{} {}\n{}\n{}", map.cluster, map.peers[0],
+  const std::string name = fmt::format("{} {}\n{}\n{}", map.cluster,
+                                       map.roster->is_fixed() ? map.roster->members[0].address : "",
                                        head_.schema->node_types[table.type].name, feature.name);
   return {data_->rows.of(name, changes->nodes(), row_bytes), changes};
 }

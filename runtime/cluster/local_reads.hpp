@@ -16,7 +16,8 @@ namespace shoal {
 
 /// What one handle keeps from version to version. Thread-safe.
 struct LocalData {
-  LocalData(std::uint32_t servers, bool maps_files, std::uint64_t cache_bytes);
+  LocalData(bool may_map_files, std::uint64_t cache_bytes)
+      : maps_files(may_map_files), rows(cache_bytes) {}
 
   /// Whether a file that it had mapped has been removed or damaged. It looks once a second.
   [[nodiscard]] bool has_lost_files() { return looks.take() && segments.drop_dead(); }
@@ -27,7 +28,9 @@ struct LocalData {
     rows.clear();
   }
 
-  std::vector<std::atomic<bool>> may_map;  ///< By rank.
+  bool maps_files;
+  /// By rank: the id of the server whose files are out of reach, if it has that rank.
+  std::vector<std::atomic<ServerId>> remote = std::vector<std::atomic<ServerId>>(servers_max);
   SegmentMaps segments;
   RowCaches rows;
   Throttle looks;
@@ -35,12 +38,10 @@ struct LocalData {
   Throttle early_changes;
 };
 
-/// The partitions of one version that are mapped. The snapshot's others are empty.
+/// The partitions of one version that are mapped. The snapshot's others are absent.
 struct MappedPartitions {
   SnapshotPtr snapshot;
-  std::vector<bool> homes;  ///< By the rank that they are at home on.
-
-  [[nodiscard]] bool has_all() const { return std::ranges::find(homes, false) == homes.end(); }
+  bool has_all = snapshot->held().size() == snapshot->partitions().size();
 };
 
 /// The same for one version. Setting either up costs a round trip or more, and a live graph has
@@ -74,8 +75,8 @@ class LocalReads {
   static constexpr std::uint64_t never = ~std::uint64_t{0};
 
   void map(Control& control);
-  [[nodiscard]] std::vector<std::uint32_t> ranks_to_map() const;
-  void take_share(std::uint32_t rank, const Reply& reply);
+  [[nodiscard]] Ranks ranks_to_map(const Roster& roster) const;
+  void take_share(const Member& server, const Reply& reply);
 
   std::shared_ptr<LocalData> data_;
   std::shared_ptr<Link> link_;

@@ -68,7 +68,7 @@ Reply serve_changes(const HeldShare& share, wire::PartRequest::Changes::Reader i
                     std::span<const Key> numbers) {
   constexpr std::size_t listed_max = std::size_t{1} << 17;
   const Snapshot& snapshot = *share.snapshot;
-  expect_of_request(numbers.size() <= share.layout.partitions, "partitions");
+  expect_of_request(numbers.size() <= share.partitions(), "partitions");
   std::vector<RowChanges::OfPartition> partitions;
   std::vector<RowChanges::OfRow> listed;
   guard_mapped_reads([&] {
@@ -76,7 +76,7 @@ Reply serve_changes(const HeldShare& share, wire::PartRequest::Changes::Reader i
       const Partition& partition = *snapshot.partitions().at(number);
       const LayerStack& table = partition[TableId::node_feature(in.getType(), in.getFeature())];
       partitions.push_back({RowChanges::describe(table, snapshot.version(), snapshot.partitioner(),
-                                                 listed_max / share.layout.partitions, listed),
+                                                 listed_max / share.partitions(), listed),
                             share.run, totals_of(partition[TableId::nodes(in.getType())]).count});
     }
   });
@@ -86,14 +86,16 @@ Reply serve_changes(const HeldShare& share, wire::PartRequest::Changes::Reader i
 }  // namespace
 
 void require_held(const HeldShare& share, std::span<const Key> keys) {
-  std::vector<std::uint8_t> is_named(share.layout.partitions);
+  std::vector<std::uint8_t> is_named(share.partitions());
   const Partitioner partitioner = share.snapshot->partitioner();
   for (const Key key : keys) is_named[partitioner.place(key).partition] = 1;
   for (std::uint32_t partition = 0; partition < is_named.size(); ++partition) {
-    if (is_named[partition] == 0 || share.layout.holds(share.rank, partition)) continue;
-    fail(Errc::wrong_cluster,
-         "It is rank {}, and does not hold partition {}. Check the list of peers.", share.rank,
-         partition);
+    if (is_named[partition] == 0 || share.snapshot->holds(partition)) continue;
+    if (!share.may_move)
+      fail(Errc::wrong_cluster, "It does not hold partition {}. Check the list of peers.",
+           partition);
+    fail(Errc::not_ready, "It does not hold partition {} of version {}.", partition,
+         share.snapshot->version());
   }
 }
 
@@ -111,7 +113,7 @@ Reply serve_part(const HeldShare& share, wire::PartRequest::Reader request, cons
   switch (request.which()) {
     case wire::PartRequest::CENSUS:
     case wire::PartRequest::CENSUS_WITH_DEGREES: {
-      expect_of_request(keys.size() <= share.layout.partitions, "partitions");
+      expect_of_request(keys.size() <= share.partitions(), "partitions");
       const CensusDepth depth = !request.isCensus()   ? CensusDepth::degrees
                                 : request.getCensus() ? CensusDepth::features
                                                       : CensusDepth::totals;
@@ -133,7 +135,7 @@ Reply serve_part(const HeldShare& share, wire::PartRequest::Reader request, cons
           {in.getCount() ? source->count(listed, keys) : source->keys_at(listed, keys)});
     }
     case wire::PartRequest::COPY:
-      return share.lender.lend(*share.snapshot, static_cast<std::uint32_t>(keys[0]),
+      return share.lender.lend({share.snapshot}, static_cast<std::uint32_t>(keys[0]),
                                request.getCopy());
   }
   fail(Errc::unsupported, "The server does not know this step of a read. Upgrade it.");

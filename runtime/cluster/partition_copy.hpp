@@ -13,11 +13,19 @@ namespace shoal {
 [[nodiscard]] SnapshotPtr fetch_partition(Link& link, std::uint64_t version, std::uint32_t number,
                                           Control& control);
 
-/// The holder's side of that. It keeps the few partitions that are being read, with their overlays
-/// merged, so that a compaction cannot change one between two requests. Thread-safe.
+/// Reads a partition at those of the `versions` that one holder has, in their order. 0 stands for
+/// its newest. They share the columns that they share there. `on_piece` gets the size of each
+/// piece.
+[[nodiscard]] std::vector<SnapshotPtr> fetch_versions(
+    const Link& link, std::uint32_t holder, std::uint32_t number,
+    const std::vector<std::uint64_t>& versions, const std::function<void(std::size_t)>& on_piece,
+    Control& control);
+
+/// The holder's side of those. It keeps the few partitions that are being read, so that
+/// a compaction cannot change one between two requests. Thread-safe.
 class PartitionLender {
  public:
-  [[nodiscard]] Reply lend(const Snapshot& snapshot, std::uint32_t number,
+  [[nodiscard]] Reply lend(const std::vector<SnapshotPtr>& versions, std::uint32_t number,
                            wire::PartRequest::Copy::Reader request);
 
   /// Drops those that nobody has read since the last call.

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "runtime/graph/layout.hpp"
 #include "runtime/graph/schema.hpp"
+#include "runtime/replication/roster.hpp"
 
 namespace shoal {
 
@@ -13,17 +13,23 @@ namespace shoal {
 struct ServerStatus {
   std::uint64_t cluster = 0;
   std::uint32_t rank = 0;
-  ClusterLayout layout = {};
-  std::vector<std::string> peers = {};
+  RosterPtr roster = {};  ///< Null if the asker has it.
   std::string state = {};
   std::uint64_t version = 0;
   std::uint64_t commit = 0;
+  std::uint64_t last = 0;
+  ServerId id = 0;
+  bool is_leader = false;
+  std::uint64_t term = 0;
   std::uint64_t nodes = 0;
   std::uint64_t edges = 0;
   std::uint64_t run = 0;
+  std::uint64_t moved_bytes = 0;
   std::shared_ptr<const Schema> schema = {};  ///< Null if the asker has it.
   std::string problem = {};                   ///< Why it is down, or cannot write.
+  std::string etcd_problem = {};
 
+  [[nodiscard]] const Member& member() const { return *roster->find(id); }
   [[nodiscard]] bool is_serving() const { return state == "serving"; }
   [[nodiscard]] bool is_down() const { return state == "down"; }
   /// The state for people, which tells a server that only serves reads from one that is well.
@@ -31,6 +37,15 @@ struct ServerStatus {
     return is_down() || problem.empty() ? state : "cannot write";
   }
 };
+
+/// How many copies of partitions are on those of a cluster's servers that are down.
+[[nodiscard]] inline std::size_t missing_replicas(const std::vector<ServerStatus>& servers) {
+  Ranks up;
+  for (const ServerStatus& server : servers) {
+    if (!server.is_down()) up.push_back(server.rank);
+  }
+  return servers.at(0).roster->missing_replicas(up);
+}
 
 /// What a handle has put on the network. A server in its own process adds only to the rounds.
 struct Traffic {

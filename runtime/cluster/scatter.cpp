@@ -59,9 +59,6 @@ Scatter::Scatter(Link& link, Tasks tasks, std::span<const Key> keys, Companions 
   for (const auto column : companions) {
     if (!column.empty()) columns_.emplace_back(column.begin(), column.end());
   }
-  for (std::uint32_t partition = 0; partition < link.layout().partitions; ++partition) {
-    home_of_.push_back(static_cast<std::uint16_t>(link.layout().home_of(partition)));
-  }
   if (!keys.empty()) link.count_round();
   fill_window();
 }
@@ -74,32 +71,41 @@ void Scatter::fill_window() {
   }
 }
 
+void Scatter::launch_again(std::size_t first) {
+  launched_ = first;
+  flights_.clear();
+  fill_window();
+}
+
 Scatter::Flight Scatter::launch(std::size_t first, std::size_t size) {
-  Flight flight{first, size, std::vector<std::uint16_t>(size)};
-  const Partitioner partitioner(link_.layout().partitions);
-  std::vector<std::size_t> counts(link_.layout().servers);
+  Flight flight{first, size, link_.routes(), std::vector<std::uint16_t>(size)};
+  const Routes& routes = *flight.routes;
+  const Partitioner partitioner(static_cast<std::uint32_t>(routes.group_of.size()));
+  std::vector<std::size_t> counts(routes.groups.size());
   for (std::size_t i = 0; i < size; ++i) {
-    ++counts[flight.part_of[i] = home_of_[partitioner.place(columns_[0][first + i]).partition]];
+    const std::uint32_t partition = partitioner.place(columns_[0][first + i]).partition;
+    ++counts[flight.part_of[i] = routes.group_of[partition]];
   }
   std::vector<std::uint16_t> part_at(counts.size());
-  for (std::uint32_t home = 0; home < counts.size(); ++home) {
-    if (counts[home] == 0) continue;
-    part_at[home] = static_cast<std::uint16_t>(flight.parts.size());
-    flight.parts.push_back(std::make_shared<Part>(Part{home, {}, Retry(patience_)}));
+  for (std::size_t group = 0; group < counts.size(); ++group) {
+    if (counts[group] == 0) continue;
+    part_at[group] = static_cast<std::uint16_t>(flight.parts.size());
+    flight.parts.push_back(
+        std::make_shared<Part>(Part{&routes.groups[group], {}, Retry(patience_)}));
   }
   for (std::uint16_t& part : flight.part_of) part = part_at[part];
   for (const auto& column : columns_) {
     std::vector<std::uint64_t*> next;
     next.reserve(flight.parts.size());
     for (const auto& part : flight.parts) {
-      next.push_back(
-          part->columns.emplace_back(Buffer::of<Key>(counts[part->home])).as<Key>().data());
+      const std::size_t count = counts[part->group - routes.groups.data()];
+      next.push_back(part->columns.emplace_back(Buffer::of<Key>(count)).as<Key>().data());
     }
     for (std::size_t i = 0; i < size; ++i) *next[flight.part_of[i]]++ = column[first + i];
   }
   for (const auto& part : flight.parts) {
     auto reply =
-        shortcut_ ? shortcut_(part->home, {request_.message, part->columns}) : std::nullopt;
+        shortcut_ ? shortcut_(*part->group, {request_.message, part->columns}) : std::nullopt;
     if (reply) {
       part->outcome = Outcome::of(std::move(*reply));
     } else {
@@ -111,7 +117,7 @@ Scatter::Flight Scatter::launch(std::size_t first, std::size_t size) {
 
 void Scatter::send(const std::shared_ptr<Part>& part) {
   if (part->untried.empty()) {
-    part->untried = link_.holders(part->home);
+    part->untried = link_.by_preference(part->group->holders);
     std::ranges::reverse(part->untried);
     part->failure.reset();
     part->resend_at.reset();
@@ -149,6 +155,7 @@ void Scatter::receive(const std::shared_ptr<Part>& part, Outcome outcome) {
   if (outcome.error->code() == Errc::version_expired) part->expiry = outcome.error;
   if (!part->untried.empty()) return send(part);
   if (part->unanswered > 0) return;
+  link_.refresh_roster();
   // With no pin, a replica that comes back will have dropped the version too.
   const bool is_hopeless = hope(best) == 0 || (part->expiry && !link_.pins(version_));
   if (const auto pause = is_hopeless ? std::nullopt : part->retry.after(best)) {
@@ -177,7 +184,7 @@ void Scatter::follow_up(const std::shared_ptr<Part>& part) {
   send(part);
 }
 
-void Scatter::await_first(Control& control) {
+bool Scatter::await_first(Control& control) {
   const auto& parts = flights_.front().parts;
   StallTimer stall(link_.timeout() * timeout_share);
   for (Seconds patience{0};; control.idle()) {
@@ -195,7 +202,12 @@ void Scatter::await_first(Control& control) {
       }
     }
     const auto late = std::ranges::find_if(parts, [](const auto& part) { return !part->outcome; });
-    if (late == parts.end()) return;
+    const auto has_failed = [](const auto& part) {
+      return part->outcome ? part->outcome->error && part->failure : part->resend_at.has_value();
+    };
+    if (std::ranges::any_of(parts, has_failed) && flights_.front().routes != link_.routes())
+      return false;
+    if (late == parts.end()) return true;
     if (stall.has_expired(is_patient_ ? link_.progress() : 0)) {
       fail(Errc::timeout,
            "{} is up, but does not answer a read. Check its disk and memory, or raise the timeout.",
@@ -206,7 +218,9 @@ void Scatter::await_first(Control& control) {
 
 std::optional<Scatter::Block> Scatter::next(Control& control) {
   while (!flights_.empty()) {
-    measure(meters_, stage::network, [&] { await_first(control); });
+    measure(meters_, stage::network, [&] {
+      while (!await_first(control)) launch_again(flights_.front().first);
+    });
     Flight flight = std::move(flights_.front());
     flights_.pop_front();
     const auto is_too_large = [](const auto& part) {
@@ -215,9 +229,7 @@ std::optional<Scatter::Block> Scatter::next(Control& control) {
     if (flight.size > 1 && std::ranges::any_of(flight.parts, is_too_large)) {
       // The estimate was far off. Whatever is on its way may be as well, so all of it goes again.
       block_keys_ = (flight.size + 3) / 4;
-      launched_ = flight.first;
-      flights_.clear();
-      fill_window();
+      launch_again(flight.first);
       continue;
     }
     Block block{std::move(flight.part_of), {}, {}};

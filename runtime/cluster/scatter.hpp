@@ -19,8 +19,8 @@ namespace shoal {
 /// order.
 class Scatter {
  public:
-  /// Answers for the partitions that are at home on a rank, if they can be read in this process.
-  using Shortcut = std::function<std::optional<Reply>(std::uint32_t home, const Request&)>;
+  /// Answers for a group of partitions, if they can be read in this process.
+  using Shortcut = std::function<std::optional<Reply>(const Routes::Group&, const Request&)>;
 
   struct Step {
     std::uint64_t version = 0;
@@ -62,7 +62,7 @@ class Scatter {
 
  private:
   struct Part {
-    std::uint32_t home;
+    const Routes::Group* group;
     Columns columns;
     Retry retry;
     std::vector<std::uint32_t> untried = {};  // In this round, last first.
@@ -78,6 +78,7 @@ class Scatter {
   struct Flight {
     std::size_t first;
     std::size_t size;
+    std::shared_ptr<const Routes> routes;
     std::vector<std::uint16_t> part_of = {};
     std::vector<std::shared_ptr<Part>> parts = {};
   };
@@ -87,17 +88,19 @@ class Scatter {
 
   [[nodiscard]] Flight launch(std::size_t first, std::size_t size);
   void fill_window();
+  /// Gives up all flights, and sends the keys from `first` on again.
+  void launch_again(std::size_t first);
   void send(const std::shared_ptr<Part>& part);
   void receive(const std::shared_ptr<Part>& part, Outcome outcome);
   /// Sends it again, or to another replica as well, if that is due.
   void follow_up(const std::shared_ptr<Part>& part);
-  void await_first(Control& control);
+  /// False if one of its parts has failed, and a later roster may have moved that.
+  [[nodiscard]] bool await_first(Control& control);
 
   Link& link_;
   std::uint64_t version_;
   Request request_;
   std::vector<std::vector<std::uint64_t>> columns_;  // The keys, then their companions.
-  std::vector<std::uint16_t> home_of_;               // By partition.
   std::size_t block_keys_max_;
   std::size_t block_keys_;
   std::size_t window_blocks_;

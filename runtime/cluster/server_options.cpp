@@ -26,10 +26,27 @@ struct Launcher {
 constexpr std::array launchers{Launcher{"torchrun", "RANK", "WORLD_SIZE"},
                                Launcher{"Slurm", "SLURM_PROCID", "SLURM_NTASKS"}};
 
-constexpr std::array<std::string_view, 14> setting_names{
-    "data",         "peers",        "rank", "replicas", "partitions",        "threads",
-    "job-capacity", "listen",       "tls",  "insecure", "allow-other-users", "connections-max",
-    "metrics",      "feature-cache"};
+constexpr std::array<std::string_view, 21> setting_names{"data",
+                                                         "peers",
+                                                         "rank",
+                                                         "replicas",
+                                                         "partitions",
+                                                         "threads",
+                                                         "job-capacity",
+                                                         "listen",
+                                                         "tls",
+                                                         "insecure",
+                                                         "allow-other-users",
+                                                         "connections-max",
+                                                         "metrics",
+                                                         "feature-cache",
+                                                         "etcd",
+                                                         "name",
+                                                         "advertise",
+                                                         "etcd-tls",
+                                                         "repair-delay",
+                                                         "move-rate",
+                                                         "stay-when-drained"};
 
 std::optional<std::uint32_t> number_in(const char* variable) {
   const char* text = std::getenv(variable);
@@ -47,7 +64,7 @@ std::map<std::string, std::string> server_settings(const std::filesystem::path& 
       fail(Errc::invalid_argument, "{}: {} is not a setting. `shoal serve --help` lists them.",
            printable(config.string()), quote(name));
     }
-    if (name == "data" || name == "tls") value = file.path("", name);
+    if (name == "data" || name == "tls" || name == "etcd-tls") value = file.path("", name);
   }
   for (const std::string_view name : setting_names) {
     const std::string variable = "SHOAL_SERVER_" + absl::AsciiStrToUpper(absl::StrReplaceAll(
@@ -57,10 +74,12 @@ std::map<std::string, std::string> server_settings(const std::filesystem::path& 
   return settings;
 }
 
+/// With no `peers`, any number of processes will do.
 std::uint32_t launcher_rank(std::string_view peers) {
   for (const Launcher& launcher : launchers) {
     const auto rank = number_in(launcher.rank_variable);
     if (!rank) continue;
+    if (peers.empty()) return *rank;
     const std::size_t servers = parse_addresses(peers).size();
     if (const auto size = number_in(launcher.size_variable); size && *size != servers) {
       fail(Errc::invalid_argument,
@@ -70,6 +89,8 @@ std::uint32_t launcher_rank(std::string_view peers) {
     }
     return *rank;
   }
+  if (peers.empty())
+    fail(Errc::invalid_argument, "{{rank}} needs srun or torchrun. Write a number in its place.");
   fail(Errc::invalid_argument,
        "--rank is required. Pass it, or start the servers with srun or torchrun.");
 }
@@ -90,27 +111,47 @@ void parse_setting(const std::string& name, const std::string& text, Value& valu
   }
 }
 
+void require_one_kind(const std::map<std::string, std::string>& flags) {
+  const auto has = [&](const char* name) {
+    return flags.contains(name) && !flags.at(name).empty();
+  };
+  const char* missing = !has("data")                    ? "--data"
+                        : !has("peers") && !has("etcd") ? "--peers"
+                        : has("etcd") && !has("listen") ? "--listen"
+                                                        : nullptr;
+  if (missing != nullptr) {
+    fail(Errc::invalid_argument,
+         "{} is required, as a server needs data and peers, or data, etcd and listen. Pass it, or "
+         "set it in the --config file, above any [section].",
+         missing);
+  }
+  if (has("etcd") && (has("peers") || has("rank")))
+    fail(Errc::invalid_argument, "With --etcd, servers find each other. Drop --peers and --rank.");
+  for (const char* name :
+       {"name", "advertise", "etcd-tls", "repair-delay", "move-rate", "stay-when-drained"}) {
+    if (has(name) && !has("etcd")) fail(Errc::invalid_argument, "--{} needs --etcd.", name);
+  }
+}
+
 }  // namespace
 
 ClusterServerOptions server_options(std::map<std::string, std::string> flags) {
   if (const char* file = std::getenv("SHOAL_SERVER_CONFIG")) flags.emplace("config", file);
   flags.merge(server_settings(flags["config"]));
-  for (const char* name : {"data", "peers"}) {
-    if (!flags[name].empty()) continue;
-    fail(Errc::invalid_argument,
-         "--{} is required, as a server needs data and peers. Pass it, or set it in the --config "
-         "file, above any [section].",
-         name);
-  }
+  require_one_kind(flags);
   ClusterServerOptions options;
   const auto take = [&](const std::string& name, auto& value) {
     if (flags.contains(name)) parse_setting(name, flags[name], value);
   };
   take("peers", options.peers);
-  if (!flags.contains("rank")) options.rank = launcher_rank(options.peers);
+  take("etcd", options.etcd);
+  if (!flags.contains("rank") && options.etcd.empty()) options.rank = launcher_rank(options.peers);
   take("rank", options.rank);
-  for (const char* name : {"data", "listen", "metrics"})
-    absl::StrReplaceAll({{"{rank}", std::to_string(options.rank)}}, &flags[name]);
+  for (const char* name : {"data", "listen", "advertise", "metrics"}) {
+    if (flags[name].find("{rank}") == std::string::npos) continue;
+    const std::uint32_t rank = options.etcd.empty() ? options.rank : launcher_rank("");
+    absl::StrReplaceAll({{"{rank}", std::to_string(rank)}}, &flags[name]);
+  }
   take("data", options.directory);
   take("replicas", options.replicas);
   take("partitions", options.partitions);
@@ -124,6 +165,12 @@ ClusterServerOptions server_options(std::map<std::string, std::string> flags) {
   take("job-capacity", options.job_capacity);
   take("metrics", options.metrics);
   take("feature-cache", options.feature_cache);
+  take("name", options.name);
+  take("advertise", options.advertise);
+  take("etcd-tls", options.etcd_tls);
+  take("repair-delay", options.repair_delay);
+  take("move-rate", options.move_rate);
+  take("stay-when-drained", options.stay_when_drained);
   return options;
 }
 

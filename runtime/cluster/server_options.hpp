@@ -25,6 +25,15 @@ struct ClusterServerOptions {
   std::string metrics = {};           ///< HOST:PORT, at which to serve Prometheus.
   bool allow_other_users = false;     ///< Without TLS, admits every user of this machine.
   std::string feature_cache = {};     ///< A size, for rows of features that are larger than memory.
+
+  // For a cluster on etcd, in place of `peers` and `rank`. It needs `listen`.
+  std::string etcd = {};  ///< URLs, with commas between.
+  std::string name = "shoal";
+  std::string advertise = {};           ///< How others reach it, if not at `listen`.
+  std::filesystem::path etcd_tls = {};  ///< Has ca.pem, and perhaps client.pem and client.key.
+  std::uint32_t repair_delay = 30;      ///< Seconds until a dead server's partitions are copied.
+  std::string move_rate = "64Mi";       ///< The most bytes a second that it receives of partitions.
+  bool stay_when_drained = false;
 };
 
 /// From the flags of `shoal serve` that were given, by their names. Each of the others comes from

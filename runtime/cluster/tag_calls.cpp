@@ -3,11 +3,23 @@
 #include <ranges>
 
 #include "runtime/cluster/status_codec.hpp"
+#include "runtime/cluster/upload.hpp"
 #include "runtime/core/text.hpp"
 #include "runtime/core/wire.hpp"
 
 namespace shoal {
 namespace {
+
+/// Also one that joins meanwhile, and so may have looked at the others' tags too soon.
+void call_every_member(const Link& link, const Request& request, Control& control) {
+  for (RosterPtr asked; !asked || link.roster()->has_newcomer_since(*asked);) {
+    asked = link.roster();
+    link.call_all_when_ready(request, control);
+    if (!asked->is_fixed()) std::ignore = link.statuses(control);
+  }
+}
+
+}  // namespace
 
 TagVersions decode_tags(const Reply& reply) {
   return reply.message.read([](wire::Reply::Reader in) {
@@ -16,12 +28,6 @@ TagVersions decode_tags(const Reply& reply) {
     return tags;
   });
 }
-
-std::vector<Outcome> ask_for_tags(const Link& link, Control& control) {
-  return link.call_all(link.request([](auto out) { out.setTags(); }), control);
-}
-
-}  // namespace
 
 std::uint64_t version_of_tag(const TagVersions& tags, const std::string& name) {
   if (tags.contains(name)) return tags.at(name);
@@ -51,7 +57,7 @@ Request tag_request(const Link& link, const std::string& name,
 }
 
 TagVersions list_tags(const Link& link, Control& control) {
-  const auto outcomes = ask_for_tags(link, control);
+  const auto outcomes = link.call_all(link.request([](auto out) { out.setTags(); }), control);
   const auto has_failed = [](const Outcome& outcome) { return outcome.error.has_value(); };
   if (std::ranges::all_of(outcomes, has_failed)) std::ignore = outcomes[0].get();
   TagVersions tags;
@@ -67,27 +73,22 @@ Head tagged_head(const Link& link, std::uint64_t version, Control& control) {
     out.setKnownVersion(version);
     out.setTagged(true);
   });
-  for (std::uint32_t rank = 0;; ++rank) {
-    const Outcome outcome = link.call(rank, request, control);
-    if (outcome.error && rank + 1 < link.layout().servers) continue;
+  const Ranks ranks = link.roster()->ranks();
+  for (std::size_t i = 0;; ++i) {
+    const Outcome outcome = link.call(ranks.at(i), request, control);
+    if (outcome.error && i + 1 < ranks.size()) continue;
     const ServerStatus status = decode_status(outcome.get());
     expect_of_reply(status.schema != nullptr);
     return {version, status.schema};
   }
 }
 
-TagVersions tags_of_all_servers(const Link& link, Control& control) {
-  TagVersions tags;
-  for (const Outcome& outcome : ask_for_tags(link, control)) tags.merge(decode_tags(outcome.get()));
-  return tags;
-}
-
-void tag_everywhere(const Link& link, const std::string& name, std::uint64_t version,
-                    Control& control) {
+void tag_everywhere(Link& link, const std::string& name, std::uint64_t version, Control& control) {
+  const auto held = hold_placement(link, fresh_id(), control);
   link.require_all_serving("A tag", control);
   const bool is_new = !list_tags(link, control).contains(name);
   try {
-    link.call_all_when_ready(tag_request(link, name, version), control);
+    call_every_member(link, tag_request(link, name, version), control);
   } catch (const Error& error) {
     // Of two callers that race for one name, the loser must not remove the winner's tag.
     if (is_new && error.code() != Errc::invalid_argument)
@@ -96,9 +97,10 @@ void tag_everywhere(const Link& link, const std::string& name, std::uint64_t ver
   }
 }
 
-void untag_everywhere(const Link& link, const std::string& name, Control& control) {
+void untag_everywhere(Link& link, const std::string& name, Control& control) {
+  const auto held = hold_placement(link, fresh_id(), control);
   link.require_all_serving("Removing a tag", control);
-  link.call_all_when_ready(tag_request(link, name, {}), control);
+  call_every_member(link, tag_request(link, name, {}), control);
 }
 
 }  // namespace shoal

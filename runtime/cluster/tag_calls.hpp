@@ -14,6 +14,7 @@ using TagVersions = std::map<std::string, std::uint64_t>;
 [[nodiscard]] std::uint64_t version_of_tag(const TagVersions& tags, const std::string& name);
 
 [[nodiscard]] Reply encode_tags(const TagVersions& tags);
+[[nodiscard]] TagVersions decode_tags(const Reply& reply);
 
 /// With no version, it is a request to remove the tag.
 [[nodiscard]] Request tag_request(const Link& link, const std::string& name,
@@ -22,15 +23,11 @@ using TagVersions = std::map<std::string, std::uint64_t>;
 /// Those of any server that answers.
 [[nodiscard]] TagVersions list_tags(const Link& link, Control& control);
 
-/// A tagged version, from the first server that has it.
+/// A tagged or pinned version, from the first server that has it.
 [[nodiscard]] Head tagged_head(const Link& link, std::uint64_t version, Control& control);
 
-/// Those of any server. Throws unless all answer.
-[[nodiscard]] TagVersions tags_of_all_servers(const Link& link, Control& control);
-
 /// The version must be pinned. If a server fails, the others are asked to remove the tag again.
-void tag_everywhere(const Link& link, const std::string& name, std::uint64_t version,
-                    Control& control);
-void untag_everywhere(const Link& link, const std::string& name, Control& control);
+void tag_everywhere(Link& link, const std::string& name, std::uint64_t version, Control& control);
+void untag_everywhere(Link& link, const std::string& name, Control& control);
 
 }  // namespace shoal

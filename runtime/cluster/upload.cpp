@@ -5,25 +5,39 @@
 #include <utility>
 
 #include "runtime/cluster/write_share.hpp"
+#include "runtime/core/wire.hpp"
 #include "runtime/storage/write_codec.hpp"
 
 namespace shoal {
 
-Request Upload::piece_request(bool discard, Columns columns) const {
+namespace {
+
+Request piece_request(const Link& link, std::uint64_t write, const auto& describe,
+                      Columns columns = {}) {
   const auto fill = [&](wire::Request::Builder request) {
     auto out = request.initPiece();
-    out.setWrite(id_);
-    out.setNumber(pieces_);
-    out.setDiscard(discard);
+    out.setWrite(write);
+    describe(out);
   };
-  return link_.request(fill, std::move(columns));
+  return link.request(fill, std::move(columns));
+}
+
+}  // namespace
+
+std::shared_ptr<void> hold_placement(Link& link, std::uint64_t write, Control& control) {
+  auto held = link.hold(piece_request(link, write, [](auto) {}),
+                        piece_request(link, write, [](auto out) { out.setDiscard(true); }));
+  if (link.roster()->is_fixed()) return held;
+  const Request open = piece_request(link, write, [](auto out) { out.setOpens(true); });
+  std::ignore = link.call(link.leader(), open, control);
+  return held;
 }
 
 void Upload::start() {
-  if (is_streaming_) return;
+  if (roster_) return;
+  pin_ = hold_placement(link_, id_, control_);
   link_.require_all_serving("A load or a large write", control_);
-  pin_ = link_.hold(piece_request(false), piece_request(true));
-  is_streaming_ = true;
+  roster_ = link_.roster();
 }
 
 void Upload::send(const Write& piece) {
@@ -34,19 +48,29 @@ void Upload::send(const Write& piece) {
          format_bytes(removing_write_bytes_max));
   }
   start();
-  for (std::uint32_t rank = 0; rank < link_.layout().servers; ++rank) {
-    const Buffer share = Buffer::copy_of(encode_write(share_of(piece, link_.layout(), rank)));
-    link_.send(rank, piece_request(false, {share}), inbox_.slot(rank));
-    unanswered_.insert(rank);
+  for (const Member& member : roster_->members) {
+    const std::vector<std::uint32_t> partitions = roster_->assigned_to(member.rank);
+    const bool is_whole = partitions.size() == roster_->partitions.size();
+    const auto describe = [&](wire::Piece::Builder out) {
+      out.setNumber(pieces_);
+      out.setRoster(roster_->revision.number);
+      out.setPartitions(to_list(partitions));
+    };
+    const Buffer share =
+        Buffer::copy_of(encode_write(is_whole ? piece : share_of(piece, partitions)));
+    link_.send(member.rank, piece_request(link_, id_, describe, {share}), inbox_.slot(member.rank));
+    unanswered_.insert(member.rank);
   }
   ++pieces_;
-  await_pieces(window_pieces * link_.layout().servers);
+  await_pieces(window_pieces * roster_->members.size());
 }
 
 void Upload::await_pieces(std::size_t unanswered_max) {
   for (StallTimer stall(link_.timeout()); unanswered_.size() > unanswered_max; control_.idle()) {
     for (const auto& [rank, outcome] : inbox_.take(wait_slice)) {
-      std::ignore = outcome.get();
+      // A server that was being drained has been sent nothing that it needs.
+      if (outcome.error && !roster_->is_fixed()) std::ignore = link_.head(control_);
+      if (link_.roster()->at_rank(static_cast<std::uint32_t>(rank))) std::ignore = outcome.get();
       unanswered_.erase(unanswered_.find(rank));
       stall.reset();
     }
@@ -60,7 +84,7 @@ void Upload::await_pieces(std::size_t unanswered_max) {
 std::uint64_t Upload::commit(const Write& rest, std::uint64_t after) {
   Columns whole;
   const bool is_small = rest.removes() ? rest.bytes <= removing_write_bytes_max : rest.fits_log();
-  if (is_small && !is_streaming_) {
+  if (is_small && !roster_) {
     whole.push_back(Buffer::copy_of(encode_write(rest)));
   } else {
     send(rest);
@@ -89,7 +113,7 @@ std::uint64_t Upload::commit(const Write& rest, std::uint64_t after) {
 std::uint64_t Upload::send_until_settled(const Request& request, bool& is_in_doubt) {
   for (Retry retry(link_.timeout());;) {
     const bool was_in_doubt = std::exchange(is_in_doubt, true);  // In case the wait is cut short.
-    const Outcome outcome = link_.call(ClusterLayout::sequencer, request, control_);
+    const Outcome outcome = link_.call(link_.leader(), request, control_);
     if (!outcome.error) {
       const std::uint64_t version =
           outcome.reply.message.read([](auto in) { return in.getVersion(); });
@@ -103,11 +127,14 @@ std::uint64_t Upload::send_until_settled(const Request& request, bool& is_in_dou
     is_in_doubt = was_in_doubt || is_unknown;
     const bool may_settle = outcome.may_pass() || error.code() == Errc::outcome_unknown;
     // Doubt is worth the whole timeout, and a server that a load has lost is worth none.
-    const bool is_lost = was_answered && is_streaming_ && error.code() == Errc::unavailable;
-    if (may_settle && !is_lost &&
-        retry.pause(is_in_doubt ? Error(Errc::not_ready, "") : error, control_))
-      continue;
-    throw Error(error);
+    const bool is_lost = was_answered && roster_ && error.code() == Errc::unavailable;
+    const bool may_fail_over = !link_.roster()->is_fixed();
+    const bool is_patient = is_in_doubt || (may_fail_over && !was_answered);
+    if (!may_settle || is_lost ||
+        !retry.pause(is_patient ? Error(Errc::not_ready, "") : error, control_)) {
+      throw Error(error);
+    }
+    if (may_fail_over) std::ignore = link_.head_to_write(control_);
   }
 }
 

@@ -12,9 +12,14 @@ namespace shoal {
 /// larger.
 inline constexpr std::uint64_t removing_write_bytes_max = 32 * mebibyte;
 
-/// Takes one write to a cluster. A small one goes to rank 0 whole. A large one is streamed to the
-/// servers while it is built, each getting its share, and rank 0 then commits it.
-/// Dropping it before commit() changes nothing.
+/// Keeps a write's place on the servers until the result is dropped. On etcd, no server is admitted
+/// and no move starts meanwhile, unless that was already on its way.
+[[nodiscard]] std::shared_ptr<void> hold_placement(Link& link, std::uint64_t write,
+                                                   Control& control);
+
+/// Takes one write to a cluster. A small one goes to the leader whole. A large one is streamed to
+/// the servers while it is built, each getting its share, and the leader then commits it. Dropping
+/// it before commit() changes nothing.
 class Upload {
  public:
   Upload(Link& link, Control& control) : link_(link), control_(control) {}
@@ -31,12 +36,11 @@ class Upload {
  private:
   [[nodiscard]] std::uint64_t send_until_settled(const Request& request, bool& is_in_doubt);
   void await_pieces(std::size_t unanswered_max);
-  [[nodiscard]] Request piece_request(bool discard, Columns columns = {}) const;
 
   Link& link_;
   Control& control_;
   std::uint64_t id_ = fresh_id();
-  bool is_streaming_ = false;
+  RosterPtr roster_;  // That it is divided by, once it streams.
   std::shared_ptr<void> pin_;
   std::uint32_t pieces_ = 0;
   std::multiset<std::uint64_t> unanswered_;  // Ranks.

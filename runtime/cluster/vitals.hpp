@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "runtime/cluster/reports.hpp"
@@ -16,6 +17,8 @@ struct Vitals {
   std::uint64_t uptime_us = 0;
   std::uint64_t resident_bytes = 0;
   std::vector<IteratorStats> duties = {};  ///< By namespace `duty`. None if it does not answer.
+  /// On etcd, as far as it can tell from there. Only the server's own metrics have this.
+  std::optional<std::size_t> missing_replicas = {};
 };
 
 }  // namespace shoal

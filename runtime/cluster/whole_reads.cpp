@@ -12,10 +12,11 @@ Reply ask(const ClusterView& view, const Message<Schema>& query, Setter set, Con
   const Request request = link.request(
       [&](wire::Request::Builder out) { query.read([&](auto in) { (out.*set)(in); }); });
   link.count_round();
-  const std::uint32_t nearest = link.map().nearest;
   Retry retry(link.timeout());
   for (std::uint32_t tries = 0, expiries = 0;; ++tries) {
-    const Outcome outcome = link.call(link.layout().holder(nearest, tries), request, control);
+    Ranks ranks = link.roster()->ranks();
+    std::ranges::rotate(ranks, std::ranges::find(ranks, link.nearest()));
+    const Outcome outcome = link.call(ranks[tries % ranks.size()], request, control);
     // A server that has restarted lacks the version, but the others may have it.
     const bool has_expired = outcome.error && outcome.error->code() == Errc::version_expired;
     if (has_expired && ++expiries < link.layout().servers) continue;

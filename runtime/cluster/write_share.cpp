@@ -10,11 +10,11 @@ namespace {
 /// The rows of one run that a server holds.
 class Selection {
  public:
-  Selection(const RunStarts& starts, const ClusterLayout& layout, std::uint32_t rank)
-      : rows_(starts.back()) {
-    for (std::uint32_t partition = 0; partition < layout.partitions; ++partition) {
-      const std::uint32_t count =
-          layout.holds(rank, partition) ? starts[partition + 1] - starts[partition] : 0;
+  Selection(const RunStarts& starts, std::span<const std::uint32_t> held) : rows_(starts.back()) {
+    for (std::uint32_t partition = 0; partition + 1 < starts.size(); ++partition) {
+      const std::uint32_t count = std::ranges::binary_search(held, partition)
+                                      ? starts[partition + 1] - starts[partition]
+                                      : 0;
       if (count > 0) ranges_.emplace_back(starts[partition], count);
       starts_.push_back(starts_.back() + count);
     }
@@ -57,18 +57,17 @@ class Selection {
 
 }  // namespace
 
-Write share_of(Write write, const ClusterLayout& layout, std::uint32_t rank) {
-  if (layout.replicas == layout.servers) return write;
+Write share_of(Write write, std::span<const std::uint32_t> partitions) {
   const auto narrow_rows = [&](RowRuns& runs) {
     for (RowRun& run : runs) {
-      const Selection held(run.starts, layout, rank);
+      const Selection held(run.starts, partitions);
       run.starts = held.starts();
       run.keys = held.of(run.keys);
       run.values = held.of(run.values);
     }
   };
   const auto narrow_edges = [&](EdgeRun& run) {
-    const Selection held(run.starts, layout, rank);
+    const Selection held(run.starts, partitions);
     run.starts = held.starts();
     for (Buffer* column : {&run.arrivals, &run.weights, &run.times}) *column = held.of(*column);
     for (IntegerColumn* keys : {&run.owners, &run.neighbors}) *keys = held.of(*keys);

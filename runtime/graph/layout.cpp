@@ -1,24 +1,8 @@
 #include "runtime/graph/layout.hpp"
 
-#include <numeric>
-
 #include "runtime/core/error.hpp"
 
 namespace shoal {
-
-std::vector<std::uint32_t> ClusterLayout::held_by(std::uint32_t rank) const {
-  std::vector<std::uint32_t> held;
-  for (std::uint32_t partition = 0; partition < partitions; ++partition) {
-    if (holds(rank, partition)) held.push_back(partition);
-  }
-  return held;
-}
-
-std::vector<std::uint32_t> ClusterLayout::ranks() const {
-  std::vector<std::uint32_t> all(servers);
-  std::iota(all.begin(), all.end(), 0);
-  return all;
-}
 
 void ClusterLayout::check() const {
   if (replicas == 0 || replicas > servers || servers > partitions || partitions > partitions_max) {

@@ -25,6 +25,15 @@ void Footprint::add(const Footprint& more) {
   dead += more.dead;
 }
 
+const std::shared_ptr<const Partition>& Partition::absent() {
+  static const std::shared_ptr<const Partition> one = [] {
+    auto partition = std::make_shared<Partition>();
+    partition->is_absent_ = true;
+    return partition;
+  }();
+  return one;
+}
+
 const LayerStack& Partition::operator[](const TableId& id) const {
   static const LayerStack none;
   const auto found = std::ranges::lower_bound(tables_, id, {}, &Entry::id);
@@ -70,6 +79,7 @@ void for_each_column(const Partition& partition, const std::function<void(const 
 
 Partition with_columns(const Partition& partition,
                        const std::function<void(const TableId&, Column&)>& replace) {
+  if (partition.is_absent()) return partition;
   Partition result;
   for (const Partition::Entry& entry : partition.tables()) {
     LayerStack layers;

@@ -57,6 +57,10 @@ class Partition {
     std::shared_ptr<const LayerStack> table;
   };
 
+  /// Stands for a partition that other servers hold. Writes pass it by.
+  [[nodiscard]] static const std::shared_ptr<const Partition>& absent();
+  [[nodiscard]] bool is_absent() const { return is_absent_; }
+
   /// In order of id.
   [[nodiscard]] const std::vector<Entry>& tables() const { return tables_; }
   [[nodiscard]] const LayerStack& operator[](const TableId& id) const;
@@ -75,6 +79,7 @@ class Partition {
  private:
   std::vector<Entry> tables_;
   Footprint footprint_;
+  bool is_absent_ = false;
 };
 
 /// Visits every column that is not empty; a shared one, once for each use.

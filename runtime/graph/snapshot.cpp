@@ -93,6 +93,31 @@ void Totals::add(const Totals& other) {
     add_edges(edges[type], other.edges.at(type));
 }
 
+std::vector<std::uint32_t> Snapshot::held() const {
+  std::vector<std::uint32_t> numbers;
+  for (std::uint32_t number = 0; number < partitions_.size(); ++number) {
+    if (holds(number)) numbers.push_back(number);
+  }
+  return numbers;
+}
+
+SnapshotPtr keep_only(const SnapshotPtr& snapshot, std::span<const std::uint32_t> kept) {
+  Snapshot::Partitions partitions(snapshot->partitions().size(), Partition::absent());
+  for (const std::uint32_t number : kept) partitions[number] = snapshot->partitions()[number];
+  const auto only =
+      std::make_shared<Snapshot>(snapshot->version(), snapshot->schema(), std::move(partitions));
+  return only->held() == snapshot->held() ? snapshot : only;
+}
+
+SnapshotPtr combine(const SnapshotPtr& snapshot, const Snapshot& more) {
+  Snapshot::Partitions partitions = snapshot->partitions();
+  for (const std::uint32_t number : more.held()) {
+    if (!snapshot->holds(number)) partitions[number] = more.partitions()[number];
+  }
+  if (partitions == snapshot->partitions()) return snapshot;
+  return std::make_shared<Snapshot>(snapshot->version(), snapshot->schema(), std::move(partitions));
+}
+
 Totals take_census(const Snapshot& snapshot, std::span<const Key> partitions, CensusDepth depth) {
   const Schema& schema = snapshot.schema();
   Totals totals(schema);

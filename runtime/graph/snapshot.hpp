@@ -77,6 +77,10 @@ class Snapshot {
   [[nodiscard]] const Schema& schema() const { return schema_; }
   [[nodiscard]] const Partitioner& partitioner() const { return partitioner_; }
   [[nodiscard]] const Partitions& partitions() const { return partitions_; }
+  [[nodiscard]] bool holds(std::uint32_t partition) const {
+    return !partitions_[partition]->is_absent();
+  }
+  [[nodiscard]] std::vector<std::uint32_t> held() const;
   [[nodiscard]] const Totals& totals() const { return totals_; }
   [[nodiscard]] Footprint footprint() const;
   [[nodiscard]] Listings& listings() const { return *listings_; }
@@ -95,6 +99,13 @@ class Snapshot {
 };
 
 using SnapshotPtr = std::shared_ptr<const Snapshot>;
+
+/// The snapshot with only the partitions that it holds of `kept`. Itself, if that is all of them.
+[[nodiscard]] SnapshotPtr keep_only(const SnapshotPtr& snapshot,
+                                    std::span<const std::uint32_t> kept);
+
+/// The snapshot with the partitions that only `more`, of the same version, holds.
+[[nodiscard]] SnapshotPtr combine(const SnapshotPtr& snapshot, const Snapshot& more);
 
 [[nodiscard]] Totals take_census(const Snapshot& snapshot, std::span<const Key> partitions,
                                  CensusDepth depth);

@@ -37,7 +37,7 @@ std::shared_ptr<void> HopDispatch::share(std::uint64_t id, const Input& input) c
     return link_.request(fill, std::move(columns));
   };
   auto held = link_.hold(piece(0, false, {}), piece(0, true, {}));
-  std::vector<std::uint32_t> ranks = link_.layout().ranks();
+  Ranks ranks = link_.roster()->ranks();
   const std::size_t row_bytes = (input.keys.size() + input.scales.size() + input.values.size()) /
                                 std::max<std::size_t>(rows, 1);
   const std::size_t piece_rows =

@@ -33,6 +33,9 @@ class HopDispatch {
   /// With no input, the results are the keys' in-degrees.
   void run(HopTask task, const Input* input, std::span<const Key> keys, const Take& take);
 
+  /// Whether each server can read any node's features itself.
+  [[nodiscard]] bool has_whole_servers() const { return link_.roster()->is_fully_replicated(); }
+
   [[nodiscard]] const std::set<std::string>& ran_on() const { return ran_on_; }
   [[nodiscard]] const std::set<std::string>& warnings() const { return warnings_; }
 

@@ -22,9 +22,9 @@ void check_input(const HopTask& task, const HopTable& table, const HeldShare& sh
     return expect_of_request(table.values.size() == rows * task.row_bytes(), "width");
   const Schema& schema = share.snapshot->schema();
   const auto& features = schema.node_types[schema.edge_types[task.edge_type].source].features.items;
-  expect_of_request(
-      std::cmp_less(task.feature, features.size()) && share.layout.replicas == share.layout.servers,
-      "feature");
+  expect_of_request(std::cmp_less(task.feature, features.size()) &&
+                        share.snapshot->held().size() == share.partitions(),
+                    "feature");
   const ValueType type = features[static_cast<std::size_t>(task.feature)].stored_type();
   expect_of_request(type.dtype == task.dtype && type.row_bytes() == task.row_bytes(), "width");
 }

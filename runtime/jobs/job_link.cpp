@@ -43,19 +43,29 @@ std::shared_ptr<void> JobLink::keep_sending(
   return make_fork_safe<std::jthread>(beat);
 }
 
-std::vector<Survey> survey_servers(Link& link, bool finds_devices, Control& control) {
-  const auto outcomes = link.call_all(
-      link.request([&](auto out) { out.initJob().setSurvey(finds_devices); }), control);
-  std::vector<Survey> surveys(outcomes.size());
-  for (std::size_t rank = 0; rank < surveys.size(); ++rank) {
-    if (const auto& error = outcomes[rank].error; error && surveys.size() > 1) {
-      surveys[rank].problem = error->describe();
+namespace {
+
+std::vector<Survey> survey_ranks(Link& link, const Ranks& ranks, bool finds_devices,
+                                 Control& control) {
+  const auto outcomes = link.call(
+      ranks, link.request([&](auto out) { out.initJob().setSurvey(finds_devices); }), control);
+  std::vector<Survey> surveys(ranks.size());
+  for (std::size_t i = 0; i < ranks.size(); ++i) {
+    if (const auto& error = outcomes[i].error; error && surveys.size() > 1) {
+      surveys[i].problem = error->describe();
     } else {
-      surveys[rank] = outcomes[rank].get().message.read(
+      surveys[i] = outcomes[i].get().message.read(
           [](auto in) { return read_as<Survey>(in.getJob().getSurvey()); });
     }
+    surveys[i].rank = ranks[i];
   }
   return surveys;
+}
+
+}  // namespace
+
+std::vector<Survey> survey_servers(Link& link, bool finds_devices, Control& control) {
+  return survey_ranks(link, link.roster()->ranks(), finds_devices, control);
 }
 
 std::string own_process_name() {
@@ -70,13 +80,14 @@ std::vector<Vitals> fetch_vitals(Link& link, Control& control) {
   all.reserve(statuses.size());
   for (const ServerStatus& status : statuses) all.push_back({status});
   if (std::ranges::all_of(statuses, &ServerStatus::is_down)) return all;
-  const auto outcomes = link.call_all(link.request([](auto out) { out.setVitals(); }), control);
-  const auto surveys = survey_servers(link, false, control);
-  for (std::size_t rank = 0; rank < all.size(); ++rank) {
-    all[rank].survey = surveys[rank];
-    if (outcomes[rank].error) continue;
-    outcomes[rank].reply.message.read([&](auto in) { read_fields(in.getVitals(), all[rank], {}); });
-    all[rank].duties.resize(duty::names.size());
+  const Ranks ranks = statuses[0].roster->ranks();
+  const auto outcomes = link.call(ranks, link.request([](auto out) { out.setVitals(); }), control);
+  const auto surveys = survey_ranks(link, ranks, false, control);
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    all[i].survey = surveys[i];
+    if (outcomes[i].error) continue;
+    outcomes[i].reply.message.read([&](auto in) { read_fields(in.getVitals(), all[i], {}); });
+    all[i].duties.resize(duty::names.size());
   }
   return all;
 }

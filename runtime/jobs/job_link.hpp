@@ -17,12 +17,14 @@ class JobLink {
  public:
   using Describe = std::function<void(wire::JobRequest::Builder)>;
 
-  /// A server that `serves_one_job` goes away with that job.
-  JobLink(std::shared_ptr<Link> link, std::uint32_t rank, bool serves_one_job = false)
-      : link_(std::move(link)), rank_(rank), serves_one_job_(serves_one_job) {}
+  /// To the server that leads now. One that `serves_one_job` goes away with that job.
+  explicit JobLink(std::shared_ptr<Link> link, bool serves_one_job = false)
+      : link_(std::move(link)), rank_(link_->leader()), serves_one_job_(serves_one_job) {}
 
   [[nodiscard]] JobLink to_nearest() const {
-    return {link_, link_->map().nearest, serves_one_job_};
+    JobLink other = *this;
+    other.rank_ = link_->nearest();
+    return other;
   }
 
   [[nodiscard]] Request request(const Describe& fill, Columns columns = {}) const {

@@ -176,10 +176,10 @@ void Propagation::run(MatrixMerge& merge, bool row_is_key) {
   // A hop reads its input at random, once for each edge.
   const bool fits_memory =
       sources_.as<Key>().size() * input.stored_type().row_bytes() <= memory_limit_bytes() / 2;
-  const bool reads_in_place =
-      hops_ > 0 && fits_memory && view_.layout().replicas == view_.layout().servers &&
-      task_.device < DeviceChoice::opencl && task_.dtype == input.stored_type().dtype &&
-      columns_with(hops_ - 1) == width_;
+  const bool reads_in_place = hops_ > 0 && fits_memory && dispatch_.has_whole_servers() &&
+                              task_.device < DeviceChoice::opencl &&
+                              task_.dtype == input.stored_type().dtype &&
+                              columns_with(hops_ - 1) == width_;
   const std::size_t slice_columns =
       reads_in_place ? width_ : divide_up(width_, divide_up(width_, columns_with(hops_)));
 

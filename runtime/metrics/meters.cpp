@@ -8,8 +8,9 @@ namespace shoal {
 std::uint64_t Meters::record(CallEvent event) {
   constexpr std::size_t batch_events = 256;
   const std::scoped_lock lock(mutex_);
-  if (!deliver_) return 0;
-  event.stamp = {sequences_.at(event.meter)++, clock_()};
+  // A server that joins after a loader was made has no meter in it.
+  if (!deliver_ || event.meter >= sequences_.size()) return 0;
+  event.stamp = {sequences_[event.meter]++, clock_()};
   events_.push_back(event);
   if (events_.size() == batch_events) deliver_(std::exchange(events_, {}));
   return event.stamp.sequence;

@@ -22,6 +22,9 @@ class History {
 
   void add(const EntryHeader& header) { headers_.push_back(header); }
 
+  /// Forgets the versions after one that is no earlier than the horizon.
+  void truncate_after(std::uint64_t version) { headers_.resize(version - horizon_); }
+
   /// Forgets the oldest beyond `remembered_writes`, but none after `version`.
   void trim_through(std::uint64_t version) {
     for (; horizon_ < version && headers_.size() > remembered_writes; ++horizon_) {
@@ -42,9 +45,9 @@ class History {
     return headers_.front().version;
   }
 
-  /// 0 for a version that it does not have.
-  [[nodiscard]] std::uint64_t id_at(std::uint64_t version) const {
-    return version > horizon_ && version <= last() ? at(version).id : 0;
+  /// All 0 for a version that it does not have.
+  [[nodiscard]] EntryHeader header_of(std::uint64_t version) const {
+    return version > horizon_ && version <= last() ? at(version) : EntryHeader{};
   }
 
   /// The version of the write `id`, if that came after `version`.

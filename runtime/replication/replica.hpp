@@ -1,56 +1,30 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <span>
 #include <vector>
 
-#include "runtime/graph/layout.hpp"
 #include "runtime/replication/history.hpp"
+#include "runtime/replication/replica_host.hpp"
 
 namespace shoal {
 
-/// What a Replica does to the world. Calls that store something are durable when they return; if
-/// one throws, the server must start again from its disk. None calls back into the Replica.
-class ReplicaHost {
- public:
-  virtual ~ReplicaHost() = default;
-
-  /// These two may also refuse, and leave the disk as it was. The Replica can go on after that.
-  virtual void save(const Membership& membership) = 0;
-
-  virtual void append(std::span<const Entry> entries) = 0;
-  /// At least the first of the entries from `first` to `last`.
-  [[nodiscard]] virtual std::vector<Entry> read(std::uint64_t first, std::uint64_t last) = 0;
-  virtual void cut_through(std::uint64_t version) = 0;
-  [[nodiscard]] virtual std::uint64_t checkpoint() const = 0;
-
-  /// Makes the next version. Nobody needs to read it if it `is_old`. After Errc::damaged it may
-  /// be called again.
-  virtual void apply(const EntryHeader& entry, bool is_old) = 0;
-  virtual void drop_prepared() = 0;
-
-  /// Starts to fetch this server's partitions from their other holders. It ends in on_copied().
-  virtual void copy(std::uint64_t version) = 0;
-  /// Makes the finished copy the checkpoint, and drops a prepared version that is no later.
-  virtual void install_copy() = 0;
-
-  /// Ends in exactly one of on_reply() and on_poll_failed().
-  virtual void poll(std::uint32_t peer, const Poll& poll) = 0;
-  virtual void answer(std::uint64_t ticket, const PollReply& reply) = 0;
-
-  /// Never 0.
-  [[nodiscard]] virtual std::uint64_t random_id() = 0;
-};
-
 /// One server's side of the replication protocol, with no I/O, clock or thread of its own.
 ///
-/// Rank 0 syncs writes to its log, one group at a time, and the others poll for them; a poll also
-/// acknowledges all before it. A version is committed once `replicas - 1` others have it, and only
-/// committed versions are applied. Rank 0 never takes an entry back, so every log is a prefix of
-/// one history. While it is down the others poll each other, and so can all serve every commit.
+/// The leader syncs writes to its log, one group at a time, and the others poll for them; a poll
+/// also acknowledges all before it. A version is committed once `replicas - 1` others have it, and
+/// only committed versions are applied. While the leader is down the others poll each other, and so
+/// can all serve every commit.
 ///
-/// Rank 0 with an empty disk polls every peer, adopts the longest log and raises the term. A peer
-/// that it has polled ignores the answer that rank 0's last life may still have on its way.
+/// With fixed peers, rank 0 leads. It never takes an entry back, so every log is a prefix of one
+/// history. If its disk is empty, it polls every peer, adopts the longest log and raises the term.
+/// A peer that it has polled ignores the answer that its last life may still have on its way.
+///
+/// On etcd, the server that was elected polls with its term, which fences off earlier leaders. Once
+/// all but `replicas - 1` members have answered, one of them has each committed write. It adopts
+/// the log with the latest `log_term`, and of those the longest, and the others drop any entries
+/// that are not in that. This is the view change of Viewstamped Replication. No clock bears on it.
 ///
 /// Versions follow one another, except that a restore goes from 0 to any version.
 ///
@@ -67,26 +41,32 @@ class Replica {
   };
 
   /// The log keeps its last `entries_kept` entries, so that their ids outlast a restart.
-  Replica(ReplicaHost& host, const ClusterLayout& layout, std::uint32_t rank,
-          const StoredReplica& stored, std::uint64_t entries_kept = usual_entries_kept);
+  Replica(ReplicaHost& host, RosterPtr roster, const StoredReplica& stored,
+          std::uint64_t entries_kept = usual_entries_kept);
 
   void tick();
 
-  /// The ticket comes back in one ReplicaHost::answer.
+  /// A later roster, which is on the disk by now.
+  void on_roster(RosterPtr roster);
+  /// etcd names the leader of a term. If that is this server, it has had every roster before that.
+  void on_elected(ServerId leader, std::uint64_t term);
+
+  /// Only from a server that it knows(). The ticket comes back in one ReplicaHost::answer.
   void on_poll(std::uint64_t ticket, const Poll& poll);
-  void on_reply(std::uint32_t peer, const PollReply& reply);
-  void on_poll_failed(std::uint32_t peer);
+  void on_reply(ServerId from, const PollReply& reply);
+  void on_poll_failed(ServerId peer);
   void on_copied(bool succeeded);
 
   /// Has it try once to copy its partitions. It serves what it can meanwhile.
-  void on_damage() { is_damaged_ = layout_.replicas > 1; }
+  void on_damage() { is_damaged_ = roster_->replicas > 1; }
 
-  /// Rank 0: the version for a write whose first try came after the version `after`. Unless it is
+  /// Leader: the version for a write whose first try came after the version `after`. Unless it is
   /// logged already, propose() or abandon() follows. `attempt` is 0, or names a bulk write's
   /// preparation. Throws if the write cannot be taken now.
   [[nodiscard]] Admission admit(std::uint64_t id, std::uint64_t after, std::uint64_t attempt);
 
   /// The admitted write, and any small ones that were admitted after it, for the next versions.
+  /// Every member must have prepared a bulk write.
   void propose(std::span<const Entry> group);
   void abandon();
 
@@ -100,23 +80,41 @@ class Replica {
   /// Drops the entries that no server needs. A tick does it too.
   void cut_log();
 
+  /// The log keeps the entries after this version, if there is one, for partitions on their way.
+  void keep_log_after(std::optional<std::uint64_t> version) { own_need_ = version; }
+
   /// Drops the entries through a version that every server has applied, even the last ones.
   void cut_through(std::uint64_t version);
 
   [[nodiscard]] ServerState state() const;
   [[nodiscard]] LogPosition position() const;
   [[nodiscard]] std::uint64_t applied() const { return applied_; }
-  [[nodiscard]] bool has_heard(std::uint32_t peer) const {
-    return peers_.at(peer).position.has_value();
+  [[nodiscard]] ReplicaRole role() const { return role_; }
+  [[nodiscard]] bool follows_leader() const { return follows_leader_; }
+  [[nodiscard]] const RosterPtr& roster() const { return roster_; }
+  [[nodiscard]] bool knows(ServerId peer) const { return peers_.contains(peer); }
+  [[nodiscard]] bool has_heard(ServerId peer) const {
+    return knows(peer) && peers_.at(peer).position.has_value();
   }
-  /// Rank 0: the peers that have not polled for a while.
-  [[nodiscard]] std::vector<std::uint32_t> absent() const;
+  /// Whether it serves, and has applied every load that was made without it. Until then, it may
+  /// need to copy the partitions that it has once more.
+  [[nodiscard]] bool has_settled_in() const {
+    return state() == ServerState::serving && joined_at_ && applied_ >= *joined_at_;
+  }
+  /// Leader: the peers that have not polled for a while.
+  [[nodiscard]] std::vector<ServerId> absent() const;
+  /// Candidate or leader: whether it has lately heard from too few members to do its work.
+  [[nodiscard]] bool is_cut_off() const;
+  /// Leader: whether enough active members have every write from before the last change of roster
+  /// or leader. Then no takeover can need a member that is leaving.
+  [[nodiscard]] bool is_established() const;
 
  private:
   struct Peer {
     std::optional<LogPosition> position;  // The latest heard.
     std::uint64_t heard_at = 0;
     std::uint64_t copying = 0;
+    bool is_active = true;
     bool diverged = false;
 
     bool polling = false;     // A poll of ours is on its way.
@@ -130,8 +128,11 @@ class Replica {
     std::uint64_t since;
   };
 
-  [[nodiscard]] bool is_sequencer() const { return rank_ == ClusterLayout::sequencer; }
-  [[nodiscard]] bool is_leading() const { return is_sequencer() && membership_.cluster != 0; }
+  [[nodiscard]] bool is_leading() const { return role_ == ReplicaRole::leader; }
+  /// Whether a log is a prefix of this term's leader's, with all that the leader began with.
+  [[nodiscard]] bool is_in_step(const Membership& server) const {
+    return is_fixed_ || (server.term == membership_.term && server.log_term == server.term);
+  }
   [[nodiscard]] std::uint64_t last() const { return history_.last(); }
   /// The versions beside one of the history's.
   [[nodiscard]] std::uint64_t before(std::uint64_t version) const;
@@ -140,23 +141,46 @@ class Replica {
   [[nodiscard]] bool is_abandoned(const Poll& poll) const;
   [[nodiscard]] std::uint64_t needed_after() const;
 
-  void send_poll(std::uint32_t peer);
-  [[nodiscard]] bool accept_cluster(const PollReply& reply);
-  void take_entries(const PollReply& reply);
+  [[nodiscard]] std::uint32_t copies_of(std::uint64_t version) const;
+  [[nodiscard]] std::uint64_t offered_to(ServerId peer) const;
+  [[nodiscard]] bool is_due(const WaitingPoll& waiting) const;
+  [[nodiscard]] PollReply reply_to(const Poll& poll);
+
+  void send_poll(ServerId to);
+  void send_polls();
+  void take_log(ServerId from, const PollReply& reply);
+  void take_entries(const PollReply& reply, std::uint64_t limit);
   void append(std::span<const Entry> entries);
-  void finish_recovery();
   void advance_commit();
   void answer_polls();
   void apply_committed();
   void drop_prepared();
   void copy_if_lacking();
-  void join(std::uint64_t cluster, std::uint64_t term);
+  void store(const Membership& next);
+
+  // In takeover.cpp.
+  [[nodiscard]] bool accept_cluster(const PollReply& reply);
+  /// Sets the reply's `rewind_to` or `cut` unless the poller's log is a prefix of this one.
+  void compare_logs(const LogPosition& theirs, PollReply& reply) const;
+  /// Candidate: the server whose log it must adopt, once it has heard from enough.
+  [[nodiscard]] std::optional<ServerId> best_log() const;
+  void notice_term(std::uint64_t term);
+  void step_down();
+  void rewind(Peer& source, std::uint64_t version);
+  void finish_recovery();
+  void finish_takeover();
+  void lead(const Membership& next);
 
   ReplicaHost& host_;
-  ClusterLayout layout_;
-  std::uint32_t rank_;
+  RosterPtr roster_;
+  bool is_fixed_;
+  ServerId self_;
   std::uint64_t entries_kept_;
 
+  ReplicaRole role_ = ReplicaRole::follower;
+  ServerId leader_ = 0;  // If it knows of one.
+  std::uint64_t role_since_ = 0;
+  std::uint64_t last_at_change_ = 0;  // Of roster or leader.
   Membership membership_;
   Membership saved_;
   History history_;
@@ -166,16 +190,18 @@ class Replica {
   Prepared prepared_;
   std::uint64_t attempt_ = 0;
   std::uint64_t keep_after_ = 0;
+  std::optional<std::uint64_t> own_need_;
 
-  std::optional<std::uint64_t> goal_;  // The version to reach before serving.
-  std::uint64_t lacking_ = 0;          // A version that only a copy can give.
+  std::optional<std::uint64_t> goal_;       // The version to reach before serving.
+  std::optional<std::uint64_t> joined_at_;  // Where a leader's log ended once it knew this server.
+  std::uint64_t lacking_ = 0;               // A version that only a copy can give.
   std::uint64_t copying_ = 0;
   std::uint64_t next_copy_at_ = 0;
   std::uint64_t adopted_cluster_ = 0;  // During rank 0's recovery.
-  bool follows_sequencer_ = false;
+  bool follows_leader_ = false;
   bool is_damaged_ = false;
 
-  std::vector<Peer> peers_;
+  std::map<ServerId, Peer> peers_;
   std::vector<WaitingPoll> waiting_;
   std::uint64_t now_ = 0;
   std::uint64_t commit_at_last_tick_ = 0;

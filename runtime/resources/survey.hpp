@@ -57,6 +57,7 @@ struct Survey {
   std::vector<DeviceState> devices = {};
   std::vector<JobProgress> jobs = {};
   std::string problem = {};  ///< Why the server did not answer.
+  std::uint32_t rank = 0;
 
   [[nodiscard]] ResourceVector held() const {
     ResourceVector sum;

@@ -18,13 +18,12 @@ class NodeOrder {
     listed_.of_edges = EdgeTypeName::is_spelled(type);
     listed_.type =
         listed_.of_edges ? source.schema().edge_type(type) : source.schema().node_type(type);
-    if (server && *server >= layout_.servers) {
-      fail(Errc::invalid_argument, "There is no server {}. The last one is {}.", *server,
-           layout_.servers - 1);
+    auto partitions = server ? source.view().at_home_on(*server) : first_keys(layout_.partitions);
+    if (!partitions) {
+      fail(Errc::invalid_argument,
+           "There is no server {}. `shoal info` lists those that there are.", server.value_or(0));
     }
-    for (std::uint32_t partition = 0; partition < layout_.partitions; ++partition) {
-      if (!server || layout_.home_of(partition) == *server) partitions_.push_back(partition);
-    }
+    partitions_ = std::move(*partitions);
     const Buffer counts = source.count(listed_, partitions_);
     for (const std::uint64_t count : counts.as<std::uint64_t>())
       starts_.push_back(starts_.back() + count);

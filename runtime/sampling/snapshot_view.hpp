@@ -21,6 +21,9 @@ class SnapshotView final : public View {
   [[nodiscard]] std::uint64_t version() const override { return snapshot_->version(); }
   [[nodiscard]] const Schema& schema() const override { return snapshot_->schema(); }
   [[nodiscard]] const ClusterLayout& layout() const override { return layout_; }
+  [[nodiscard]] std::optional<std::vector<Key>> at_home_on(std::uint32_t rank) const override {
+    return rank == 0 ? std::optional(first_keys(layout_.partitions)) : std::nullopt;
+  }
   [[nodiscard]] std::unique_ptr<Source> open(Workspace& work, Control& control) const override;
   [[nodiscard]] const Totals& totals(Control& /*control*/) const override {
     return snapshot_->totals();

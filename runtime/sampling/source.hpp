@@ -131,6 +131,8 @@ class View {
   [[nodiscard]] virtual std::uint64_t version() const = 0;
   [[nodiscard]] virtual const Schema& schema() const = 0;
   [[nodiscard]] virtual const ClusterLayout& layout() const = 0;
+  /// The partitions that are at home on a server. Nothing if there is no such server.
+  [[nodiscard]] virtual std::optional<std::vector<Key>> at_home_on(std::uint32_t rank) const = 0;
   [[nodiscard]] virtual std::unique_ptr<Source> open(Workspace& work, Control& control) const = 0;
 
   [[nodiscard]] virtual const Totals& totals(Control& control) const = 0;

@@ -1,6 +1,6 @@
 #include "runtime/server/pinned_versions.hpp"
 
-#include <set>
+#include <ranges>
 #include <vector>
 
 #include "runtime/core/error.hpp"
@@ -46,6 +46,30 @@ bool PinnedVersions::is_pinned(std::uint64_t version) const {
   const std::scoped_lock lock(mutex_);
   return std::ranges::any_of(pins_,
                              [&](const auto& pin) { return *pin.second.version == version; });
+}
+
+std::map<std::uint64_t, std::uint64_t> PinnedVersions::pins() const {
+  const std::scoped_lock lock(mutex_);
+  std::map<std::uint64_t, std::uint64_t> versions;
+  for (const auto& [id, pin] : pins_) versions[id] = *pin.version;
+  return versions;
+}
+
+std::set<std::uint64_t> PinnedVersions::kept() const {
+  const std::scoped_lock lock(mutex_);
+  const auto versions = std::views::keys(versions_);
+  return {versions.begin(), versions.end()};
+}
+
+void PinnedVersions::add_partitions(const SnapshotPtr& more) {
+  const std::scoped_lock lock(mutex_);
+  if (versions_.empty() || more->version() >= versions_.rbegin()->first) return;
+  // With no pin, it goes at the next expiry.
+  Kept& kept = versions_.try_emplace(more->version(), Kept{more, Time()}).first->second;
+  kept.snapshot = combine(kept.snapshot, *more);
+  for (const auto& [name, tagged] : tags_) {
+    if (tagged->version() == more->version()) kept.snapshot = combine(kept.snapshot, *tagged);
+  }
 }
 
 void PinnedVersions::set_tags(std::map<std::string, SnapshotPtr> tags) {
@@ -106,6 +130,13 @@ SnapshotPtr PinnedVersions::at(std::uint64_t version) const {
        "It no longer has version {}: its pin ran out, or the server has restarted since. Start "
        "a new epoch, or take a new snapshot.",
        version);
+}
+
+SnapshotPtr PinnedVersions::find(std::uint64_t version, std::uint32_t partition) const try {
+  const SnapshotPtr snapshot = at(version);
+  return snapshot->holds(partition) ? snapshot : nullptr;
+} catch (const Error&) {
+  return nullptr;
 }
 
 }  // namespace shoal

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <map>
 #include <mutex>
+#include <set>
 
 #include "runtime/graph/snapshot.hpp"
 #include "runtime/sampling/shared_epochs.hpp"
@@ -39,6 +40,12 @@ class PinnedVersions {
   [[nodiscard]] std::uint64_t join(const EpochJoin& trainer, std::uint64_t version, Time now);
   void release(std::uint64_t pin);
   [[nodiscard]] bool is_pinned(std::uint64_t version) const;
+  /// The version of each pin, by its id.
+  [[nodiscard]] std::map<std::uint64_t, std::uint64_t> pins() const;
+  /// The versions that it keeps, apart from those of tags alone.
+  [[nodiscard]] std::set<std::uint64_t> kept() const;
+  /// Adds partitions to a version before the newest, if that is kept or pinned.
+  void add_partitions(const SnapshotPtr& more);
   void set_tags(std::map<std::string, SnapshotPtr> tags);
   [[nodiscard]] std::map<std::string, std::uint64_t> tags() const;
 
@@ -48,6 +55,8 @@ class PinnedVersions {
   /// These throw Errc::not_ready for a version yet to come, or Errc::version_expired.
   [[nodiscard]] SnapshotPtr latest() const;
   [[nodiscard]] SnapshotPtr at(std::uint64_t version) const;
+  /// Null unless it has that partition of that version.
+  [[nodiscard]] SnapshotPtr find(std::uint64_t version, std::uint32_t partition) const;
 
  private:
   struct Kept {

@@ -8,6 +8,7 @@
 #include "runtime/core/wire.hpp"
 #include "runtime/server/poll_codec.hpp"
 #include "runtime/server/resolve.hpp"
+#include "runtime/server/share_copier.hpp"
 #include "runtime/storage/record_codec.hpp"
 #include "runtime/writes/write_check.hpp"
 
@@ -33,21 +34,21 @@ void change_log(const auto& change) {
 ReplicaDriver::ReplicaDriver(DriverSetup setup)
     : setup_(std::move(setup)),
       server_(*setup_.server),
-      layout_(server_.link->layout()),
       builder_({setup_.store, setup_.shards, setup_.cores,
                 [this](const SnapshotPtr& snapshot) {
                   server_.versions.post(snapshot, SteadyClock::now());
                 },
                 setup_.on_work_ended}),
-      news_(layout_.servers),
       copier_(setup_.on_work_ended),
-      tag_copier_(server_, *setup_.store, setup_.on_work_ended),
-      replica_(*this, layout_, server_.rank, setup_.store->load(),
+      replica_(*this, server_.link->roster(), setup_.store->load(),
                // An embedded write is never sent twice, so its id need not outlast a restart.
-               server_.is_embedded ? 0 : Replica::usual_entries_kept) {
+               server_.is_embedded ? 0 : Replica::usual_entries_kept),
+      mover_(server_, *setup_.store, builder_, replica_, setup_.member.move_bytes_per_second,
+             setup_.on_work_ended) {
   server_.versions.set_applied(builder_.version());
   server_.versions.set_tags(setup_.store->tags());
   report();
+  report_to_etcd();
 }
 
 ReplicaDriver::~ReplicaDriver() {
@@ -61,8 +62,9 @@ std::optional<Error> ReplicaDriver::run(const std::function<void()>& event) {
     report();
     return std::nullopt;
   } catch (const LogRefusal& error) {
-    note(server_.rank, LogLevel::error, error.describe());
+    note(server_.id, LogLevel::error, error.describe());
     server_.report_log_failure(error);
+    report();
     return error;
   } catch (...) {
     has_failed_ = true;
@@ -73,12 +75,19 @@ std::optional<Error> ReplicaDriver::run(const std::function<void()>& event) {
 }
 
 void ReplicaDriver::report() {
-  const ServerState state = replica_.state();
-  server_.report(state, replica_.position());
+  const ServerState state = drained_at_ ? ServerState::drained : replica_.state();
+  server_.report(state, replica_.position(), replica_.role() == ReplicaRole::leader);
+  const bool is_fixed = roster()->is_fixed();
+  if (const ReplicaRole before = std::exchange(reported_role_, replica_.role());
+      !is_fixed && before != reported_role_) {
+    if (before == ReplicaRole::leader) server_.log(LogLevel::info, "No longer the leader");
+    if (reported_role_ == ReplicaRole::leader) server_.log(LogLevel::info, "Now the leader");
+    report_to_etcd();
+  }
   if (std::exchange(reported_, state) == state) return;
   const char* hint = "";
-  if (state == ServerState::joining) {
-    hint = server_.rank == ClusterLayout::sequencer
+  if (state == ServerState::joining && is_fixed) {
+    hint = replica_.role() == ReplicaRole::candidate
                ? ". Its disk is empty, so it waits to hear from every server"
                : ". Its disk is empty, so it waits for rank 0";
   } else if (state == ServerState::diverged) {
@@ -90,8 +99,8 @@ void ReplicaDriver::report() {
               fmt::format("Now {} at version {}{}", name_of(state), replica_.applied(), hint));
 }
 
-void ReplicaDriver::note(std::uint32_t about, LogLevel level, const std::string& news) {
-  if (std::exchange(news_.at(about), news) != news) server_.log(level, news);
+void ReplicaDriver::note(ServerId about, LogLevel level, const std::string& news) {
+  if (std::exchange(news_[about], news) != news) server_.log(level, news);
 }
 
 void ReplicaDriver::tick() {
@@ -101,21 +110,28 @@ void ReplicaDriver::tick() {
   server_.versions.expire(SteadyClock::now());
   server_.staged.expire(SteadyClock::now());
   if (++ticks_ % loan_ticks == 0) server_.lender.forget_idle();
-  if (ticks_ % repair_ticks == 0 && replica_.state() == ServerState::serving) {
-    run([&] {
-      tag_copier_.try_again();
-      if (!copier_.is_started() && builder_.is_damaged()) replica_.on_damage();
-    });
-  }
-  if (server_.rank != ClusterLayout::sequencer || replica_.state() == ServerState::joining) return;
+  run([&] {
+    take_news();
+    mover_.advance();
+    leave_if_drained();
+    if (ticks_ % repair_ticks != 0) return;
+    builder_.retry_checkpoint();
+    if (replica_.state() == ServerState::serving && !copier_.is_started() && builder_.is_damaged())
+      replica_.on_damage();
+  });
+  report_to_etcd();
+  if (replica_.role() != ReplicaRole::leader) return;
   const auto absent = replica_.absent();
-  for (std::uint32_t peer = 1; peer < layout_.servers; ++peer) {
-    const bool is_absent = std::ranges::find(absent, peer) != absent.end();
-    if (is_absent && news_[peer].empty()) continue;
-    note(
-        peer, is_absent ? LogLevel::warning : LogLevel::info,
-        server_.link->name(peer) + (is_absent ? " has stopped following the log" : " is in touch"));
+  for (const Member& peer : roster()->members) {
+    const bool is_absent = contains(absent, peer.id);
+    if (peer.id == server_.id || (is_absent && news_[peer.id].empty())) continue;
+    note(peer.id, is_absent ? LogLevel::warning : LogLevel::info,
+         name_of_peer(peer.id) + (is_absent ? " has stopped following the log" : " is in touch"));
   }
+}
+
+std::string ReplicaDriver::name_of_peer(ServerId peer) const {
+  return server_.link->name(roster()->find(peer)->rank);
 }
 
 void ReplicaDriver::start_alone() {
@@ -160,6 +176,7 @@ void ReplicaDriver::handle(const Request& request, const Respond& respond,
         expect_of_request(in.isUntag(), "kind");
         setup_.store->untag(to_string(in.getUntag()));
         server_.versions.set_tags(setup_.store->tags());
+        mover_.on_untag(to_string(in.getUntag()));
     }
     answer({});
   });
@@ -169,28 +186,35 @@ void ReplicaDriver::handle(const Request& request, const Respond& respond,
 
 void ReplicaDriver::take_poll(wire::Poll::Reader poll, const Respond& respond) {
   const ClusterLayout theirs = read_layout(poll.getLayout());
-  if (theirs != layout_ || poll.getReceiver() != server_.rank ||
-      poll.getSender() >= layout_.servers || poll.getSender() == server_.rank) {
+  const bool is_expected = poll.getReceiver() == server_.id && replica_.knows(poll.getSender());
+  if (roster()->is_fixed() && (!is_expected || theirs != roster()->layout())) {
     fail(Errc::wrong_cluster,
          "It is rank {} with {}, and not rank {} with {}. Give every server the same --peers, "
          "--replicas and --partitions.",
-         server_.rank, layout_.to_string(), poll.getReceiver(), theirs.to_string());
+         server_.id - 1, roster()->layout().to_string(), poll.getReceiver() - 1,
+         theirs.to_string());
   }
+  // A server that still has fixed peers gives their number.
+  if (!is_expected || (!roster()->is_fixed() && theirs.servers != 0))
+    fail(Errc::not_ready, "It goes by another list of servers.");
   const Poll decoded = read_poll(poll);
-  polls_[++next_ticket_] = respond;
-  run([&] { replica_.on_poll(next_ticket_, decoded); });
+  const std::uint64_t ticket = ++next_ticket_;
+  polls_[ticket] = respond;
+  const auto error = run([&] { replica_.on_poll(ticket, decoded); });
+  if (error && polls_.erase(ticket) > 0) respond(error_reply(*error));
 }
 
-void ReplicaDriver::on_poll_ended(std::uint32_t peer, const Outcome& outcome) {
+void ReplicaDriver::on_poll_ended(ServerId peer, const Outcome& outcome) {
+  if (!replica_.knows(peer)) return;
   if (outcome.error) {
     // Servers start in any order, so a peer that was never there is no cause for alarm.
     const bool is_expected =
-        outcome.error->code() == Errc::unavailable && !replica_.has_heard(peer);
+        outcome.may_pass() && outcome.error->code() != Errc::refused && !replica_.has_heard(peer);
     note(peer, is_expected ? LogLevel::info : LogLevel::warning, outcome.error->describe());
     run([&] { replica_.on_poll_failed(peer); });
     return;
   }
-  note(peer, LogLevel::info, server_.link->name(peer) + " is in touch");
+  note(peer, LogLevel::info, name_of_peer(peer) + " is in touch");
   run([&] { replica_.on_reply(peer, decode_poll_reply(outcome.reply)); });
 }
 
@@ -220,20 +244,46 @@ void ReplicaDriver::tag(wire::Tag::Reader request, const SnapshotPtr& tagged, Bu
     if (is_new()) setup_.store->tag(name, stored);
     server_.versions.set_tags(setup_.store->tags());
   };
-  builder_.compact(Compaction::Depth::purging, tagged ? tagged : server_.versions.at(version),
-                   std::move(task));
+  const SnapshotPtr source = tagged ? tagged : server_.versions.at(version);
+  task.on_ended = [this, answer = task.on_ended](const std::optional<Error>& error) {
+    mover_.on_tag_ended();
+    answer(error);
+  };
+  mover_.on_tag_begun(name);
+  try {
+    builder_.compact(Compaction::Depth::purging, source, task);
+  } catch (...) {
+    task.on_ended(current_error());
+  }
+  report_to_etcd();
+}
+
+void ReplicaDriver::require_share(std::uint64_t write) {
+  if (roster()->is_fixed()) return;
+  mover_.advance();
+  const StagedWrites::Share sent = server_.staged.share(write);
+  if (std::ranges::includes(sent.partitions, builder_.current()->held())) return;
+  const Member* self = roster()->find(server_.id);
+  if (self == nullptr || sent.roster >= roster()->revision.number ||
+      std::ranges::includes(sent.partitions, roster()->assigned_to(self->rank))) {
+    fail(Errc::not_ready, "It has yet to drop partitions that have moved away.");
+  }
+  fail(Errc::unavailable,
+       "It was given more partitions while the rows were sent. Write them again.");
 }
 
 void ReplicaDriver::prepare(wire::Prepare::Reader request, BuilderTask task) {
-  const EntryHeader entry{request.getVersion(), request.getWrite(), request.getAttempt(),
-                          request.getRestores()};
+  const EntryHeader entry{
+      request.getVersion(), request.getWrite(), request.getAttempt(), request.getRestores(), 0,
+      request.getTerm()};
   const auto write = std::make_shared<Write>(server_.staged.join(entry.id, request.getPieces()));
+  require_share(entry.id);
   write->restored_version = entry.restores ? entry.version : 0;
-  const auto checked = [write, layout = layout_, current = server_.versions.latest(),
+  const auto checked = [write, roster = roster(), current = server_.versions.latest(),
                         link = server_.link, control = task.control] {
     check_counts(*write);
     // No record lists the edges that a bulk write removes, so each server asks for itself.
-    if (write->removes() && layout.replicas < layout.servers)
+    if (write->removes() && !roster->is_fully_replicated())
       write->removed_edges = resolve_write(*write, current, link, *control);
     return std::shared_ptr<const Write>(write);
   };
@@ -268,8 +318,11 @@ void ReplicaDriver::on_work_ended() {
   run([&] {
     builder_.collect();
     collect_copy();
-    tag_copier_.collect();
+    if (server_.is_embedded) return;
+    take_news();
+    mover_.advance();
   });
+  report_to_etcd();
   cut_if_embedded();
 }
 
@@ -296,7 +349,7 @@ void ReplicaDriver::save(const Membership& membership) {
 void ReplicaDriver::append(std::span<const Entry> entries) {
   change_log([&] { setup_.store->append(entries); });
   server_.report_log_failure({});
-  if (layout_.servers > 1) newest_ = entries.back();
+  if (roster()->members.size() > 1) newest_ = entries.back();
 }
 
 std::vector<Entry> ReplicaDriver::read(std::uint64_t first, std::uint64_t last) {
@@ -308,11 +361,18 @@ void ReplicaDriver::cut_through(std::uint64_t version) try {
   change_log([&] { setup_.store->cut_through(version); });
   server_.log(LogLevel::info, fmt::format("Cut the log through version {}", version));
 } catch (const LogRefusal& error) {
-  note(server_.rank, LogLevel::warning, error.describe());  // Opening passes over what is left.
+  note(server_.id, LogLevel::warning, error.describe());  // Opening passes over what is left.
+}
+
+void ReplicaDriver::truncate_after(std::uint64_t version) {
+  newest_.reset();
+  setup_.store->truncate_after(version);
+  server_.log(LogLevel::info,
+              fmt::format("Dropped the writes after version {}, which never committed", version));
 }
 
 void ReplicaDriver::apply(const EntryHeader& entry, bool is_old) {
-  server_.report(replica_.state(), replica_.position());
+  server_.report(replica_.state(), replica_.position(), replica_.role() == ReplicaRole::leader);
   if (entry.prepared != 0) {
     builder_.adopt(setup_.store->prepared());
     server_.log(LogLevel::info, fmt::format("Committed a load as version {}", entry.version));
@@ -323,8 +383,8 @@ void ReplicaDriver::apply(const EntryHeader& entry, bool is_old) {
 }
 
 void ReplicaDriver::apply_small(std::uint64_t version, bool is_old) {
-  // A request may name any version that a server has posted. Of a group that it logged, rank 0
-  // posts only the last.
+  // A request may name any version that a server has posted. Of a group that it logged, the
+  // leader posts only the last.
   Control control(server_.work);
   const bool was_staged = builder_.has_staged();
   if (!was_staged && builder_.version() < version) {
@@ -351,9 +411,17 @@ void ReplicaDriver::drop_prepared() {
 }
 
 void ReplicaDriver::copy(std::uint64_t version) {
-  copier_.start([this, version, writer = std::shared_ptr(setup_.store->begin_segment())](
-                    Control& control) { return copy_share(server_, version, *writer, control); },
-                server_.work);
+  // One that is moving here and has yet to arrive is left to the mover.
+  const std::uint32_t rank = roster()->find(server_.id)->rank;
+  std::vector<std::uint32_t> numbers = roster()->assigned_to(rank);
+  std::erase_if(numbers, [&](std::uint32_t number) {
+    return !builder_.current()->holds(number) &&
+           !contains(roster()->partitions[number].holders, rank);
+  });
+  copier_.start(
+      [=, link = server_.link, writer = std::shared_ptr(setup_.store->begin_segment())](
+          Control& control) { return copy_share(*link, version, numbers, *writer, control); },
+      server_.work);
 }
 
 void ReplicaDriver::collect_copy() {
@@ -361,7 +429,7 @@ void ReplicaDriver::collect_copy() {
   try {
     copied_ = copier_.take();
   } catch (...) {
-    note(server_.rank, LogLevel::warning,
+    note(server_.id, LogLevel::warning,
          "Cannot copy its partitions. " + current_error().describe());
   }
   replica_.on_copied(copied_ != nullptr);
@@ -374,19 +442,22 @@ void ReplicaDriver::install_copy() {
               fmt::format("Copied version {} from the other replicas", copied_->version()));
 }
 
-void ReplicaDriver::poll(std::uint32_t peer, const Poll& poll) {
+void ReplicaDriver::poll(ServerId peer, const Poll& poll) {
+  ClusterLayout layout = roster()->layout();
+  if (!roster()->is_fixed()) layout.servers = 0;
   const Request request = server_.link->request([&](wire::Request::Builder whole) {
-    whole.setCluster(poll.position.cluster);
+    whole.setCluster(roster()->is_fixed() ? poll.position.cluster : roster()->cluster);
     auto out = whole.initPoll();
     write_poll(poll, out);
-    write_layout(layout_, out.initLayout());
+    write_layout(layout, out.initLayout());
     out.setReceiver(peer);
   });
-  server_.link->send(peer, request, std::bind_front(setup_.on_poll_ended, peer));
+  server_.link->send(roster()->find(peer)->rank, request,
+                     std::bind_front(setup_.on_poll_ended, peer));
 }
 
 void ReplicaDriver::answer(std::uint64_t ticket, const PollReply& reply) {
-  polls_.extract(ticket).mapped()(encode_poll_reply(reply));
+  if (const auto poll = polls_.extract(ticket)) poll.mapped()(encode_poll_reply(reply));
 }
 
 }  // namespace shoal

@@ -22,6 +22,7 @@ void prepare_everywhere(const EntryHeader& entry, std::uint32_t pieces, const Li
     out.setVersion(entry.version);
     out.setAttempt(entry.prepared);
     out.setRestores(entry.restores);
+    out.setTerm(entry.term);
   });
   link.call_all_when_ready(request, control);
 }
@@ -34,9 +35,9 @@ std::shared_ptr<Write> decode(const WriteCall& call, const ClusterLayout& layout
 }
 
 /// Whether other servers hold edges that it removes, or ids that its own may collide with.
-bool needs_owners(const Write& write, const ClusterLayout& layout) {
+bool needs_owners(const Write& write, const Roster& roster) {
   const auto has_ids = [](const NodeChanges& nodes) { return !nodes.string_ids.empty(); };
-  return layout.replicas < layout.servers &&
+  return !roster.is_fully_replicated() &&
          (write.removes() || std::ranges::any_of(write.nodes, has_ids));
 }
 
@@ -89,11 +90,15 @@ bool Sequencer::advance_first(Queued& call) {
       call.request.message.read(
           [&](wire::Request::Reader in) { begin_build(call, in.getWrite()); });
   }
+  const bool is_deposed = call.entry.term != driver_.leading_term();
   if (pending_.valid()) {
+    if (is_deposed) call.control->cancel();
     if (pending_.wait_for(std::chrono::seconds(0)) != std::future_status::ready) return false;
     auto ended = std::move(pending_);
-    if (driver_.applied() < call.entry.version) ended.get();
+    if (driver_.applied() < call.entry.version && !is_deposed) ended.get();
   }
+  // Its version may be another write's by now.
+  if (is_deposed) fail(Errc::not_ready, "It is no longer the leader.");
   if (call.step == Step::build) build_and_log(call);
   if (driver_.applied() >= call.entry.version) return true;
   if (stalled_ticks_ >= commit_wait_ticks) {
@@ -115,7 +120,7 @@ void Sequencer::admit(Queued& call) {
     }
     const std::uint64_t attempt = is_bulk ? fresh_id() : 0;
     const auto [version, is_logged] = driver_.admit(commit.getId(), commit.getAfter(), attempt);
-    call.entry = {version, commit.getId(), attempt};
+    call.entry = {version, commit.getId(), attempt, false, 0, driver_.leading_term()};
     call.step = is_logged ? Step::commit : Step::build;
   });
 }
@@ -137,13 +142,14 @@ void Sequencer::begin_build(Queued& call, wire::Commit::Reader commit) {
         });
     pending_ = built->get_future();
   } else if (entry.prepared != 0) {
+    prepared_by_ = driver_.roster();
     ask_peers([entry, pieces = commit.getPieces(), link, control = call.control] {
       prepare_everywhere(entry, pieces, *link, *control);
     });
   } else if (!server_.is_embedded) {
     const auto write = decode(call, link->layout());
     call.write = write;
-    if (!needs_owners(*write, link->layout())) return;
+    if (!needs_owners(*write, *driver_.roster())) return;
     ask_peers([write, current = server_.versions.latest(), link, control = call.control] {
       write->removed_edges = resolve_write(*write, current, link, *control);
     });
@@ -151,11 +157,10 @@ void Sequencer::begin_build(Queued& call, wire::Commit::Reader commit) {
 }
 
 Entry Sequencer::entry_of(const Queued& call) const {
-  const std::uint64_t term = server_.membership().term;
-  if (call.entry.prepared != 0) return make_entry(call.entry, term, {}, {});
+  if (call.entry.prepared != 0) return make_entry(call.entry, {}, {});
   if (!server_.is_embedded)
-    return make_entry(call.entry, term, call.request.columns[0].chars(), call.write->removed_edges);
-  return driver_.has_log() ? make_entry(call.entry, term, encode_write(*call.write), {})
+    return make_entry(call.entry, call.request.columns[0].chars(), call.write->removed_edges);
+  return driver_.has_log() ? make_entry(call.entry, encode_write(*call.write), {})
                            : Entry{call.entry};
 }
 
@@ -185,6 +190,8 @@ void Sequencer::build_and_log(Queued& call) {
   constexpr std::size_t group_writes_max = 64;
   constexpr std::size_t group_bytes_max = 4 * mebibyte;
   const bool is_small = call.entry.prepared == 0;
+  if (!is_small && prepared_by_ && driver_.roster()->has_newcomer_since(*prepared_by_))
+    fail(Errc::unavailable, "A server joined while the rows were sent. Write them again.");
   const bool waits =
       is_small && (server_.is_embedded || queue_.size() > 1) && driver_.can_wait(*call.write);
   if (is_small) driver_.stage(call.write, waits, *call.control);

@@ -16,7 +16,7 @@ struct WriteCall {
   Respond respond;
 };
 
-/// Orders the writes on rank 0, and takes them one at a time through these steps:
+/// Orders the writes on the leader, and takes them one at a time through these steps:
 ///
 ///  1. The ReplicaDriver admits it, and gives it its version.
 ///  2. It is built, and so checked: a small one here, and a bulk one on every server.
@@ -24,6 +24,8 @@ struct WriteCall {
 ///
 /// Writes that nothing can refuse, and that are next to each other in the queue, take step 3 as a
 /// group, with one sync on each server.
+///
+/// If another server takes over, the writes under way fail, and their clients send them there.
 ///
 /// It trusts nothing in a request. It never waits for a peer: work that involves peers runs on a
 /// thread of its own, which then calls `on_work_ended`. It shares the ReplicaDriver's thread.
@@ -69,6 +71,7 @@ class Sequencer {
 
   // Of the first write.
   std::uint64_t stalled_ticks_ = 0;
+  RosterPtr prepared_by_;
   std::future<void> pending_;  // Its load, or its question to peers.
   std::jthread asker_;
 };

@@ -11,6 +11,7 @@
 #include "runtime/core/log.hpp"
 #include "runtime/replication/protocol.hpp"
 #include "runtime/sampling/evaluator.hpp"
+#include "runtime/server/member_state.hpp"
 #include "runtime/server/pinned_versions.hpp"
 #include "runtime/server/staged_writes.hpp"
 
@@ -19,7 +20,7 @@ namespace shoal {
 /// What one server's threads share, and the requests that need nothing else. Thread-safe.
 class ServerContext {
  public:
-  ServerContext(std::shared_ptr<Link> to_peers, std::uint32_t own_rank,
+  ServerContext(std::shared_ptr<Link> to_peers, ServerId own_id,
                 const std::filesystem::path& directory, const std::shared_ptr<Control>& all_calls);
   /// For an embedded graph: a server with no peers and no socket, whose clients hold snapshots.
   ServerContext(std::uint32_t partitions, const std::shared_ptr<Control>& all_calls);
@@ -30,7 +31,9 @@ class ServerContext {
   [[nodiscard]] Reply status(wire::StatusRequest::Reader in) const;
   [[nodiscard]] Reply join_epoch(wire::JoinEpoch::Reader in);
 
-  void report(ServerState state, const Membership& membership);
+  [[nodiscard]] Reply pins() const;
+
+  void report(ServerState state, const LogPosition& position, bool is_leader);
   /// Its status shows this for a few seconds, or until it is reported as over.
   void report_log_failure(const std::optional<Error>& error);
   /// Empty unless it has just failed to write its log.
@@ -48,11 +51,13 @@ class ServerContext {
 
   const bool is_embedded = false;
   const std::shared_ptr<Link> link;
-  const std::uint32_t rank;
+  const ServerId id;
   PinnedVersions versions;
   std::atomic<bool> was_read = false;  ///< Of an embedded graph: since its last write.
   StagedWrites staged;
   PartitionLender lender;
+  MemberState member;
+  std::atomic<std::uint64_t> moved_bytes = 0;
   /// The parents of this server's own long work, and of its waits for others'.
   const std::shared_ptr<Control> work;
   const std::shared_ptr<Control> relayed;
@@ -61,6 +66,8 @@ class ServerContext {
   [[nodiscard]] Reply take_piece(wire::Piece::Reader piece, const Columns& columns,
                                  const Presence& caller);
   [[nodiscard]] Reply check() const;
+  [[nodiscard]] Reply lend_versions(wire::PartRequest::Copy::Reader request,
+                                    const Columns& columns);
   [[nodiscard]] ViewPtr view_at(std::uint64_t version, Control& control);
 
   std::filesystem::path directory_;
@@ -69,7 +76,8 @@ class ServerContext {
   mutable std::mutex mutex_;
   mutable std::condition_variable stopping_;
   ServerState state_ = ServerState::catching_up;
-  Membership membership_;
+  LogPosition position_;
+  bool is_leader_ = false;
   std::string problem_;
   SteadyClock::time_point problem_until_;
   ViewPtr last_view_;

@@ -8,11 +8,8 @@
 
 namespace shoal {
 
-void StagedWrites::add(std::uint64_t write, std::uint32_t number, std::string_view bytes,
-                       const Partitioner& partitioner, const Presence& caller, Time now) {
-  Write piece = decode_write(bytes);
-  check_piece(piece, partitioner);
-  std::unique_lock lock(mutex_);
+void StagedWrites::open(std::uint64_t write, Share share, const Presence& caller, Time now) {
+  const std::scoped_lock lock(mutex_);
   if (!writes_.contains(write)) {
     if (writes_.size() == writes_max)
       std::erase_if(writes_, [](const auto& each) { return each.second->caller.has_left(); });
@@ -26,6 +23,16 @@ void StagedWrites::add(std::uint64_t write, std::uint32_t number, std::string_vi
   const auto staged = writes_[write];
   staged->until = now + pin_time;
   staged->caller = caller;
+  staged->share = std::move(share);
+}
+
+void StagedWrites::add(std::uint64_t write, std::uint32_t number, std::string_view bytes,
+                       const Partitioner& partitioner) {
+  Write piece = decode_write(bytes);
+  check_piece(piece, partitioner);
+  std::unique_lock lock(mutex_);
+  if (!writes_.contains(write)) return;  // Its client has discarded it since.
+  const auto staged = writes_[write];
   lock.unlock();
   const std::scoped_lock own(staged->mutex);
   staged->pieces[number] = std::move(piece);
@@ -56,6 +63,16 @@ void StagedWrites::expire(Time now) {
   std::erase_if(writes_, [&](const auto& write) { return write.second->until <= now; });
 }
 
+bool StagedWrites::empty() const {
+  const std::scoped_lock lock(mutex_);
+  return writes_.empty();
+}
+
+StagedWrites::Share StagedWrites::share(std::uint64_t write) const {
+  const std::scoped_lock lock(mutex_);
+  return writes_.contains(write) ? writes_.at(write)->share : Share();
+}
+
 Write StagedWrites::join(std::uint64_t write, std::uint32_t pieces) const {
   std::unique_lock lock(mutex_);
   const auto staged =
@@ -63,7 +80,9 @@ Write StagedWrites::join(std::uint64_t write, std::uint32_t pieces) const {
   lock.unlock();
   const std::scoped_lock own(staged->mutex);
   if (pieces == 0 || staged->pieces.size() != pieces) {
-    fail(Errc::unavailable, "It has lost the rows that were sent to it, probably in a restart.");
+    fail(Errc::unavailable,
+         "It lacks the rows of this write, because it has just restarted or joined. Write them "
+         "again.");
   }
   const Write& last = staged->pieces.rbegin()->second;
   Write whole;

@@ -26,23 +26,36 @@ class StagedWrites {
 
   explicit StagedWrites(std::filesystem::path directory) : directory_(std::move(directory)) {}
 
-  /// Checks and keeps a piece, whose `bytes` are a LoggedWrite. Pieces may come in any order.
+  /// Checks and keeps a piece of a write that is open, whose `bytes` are a LoggedWrite. Pieces may
+  /// come in any order.
   void add(std::uint64_t write, std::uint32_t number, std::string_view bytes,
-           const Partitioner& partitioner, const Presence& caller, Time now);
+           const Partitioner& partitioner);
+  /// The partitions that a write was cut down to, and the number of the roster that said so.
+  struct Share {
+    std::uint64_t roster = 0;
+    std::vector<std::uint32_t> partitions = {};
+  };
+
+  /// Gives a write its place, if it has none yet.
+  void open(std::uint64_t write, Share share, const Presence& caller, Time now);
   void renew(std::uint64_t write, const Presence& caller, Time now);
   void discard(std::uint64_t write);
   void expire(Time now);
+
+  [[nodiscard]] bool empty() const;
+  [[nodiscard]] Share share(std::uint64_t write) const;
 
   /// The whole write, for check_counts(). Throws Errc::unavailable unless it has all its `pieces`.
   [[nodiscard]] Write join(std::uint64_t write, std::uint32_t pieces) const;
 
  private:
   struct Staged {
-    // Rank 0 may have it built more than once.
+    // The leader may have it built more than once.
     explicit Staged(SpillPolicy policy) : budget(std::move(policy), false) {}
 
-    Time until;  // These two are under the lock of the whole; the rest is under its own.
+    Time until;  // These three are under the lock of the whole; the rest is under its own.
     Presence caller;
+    Share share;
     std::mutex mutex;
     WriteBudget budget;
     std::map<std::uint32_t, Write> pieces;

@@ -113,6 +113,28 @@ void VersionBuilder::adopt(const SnapshotPtr& next) {
   waiting_ = {};
   staged_.clear();
   publish(next);
+  note_checkpoint();
+  compact_if_due();
+}
+
+void VersionBuilder::note_checkpoint() {
+  if (!needs_checkpoint_ || store().checkpoint()->held() != current_->held()) return;
+  needs_checkpoint_ = false;
+  store().retain(nullptr);
+}
+
+void VersionBuilder::replace_partitions(const SnapshotPtr& next) {
+  // One that began before a partition left must not be taken for the same one's return.
+  if (frozen_ && next->held().size() < current_->held().size()) abandon_compaction();
+  store().retain(next);
+  publish(next);
+  needs_checkpoint_ = true;
+  retry_checkpoint();
+}
+
+void VersionBuilder::retry_checkpoint() {
+  if (!needs_checkpoint_) return;
+  retry_at_version_ = 0;
   compact_if_due();
 }
 
@@ -165,8 +187,9 @@ void VersionBuilder::compact_if_due() {
   // A load that commits would bring back the segments that it was built on.
   if (compactor_.is_started() || loader_.is_started() || store().prepared()) return;
   if (compactions_.empty() && version() >= retry_at_version_ &&
-      current_->version() > store().checkpoint()->version() &&
-      backlog_.is_due(current_->footprint(), store().checkpoint()->footprint())) {
+      (needs_checkpoint_ ||
+       (current_->version() > store().checkpoint()->version() &&
+        backlog_.is_due(current_->footprint(), store().checkpoint()->footprint())))) {
     const auto on_ended = [this](const std::optional<Error>& error) {
       constexpr std::uint64_t writes_between_tries = 100;
       if (!error) return;
@@ -205,6 +228,7 @@ void VersionBuilder::finish_compaction() {
       const SnapshotPtr rebased = rebase(*current_, *source, *compacted);
       commit(compacted);
       publish(rebased);
+      note_checkpoint();
     }
     if (task.keep) task.keep(compacted);
   }));

@@ -64,6 +64,22 @@ class VersionBuilder {
   /// Commits a version that is wholly in this store's segments, in place of all before it.
   void adopt(const SnapshotPtr& next);
 
+  /// The version that was posted last.
+  [[nodiscard]] const SnapshotPtr& current() const { return current_; }
+  /// Whether a load is being built or awaits its commit. Its partitions are those it began with.
+  [[nodiscard]] bool has_load() const { return load_task_.on_ended || store().prepared(); }
+
+  /// After flush(), and with no load: posts current() with other partitions, and has a checkpoint
+  /// made of that.
+  void replace_partitions(const SnapshotPtr& next);
+  /// Whether the partition is in current() and in the checkpoint, and will be in the next.
+  [[nodiscard]] bool has_stored(std::uint32_t partition) const {
+    return current_->holds(partition) && store().checkpoint()->holds(partition) &&
+           (!frozen_ || frozen_->holds(partition));
+  }
+  /// Tries again for that checkpoint, if it failed.
+  void retry_checkpoint();
+
   /// Queues a compaction of the newest version, or of an `earlier` one, which no checkpoint
   /// follows.
   void compact(Compaction::Depth depth, SnapshotPtr earlier, BuilderTask task);
@@ -93,6 +109,7 @@ class VersionBuilder {
   [[nodiscard]] SnapshotPtr overlay(const Write& write, std::uint64_t version, Control& control);
   void commit(const SnapshotPtr& snapshot);
   void publish(const SnapshotPtr& snapshot) noexcept;
+  void note_checkpoint();
   void build_load();
   void abandon_load();
 
@@ -109,6 +126,7 @@ class VersionBuilder {
   Backlog backlog_;
   std::vector<SegmentUse> segments_;  // The checkpoint's.
   std::uint64_t retry_at_version_ = 0;
+  bool needs_checkpoint_ = false;  // For partitions that have come or gone.
   std::deque<QueuedCompaction> compactions_;
   SnapshotPtr frozen_;  // The next checkpoint's version, while that is being made.
   BuilderTask load_task_;

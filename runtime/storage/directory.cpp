@@ -1,6 +1,5 @@
 #include "runtime/storage/directory.hpp"
 
-#include <absl/strings/numbers.h>
 #include <fcntl.h>
 #include <algorithm>
 #include <set>
@@ -68,7 +67,7 @@ std::map<std::string, TagFile> read_tags(const fs::path& directory) {
     if (entry.path().extension() != tag_extension) continue;
     try {
       const Manifest manifest = read_manifest(directory, entry.path().filename().string());
-      tags[manifest.tag] = {entry.path(), manifest.snapshot};
+      tags[manifest.tag] = {entry.path(), manifest.snapshot, manifest.next_segment_id};
     } catch (const Error& error) {
       if (!exists(entry.path())) continue;
       fail(error.code(), "{} To do without that tag, delete {}.", error.what(),
@@ -86,12 +85,8 @@ Directory::Directory(const fs::path& path, const Manifest& initial)
   // The last writer may have died before its manifest's name was durable.
   sync_directory(path_);
   find_tagged_segments();
-  // A tag's file is numbered after all its segments.
-  for (const auto& [name, tag] : tags_) {
-    std::uint64_t number = 0;
-    std::ignore = absl::SimpleAtoi(tag.path.stem().string(), &number);
-    manifest_.next_segment_id = std::max(manifest_.next_segment_id, number + 1);
-  }
+  for (const auto& [name, tag] : tags_)
+    manifest_.next_segment_id = std::max(manifest_.next_segment_id, tag.next_segment_id);
   if (!fs::exists(path_ / prepared_name)) return;
   prepared_ = read_manifest(path_, prepared_name);
   manifest_.next_segment_id = std::max(manifest_.next_segment_id, prepared_->next_segment_id);
@@ -164,16 +159,25 @@ void Directory::withdraw() {
   remove_unused_segments();
 }
 
+void Directory::retain(const SnapshotPtr& snapshot) {
+  retained_segments_.clear();
+  if (!snapshot) return remove_unused_segments();
+  for (const auto& use : segment_use(*snapshot)) retained_segments_.insert(use.segment->path);
+}
+
 void Directory::tag(const std::string& name, const SnapshotPtr& snapshot) {
   for (const auto& use : segment_use(*snapshot)) {
     if (exists(use.segment->path)) continue;
     fail(Errc::version_expired,
          "Version {} lost a segment while it was being tagged. Tag it again.", snapshot->version());
   }
-  const std::string file = fmt::format("{:08}{}", manifest_.next_segment_id++, tag_extension);
+  const std::string file = tags_.contains(name)
+                               ? tags_[name].path.filename().string()
+                               : fmt::format("{:08}{}", manifest_.next_segment_id++, tag_extension);
   store(file, {.snapshot = snapshot, .next_segment_id = manifest_.next_segment_id, .tag = name});
-  tags_[name] = {path_ / file, snapshot};
+  tags_[name] = {path_ / file, snapshot, manifest_.next_segment_id};
   find_tagged_segments();
+  remove_unused_segments();
 }
 
 void Directory::untag(const std::string& name) {
@@ -204,6 +208,7 @@ void Directory::fail_in_doubt(const Error& cause, std::uint64_t version) {
 void Directory::remove_unused_segments() const noexcept try {
   if (in_doubt_) return;  // A manifest that it does not know of may have lasted.
   std::set<fs::path> used = tagged_segments_;
+  used.insert(retained_segments_.begin(), retained_segments_.end());
   for (const auto& [path, segment] : unfinished_) {
     if (!segment.expired()) used.insert(path);
   }

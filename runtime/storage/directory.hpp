@@ -25,6 +25,7 @@ inline constexpr std::string_view prepared_name = "manifest.prepared";
 struct TagFile {
   std::filesystem::path path;
   SnapshotPtr snapshot;
+  std::uint64_t next_segment_id = 0;
 };
 
 /// By name. Works beside a writer.
@@ -51,6 +52,9 @@ class Directory {
   void withdraw();
   [[nodiscard]] const std::optional<Manifest>& prepared() const { return prepared_; }
 
+  /// See Store::retain.
+  void retain(const SnapshotPtr& snapshot);
+
   void tag(const std::string& name, const SnapshotPtr& snapshot);
   void untag(const std::string& name);
   [[nodiscard]] const std::map<std::string, TagFile>& tags() const { return tags_; }
@@ -71,6 +75,7 @@ class Directory {
   std::optional<Manifest> prepared_;
   std::map<std::string, TagFile> tags_;
   std::set<std::filesystem::path> tagged_segments_;
+  std::set<std::filesystem::path> retained_segments_;
   std::map<std::filesystem::path, std::weak_ptr<const Segment>> unfinished_;  // In no manifest yet.
   bool in_doubt_ = false;
 };

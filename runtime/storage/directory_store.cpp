@@ -13,6 +13,10 @@ namespace fs = std::filesystem;
 void require_place(const Identity& identity, const Identity& wanted, const fs::path& directory) {
   if (identity.layout == wanted.layout && identity.rank == wanted.rank) return;
   const std::string path = printable(directory.string());
+  if (identity.layout.servers == 0) {
+    fail(Errc::wrong_cluster, "{} belongs to a cluster on etcd. Start it with --etcd, not --peers.",
+         path);
+  }
   if (identity.layout.servers == 1 && wanted.layout.servers > 1) {
     fail(Errc::wrong_cluster,
          "{} holds a whole graph, as an embedded graph's directory does. Serve it alone, or give "
@@ -21,25 +25,22 @@ void require_place(const Identity& identity, const Identity& wanted, const fs::p
   }
   fail(Errc::wrong_cluster,
        "{} belongs to rank {} with {}, not to rank {} with {}. Start it as it was made; to "
-       "resize a cluster, back it up and restore it into a new one.",
+       "resize a cluster, move it to etcd, or back it up and restore it into a new one.",
        path, identity.rank, identity.layout.to_string(), wanted.rank, wanted.layout.to_string());
 }
 
 class DirectoryStore final : public Store {
  public:
-  /// If it `takes_any_partitions`, the layout's are only for a new graph.
-  DirectoryStore(const fs::path& path, const Identity& wanted, bool takes_any_partitions)
-      : directory_(path, {Snapshot::empty(wanted.layout.partitions)}),
-        log_(open_log(wanted,
-                      [&](const Identity& identity) {
-                        if (!takes_any_partitions)
-                          return require_place(identity, wanted, directory_.path());
-                        require_whole_graph(identity.layout.servers, directory_.path());
-                      })),
+  /// `fresh` is for a new directory. `check` may refuse one, before anything in it has changed.
+  DirectoryStore(const fs::path& path, const Identity& fresh,
+                 const std::function<void(const Identity&, const fs::path&)>& check)
+      : directory_(path, {Snapshot::empty(fresh.layout.partitions)}),
+        log_(open_log(fresh, [&](const Identity& found) { check(found, directory_.path()); })),
         identity_(read_identity(log_.identity())) {
     require_log_to_follow_manifest();
     // An earlier release must not read what will be logged from now on.
     if (manifest().format != directory_format) directory_.commit(checkpoint());
+    if (identity_.layout.servers > 1) mark_absent_partitions();
     directory_.remove_unused_segments();
     for (const auto& entry : fs::directory_iterator(directory_.path())) {
       if (is_sqlite_log_file(entry)) remove_file(entry);
@@ -63,6 +64,8 @@ class DirectoryStore final : public Store {
     return directory_.prepared().value_or(Manifest{}).snapshot;
   }
 
+  void retain(const SnapshotPtr& snapshot) override { directory_.retain(snapshot); }
+
   void tag(const std::string& name, const SnapshotPtr& snapshot) override {
     directory_.tag(name, snapshot);
   }
@@ -79,6 +82,7 @@ class DirectoryStore final : public Store {
 
   [[nodiscard]] StoredReplica load() const override {
     StoredReplica stored{identity_.membership, checkpoint()->version()};
+    stored.id = identity_.id;
     if (const auto& waiting = directory_.prepared())
       stored.prepared = {waiting->token, waiting->snapshot->version()};
     for (std::uint64_t next = 1;;) {
@@ -97,9 +101,18 @@ class DirectoryStore final : public Store {
     }
   }
 
+  [[nodiscard]] Identity identity() const override { return identity_; }
+
+  void save(const RosterPtr& roster) override {
+    save({{0, roster->replicas, identity_.layout.partitions},
+          0,
+          identity_.membership,
+          identity_.id,
+          roster});
+  }
+
   void save(const Membership& membership) override {
-    log_.set_identity(encode_identity({identity_.layout, identity_.rank, membership}));
-    identity_.membership = membership;
+    save({identity_.layout, identity_.rank, membership, identity_.id, identity_.roster});
   }
 
   void append(std::span<const Entry> entries) override {
@@ -124,6 +137,11 @@ class DirectoryStore final : public Store {
 
   void cut_through(std::uint64_t version) override { log_.cut_through(version); }
 
+  void truncate_after(std::uint64_t version) override {
+    require_writable();
+    log_.truncate_after(version);
+  }
+
   void erase_through(std::uint64_t version) override {
     require_writable();
     try {
@@ -137,11 +155,29 @@ class DirectoryStore final : public Store {
  private:
   [[nodiscard]] const Manifest& manifest() const { return directory_.manifest(); }
 
+  void save(const Identity& next) {
+    log_.set_identity(encode_identity(next));
+    identity_ = next;
+  }
+
+  /// A new directory, and one from before format 10, has other servers' partitions as empty ones.
+  void mark_absent_partitions() {
+    const auto held = Roster::fixed(identity_.layout).held_by(identity_.rank);
+    const auto mark = [&](const SnapshotPtr& snapshot, const auto& store) {
+      if (const SnapshotPtr share = keep_only(snapshot, held); share != snapshot) store(share);
+    };
+    for (const auto& tag : tags())
+      mark(tag.second, [&](const SnapshotPtr& share) { directory_.tag(tag.first, share); });
+    mark(checkpoint(), [&](const SnapshotPtr& share) { commit(share); });
+    if (const auto waiting = directory_.prepared())
+      mark(waiting->snapshot, [&](const SnapshotPtr& share) { prepare(share, waiting->token); });
+  }
+
   /// Under a manifest that is too old, the segments that look unused hold the only copy.
   void require_log_to_follow_manifest() const {
     log_.require_whole(checkpoint()->version());
     const StoredReplica stored = load();
-    if (identity_.layout.servers > 1) return;  // It copies a missing load from its peers.
+    if (identity_.layout.servers != 1) return;  // It copies a missing load from its peers.
     for (const EntryHeader& entry : stored.log) {
       if (entry.version > stored.checkpoint && entry.prepared != 0 &&
           entry.prepared != stored.prepared.attempt) {
@@ -151,7 +187,6 @@ class DirectoryStore final : public Store {
     }
   }
 
-  /// `check` may refuse the directory, before anything in it has changed.
   [[nodiscard]] WriteLog open_log(const Identity& wanted, const auto& check) {
     if (!exists(directory_.path() / manifest_name)) {
       WriteLog::create(directory_.path(), encode_identity(wanted));
@@ -194,11 +229,33 @@ class DirectoryStore final : public Store {
 
 std::unique_ptr<Store> open_server_directory(const fs::path& directory, const ClusterLayout& layout,
                                              std::uint32_t rank) {
-  return std::make_unique<DirectoryStore>(directory, Identity{layout, rank}, false);
+  return std::make_unique<DirectoryStore>(directory, Identity{layout, rank},
+                                          [&](const Identity& found, const fs::path& path) {
+                                            require_place(found, {layout, rank}, path);
+                                          });
+}
+
+std::unique_ptr<Store> open_member_directory(const fs::path& directory, const Identity& fresh) {
+  auto store = std::make_unique<DirectoryStore>(
+      directory, fresh, [](const Identity& found, const fs::path& path) {
+        if (found.layout.servers <= 1 || found.membership.cluster != 0) return;
+        fail(Errc::wrong_cluster,
+             "{} was made with --peers, and never joined them. It holds nothing, so delete it.",
+             printable(path.string()));
+      });
+  // A graph that was never opened for writing, as a backup, must not pass for an empty server.
+  if (const Identity found = store->identity();
+      found.layout.servers == 1 && found.membership.cluster == 0) {
+    store->save(Membership{fresh.id, 1, 0, 1});
+  }
+  return store;
 }
 
 std::unique_ptr<Store> open_directory(const fs::path& directory, std::uint32_t partitions) {
-  return std::make_unique<DirectoryStore>(directory, Identity{{1, 1, partitions}}, true);
+  return std::make_unique<DirectoryStore>(directory, Identity{{1, 1, partitions}},
+                                          [](const Identity& found, const fs::path& path) {
+                                            require_whole_graph(found.layout.servers, path);
+                                          });
 }
 
 }  // namespace shoal

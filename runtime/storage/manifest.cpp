@@ -28,6 +28,7 @@ static_assert(sizeof(Header) == manifest_header_bytes);
 class Encoder {
  public:
   void write(const Partition& partition, stored::Partition::Builder out) {
+    out.setIsAbsent(partition.is_absent());
     write_each(partition.tables(), out.initTables(list_size(partition.tables())),
                [&](const Partition::Entry& entry, stored::Table::Builder table) {
                  table.setKind(static_cast<std::uint8_t>(entry.id.kind));
@@ -117,6 +118,7 @@ class Decoder {
   }
 
   std::shared_ptr<const Partition> read(stored::Partition::Reader in) {
+    if (in.getIsAbsent()) return Partition::absent();
     auto partition = std::make_shared<Partition>();
     for (const auto table : in.getTables()) {
       partition->set(

@@ -23,6 +23,8 @@ class MemoryStore final : public Store {
   void withdraw() override { prepared_ = nullptr; }
   [[nodiscard]] SnapshotPtr prepared() const override { return prepared_; }
 
+  void retain(const SnapshotPtr& /*snapshot*/) override {}
+
   void tag(const std::string& name, const SnapshotPtr& snapshot) override {
     tags_[name] = snapshot;
   }
@@ -31,6 +33,8 @@ class MemoryStore final : public Store {
 
   [[nodiscard]] bool has_log() const override { return false; }
   [[nodiscard]] StoredReplica load() const override { return {}; }
+  [[nodiscard]] Identity identity() const override { return {}; }
+  void save(const RosterPtr& /*roster*/) override {}
   void save(const Membership& /*membership*/) override {}
   void append(std::span<const Entry> /*entries*/) override {}
   [[nodiscard]] std::vector<Entry> read(std::uint64_t /*first*/,
@@ -38,6 +42,7 @@ class MemoryStore final : public Store {
     return {};
   }
   void cut_through(std::uint64_t /*version*/) override {}
+  void truncate_after(std::uint64_t /*version*/) override {}
   void erase_through(std::uint64_t /*version*/) override {}
 
  private:

@@ -1,7 +1,7 @@
 #include "runtime/storage/record_codec.hpp"
 
 #include "messages/message.hpp"
-#include "runtime/core/wire.hpp"
+#include "messages/replication.codec.h"
 #include "runtime/storage/write_codec.hpp"
 
 namespace shoal {
@@ -16,29 +16,53 @@ ClusterLayout read_layout(wire::Layout::Reader in) {
   return {in.getServers(), in.getReplicas(), in.getPartitions()};
 }
 
+void write_roster(const Roster& roster, wire::Roster::Builder out) { write_fields(roster, out); }
+
+RosterPtr read_roster(wire::Roster::Reader in) {
+  const auto roster = std::make_shared<Roster>(read_as<Roster>(in));
+  roster->check();
+  return roster;
+}
+
 std::string encode_identity(const Identity& identity) {
+  const Membership& membership = identity.membership;
   const auto message = Message<wire::Identity>::build([&](wire::Identity::Builder out) {
     write_layout(identity.layout, out.initLayout());
     out.setRank(identity.rank);
-    out.setCluster(identity.membership.cluster);
-    out.setTerm(identity.membership.term);
-    out.setCommit(identity.membership.commit);
+    out.setCluster(membership.cluster);
+    out.setTerm(membership.term);
+    out.setCommit(membership.commit);
+    if (identity.layout.servers > 0) return;
+    out.setId(identity.id);
+    out.setLogTerm(membership.log_term);
+    out.setLogLeader(membership.log_leader);
+    out.setCopied(membership.copied);
+    if (identity.roster) write_roster(*identity.roster, out.initRoster());
   });
   return std::string(message.bytes());
 }
 
 Identity read_identity(std::string_view bytes) {
   return Message<wire::Identity>::from_bytes(bytes).read([](wire::Identity::Reader in) {
-    return Identity{
-        read_layout(in.getLayout()), in.getRank(), {in.getCluster(), in.getTerm(), in.getCommit()}};
+    // With fixed peers, a log always follows rank 0's.
+    Identity identity{read_layout(in.getLayout()),
+                      in.getRank(),
+                      {in.getCluster(), in.getTerm(), in.getCommit(), in.getTerm()}};
+    if (identity.layout.servers > 0) return identity;
+    identity.id = in.getId();
+    identity.membership.log_term = in.getLogTerm();
+    identity.membership.log_leader = in.getLogLeader();
+    identity.membership.copied = in.getCopied();
+    if (in.hasRoster()) identity.roster = read_roster(in.getRoster());
+    return identity;
   });
 }
 
-Entry make_entry(const EntryHeader& header, std::uint64_t term, std::string_view write,
+Entry make_entry(const EntryHeader& header, std::string_view write,
                  const std::vector<std::vector<EdgeEnds>>& removed_edges) {
   const auto record = Message<wire::Record>::build([&](wire::Record::Builder out) {
     out.setId(header.id);
-    out.setTerm(term);
+    out.setTerm(header.term);
     out.setPrepared(header.prepared);
     out.setRestores(header.restores);
     out.setPlaceInGroup(header.place_in_group);
@@ -51,8 +75,8 @@ Entry make_entry(const EntryHeader& header, std::uint64_t term, std::string_view
 
 Entry read_entry(std::uint64_t version, Buffer record) {
   const auto header = Message<wire::Record>::from_bytes(record.chars()).read([&](auto in) {
-    return EntryHeader{version, in.getId(), in.getPrepared(), in.getRestores(),
-                       in.getPlaceInGroup()};
+    return EntryHeader{version,          in.getId(),           in.getPrepared(),
+                       in.getRestores(), in.getPlaceInGroup(), in.getTerm()};
   });
   return {header, std::move(record)};
 }

@@ -7,7 +7,7 @@
 
 #include "runtime/graph/layout.hpp"
 #include "runtime/graph/snapshot.hpp"
-#include "runtime/replication/protocol.hpp"
+#include "runtime/storage/record_codec.hpp"
 #include "runtime/storage/segment_writer.hpp"
 
 namespace shoal {
@@ -39,7 +39,10 @@ class Store {
   virtual void withdraw() = 0;
   [[nodiscard]] virtual SnapshotPtr prepared() const = 0;
 
-  /// Keeps such a snapshot under a new name, until untag().
+  /// Keeps the segments of a snapshot that no checkpoint has yet, until the next call.
+  virtual void retain(const SnapshotPtr& snapshot) = 0;
+
+  /// Keeps such a snapshot under a name, in place of any that has it, until untag().
   virtual void tag(const std::string& name, const SnapshotPtr& snapshot) = 0;
   virtual void untag(const std::string& name) = 0;
   [[nodiscard]] virtual Tags tags() const = 0;
@@ -49,11 +52,16 @@ class Store {
   /// Reads and verifies the whole log.
   [[nodiscard]] virtual StoredReplica load() const = 0;
 
+  [[nodiscard]] virtual Identity identity() const = 0;
+  /// From then on it is the directory of a server on etcd.
+  virtual void save(const RosterPtr& roster) = 0;
+
   // See ReplicaHost.
   virtual void save(const Membership& membership) = 0;
   virtual void append(std::span<const Entry> entries) = 0;
   [[nodiscard]] virtual std::vector<Entry> read(std::uint64_t first, std::uint64_t last) const = 0;
   virtual void cut_through(std::uint64_t version) = 0;
+  virtual void truncate_after(std::uint64_t version) = 0;
 
   /// After a cut: leaves no byte of those entries in any file.
   virtual void erase_through(std::uint64_t version) = 0;
@@ -67,6 +75,11 @@ class Store {
 [[nodiscard]] std::unique_ptr<Store> open_server_directory(const std::filesystem::path& directory,
                                                            const ClusterLayout& layout,
                                                            std::uint32_t rank);
+
+/// The same for a server on etcd. It also takes the directory of a server with fixed peers, or of
+/// an embedded graph. `fresh` has the layout and id for a new one.
+[[nodiscard]] std::unique_ptr<Store> open_member_directory(const std::filesystem::path& directory,
+                                                           const Identity& fresh);
 
 /// The same for a graph on one server. `partitions` is only for a new one.
 [[nodiscard]] std::unique_ptr<Store> open_directory(const std::filesystem::path& directory,

@@ -168,7 +168,7 @@ void WriteLog::erase_through(std::uint64_t version) {
     older.push_back(number);
     last = std::max(last, file.last());
   }
-  if (last > version && !files_.contains(version + 1)) start_file(version + 1, last);
+  if (last > version && !files_.contains(version + 1)) start_file(version + 1, version + 1, last);
   for (const std::uint64_t number : older) {
     remove_file(path_of(number));
     files_.erase(number);
@@ -176,19 +176,35 @@ void WriteLog::erase_through(std::uint64_t version) {
   sync_directory(directory_);
 }
 
-void WriteLog::start_file(std::uint64_t first, std::uint64_t last) {
+void WriteLog::truncate_after(std::uint64_t version) {
+  // The head goes first, or the shorter log would look damaged.
+  if (noted_end_ > version) write_head(directory_, identity_, noted_end_ = version);
+  while (last() > version) {
+    const auto& [number, file] = *files_.rbegin();
+    if (file.last() != 0 && file.first() <= version) {
+      start_file(number, file.first(), version);
+    } else {
+      remove_file(path_of(number));
+      files_.erase(std::prev(files_.end()));
+      sync_directory(directory_);
+    }
+  }
+}
+
+void WriteLog::start_file(std::uint64_t number, std::uint64_t first, std::uint64_t last) {
   const LogRows rows = records(first, last);
   std::vector<std::string_view> copies;
   for (const auto& [version, record] : rows) copies.emplace_back(record);
   try {
-    LogFile(directory_ / next_log_name, first, O_RDWR | O_CREAT | O_TRUNC).append(first, copies);
-    rename_file(directory_ / next_log_name, path_of(first));
+    LogFile(directory_ / next_log_name, number, O_RDWR | O_CREAT | O_TRUNC).append(first, copies);
+    rename_file(directory_ / next_log_name, path_of(number));
   } catch (const Error& error) {
     throw Error(Errc::io_error, error.what());  // Nothing is in doubt.
   }
   try {
     sync_directory(directory_);
-    files_.try_emplace(first, path_of(first), first, flags_).first->second.scan();
+    files_.erase(number);
+    files_.try_emplace(number, path_of(number), number, flags_).first->second.scan();
   } catch (const Error& error) {
     throw Error(Errc::outcome_unknown, error.what());
   }

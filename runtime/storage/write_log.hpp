@@ -49,6 +49,9 @@ class WriteLog {
   /// log must not be appended to.
   void erase_through(std::uint64_t version);
 
+  /// Removes the later versions. After an error, the log must be opened again.
+  void truncate_after(std::uint64_t version);
+
   /// Notes in the head how far the log reaches, so that the loss of its end cannot pass for a
   /// crash.
   void note_end() noexcept;
@@ -57,8 +60,8 @@ class WriteLog {
   [[nodiscard]] std::filesystem::path path_of(std::uint64_t number) const;
   void read_head();
 
-  /// With copies of those records.
-  void start_file(std::uint64_t first, std::uint64_t last);
+  /// With copies of those records, in place of any file of that number.
+  void start_file(std::uint64_t number, std::uint64_t first, std::uint64_t last);
 
   /// False if one of the files has been deleted since they were listed.
   [[nodiscard]] bool open_new_files();

@@ -34,7 +34,8 @@ PreparedWrite::PreparedWrite(const Snapshot& current, const Write& write, Contro
 }
 
 bool PreparedWrite::touches(std::uint32_t number) const {
-  return added_to_[number] || removal_.touches(number) || !dropped_.empty();
+  return current_.holds(number) &&
+         (added_to_[number] || removal_.touches(number) || !dropped_.empty());
 }
 
 Partition PreparedWrite::apply(const Partition& partition, std::uint32_t number,

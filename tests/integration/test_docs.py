@@ -5,17 +5,27 @@ import re
 import shlex
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import numpy as np
 import pytest
 
+from cluster import eventually, mortal
 from support import PATIENCE_S, ROOT, SHOAL, cli, isolated
 
 PAGES = {page.name: page for page in [*ROOT.glob("*.md"), *sorted(ROOT.glob("docs/*.md"))]}
 # These install things, or need other machines or hardware. The tests of Ray, of the launchers, of
 # TLS and of devices make the same calls.
-NOT_RUN = "./dev ", "sudo ", "--peers a:7600", "shoal.ray.", '"fpga"'
+NOT_RUN = (
+    "./dev ",
+    "sudo ",
+    "--peers a:7600",
+    "shoal.ray.",
+    '"fpga"',
+    "kubectl ",
+    "--etcd ",
+    "shoal drain ",
+)
 
 GRAPH = """
 import numpy as np, shoal
@@ -97,6 +107,23 @@ def test_snippets_on_the_usual_port(page, tmp_path):
     write_inputs(tmp_path)
     with documented_cluster(tmp_path) as address:
         run_snippets(page, tmp_path, address)
+
+
+@isolated
+def test_the_first_steps_on_etcd(tmp_path):
+    path = f"{SHOAL.parent}:{ROOT / 'build/tools/usr/bin'}:{os.environ['PATH']}"
+    options = {"cwd": tmp_path, "env": os.environ | {"PATH": path}, "stdout": subprocess.PIPE}
+    terminals, then = re.findall(r"^```sh\n(.*?)^```", PAGES["etcd.md"].read_text(), re.M | re.S)[
+        :2
+    ]
+    with ExitStack() as stack:
+        for line in terminals.splitlines():
+            process = stack.enter_context(subprocess.Popen(mortal(*line.split()), **options))
+            stack.callback(process.terminate)
+            assert not line.startswith("shoal up") or process.stdout.readline()
+        eventually(lambda: "7603: serving" in cli("info", "shoal://127.0.0.1:7603").stdout)
+        done = subprocess.run(["bash", "-ec", then], timeout=PATIENCE_S, check=True, **options)
+    assert b"has left" in done.stdout and done.stdout.count(b": serving") == 3
 
 
 def test_every_link_leads_somewhere():

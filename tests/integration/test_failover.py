@@ -14,22 +14,9 @@ import pytest
 import shoal
 from cluster import eventually
 from support import PATIENCE_S, cli, digest, python, refused
-from workload import Workload
+from workload import Workload, epoch, populate
 
 FAULTS = int(os.environ.get("SHOAL_FAULTS", "8"))
-
-
-def populate(graph):
-    rng = np.random.default_rng(0)
-    graph.add_edges(*rng.integers(5000, size=(2, 300_000)))
-    graph.set_features(range(5000), {"x": rng.random((5000, 32))})
-    graph.compact()
-    graph.add_edges(*rng.integers(5000, size=(2, 1000)))
-    graph.remove_edges([1, 2], [3, 4])
-
-
-def epoch(graph):
-    return iter(graph.loader(range(5000), [5, 5], batch_size=100, features="x", seed=1))
 
 
 @pytest.mark.parametrize("rank", range(3))

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import socket
 import subprocess
 from contextlib import contextmanager
 from urllib.request import urlopen
@@ -10,21 +11,30 @@ import pytest
 
 import shoal
 from cluster import eventually, free_ports, mortal
-from support import EXAMPLES, PATIENCE_S, SHOAL, cli, isolated, refused
+from support import EXAMPLES, PATIENCE_S, ROOT, SHOAL, cli, ip, isolated, refused
 
 VARIABLES = "SHOAL_SERVER_RANK", "RANK", "WORLD_SIZE", "SLURM_PROCID", "SLURM_NTASKS"
 SLURM = {"SLURM_PROCID": "1", "SLURM_NTASKS": "3"}
 TORCHRUN = {"RANK": "2", "WORLD_SIZE": "3"}
 
-SRUN = """#!/bin/bash
-while [[ $1 == --* ]]; do shift; done
-for ((rank = 0; rank < SLURM_NTASKS; rank++)); do
-  SLURM_PROCID=$rank setpriv --pdeathsig KILL "$@" &
-done
-wait
-"""
-SCONTROL = """#!/bin/bash
-[[ $* == 'show hostnames 127.0.0.[1-3]' ]] && printf '127.0.0.%s\\n' 1 2 3
+TOOLS = ROOT / "build/tools/usr"
+SLURM_CONF = """
+ClusterName=test
+SlurmctldHost={host}(127.0.0.1)
+AuthType=auth/none
+CredType=cred/none
+PluginDir={plugins}
+StateSaveLocation={folder}/state
+SlurmdSpoolDir={folder}/spool
+SlurmctldPidFile={folder}/slurmctld.pid
+SlurmdPidFile={folder}/slurmd.pid
+ProctrackType=proctrack/linuxproc
+SelectType=select/cons_tres
+SelectTypeParameters=CR_CPU
+SlurmdParameters=config_overrides
+CommunicationParameters=NoInAddrAny,NoCtldInAddrAny
+NodeName={host} NodeAddr=127.0.0.1 CPUs=3
+PartitionName=all Nodes=ALL Default=YES
 """
 
 
@@ -123,14 +133,28 @@ def test_a_cluster_serves_under_torchrun(environment, peers, tmp_path):
     assert sorted(os.listdir(tmp_path)) == ["0", "1", "2"]
 
 
-def test_the_sbatch_script_trains_in_slurms_environment(environment, file, tmp_path):
-    for name, script in {"srun": SRUN, "scontrol": SCONTROL}.items():
-        file(script, name).chmod(0o755)
-    job = {"SLURM_JOB_NODELIST": "127.0.0.[1-3]", "SLURM_NTASKS": 3, "SLURM_PROCID": 0}
-    environment(job | {"OMP_NUM_THREADS": 1})
-    environment({"PORT": free_ports(1)[0], "PATH": f"{tmp_path}:{os.environ['PATH']}"})
-    command = "bash", "train_slurm.sbatch", tmp_path / "data", "--runs", 1, "--epochs", 10
-    with running(*command, cwd=EXAMPLES, stdout=subprocess.PIPE, text=True) as batch:
-        output, _ = batch.communicate(timeout=PATIENCE_S)  # It ends when the servers have too.
-    assert batch.returncode == 0 and float(output.split()[-1].rstrip("%")) > 70
+@isolated(as_self=True)  # Slurm sets its jobs' groups, which a user namespace forbids.
+def test_the_sbatch_script_trains_under_a_real_slurm(environment, file, tmp_path):
+    socket.sethostname("node1")
+    subprocess.run(
+        ["mount", "--bind", file("127.0.0.1 localhost node1\n"), "/etc/hosts"], check=True
+    )
+    # With loopback alone, Slurm's lookups find no address.
+    ip("address add 10.77.0.1/32 dev lo")
+    (plugins,) = TOOLS.glob("lib/*/slurm-wlm")
+    settings = SLURM_CONF.format(host="node1", plugins=plugins, folder=tmp_path)
+    environment({"SLURM_CONF": file(settings, "slurm.conf"), "LD_LIBRARY_PATH": plugins})
+    environment({"PATH": f"{os.environ['PATH']}:{TOOLS / 'bin'}", "OMP_NUM_THREADS": 1})
+    job = ["sbatch", "--wait", "--nodes=1", "--ntasks=3", "--ntasks-per-node=3"]
+    job += ["--cpus-per-task=1", "--output", tmp_path / "out", "--error", tmp_path / "errors"]
+    job += ["train_slurm.sbatch", tmp_path / "data", "--runs", "1", "--epochs", "10"]
+    with (
+        running(TOOLS / "sbin/slurmctld-wlm", "-D", "-i"),
+        running(TOOLS / "sbin/slurmd-wlm", "-D", "-d", TOOLS / "sbin/slurmstepd-wlm"),
+    ):
+        state = ["sinfo", "--noheader", "--format=%t"]
+        eventually(lambda: subprocess.run(state, capture_output=True).stdout == b"idle\n")
+        status = subprocess.run(job, cwd=EXAMPLES, timeout=PATIENCE_S).returncode
+    assert status == 0, (tmp_path / "errors").read_text()
+    assert float((tmp_path / "out").read_text().split()[-1].rstrip("%")) > 70
     assert sorted(os.listdir(tmp_path / "data")) == ["0", "1", "2", "certs"]

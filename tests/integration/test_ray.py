@@ -92,7 +92,7 @@ def test_servers_come_back_by_themselves():
 
     bundles = [{"CPU": 2, "memory": 2**29, "licence": 3}, {"CPU": 1}, {"CPU": 0.5}]
 
-    def break_log(keeper):
+    def break_log(actor):
         (log,) = (file for file in psutil.Process().open_files() if "/log.0" in file.path)
         os.dup2(os.open(os.devnull, os.O_RDWR), log.fd)
 
@@ -120,13 +120,11 @@ def test_servers_come_back_by_themselves():
                 eventually(lambda: all_serve(graph))
                 assert sample_of(graph) == expected
 
-            # A failed sync ends the server, but not its actor.
-            actor, keeper = process_at(peers[0]), cluster._keepers[0]
-            ray.get(keeper.__ray_call__.remote(break_log), timeout=PATIENCE_S)
+            # A failed sync ends the server, and so its actor.
+            dead = process_at(peers[0])
+            ray.get(cluster._servers[0].__ray_call__.remote(break_log), timeout=PATIENCE_S)
             graph.add_nodes([1000])
-            assert ray.get(keeper.failure.remote(), timeout=PATIENCE_S).code == "outcome_unknown"
-            eventually(lambda: all_serve(graph))
-            assert process_at(peers[0]) == actor
+            eventually(lambda: process_at(peers[0]) not in (None, dead) and all_serve(graph))
 
             # The other machines have room for its bundle, but it waits for its own.
             node = next(n for n in nodes.worker_nodes if n.node_ip_address != hosts[0])
@@ -148,6 +146,58 @@ def test_servers_come_back_by_themselves():
         too_much = reserved([{"CPU": 64}], "PACK", Deadline(0.1))
         with refused("insufficient_resources", "'CPU': 64"), too_much:
             pass
+
+
+@isolated
+def test_on_etcd_the_server_of_a_dead_machine_comes_back_on_another(start_etcd):
+    def is_whole():
+        info = graph.info()
+        states = [server["state"] for server in info["servers"]]
+        return states == ["serving"] * 3 and not info["moving_partitions"]
+
+    etcd = start_etcd()
+    with ray_cluster() as nodes:
+        with shoal.ray.start(OWN_DISK, [{"CPU": 1}] * 3, replicas=2, etcd=etcd.url) as cluster:
+            graph = cluster.open()
+            fill(graph, nodes=200, edges=900)
+            expected, node = sample_of(graph), next(iter(nodes.worker_nodes))
+            (peer,) = (each for each in peers_of(cluster) if node.node_ip_address in each)
+            nodes.remove_node(node)
+            eventually(lambda: process_at(peer) is None)
+            version = graph.add_nodes([1000])
+            shoal.drain(cluster.address, peer, tls=cluster.tls)  # In place of the repair delay.
+            eventually(is_whole)
+            assert sample_of(graph) == expected
+        bundles = [{"CPU": 1}] * 3
+        with shoal.ray.start(OWN_DISK, bundles, replicas=2, etcd=etcd.url) as cluster:
+            assert cluster.open().add_nodes([1001]) == version + 1
+
+
+@isolated
+def test_trials_of_ray_tune_share_a_cluster_or_start_their_own(tmp_path):
+    from ray import tune
+
+    def ones(task, graph):
+        task.write(np.ones((len(task.range), 1)))
+
+    def trial(config):
+        with shoal.ray.start("own", [{"CPU": 1}]) if config["is_own"] else shared as cluster:
+            graph = cluster.open()
+            graph.add_nodes(range(5))
+            with graph.job(f"ones{config['is_own']}", 5, shape=(5, 1)) as job:
+                shoal.ray.Actors(1).run(job, ones)
+                tune.report({"nodes": graph.info()["nodes"], "sum": float(job.result().sum())})
+
+    with ray_cluster(), shoal.ray.start(tmp_path / "shared", [{"CPU": 1}]) as shared:
+        with shared.open() as graph:
+            graph.add_nodes(range(7))
+        results = tune.Tuner(
+            trial,
+            param_space={"is_own": tune.grid_search([False, True])},
+            run_config=tune.RunConfig(storage_path=str(tmp_path), verbose=0),
+        ).fit()
+        assert not results.errors
+        assert sorted((r.metrics["nodes"], r.metrics["sum"]) for r in results) == [(5, 5), (7, 5)]
 
 
 @isolated

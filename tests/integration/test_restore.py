@@ -97,6 +97,17 @@ def test_a_cluster_of_format_5_still_opens(filled, tmp_path):
             same_from_here_on(g, filled)
 
 
+def test_a_cluster_on_etcd_of_format_10_still_opens(join, filled):
+    """It was restored and tagged on one server, took one write, and grew to two. Its etcd is gone."""
+    cluster = join(0, 1)
+    shutil.copytree(FIXTURES / "format-10", cluster.directory, dirs_exist_ok=True)
+    cluster.start(0, 1)
+    with shoal.open(cluster.ready().address) as g:
+        assert contents(g.snapshot("restored")) == contents(filled)
+        filled.add_nodes([0], type="node")
+        same_from_here_on(g, filled)
+
+
 def fill_with_layers(g):
     """One partition gets enough that the last load leaves every kind of overlay in its segment."""
     ids = 127 * np.arange(2200)
@@ -117,7 +128,7 @@ def test_a_directory_of_format_6_still_opens(tmp_path):
     with shoal.open(old, readonly=True) as g:
         unchanged = contents(g)
     with shoal.open(old) as g, shoal.open() as new:
-        assert (old / "manifest").read_bytes()[8] == 9
+        assert (old / "manifest").read_bytes()[8] == 10
         assert contents(g) == unchanged
         fill_with_layers(new)
         for each in (g, new):
@@ -136,7 +147,7 @@ def test_an_earlier_format_is_upgraded_only_by_a_writer(tmp_path):
             g.sample([2**64 - 1], [-1], **sample)
     assert (old / "manifest").read_bytes()[8] == 2
     with shoal.open(old) as g:
-        assert (old / "manifest").read_bytes()[8] == 9
+        assert (old / "manifest").read_bytes()[8] == 10
         g.declare_time_unit("s")
         found = [
             g.sample([2**64 - 1], [-1], **options) for options in (sample, sample | {"time": 0})

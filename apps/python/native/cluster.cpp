@@ -32,6 +32,13 @@ void bind_cluster(nb::module_& module, nb::class_<NativeGraph>& graph) {
                                                              {GilReleased::check_signals}});
     });
   });
+  module.def("drain", [](const std::string& address, const std::string& server, double timeout,
+                         const std::filesystem::path& tls) {
+    without_gil([&] {
+      Client::drain_server({address, false, 1, tls}, server,
+                           {std::chrono::duration<double>(timeout), {GilReleased::check_signals}});
+    });
+  });
 
   graph.def("traffic", [](const NativeGraph& self) {
     const Traffic traffic = self.client.traffic();

@@ -5,7 +5,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 from shoal._batch import Batch, Edges, Neighbors, Walks
-from shoal._cluster import Server, serve, stop
+from shoal._cluster import Server, drain, serve, stop
 from shoal._core import version as __version__
 from shoal._errors import Error
 from shoal._graph import Graph, Snapshot, open
@@ -37,6 +37,7 @@ __all__ = [
     "Worker",
     "__version__",
     "attach",
+    "drain",
     "format_feature",
     "measure",
     "open",

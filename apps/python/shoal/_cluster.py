@@ -35,6 +35,14 @@ class Server(Closing):
         _running.discard(self)
 
 
+def _with_commas(items: str | Sequence[str] | None, name: str, kind: str) -> str | None:
+    if items is None or isinstance(items, str):
+        return items
+    if isinstance(items, Sequence) and all(isinstance(item, str) for item in items):
+        return ",".join(items)
+    raise Error(f"{name} is a list of {kind} strings, not {items!r}.")
+
+
 def serve(
     data: Path | None = None,
     *,
@@ -52,6 +60,13 @@ def serve(
     config: Path | None = None,
     job_capacity: str | None = None,
     feature_cache: str | int | None = None,
+    etcd: str | Sequence[str] | None = None,
+    name: str | None = None,
+    advertise: str | None = None,
+    etcd_tls: Path | None = None,
+    repair_delay: int | None = None,
+    move_rate: str | int | None = None,
+    stay_when_drained: bool | None = None,
 ) -> Server:
     """Starts a server on this process's threads, as `shoal serve` does, and returns at once.
 
@@ -59,30 +74,41 @@ def serve(
     comes from its variable, such as SHOAL_SERVER_RANK, and else from `config`. With no rank, it
     takes torchrun's or Slurm's. "{rank}" in `data`, `listen` or `metrics` stands for the rank.
 
+    With `etcd` and `listen` in place of `peers` and `rank`, it joins the cluster of that `name`.
+
     Without `tls`, it admits only this user, unless `allow_other_users` or `insecure` is true.
     """
-    if isinstance(peers, Sequence) and all(isinstance(peer, str) for peer in peers):
-        peers = peers if isinstance(peers, str) else ",".join(peers)
-    elif peers is not None:
-        raise Error(f"peers is a list of HOST:PORT strings, not {peers!r}.")
-    texts = {"data": data, "peers": peers, "listen": listen, "tls": tls, "metrics": metrics}
+    texts = {"data": data, "listen": listen, "tls": tls, "metrics": metrics}
+    texts |= {"peers": _with_commas(peers, "peers", "HOST:PORT")}
     texts |= {"config": config or None, "job_capacity": job_capacity}
+    texts |= {"etcd": _with_commas(etcd, "etcd", "URL"), "etcd_tls": etcd_tls}
+    texts |= {"name": name, "advertise": advertise}
     counts = {"rank": rank, "replicas": replicas, "partitions": partitions, "threads": threads}
-    counts |= {"connections_max": connections_max}
+    counts |= {"connections_max": connections_max, "repair_delay": repair_delay}
     switches = {"insecure": insecure, "allow_other_users": allow_other_users}
-    flags = {name: path_text(text) for name, text in texts.items() if text is not None}
-    flags |= {name: str(bool(on)) for name, on in switches.items() if on is not None}
-    if feature_cache is not None:
-        flags["feature_cache"] = str(feature_cache)
-    for name, count in counts.items():
+    switches |= {"stay_when_drained": stay_when_drained}
+    sizes = {"feature_cache": feature_cache, "move_rate": move_rate}
+    flags = {flag: path_text(text) for flag, text in texts.items() if text is not None}
+    flags |= {flag: str(bool(on)) for flag, on in switches.items() if on is not None}
+    flags |= {flag: str(size) for flag, size in sizes.items() if size is not None}
+    for flag, count in counts.items():
         if count is not None:
-            flags[name] = str(whole_number(count, name, 0 if name == "rank" else 1, 2**31))
+            least = 0 if flag in ("rank", "repair_delay") else 1
+            flags[flag] = str(whole_number(count, flag, least, 2**31))
     return Server(_core.ClusterServer({n.replace("_", "-"): text for n, text in flags.items()}))
 
 
 def stop(address: str, *, timeout: float = 30.0, tls: Path | None = None) -> int:
     """Stops every server of a cluster, and returns how many were running."""
     return _core.stop(str(address), seconds(timeout), path_text(tls or ""))
+
+
+def drain(address: str, server: str, *, timeout: float = 30.0, tls: Path | None = None) -> None:
+    """Moves the partitions of the `server` at HOST:PORT to the others, and returns once it has left.
+
+    The cluster must be on etcd. It fails if nothing moves for `timeout` seconds.
+    """
+    _core.drain(str(address), str(server), seconds(timeout), path_text(tls or ""))
 
 
 @atexit.register

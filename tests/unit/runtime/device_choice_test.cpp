@@ -82,7 +82,6 @@ std::string choices(OneDevice& server) {
 
   const HopTask task{"job", 1, 0, 1, -1, 1, DType::float32, Norm::sum, DeviceChoice::faster};
   const auto request = Message<wire::HopTask>::build([&](auto out) { task.write(out); });
-  const ClusterLayout layout{1, 1, 1};
   PartitionLender lender;
   HopRunner runner(server, tables);
   Workspace work;
@@ -90,8 +89,7 @@ std::string choices(OneDevice& server) {
   std::string places;
   for (int i = 0; i < 2; ++i) {
     const Reply reply = request.read([&](auto in) {
-      return runner.run(in, {key_column.slice(0, sizeof(Key))}, {snapshot, layout, 0, lender}, work,
-                        control);
+      return runner.run(in, {key_column.slice(0, sizeof(Key))}, {snapshot, lender}, work, control);
     });
     places += reply.message.read([](auto in) {
       return to_string(in.getJob().getHop().getRanOn());

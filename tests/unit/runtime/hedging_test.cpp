@@ -22,7 +22,7 @@ class OneStuckServer final : public Transport {
 
 TEST_CASE("A slow step goes to another replica, which is asked first until the slow one answers") {
   const auto network = std::make_shared<OneStuckServer>();
-  Link link(network, {{2, 2, 2}, {"a", "b"}}, Seconds(30));
+  Link link(network, {std::make_shared<Roster>(Roster::fixed({2, 2, 2}, {"a", "b"}))}, Seconds(30));
   const std::vector<Key> keys{0, 2, 4};  // At home on the first server.
   Control control;
   const auto read = [&] {

@@ -43,5 +43,25 @@ TEST_CASE("Erasing part of a log keeps the rest, also after an erasure that was 
   CHECK_FALSE(any_file_holds(folder.path(), "record 8."));
 }
 
+TEST_CASE("A log that is truncated, even inside a frame or across files, opens and goes on") {
+  const std::uint64_t kept = GENERATE(0U, 2U, 3U, 4U, 5U);
+  const testing::TempDirectory folder;
+  WriteLog::create(folder.path(), "identity");
+  {
+    WriteLog log(folder.path(), WriteLog::Mode::write);
+    const std::string fills_a_file(6 * mebibyte, 'x');
+    log.append(1, std::vector<std::string_view>(3, fills_a_file));
+    log.append(4, std::vector<std::string_view>(3, "dropped"));
+    log.note_end();
+    log.truncate_after(kept);
+    WriteLog(folder.path(), WriteLog::Mode::read).require_whole(0);
+    append_versions(log, kept + 1, 7);
+  }
+  const LogRows rows = WriteLog(folder.path(), WriteLog::Mode::write).records(1);
+  CHECK(rows.size() == 7);
+  for (const auto& [version, record] : rows)
+    CHECK(record.starts_with("record") == (version > kept));
+}
+
 }  // namespace
 }  // namespace shoal

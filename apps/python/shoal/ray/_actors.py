@@ -20,6 +20,7 @@ from shoal._job import Job
 from shoal._pool import Connect, Endings, Main, Pool
 from shoal._worker import Task, Worker, attach
 from shoal.ray._calls import (
+    OUTSIDE_GROUP,
     Bundle,
     cause_of,
     checked_bundle,
@@ -68,7 +69,10 @@ class Actors(Pool):
         try:
             pickled = ray.put(cloudpickle.dumps(main))
             actor: Any = ray.remote(_Worker).options(
-                **options_for(bundle), max_restarts=_RESTARTS, max_task_retries=_RESTARTS
+                **options_for(bundle),
+                **OUTSIDE_GROUP,
+                max_restarts=_RESTARTS,
+                max_task_retries=_RESTARTS,
             )
         except Exception as error:
             raise Error(f"The work cannot be sent to Ray's actors: {error}") from error

@@ -16,6 +16,9 @@ from shoal._errors import Error
 Bundle: TypeAlias = Mapping[str, float]
 """Resources by Ray's names, such as {"CPU": 4, "memory": 2**30}."""
 
+OUTSIDE_GROUP: dict[str, Any] = {"scheduling_strategy": "DEFAULT"}
+"""Ray Tune would put a trial's tasks and actors in its placement group, which has no room."""
+
 _TIMEOUT_MAX_S = 1e6  # Ray cannot take infinity.
 
 

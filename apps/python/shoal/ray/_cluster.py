@@ -20,7 +20,7 @@ from shoal._errors import Error
 from shoal.ray import _placement as placement
 from shoal.ray._calls import Bundle, Deadline, checked_bundle, on_host, options_for, require_ray
 from shoal.ray._files import Files, credentials, unpacked
-from shoal.ray._keeper import Keeper, Sections, cores_of, settings_for
+from shoal.ray._server import Sections, ServerActor, cores_of, settings_for
 
 _CERTIFICATE_DAYS = 3650
 _STOP_S = 10.0
@@ -36,7 +36,7 @@ class Cluster(Closing):
         self.address = address
         self._client = client
         self._graphs: weakref.WeakSet[_graph.Graph] = weakref.WeakSet()
-        self._keepers: list[Any] = []
+        self._servers: list[Any] = []
         self._stack = ExitStack()
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -74,13 +74,19 @@ def start(
     insecure: bool = False,
     job_capacity: str | None = None,
     devices: Sections | None = None,
+    etcd: str | Sequence[str] | None = None,
+    name: str | None = None,
+    etcd_tls: Path | None = None,
     timeout: float = 120.0,
 ) -> Cluster:
-    """Starts a server in each bundle of a new placement group, and returns once all serve.
+    """Starts a server with the resources of each bundle, and returns once all serve.
 
     Rank r keeps its share in `data`/r on its machine, and has its bundle's resources. If it dies,
     it comes back there, at the same address. `port` and `metrics_port` are those of rank 0.
     `devices` has the sections of a settings file, such as {"fpga": {"kernel": "/opt/k.aocx"}}.
+
+    With `etcd`, they form the cluster of that `name` there. Writes then outlive any one server, and
+    one whose machine dies comes back on another, where it is given a share again.
 
     Connections use mutual TLS, with new certificates or those in the directory `tls`. With
     `insecure` they do not, and the servers admit anyone who can reach them.
@@ -95,33 +101,44 @@ def start(
     require_ray()
 
     hosts = placement.choose_hosts(bundles, directories, strategy, deadline)
-    peers = _addresses(hosts, ports or placement.choose_ports(hosts, deadline))
-    # Ray would otherwise move the bundle of a machine that dies, away from its address and disk.
-    pinned = [{**bundle, **on_host(host)} for bundle, host in zip(bundles, hosts, strict=True)]
     with ExitStack() as undo:
-        cluster = undo.enter_context(Cluster("shoal://" + ",".join(peers), client))
-        group = cluster._stack.enter_context(placement.reserved(pinned, strategy, deadline))
-        cluster._stack.callback(_stop, cluster._keepers)
+        cluster = undo.enter_context(Cluster("", client))
+        places: list[Any]
+        if etcd is None:
+            ports = ports or placement.choose_ports(hosts, deadline)
+            peers = list(map(placement.address_of, hosts, ports))
+            joining: list[dict[str, Any]] = [{"peers": peers, "rank": rank} for rank in ranks]
+            # Ray would otherwise move the bundle of a machine that dies, away from its address.
+            pinned = [{**bundles[rank], **on_host(hosts[rank])} for rank in ranks]
+            group = cluster._stack.enter_context(placement.reserved(pinned, strategy, deadline))
+            places = [placement.in_bundle(group, rank) for rank in ranks]
+        else:
+            joining = [{"etcd": etcd}] * len(ranks)
+            places = list(map(placement.preferring, hosts))
+        cluster._stack.callback(_stop, cluster._servers)
         for rank in ranks:
-            arguments = {
+            arguments = joining[rank] | {
                 "data": directories[rank],
-                "peers": peers,
-                "rank": rank,
                 "replicas": replicas,
                 "partitions": partitions,
                 "threads": cores_of(bundles[rank]),
                 "insecure": insecure,
-                "metrics": _addresses(hosts, metrics)[rank] if metrics else None,
                 "job_capacity": job_capacity,
+                "name": name,
+                "etcd_tls": etcd_tls and os.path.abspath(path_text(etcd_tls)),
             }
-            actor: Any = ray.remote(Keeper).options(
+            actor: Any = ray.remote(ServerActor).options(
                 **options_for(bundles[rank]),
-                scheduling_strategy=placement.in_bundle(group, rank),
+                scheduling_strategy=places[rank],
                 max_restarts=-1,
                 max_task_retries=-1,
             )
-            cluster._keepers.append(actor.remote(arguments, settings[rank], server))
-        _await_serving(cluster, peers, deadline)
+            own_ports = [ports[rank]] if ports else placement.ports_for(rank, len(ranks))
+            own_metrics = metrics[rank] if metrics else None
+            cluster._servers.append(
+                actor.remote(arguments, own_ports, own_metrics, settings[rank], server)
+            )
+        _await_serving(cluster, deadline)
         undo.pop_all()
     return cluster
 
@@ -152,11 +169,6 @@ def _ports(first: int | None, what: str, ranks: range) -> list[int]:
     return [whole_number(first, what, 1, 2**16 - len(ranks)) + rank for rank in ranks]
 
 
-def _addresses(hosts: list[str], ports: list[int]) -> list[str]:
-    pairs = zip(hosts, ports, strict=True)
-    return [f"[{host}]:{port}" if ":" in host else f"{host}:{port}" for host, port in pairs]
-
-
 @contextmanager
 def _certificates(tls: Path | None, insecure: bool) -> Iterator[Path | None]:
     if tls or insecure:
@@ -167,17 +179,18 @@ def _certificates(tls: Path | None, insecure: bool) -> Iterator[Path | None]:
         yield os.path.join(parent, "tls")
 
 
-def _await_serving(cluster: Cluster, peers: list[str], deadline: Deadline) -> None:
+def _await_serving(cluster: Cluster, deadline: Deadline) -> None:
     while True:
-        asked = [keeper.failure.remote() for keeper in cluster._keepers]
-        failures = Deadline(max(deadline.left(), _STOP_S)).get(
+        asked = [server.state.remote() for server in cluster._servers]
+        states = Deadline(max(deadline.left(), _STOP_S)).get(
             asked, "start the servers' actors", "Its log says why."
         )
-        for rank, failure in enumerate(failures):
+        for rank, (address, failure) in enumerate(states):
             if failure:
-                message = f"Server {rank}, at {peers[rank]}, failed: {failure.message}"
-                raise Error(message, failure.code)
-        if not (lag := _lag(cluster)):
+                raise Error(f"Server {rank}, at {address}, failed: {failure.message}", failure.code)
+        peers = [address for address, _ in states]
+        cluster.address = "shoal://" + ",".join(peers)
+        if not (lag := _lag(cluster, peers)):
             return
         if not deadline.left():
             raise Error(
@@ -188,25 +201,26 @@ def _await_serving(cluster: Cluster, peers: list[str], deadline: Deadline) -> No
         time.sleep(0.05)
 
 
-def _lag(cluster: Cluster) -> str:
+def _lag(cluster: Cluster, peers: list[str]) -> str:
     """Why the cluster does not serve yet, or nothing if it does."""
     try:
         with cluster.open(threads=1, timeout=2.0) as graph:
             servers = graph.info()["servers"]
     except Error as error:
         return error.message
+    states = {server["address"]: server["state"] for server in servers}
     return " ".join(
-        f"Server {server['rank']} is {server['state']}."
-        for server in servers
-        if server["state"] != "serving"
+        f"The server at {peer} is {states.get(peer, 'joining')}."
+        for peer in peers
+        if states.get(peer) != "serving"
     )
 
 
-def _stop(keepers: list[Any]) -> None:
-    if not keepers or not ray.is_initialized():
+def _stop(servers: list[Any]) -> None:
+    if not servers or not ray.is_initialized():
         return
     # Asked first, so that the directories are free on return.
-    closing = [keeper.close.remote() for keeper in keepers]
+    closing = [server.close.remote() for server in servers]
     ray.wait(closing, num_returns=len(closing), timeout=_STOP_S)
-    for keeper in keepers:
-        ray.kill(keeper)
+    for server in servers:
+        ray.kill(server)

@@ -1,4 +1,4 @@
-"""Gives each server a machine and a port for good, because its peers know it by address."""
+"""Finds each server a machine and a port."""
 
 from __future__ import annotations
 
@@ -11,10 +11,13 @@ from typing import Any
 
 import ray
 from ray.util.placement_group import PlacementGroup
-from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
+from ray.util.scheduling_strategies import (
+    NodeAffinitySchedulingStrategy,
+    PlacementGroupSchedulingStrategy,
+)
 
 from shoal._errors import Error
-from shoal.ray._calls import Bundle, Deadline, on_host
+from shoal.ray._calls import OUTSIDE_GROUP, Bundle, Deadline, on_host
 
 # Above those of Ray's workers, and below those that the system gives to outgoing connections.
 _PORTS = range(20_000, 32_768)
@@ -37,9 +40,17 @@ def choose_hosts(
 
 
 def choose_ports(hosts: Sequence[str], deadline: Deadline) -> list[int]:
-    # The ranks' candidates differ, for servers that share a machine.
-    shares = [(host, _PORTS[rank :: len(hosts)]) for rank, host in enumerate(hosts)]
-    return _ask([(host, _free_port, ports) for host, ports in shares], deadline)
+    calls = [(host, free_port, ports_for(rank, len(hosts))) for rank, host in enumerate(hosts)]
+    return _ask(calls, deadline)
+
+
+def ports_for(rank: int, servers: int) -> range:
+    """The ranks' candidates differ, for servers that share a machine."""
+    return _PORTS[rank::servers]
+
+
+def address_of(host: str, port: int) -> str:
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 
 @contextmanager
@@ -68,6 +79,12 @@ def in_bundle(group: PlacementGroup, rank: int) -> PlacementGroupSchedulingStrat
     return PlacementGroupSchedulingStrategy(group, rank)
 
 
+def preferring(host: str) -> NodeAffinitySchedulingStrategy:
+    """On that machine for as long as it lives, and then on any."""
+    node = next(node for node in _live_nodes() if node["NodeManagerAddress"] == host)
+    return NodeAffinitySchedulingStrategy(node["NodeID"], soft=True)
+
+
 def _live_nodes() -> list[dict[str, Any]]:
     return [node for node in ray.nodes() if node["Alive"]]
 
@@ -75,7 +92,7 @@ def _live_nodes() -> list[dict[str, Any]]:
 def _ask(calls: Sequence[tuple[str, Callable[[Any], Any], Any]], deadline: Deadline) -> list[Any]:
     """Calls each function, with its argument, on its machine."""
     answers = [
-        ray.remote(num_cpus=0, resources=on_host(host))(function).remote(argument)
+        ray.remote(num_cpus=0, resources=on_host(host), **OUTSIDE_GROUP)(function).remote(argument)
         for host, function, argument in calls
     ]
     return deadline.get(answers, "run a task on each machine", "`ray status` shows their state.")
@@ -85,7 +102,7 @@ def _held(directories: Sequence[str]) -> list[str]:
     return [each for each in directories if os.path.isdir(each) and os.listdir(each)]
 
 
-def _free_port(ports: range) -> int:
+def free_port(ports: Sequence[int]) -> int:
     host = ray.util.get_node_ip_address()
     for port in random.SystemRandom().sample(ports, len(ports)):
         with socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET) as probe:
@@ -94,4 +111,4 @@ def _free_port(ports: range) -> int:
             except OSError:
                 continue
             return port
-    raise Error(f"{host} has no free port from {ports.start} to {ports.stop - 1}. Pass port=.")
+    raise Error(f"{host} has no free port from {ports[0]} to {ports[-1]}. Pass port=.")
