@@ -22,7 +22,7 @@ from cluster import cpu_seconds, loader_of
 from job import BATCH_SIZE, FANOUT
 from loading import edges_tsv
 from servers import Servers
-from workspace import ROOT, note, print_table
+from workspace import WORK, note, print_table
 
 Info = dict[str, Any]
 
@@ -33,7 +33,7 @@ def on_etcd(folder: Path, count: int, room: int = 0, **options: Any) -> Iterator
     url, peer = (f"http://127.0.0.1:{port + offset}" for offset in range(2))
     with ExitStack() as stack:
         servers = stack.enter_context(Servers(folder, count + room, 2, etcd=url))
-        command = ["setpriv", "--pdeathsig", "KILL", str(ROOT / "build/tools/usr/bin/etcd")]
+        command = ["setpriv", "--pdeathsig", "KILL", str(WORK.parent / "tools/usr/bin/etcd")]
         command += ["--data-dir", str(servers.data / "etcd"), "--listen-peer-urls", peer]
         command += ["--listen-client-urls", url, "--advertise-client-urls", url]
         etcd = servers.enter_context(subprocess.Popen(command, stderr=subprocess.DEVNULL))
@@ -112,7 +112,11 @@ def resizing(folder: Path) -> None:
             parts = batch.n_id, batch.edge_index[:, ::16], batch.features["x"][::16, 0]
             yield hashlib.sha1(b"".join(part.tobytes() for part in parts)).digest()
 
-    with on_etcd(folder, 3, room=2) as servers, shoal.open(servers.address) as watcher:
+    with (
+        ThreadPoolExecutor(1) as pool,  # A server dies with the thread that started it.
+        on_etcd(folder, 3, room=2) as servers,
+        shoal.open(servers.address) as watcher,
+    ):
         servers.load()
         stored = sum(path.stat().st_size for path in servers.data.glob("*/*.segment"))
         peers, moved = servers.peers.split(","), dict[str, int]()
@@ -123,8 +127,8 @@ def resizing(folder: Path) -> None:
             settle(watcher, 5)
 
         def shrink() -> None:
-            with ThreadPoolExecutor(3) as pool:
-                list(pool.map(lambda peer: shoal.drain(servers.address, peer), peers[:3]))
+            with ThreadPoolExecutor(3) as drains:
+                list(drains.map(lambda peer: shoal.drain(servers.address, peer), peers[:3]))
 
         steps = {
             "3 servers": (lambda: time.sleep(15), 0.0),
@@ -137,7 +141,7 @@ def resizing(folder: Path) -> None:
         watcher.tag("start")
         epoch = hashes(servers.graph)
         seen = list(itertools.islice(epoch, 40))  # Its cache learns which rows are read most.
-        with writing(servers.address, 0.02), ThreadPoolExecutor(1) as pool:
+        with writing(servers.address, 0.02):
             for name, (step, share) in steps.items():
                 before, times, done = sum(moved.values()), [time.perf_counter()], pool.submit(step)
                 while not done.done():

@@ -8,6 +8,7 @@
 #include "runtime/core/wire.hpp"
 #include "runtime/graph/merge.hpp"
 #include "runtime/storage/manifest.hpp"
+#include "runtime/storage/moved_columns.hpp"
 
 namespace shoal {
 namespace {
@@ -99,9 +100,9 @@ class PartitionLender::Image {
  public:
   Image(const std::vector<SnapshotPtr>& versions, std::uint32_t number, bool flattens) {
     const auto segment = std::make_shared<Segment>();
-    std::map<const Extent*, Column> placed;
+    MovedColumns placed;  // A compaction gives a pinned version's bytes a second extent.
     const auto place = [&](const TableId& /*id*/, Column& column) {
-      Column& copy = placed[column.extent()];
+      Column& copy = placed.copy_of(column);
       if (copy.empty()) {
         copy = Column(std::make_shared<Extent>(segment, size_, column.bytes()));
         columns_[size_] = column.unverified();

@@ -114,11 +114,26 @@ void Replica::copy_if_lacking() {
   copying_ = known_commit_;
 }
 
+// On etcd, followers pass news on round a ring, so that each has few connections in a large
+// cluster.
+bool Replica::is_near(ServerId peer) const {
+  constexpr std::size_t neighbors_max = 4;
+  if (is_fixed_ || role_ != ReplicaRole::follower || peer == leader_ ||
+      (lacking_ > last() && roster_->replicas == 1))
+    return true;
+  auto next = peers_.upper_bound(self_);
+  for (std::size_t i = 0; i < neighbors_max; ++i, ++next) {
+    if (next == peers_.end()) next = peers_.begin();
+    if (next->first == peer) return true;
+  }
+  return false;
+}
+
 void Replica::send_poll(ServerId to) {
   Peer& peer = peers_.at(to);
   // A leader that joined by a copy has a shorter log than others may.
   const bool is_wanted = to == leader_ || !follows_leader_ || (!is_fixed_ && lacking_ > last());
-  if (is_leading() || !is_wanted || peer.polling) return;
+  if (is_leading() || !is_wanted || peer.polling || !is_near(to)) return;
   peer.polling = true;
   peer.fenced_off = false;
   const std::uint64_t copying = lacking_ > applied_ ? std::max(copying_, lacking_) : 0;

@@ -143,6 +143,7 @@ class Replica {
 
   [[nodiscard]] std::uint32_t copies_of(std::uint64_t version) const;
   [[nodiscard]] std::uint64_t offered_to(ServerId peer) const;
+  [[nodiscard]] bool is_near(ServerId peer) const;
   [[nodiscard]] bool is_due(const WaitingPoll& waiting) const;
   [[nodiscard]] PollReply reply_to(const Poll& poll);
 
