@@ -1,5 +1,6 @@
 """Real servers, each a process that dies with the tests."""
 
+import os
 import random
 import shutil
 import signal
@@ -13,12 +14,14 @@ from urllib.request import ProxyHandler, build_opener
 from support import PATIENCE_S, ROOT, SHOAL, cli, ip
 
 HUB = "10.77.0.1"
+# Runs of pytest that overlap each need their own, because a port is found before it is used.
+PORTS = [int(end) for end in os.environ.get("SHOAL_PORTS", "10000-30000").split("-")]
 
 
 def free_ports(count):
     """Consecutive, and below those that the system gives to outgoing connections."""
     while True:
-        first = random.SystemRandom().randrange(10_000, 30_000)
+        first = random.SystemRandom().randrange(*PORTS)
         try:
             for port in range(first, first + count):
                 with socket.socket() as probe:

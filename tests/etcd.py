@@ -106,7 +106,7 @@ class EtcdCluster(Cluster):
             assert self.processes.pop(number).wait(PATIENCE_S) == 0
 
     def ready(self):
-        """Waits until the running servers are the members, serve, have a leader and their shares."""
+        """Waits until those that run are the members, and serve their shares under a leader."""
 
         def is_ready():
             for number, process in self.processes.items():

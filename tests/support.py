@@ -19,7 +19,7 @@ SHOAL = Path(sys.executable).parent / "shoal"
 # ASan keeps freed memory and maps terabytes, so no bound on memory holds under it.
 UNDER_ASAN = "libasan" in Path("/proc/self/maps").read_text()
 # Ends a test that would hang. Nothing is expected to take nearly this long.
-PATIENCE_S = int(os.environ.get("SHOAL_PATIENCE", "120"))
+PATIENCE_S = 120
 # A job in the background inherits SIGINT as ignored, and Python then leaves it so.
 PRELUDE = """
 import signal, sys, numpy as np, shoal
@@ -39,8 +39,8 @@ def refused(code, *mentions):
 def isolated(test=None, *, as_self=False):
     """Runs a test in a new pytest, in a network namespace that has loopback alone.
 
-    Its fixtures are also made outside, so they must start nothing until the test asks. It runs as the
-    root of a user namespace, unless `as_self`.
+    Its fixtures are also made outside, so they must start nothing until the test asks. It runs as
+    the root of a user namespace, unless `as_self`.
     """
     if test is None:
         return partial(isolated, as_self=as_self)

@@ -126,7 +126,9 @@ void Dispatcher::fail_unformed() const {
   const std::string problem = server_->member.health().etcd_problem;
   if (!problem.empty()) fail(Errc::not_ready, "It has not found its cluster. {}", problem);
   const ClusterLayout layout = server_->member.report().registration.layout;
-  fail(Errc::not_ready, "Its cluster forms once {} have started with the same --etcd and --name.",
+  fail(Errc::not_ready,
+       "Its cluster forms once {} have started with the same --etcd, --name, --replicas and "
+       "--partitions.",
        counted(layout.servers > 0 ? layout.servers : layout.replicas, "server"));
 }
 

@@ -139,6 +139,7 @@ ServerPlan::ServerPlan(const ClusterServerOptions& options) {
   member = member_settings(options);
   const std::vector<EtcdEndpoint> endpoints = safe_endpoints(options);
   std::vector<std::string> hosts;
+  hosts.reserve(endpoints.size());
   for (const EtcdEndpoint& endpoint : endpoints) hosts.push_back(endpoint.address.to_string());
   gateway = gateway_for(options, member.address, {member.address}, hosts);
   EtcdKeys& keys = etcd.emplace(connect_to_etcd(endpoints, options.etcd_tls), options.name);

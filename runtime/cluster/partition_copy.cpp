@@ -50,7 +50,7 @@ std::vector<SnapshotPtr> fetch_copy(Key number, const std::vector<std::uint64_t>
   reply.columns.erase(reply.columns.begin() + 1);
   std::vector<SnapshotPtr> snapshots;
   for (const Buffer& manifest : reply.columns) {
-    const auto open = [&](const Segment& /*listed*/) { return segment; };
+    const auto open = [&](const Segment& /*listed*/) { return std::shared_ptr(segment); };
     snapshots.push_back(
         decode_manifest(manifest.chars(), "A copied partition", open, column_at).snapshot);
   }

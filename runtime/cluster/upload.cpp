@@ -125,15 +125,17 @@ std::uint64_t Upload::send_until_settled(const Request& request, bool& is_in_dou
     const bool is_unknown =
         was_answered ? error.code() == Errc::outcome_unknown : outcome.may_have_arrived;
     is_in_doubt = was_in_doubt || is_unknown;
-    const bool may_settle = outcome.may_pass() || error.code() == Errc::outcome_unknown;
+    const bool may_fail_over = !link_.roster()->is_fixed();
+    // A leader that cannot write its log gives way to another.
+    const bool may_hand_over = may_fail_over && !roster_ && error.code() == Errc::io_error;
+    const bool may_settle =
+        outcome.may_pass() || error.code() == Errc::outcome_unknown || may_hand_over;
     // Doubt is worth the whole timeout, and a server that a load has lost is worth none.
     const bool is_lost = was_answered && roster_ && error.code() == Errc::unavailable;
-    const bool may_fail_over = !link_.roster()->is_fixed();
-    const bool is_patient = is_in_doubt || (may_fail_over && !was_answered);
-    if (!may_settle || is_lost ||
-        !retry.pause(is_patient ? Error(Errc::not_ready, "") : error, control_)) {
-      throw Error(error);
-    }
+    const Errc wait = is_in_doubt || (may_fail_over && !was_answered) ? Errc::not_ready
+                      : may_hand_over                                 ? Errc::unavailable
+                                                                      : error.code();
+    if (!may_settle || is_lost || !retry.pause({wait, ""}, control_)) throw Error(error);
     if (may_fail_over) std::ignore = link_.head_to_write(control_);
   }
 }

@@ -53,9 +53,11 @@ void EtcdMember::run(const std::stop_token& stop) {
 void EtcdMember::set_health(const MemberState::Health& health) const {
   const std::string before = server_->member.health().etcd_problem;
   server_->member.set_health(health);
-  if (before.empty() == health.etcd_problem.empty()) return;
-  if (before.empty()) return server_->log(LogLevel::warning, health.etcd_problem);
-  server_->log(LogLevel::info, "It can use etcd again");
+  // What follows the first sentence changes from try to try.
+  const auto gist = [](const std::string& text) { return text.substr(0, text.find('.')); };
+  if (gist(before) == gist(health.etcd_problem)) return;
+  if (health.etcd_problem.empty()) return server_->log(LogLevel::info, "It can use etcd again");
+  server_->log(LogLevel::warning, health.etcd_problem);
 }
 
 void EtcdMember::enroll(const Registration& own) {
@@ -91,6 +93,15 @@ bool EtcdMember::accept(const Roster& roster, const ReplicaReport& own) const {
   return true;
 }
 
+void EtcdMember::wait_for_leader(const Roster& roster) {
+  if (!leaderless_since_) leaderless_since_ = SteadyClock::now();
+  if (SteadyClock::now() - *leaderless_since_ < keys_.lease_time()) return;
+  set_health({fmt::format(
+      "etcd has a cluster {} of {}, with no leader to admit this one. Start them. If their "
+      "directories are gone, pass another --name, or delete the keys under {}.",
+      quote(options_.name), counted(roster.members.size(), "server"), keys_.prefix())});
+}
+
 Seconds EtcdMember::take_round() {
   if (SteadyClock::now() >= renew_at_) {
     renew_at_ = SteadyClock::now() + round<SteadyClock::duration>(calm_period - busy_period);
@@ -105,6 +116,13 @@ Seconds EtcdMember::take_round() {
                             keys_.prefix())});
     return calm_period;
   }
+  // If it took that roster, it would put it back after the keys had been deleted.
+  if (etcd.roster && !etcd.claim && own.roster->members.empty() &&
+      etcd.roster->find(own.registration.id) == nullptr) {
+    wait_for_leader(*etcd.roster);
+    return busy_period;
+  }
+  leaderless_since_.reset();
   set_health({"", etcd.roster ? std::optional(etcd.roster->missing_replicas(etcd.up(*etcd.roster)))
                               : std::nullopt});
   server_->member.set_news(etcd);

@@ -27,6 +27,7 @@ class EtcdMember {
   void enroll(const Registration& own);
   /// False if it is another cluster's.
   [[nodiscard]] bool accept(const Roster& roster, const ReplicaReport& own) const;
+  void wait_for_leader(const Roster& roster);
   void set_health(const MemberState::Health& health) const;
 
   EtcdKeys keys_;
@@ -36,6 +37,7 @@ class EtcdMember {
   Coordinator coordinator_;
   SteadyClock::time_point renew_at_;
   std::optional<SteadyClock::time_point> refused_since_;
+  std::optional<SteadyClock::time_point> leaderless_since_;
   std::jthread thread_;
 };
 

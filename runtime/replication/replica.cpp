@@ -430,12 +430,11 @@ std::uint64_t Replica::needed_after() const {
 
 void Replica::cut_log() {
   if (is_leading()) keep_after_ = needed_after();
-  cut_through(std::min(keep_after_, last() - std::min(last(), entries_kept_)));
+  if (!keeps_log_) cut_through(std::min(keep_after_, last() - std::min(last(), entries_kept_)));
 }
 
 void Replica::cut_through(std::uint64_t version) {
-  const std::uint64_t through =
-      std::min({version, host_.checkpoint(), own_need_.value_or(last()), last()});
+  const std::uint64_t through = std::min({version, host_.checkpoint(), last()});
   if (through <= log_start_) return;
   host_.cut_through(log_start_ = through);
   history_.trim_through(through);

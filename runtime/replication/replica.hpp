@@ -80,8 +80,8 @@ class Replica {
   /// Drops the entries that no server needs. A tick does it too.
   void cut_log();
 
-  /// The log keeps the entries after this version, if there is one, for partitions on their way.
-  void keep_log_after(std::optional<std::uint64_t> version) { own_need_ = version; }
+  /// While partitions are on their way, which must catch up from it, cut_log() does nothing.
+  void keep_log(bool keeps) { keeps_log_ = keeps; }
 
   /// Drops the entries through a version that every server has applied, even the last ones.
   void cut_through(std::uint64_t version);
@@ -191,7 +191,7 @@ class Replica {
   Prepared prepared_;
   std::uint64_t attempt_ = 0;
   std::uint64_t keep_after_ = 0;
-  std::optional<std::uint64_t> own_need_;
+  bool keeps_log_ = false;
 
   std::optional<std::uint64_t> goal_;       // The version to reach before serving.
   std::optional<std::uint64_t> joined_at_;  // Where a leader's log ended once it knew this server.

@@ -78,7 +78,7 @@ void PartitionMover::give_up(const Error& error) {
   is_fetching_ = false;
   fetched_ = {};
   replayed_.clear();
-  replica_.keep_log_after({});
+  replica_.keep_log(false);
 }
 
 void PartitionMover::drop_unassigned() {
@@ -129,8 +129,7 @@ void PartitionMover::start_fetch() {
                  store_.tags(),    lost_,
                  bytes_per_second_};
   for (const auto& [name, since] : untagged_) plan.untagged.insert(name);
-  // A holder may be a little behind this server.
-  replica_.keep_log_after(0);
+  replica_.keep_log(true);
   was_tagged_ = false;
   work_.start(
       [this, plan, writer = std::shared_ptr(store_.begin_segment())](Control& control) {
@@ -151,7 +150,7 @@ void PartitionMover::take_fetched() {
   for (const auto& [version, snapshot] : fetched_.kept) server_.versions.add_partitions(snapshot);
   if (fetched_.failure && !has_fetched) throw Error(*fetched_.failure);
   fetched_ = {};
-  replica_.keep_log_after({});
+  replica_.keep_log(false);
 }
 
 void PartitionMover::keep_tags() {
@@ -180,7 +179,7 @@ void PartitionMover::catch_up() {
     const std::vector<Entry> entries = store_.read(version + 1, last);
     if (entries.empty() || entries[0].version != version + 1 ||
         std::ranges::any_of(entries, &Entry::prepared)) {
-      fail(Errc::not_ready, "A load came between, so it starts again.");
+      fail(Errc::not_ready, "A load or a compaction came between, so it starts again.");
     }
     for (const Entry& entry : entries) bytes += (rows[entry.version] = entry.record.chars()).size();
     version = entries.back().version;
@@ -226,7 +225,7 @@ void PartitionMover::add_caught_up() {
   last_failure_.clear();
   fetched_ = {};
   replayed_.clear();
-  replica_.keep_log_after({});
+  replica_.keep_log(false);
 }
 
 }  // namespace shoal

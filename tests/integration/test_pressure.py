@@ -162,3 +162,15 @@ def test_a_sample_that_only_starts_like_one_over_the_limit_is_served(start):
             g.add_edges([1], [0])
             found.append(digest(g.sample_neighbors(ids, 200_000, replace=True, seed=0)))
     assert found[0] == found[1]
+
+
+def test_on_etcd_a_leader_with_a_full_disk_hands_over(join):
+    cluster = join(3)
+    leader = cluster.leader()
+    with shoal.open(cluster.address, shared_memory=False) as g:
+        g.add_edges(*edges(10_000))
+        set_limit(cluster, leader, resource.RLIMIT_FSIZE, 10_000)
+        assert g.add_edges(*edges(10_000)) == 2
+        assert cluster.leader() != leader
+        set_limit(cluster, leader, resource.RLIMIT_FSIZE, resource.RLIM_INFINITY)
+        eventually(lambda: cluster.ready().servers()[leader]["version"] == 2)

@@ -98,7 +98,7 @@ def test_a_cluster_of_format_5_still_opens(filled, tmp_path):
 
 
 def test_a_cluster_on_etcd_of_format_10_still_opens(join, filled):
-    """It was restored and tagged on one server, took one write, and grew to two. Its etcd is gone."""
+    """It was restored and tagged on one server, took one write, and grew to two."""
     cluster = join(0, 1)
     shutil.copytree(FIXTURES / "format-10", cluster.directory, dirs_exist_ok=True)
     cluster.start(0, 1)

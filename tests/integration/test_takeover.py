@@ -121,6 +121,20 @@ def test_an_old_snapshot_of_etcd_does_not_bring_back_an_old_placement(join):
         assert sorted(cluster.servers()) == [1, 2, 3]
 
 
+def test_new_servers_say_that_etcd_remembers_an_old_cluster(join):
+    old = join(2)
+    for number in (0, 1):
+        old.kill(number, signal.SIGTERM)
+    new = join(0, etcd=old.etcd)
+    new.start(0, 1)
+    eventually(lambda: "pass another --name" in cli("info", new.address, "--timeout", 0.2).stderr)
+    assert "pass another --name" in new.log(0) + new.log(1)
+    old.etcd.kill()
+    old.etcd.wipe()
+    old.etcd.start(0)
+    assert new.ready().info()["version"] == 0
+
+
 def test_all_servers_may_come_back_at_other_addresses(join):
     cluster = join(3)
     with shoal.open(cluster.address) as graph:

@@ -104,7 +104,7 @@ def stop(address: str, *, timeout: float = 30.0, tls: Path | None = None) -> int
 
 
 def drain(address: str, server: str, *, timeout: float = 30.0, tls: Path | None = None) -> None:
-    """Moves the partitions of the `server` at HOST:PORT to the others, and returns once it has left.
+    """Moves the partitions of the `server` at HOST:PORT to the others, and waits until it leaves.
 
     The cluster must be on etcd. It fails if nothing moves for `timeout` seconds.
     """
