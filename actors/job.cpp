@@ -55,8 +55,8 @@ void NamedJobs::hand(wire::NamedCall::Reader call, JobCall whole) {
   const bool exists = job != jobs_.end() && (call.isAttach() || job->second.id == call.getId());
   if (!exists && !call.isClose()) {
     fail(Errc::unknown_job,
-         "There is no job {}. It has yet to start, its owner has closed it or ended, or rank 0 has "
-         "restarted.",
+         "There is no job {}. It has yet to start, its owner has closed it or ended, or the leader "
+         "has restarted or been replaced.",
          quote(name));
   }
   if (!call.isClose() && !call.isKeep()) return tell(job->second.actor, std::move(whole));

@@ -117,7 +117,7 @@ struct JobSpec $Common.copied {
 }
 
 struct NamedCall {
-  # To rank 0. Each may be sent again with no further effect.
+  # To the leader. Each may be sent again with no further effect.
 
   name @0 :Text;
   id @1 :UInt64;

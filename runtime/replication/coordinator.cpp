@@ -233,7 +233,7 @@ Roster Coordinator::plan(const EtcdState& etcd, const ReplicaReport& own, Second
   finish_moves(next, etcd);
   std::erase_if(next.members, [&](const Member& member) {
     // One that has not heard of its drain would join again.
-    return own.is_established && member.phase == Member::Phase::leaving &&
+    return own.may_remove_members && member.phase == Member::Phase::leaving &&
            (has_stored(etcd, member.id) || !etcd.servers.contains(member.id));
   });
   // The load's client has divided it by this roster.

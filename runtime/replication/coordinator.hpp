@@ -52,7 +52,7 @@ struct ReplicaReport {
   ServerState state = ServerState::joining;
   bool can_write = true;
   bool is_cut_off = false;
-  bool is_established = false;
+  bool may_remove_members = false;
   bool is_loading = false;  ///< A client is sending each server its share of a load.
   std::set<ServerId> to_drain = {};
   bool follows_leader = false;

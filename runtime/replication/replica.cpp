@@ -425,7 +425,8 @@ std::uint64_t Replica::needed_after() const {
     const std::uint64_t coming = roster_->replicas > 1 ? peer.copying : 0;
     needed = std::min(needed, std::max(is_in_step(theirs) ? theirs.last : theirs.commit, coming));
   }
-  return needed;
+  // After a takeover, a log is recognised by its last entry.
+  return is_fixed_ || needed == 0 ? needed : needed - 1;
 }
 
 void Replica::cut_log() {

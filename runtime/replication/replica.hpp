@@ -105,9 +105,8 @@ class Replica {
   [[nodiscard]] std::vector<ServerId> absent() const;
   /// Candidate or leader: whether it has lately heard from too few members to do its work.
   [[nodiscard]] bool is_cut_off() const;
-  /// Leader: whether enough active members have every write from before the last change of roster
-  /// or leader. Then no takeover can need a member that is leaving.
-  [[nodiscard]] bool is_established() const;
+  /// Leader: whether neither a takeover nor a member that is behind can need one that is leaving.
+  [[nodiscard]] bool may_remove_members() const;
 
  private:
   struct Peer {
@@ -165,6 +164,9 @@ class Replica {
   void compare_logs(const LogPosition& theirs, PollReply& reply) const;
   /// Candidate: the server whose log it must adopt, once it has heard from enough.
   [[nodiscard]] std::optional<ServerId> best_log() const;
+  /// Leader: whether enough active members have every write from before the last change of roster
+  /// or leader.
+  [[nodiscard]] bool is_established() const;
   void notice_term(std::uint64_t term);
   void step_down();
   void rewind(Peer& source, std::uint64_t version);

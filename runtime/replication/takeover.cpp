@@ -140,6 +140,14 @@ bool Replica::is_established() const {
   return is_leading() && (is_fixed_ || copies_of(last_at_change_) >= roster_->replicas);
 }
 
+bool Replica::may_remove_members() const {
+  // If all of a partition's holders are behind this log, only a longer one can bring them on.
+  const auto behind = std::ranges::count_if(peers_, [&](const auto& peer) {
+    return peer.second.is_active && peer.second.position.value_or(LogPosition{}).last < log_start_;
+  });
+  return is_established() && behind < roster_->replicas;
+}
+
 bool Replica::is_cut_off() const {
   // A follower polls again within a second and a tick.
   constexpr std::uint64_t silence_ticks = 5 * ticks_per_second / 2;

@@ -63,7 +63,7 @@ void ReplicaDriver::report_to_etcd() {
                              drained_at_ ? ServerState::drained : replica_.state(),
                              server_.problem().empty(),
                              replica_.is_cut_off(),
-                             replica_.is_established(),
+                             replica_.may_remove_members(),
                              false,
                              {},
                              replica_.follows_leader()});

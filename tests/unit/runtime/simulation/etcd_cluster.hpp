@@ -68,8 +68,14 @@ class EtcdCluster final : public SimulatedCluster {
                      roster.revision};
     if (replica.has_settled_in())
       own.ready.assign(server.disk.held.begin(), server.disk.held.end());
-    return {own,      server.disk.roster,   replica.role(),           replica.state(),
-            true,     replica.is_cut_off(), replica.is_established(), crash_ > 0 && chance(0.1),
+    return {own,
+            server.disk.roster,
+            replica.role(),
+            replica.state(),
+            true,
+            replica.is_cut_off(),
+            replica.may_remove_members(),
+            crash_ > 0 && chance(0.1),
             to_drain_};
   }
 
@@ -288,7 +294,7 @@ class EtcdCluster final : public SimulatedCluster {
           server->disk.prepared.attempt != 0 || !std::ranges::equal(held, server->disk.held)) {
         return false;
       }
-      leaders += server->replica->is_established() ? 1 : 0;
+      leaders += server->replica->may_remove_members() ? 1 : 0;
       shares.insert(held.size());
     }
     return leaders == 1 && *shares.rbegin() <= *shares.begin() + 1 &&
