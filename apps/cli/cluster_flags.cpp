@@ -33,7 +33,7 @@ void add_server_flags(CLI::App& verb, ClusterServerOptions& options) {
             "Seconds until a dead server's partitions get new holders (30)")
       ->group(group);
   verb.add_option("--move-rate", options.move_rate,
-                  "The most bytes of partitions that a server receives a second (32Mi)")
+                  "The most bytes of partitions that a server receives a second (24Mi)")
       ->type_name("SIZE")
       ->group(group);
 }

@@ -32,7 +32,7 @@ struct ClusterServerOptions {
   std::string advertise = {};           ///< How others reach it, if not at `listen`.
   std::filesystem::path etcd_tls = {};  ///< Has ca.pem, and perhaps client.pem and client.key.
   std::uint32_t repair_delay = 30;      ///< Seconds until a dead server's partitions are copied.
-  std::string move_rate = "32Mi";       ///< The most bytes a second that it receives of partitions.
+  std::string move_rate = "24Mi";       ///< The most bytes a second that it receives of partitions.
   bool stay_when_drained = false;
 };
 

@@ -166,7 +166,9 @@ class EtcdCluster final : public SimulatedCluster {
                                  server->serves(), own.term, server->applied, own.commit,
                                  own.last});
         const NewestVersion newest = newest_version(*read->roster, read->reports);
-        if (read->has_ended || !newest.is_certain || read->reports.size() < replicas_) return;
+        // In a small cluster, fewer servers than that may all have missed a change of roster.
+        const bool is_promised = newest.is_leader_confirmed || read->reports.size() >= replicas_;
+        if (read->has_ended || !newest.is_certain || !is_promised) return;
         read->has_ended = true;
         history_.end_read(read->seen_at_start, read->reports[*newest.report].version);
         ++coverage_["reads"];
