@@ -10,46 +10,52 @@
 
 #include "actors/actor_host.hpp"
 #include "actors/job_interfaces.hpp"
+#include "runtime/jobs/hosted_job.hpp"
 
 namespace shoal {
 
 /// A server's named jobs, each an actor. Thread-safe.
 class NamedJobs {
  public:
-  static constexpr std::size_t jobs_max = 64;
+  static constexpr std::size_t jobs_max = 1024;
 
-  /// Results wait in `directory`, in files with no names.
-  NamedJobs(ActorHost& actors, std::filesystem::path directory)
-      : actors_(actors), directory_(std::move(directory)) {}
+  /// Journals and results wait in `directory`. With `peers`, it takes back the journals that are
+  /// there. The jobs' work counts as the progress of `work`.
+  NamedJobs(ActorHost& actors, const std::filesystem::path& directory, std::shared_ptr<Link> peers,
+            std::shared_ptr<Control> work);
 
-  /// Creates a job, or does nothing if it has been. This may wait for the disk.
-  void create(wire::NamedCall::Reader call, Seconds now);
-
-  /// Any other call. It never blocks.
+  /// It never blocks, and either throws or will respond.
   void hand(wire::NamedCall::Reader call, JobCall whole);
 
   /// Drops the jobs whose owners have fallen silent.
   void expire(Seconds now);
   [[nodiscard]] std::vector<JobProgress> progress() const;
+  /// Their journals stay.
   void clear();
-
-  struct Shown {
-    std::mutex mutex;
-    JobProgress progress;
-  };
 
  private:
   struct Entry {
-    std::uint64_t id;
+    std::string name;
+    std::shared_ptr<HostedJob> job;
     JobActor actor;  // It ends with this reference, once it has answered what it was sent.
-    std::shared_ptr<Shown> shown;
     Seconds kept_at;
+    /// False after a restart until the owner is heard from, for it may have closed the job.
+    bool is_wanted = true;
   };
+  using Entries = std::map<std::uint64_t, Entry>;
+
+  Entries::iterator add(std::uint64_t id, std::string name, std::shared_ptr<HostedJob> job,
+                        Seconds now);
+  [[nodiscard]] Entries::iterator find_named(const std::string& name);
+  [[nodiscard]] Entries::iterator find_or_add(wire::NamedCall::Reader call, Seconds now);
+  void end(std::uint64_t id, Seconds now);
 
   ActorHost& actors_;
-  std::filesystem::path directory_;
+  HostedJob::Surroundings surroundings_;
+  std::shared_ptr<Control> work_;
   mutable std::mutex mutex_;
-  std::map<std::string, Entry> jobs_;
+  Entries jobs_;
+  std::map<std::uint64_t, Seconds> ended_;  // Lately, with when.
 };
 
 }  // namespace shoal

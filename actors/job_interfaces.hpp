@@ -24,7 +24,7 @@ struct JobPayload {
   Columns columns;
   Respond respond;
   Seconds arrived_at = {};
-  SnapshotPtr snapshot = {};         ///< The version that a hop, or a step of a read, names.
+  SnapshotPtr snapshot = {};         ///< The version that a propagation, or a step of a read, names.
   std::shared_ptr<void> claim = {};  ///< Keeps a worker from other requests until dropped.
 };
 
@@ -34,7 +34,10 @@ using JobCall = Envelope<wire::Request, JobPayload>;
 /// Runs one task at a time, and may wait for a lease or a device. Owns only scratch memory.
 using WorkerActor = caf::typed_actor<Accepts<JobCall>>;
 
-/// Owns a named job's queue of tasks and its mergers.
+/// Takes the blocks that other servers' workers send to a propagation's tables.
+using BlockMergerActor = caf::typed_actor<Accepts<JobCall>>;
+
+/// Owns a named job's journal, its queue of tasks and its mergers.
 using JobActor = caf::typed_actor<Accepts<JobCall>>;
 
 /// Owns a server's resource vector. Grants, queues and reclaims leases. Its JobCalls are clients'
@@ -43,7 +46,7 @@ using SchedulerActor =
     caf::typed_actor<Answers<Envelope<wire::AcquireLease>, Envelope<wire::Grant>>,
                      Answers<Envelope<wire::SurveyRequest>, Envelope<wire::Survey>>,
                      Accepts<Envelope<wire::ChangeLease>>, Accepts<Envelope<wire::Survey::Device>>,
-                     Accepts<Envelope<wire::TimePassed>>, Accepts<JobCall>>;
+                     Accepts<Envelope<wire::PeerSurvey>>, Accepts<Envelope<wire::TimePassed>>, Accepts<JobCall>>;
 
 struct DevicePayload {
   Columns columns;

@@ -3,8 +3,8 @@
 #include <memory>
 #include <mutex>
 
-#include "actors/job_interfaces.hpp"
 #include "messages/jobs.codec.h"
+#include "runtime/propagation/hop_worker.hpp"
 
 namespace shoal {
 namespace {
@@ -25,7 +25,25 @@ MergerActor::behavior_type merger_actor(const std::shared_ptr<Merger>& merger,
   }};
 }
 
+BlockMergerActor::behavior_type block_merger_actor(const std::shared_ptr<Meters>& meters, HopWorker* worker) {
+  return {[worker, meters](JobCall& call) {
+    const JobPayload payload = std::move(call.payload);
+    payload.respond(reply_from([&] {
+      Reply reply;
+      measure(meters, duty::mergers, [&] {
+        reply = call.message.read(
+            [&](auto in) { return worker->merge(in.getJob().getPropagation(), payload.columns); });
+      });
+      return reply;
+    }));
+  }};
+}
+
 }  // namespace
+
+BlockMergerActor spawn_block_merger(ActorHost& host, HopWorker& worker) {
+  return spawn<caf::detached>(host.system(), block_merger_actor, host.duties().meters(), &worker);
+}
 
 MergeSettings merge_settings(ActorHost& host, SpillPolicy spill, Observer observer) {
   const auto start = [&host](const std::shared_ptr<Merger>& merger) -> MergerPort {

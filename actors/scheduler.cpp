@@ -30,6 +30,9 @@ SchedulerActor::behavior_type scheduler_actor(SchedulerActor::pointer self,
           [manager](const Envelope<wire::Survey::Device>& device) {
             manager->update(read_as<DeviceState>(device.message));
           },
+          [manager](const Envelope<wire::PeerSurvey>& peer) {
+            manager->update(read_as<PeerSurvey>(peer.message));
+          },
           [manager](const Envelope<wire::TimePassed>& tick) {
             manager->pass_time(Seconds(tick.message.read([](auto in) { return in.getSeconds(); })));
           },

@@ -1,10 +1,11 @@
 @0xb2e8c54d07a9f3c1;
-# Whole-graph jobs: propagation, which servers run, and named jobs, which users' processes run.
+# Whole-graph jobs. Users' processes run the named jobs of this file, and servers run propagation.
 
 using Cxx = import "/capnp/c++.capnp";
 $Cxx.namespace("shoal::wire");
 
 using Common = import "common.capnp";
+using Propagation = import "propagation.capnp";
 using Resources = import "resources.capnp";
 
 struct JobRequest {
@@ -13,9 +14,10 @@ struct JobRequest {
     # True first looks for devices, if the server has yet to.
 
     lease @1 :Resources.LeaseRequest;
-    table @2 :TablePiece;
-    hop @3 :HopTask;
+    retired2 @2 :AnyPointer;
+    retired3 @3 :AnyPointer;
     named @4 :NamedCall;
+    propagation @5 :Propagation.PropagationCall;
   }
 }
 
@@ -23,65 +25,16 @@ struct JobReply {
   union {
     survey @0 :Resources.Survey;
     grant @1 :Resources.Grant;
-    hop @2 :HopResult;
+    task @2 :Propagation.TaskReport;
     spec @3 :JobSpec;
     state @4 :JobState;
 
     nextEntry @5 :UInt64;
     # For `tiles`: where to go on from, or 0 at the end.
+
+    journal @6 :JournalState;
+    opened @7 :Propagation.Opened;
   }
-}
-
-struct TablePiece {
-  # The next rows of a hop's input. The columns are their keys in rising order (uint64), their scales
-  # (or none) and their values. With no columns, it keeps the table for another minute.
-
-  id @0 :UInt64;
-  rows @1 :UInt64;
-  # In the whole table.
-
-  first @2 :UInt64;
-  drop @3 :Bool;
-}
-
-struct HopTask $Common.copied {
-  # Sums the input's rows over the incoming edges of the keys in column 0, which the server holds.
-  # Answered by a row for each key in column 0.
-
-  job @0 :Text;
-  version @1 :UInt64;
-  edgeType @2 :UInt32;
-
-  table @3 :UInt64;
-  # A server that lacks it answers not_found. 0 asks for each key's in-degree instead (uint64).
-
-  feature @4 :Int32 = -1;
-  # If not -1, the table has no values, and the server reads this feature in place.
-
-  width @5 :UInt32;
-  isFloat64 @6 :Bool $Common.byHand;
-
-  norm @7 :Norm;
-  enum Norm {
-    gcn @0;
-    mean @1;
-    sum @2;
-  }
-
-  device @8 :Device;
-  enum Device {
-    cpu @0;
-    faster @1;
-    # Whichever has been measured to be faster.
-
-    opencl @2;
-    fpga @3;
-  }
-}
-
-struct HopResult $Common.copied {
-  ranOn @0 :Text;
-  warnings @1 :List(Text);
 }
 
 struct JobSpec $Common.copied {
@@ -114,16 +67,24 @@ struct JobSpec $Common.copied {
 
   leaseSeconds @18 :Float64 $Common.member("expiry_seconds");
   tries @19 :UInt32;
+
+  hosts @20 :List(UInt32);
+  # The ranks of the servers that keep its journal. One of them runs it at a time.
 }
 
 struct NamedCall {
-  # To the leader. Each may be sent again with no further effect.
+  # To one of the job's hosts. Each may be sent again with no further effect. A host answers
+  # not_ready while another runs the job, and takes it over if none does. It answers unknown_job if
+  # the job has ended, and not_found if it has never heard of it.
 
   name @0 :Text;
   id @1 :UInt64;
 
   attempt @2 :UInt64;
   # One worker's try at one task. Random, and chosen by the worker.
+
+  writes @20 :UInt64;
+  # With `finish`: how many the attempt has made. It counts only if the job has had them all.
 
   union {
     attach @3 :Void;
@@ -154,6 +115,34 @@ struct NamedCall {
 
     rows @15 :Void;
     # Those that column 0 lists (uint64).
+
+    sums @16 :Void;
+    # Sums of the rows that column 0 lists (uint64). Column 1 has where each sum's terms end
+    # (uint32), and column 2 a weight for each term, in the job's type, or nothing.
+
+    store @17 :Store;
+
+    # About the journal. These two are answered by the `journal`, and take nothing over.
+    locate @18 :Void;
+    # An id of 0 stands for any job of this name.
+
+    copy @19 :Copy;
+  }
+
+  struct Store {
+    # Send these rows to the servers as a piece of a write. Column 1 has their nodes' keys, or
+    # nothing if row i belongs to node i.
+
+    piece @0 :Propagation.PieceOrder;
+    first @1 :UInt64;
+    count @2 :UInt64;
+  }
+
+  struct Copy {
+    # From the host that runs a job to the others: column 0 is its journal from `offset` on.
+
+    term @0 :UInt64;
+    offset @1 :UInt64;
   }
 
   struct Write {
@@ -166,6 +155,15 @@ struct NamedCall {
     firstColumn @1 :UInt64;
     columns @2 :UInt64;
   }
+}
+
+struct JournalState $Common.copied {
+  term @0 :UInt64;
+  # Grows each time that a host takes the job over.
+
+  bytes @1 :UInt64;
+  isRunning @2 :Bool;
+  # Whether this host runs the job.
 }
 
 struct JobState $Common.copied {

@@ -127,6 +127,13 @@ struct SurveyRequest {
   # To a scheduler. Answered by a Survey with no jobs.
 }
 
+struct PeerSurvey $Common.copied {
+  # To a scheduler: what jobs hold on another server.
+
+  rank @0 :UInt32;
+  survey @1 :Survey;
+}
+
 struct TimePassed {
   seconds @0 :Float64;
   # Since the server could first be reached.
@@ -150,6 +157,12 @@ struct DeviceRequest {
 
     bufferBytesMax @7 :Void;
     # To the actor alone. Answered by the size of the largest argument that a kernel may have.
+
+    freeMemory @10 :Void;
+    # Drop every buffer that runs have left on the device.
+
+    launch @11 :Launch;
+    # To the driver's process alone, in place of `run`.
   }
 
   platform @5 :UInt32;
@@ -160,19 +173,36 @@ struct DeviceRequest {
   # With `program`, to the actor, which does nothing if the device holds that image.
 
   struct Run $Common.copied {
-    # The kernel's arguments are the resident buffer, each other column, the output, and the scalars.
-    # Answered by the output, in column 0.
+    # runtime/devices/plugin.hpp describes it. Column 0 is the resident buffer, and the others are
+    # the inputs. Answered by the output, in column 0.
 
     kernel @0 :Text;
     scalars @1 :List(UInt32);
     workItems @2 :List(UInt64);
     outputBytes @3 :UInt64;
-
-    keepsResident @4 :Bool $Common.byHand;
-    # True: the last run's resident buffer serves again. False: column 0 replaces it.
-
+    retired4 @4 :Bool $Common.byHand;
     residentId @5 :UInt64;
-    # For the actor, which always gets column 0: a run with the id of the last need not copy it.
+    next @6 :Range;
+  }
+
+  struct Range $Common.copied {
+    # A place in a buffer on the device, which is made if need be.
+
+    id @0 :UInt64;
+    bufferBytes @1 :UInt64;
+    offset @2 :UInt64;
+  }
+
+  struct Launch $Common.copied {
+    # Drops some buffers, fills others from the columns, and runs a kernel. Its arguments are some
+    # buffers, the output and the scalars. Answered by the output, in column 0.
+
+    drops @0 :List(UInt64);
+    uploads @1 :List(Range);
+    # One for each column.
+
+    arguments @2 :List(UInt64);
+    run @3 :Run;
   }
 }
 

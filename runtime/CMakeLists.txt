@@ -38,7 +38,7 @@ shoal_folder(matrix_files
   LIBRARIES nlohmann_json::nlohmann_json)
 shoal_folder(devices
   USES core resources
-  LIBRARIES absl::strings OpenSSL::Crypto)
+  LIBRARIES absl::strings OpenSSL::Crypto PkgConfig::xxhash)
 shoal_folder(exports
   USES core graph writes storage sampling formats
   LIBRARIES absl::flat_hash_map absl::strings nlohmann_json::nlohmann_json)
@@ -60,7 +60,10 @@ shoal_folder(etcd
   USES core replication storage cluster server
   LIBRARIES absl::strings nlohmann_json::nlohmann_json)
 shoal_folder(jobs
-  USES core graph matrix resources metrics replication sampling devices cluster
+  USES core graph writes matrix resources metrics replication storage devices cluster
+  LIBRARIES PkgConfig::xxhash)
+shoal_folder(propagation
+  USES core graph writes matrix resources replication sampling devices cluster jobs
   LIBRARIES absl::flat_hash_map)
 
 # Each file in devices/plugins/ is a plugin, and needs no mention elsewhere.

@@ -26,12 +26,6 @@ ClientOptions checked(const ClientOptions& options) {
   return options;
 }
 
-std::uint64_t run_write(const Session& session, const WriteJob& job) {
-  session.engine->require_open();
-  if (session.pin) fail(Errc::read_only, "A snapshot cannot be written. Write to its graph.");
-  return session.engine->write(session, job);
-}
-
 Client pinned_to(ViewPtr view, const Session& session) {
   auto pin = std::make_shared<Pin>(std::move(view));
   return Client(
@@ -197,7 +191,7 @@ void Client::release() const {
 
 std::uint64_t Client::write(const std::function<void(WriteBuilder&)>& fill,
                             std::optional<std::uint64_t> memory_bytes) const {
-  return run_write(*session(), {fill, memory_bytes});
+  return session()->write({fill, memory_bytes});
 }
 
 LoadResult Client::load(const LoadRequest& request) const {
@@ -222,7 +216,7 @@ LoadResult Client::load(const LoadRequest& request) const {
       result.version = before.version;
       return result;
     }
-    result.version = run_write(*own, job);
+    result.version = own->write(job);
   } catch (const Error& error) {
     if (error.code() == Errc::outcome_unknown) throw;
     fail(error.code(), "{} Nothing was loaded.", error.what());
@@ -249,7 +243,7 @@ LoadResult Client::load_tables(const TableRequest& request) const {
         job.fill(discarded);
         return {base.version, read.summaries, read.warnings};
       }
-      const std::uint64_t version = run_write(*own, job);
+      const std::uint64_t version = own->write(job);
       read.summaries.push_back(fmt::format("Made version {}.", version));
       return {version, read.summaries, read.warnings};
     } catch (const Error& error) {
@@ -350,7 +344,7 @@ std::uint64_t Client::restore(const SavedGraph& saved) const {
     builder.restore(saved.schema, saved.version);
     saved.read_rows(builder);
   };
-  return run_write(*session(), {.fill = fill, .is_load = true});
+  return session()->write({.fill = fill, .is_load = true});
 }
 
 }  // namespace shoal

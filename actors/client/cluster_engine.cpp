@@ -19,6 +19,7 @@
 #include "runtime/exports/export.hpp"
 #include "runtime/storage/maintenance.hpp"
 #include "runtime/storage/read_graph.hpp"
+#include "runtime/storage/write_codec.hpp"
 
 namespace shoal {
 namespace {
@@ -92,7 +93,9 @@ class ClusterEngine final : public Engine {
           *base.schema, Partitioner(link_->layout().partitions),
           {session.observer(), actors().threads(), {}, std::bind_front(&Upload::send, &upload)});
       job.fill(builder);
-      return upload.commit(std::move(builder).finish(), base.version);
+      const Write rest = std::move(builder).finish();
+      if (job.send_result) job.send_result(upload, Buffer::copy_of(encode_write(rest)));
+      return upload.commit(rest, base.version);
     });
   }
 
@@ -156,7 +159,7 @@ class ClusterEngine final : public Engine {
   [[nodiscard]] Traffic traffic() const override { return link_->traffic(); }
 
   std::shared_ptr<Link> job_link(const Session& session, const View* /*view*/) override {
-    if (!link_->roster()->is_fixed()) head(session);  // Named jobs are on the leader.
+    if (!link_->roster()->is_fixed()) head(session);  // Jobs go by the newest roster.
     return link_;
   }
   [[nodiscard]] bool is_embedded() const override { return false; }

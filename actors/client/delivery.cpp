@@ -41,48 +41,86 @@ void list_ids(const Client& graph, const ResultShape& shape, Replacement& file) 
   file.prepare();
 }
 
-[[noreturn]] void fail_removed() {
-  fail(
-      Errc::unknown_node,
-      "A node of the result does not exist, or was removed while the job ran. Nothing was stored.");
+/// Returns the node type. It refuses a name or a type that does not fit, before any work is done.
+std::size_t declare_result(const std::string& feature, const ResultShape& shape, bool only_updates,
+                           WriteBuilder& write) {
+  const std::size_t type =
+      !only_updates && shape.rows > 0
+          ? numbered_node_type("The job's result",
+                               write.schema().node_type_to_write(shape.node_type), write)
+          : write.schema().node_type(shape.node_type);
+  write.set_node_feature(type, feature, {}, {shape.row_type, 0, nullptr});
+  if (only_updates) write.only_update(type);
+  return type;
 }
 
 void store_rows(const Client& graph, const std::string& feature, const ResultShape& shape,
                 WriteBuilder& write, const std::function<void(MatrixSink&)>& merge_into) {
-  const std::size_t type =
-      shape.keys.empty() && shape.rows > 0
-          ? numbered_node_type("The job's result",
-                               write.schema().node_type_to_write(shape.node_type), write)
-          : write.schema().node_type(shape.node_type);
-  const NodeType nodes = write.schema().node_types[type];
-  // Refuses a name or a type that does not fit, before the work is done.
-  write.set_node_feature(type, feature, {}, {shape.row_type, 0, nullptr});
-  if (!shape.keys.empty()) write.only_update(type);
+  const std::size_t type = declare_result(feature, shape, !shape.keys.empty(), write);
   RowSink sink(shape.rows, shape.row_type, [&](std::uint64_t first, const ArrayView& rows) {
     const std::vector<Key> keys = keys_of(shape, first, rows.rows());
     write.set_node_feature(type, feature, keys, rows);
   });
   merge_into(sink);
-  // One that is removed after this is left out.
-  try {
-    for (std::size_t first = 0; first < shape.keys.size(); first += ids_at_once) {
-      std::ignore =
-          graph.sample({{.seed_type = nodes.name, .string_ids = false},
-                        keys_of(shape, first, std::min(ids_at_once, shape.keys.size() - first))});
-    }
-  } catch (const Error& error) {
-    if (error.code() != Errc::unknown_node) throw;
-    fail_removed();
-  }
+  require_all_nodes(graph, shape);  // One that is removed after this is left out.
+}
+
+void check_target(const ResultTarget& target) {
+  if (!target.feature.empty() && !(target.file.empty() && target.row_ids.empty()))
+    fail(Errc::invalid_argument, "A result goes to a file or to a feature, not to both.");
 }
 
 }  // namespace
 
-JobResult deliver_result(const Client& graph, const ResultTarget& target, const ResultShape& shape,
-                         const std::function<void(MatrixMerge&)>& produce) {
-  if (!target.feature.empty() && !(target.file.empty() && target.row_ids.empty())) {
-    fail(Errc::invalid_argument, "A result goes to a file or to a feature, not to both.");
+void require_all_nodes(const Client& graph, const ResultShape& shape) {
+  require_result_nodes([&] {
+    for (std::size_t first = 0; first < shape.keys.size(); first += ids_at_once) {
+      std::ignore =
+          graph.sample({{.seed_type = shape.node_type, .string_ids = false},
+                        keys_of(shape, first, std::min(ids_at_once, shape.keys.size() - first))});
+    }
+  });
+}
+
+std::optional<std::uint64_t> store_from_servers(const Client& graph, const ResultTarget& target,
+                                                const ResultShape& shape, bool only_updates,
+                                                const std::function<void()>& prepare,
+                                                const SendResult& send) {
+  check_target(target);
+  const auto session = graph.session();
+  if (target.feature.empty() || shape.rows == 0 || session->engine->is_embedded())
+    return std::nullopt;
+  const bool fits_log = shape.rows <= logged_bytes_max / (shape.row_type.row_bytes() + sizeof(Key));
+  bool has_begun = false;
+  const auto fill = [&](WriteBuilder& write) {
+    std::ignore = declare_result(target.feature, shape, only_updates, write);
+  };
+  const auto prepare_and_send = [&](Upload& upload, const Buffer& empty_write) {
+    if (!has_begun) {
+      upload.require_all_serving();
+      if (prepare) prepare();
+      has_begun = true;
+    }
+    send(upload, empty_write);
+  };
+  for (Retry retry(session->options.timeout);;) {
+    try {
+      return session->write({.fill = fill, .send_result = prepare_and_send});
+    } catch (const Error& error) {
+      if (!may_pass(error)) throw;
+      if (fits_log) return std::nullopt;
+      const auto pauses = [&](Control& control) {
+        return retry.pause({Errc::not_ready, ""}, control);
+      };
+      if (!has_begun || !session->on_this_thread(pauses)) throw;
+    }
   }
+}
+
+JobResult deliver_result(const Client& graph, const ResultTarget& target, const ResultShape& shape,
+                         const std::function<void(MatrixMerge&)>& produce,
+                         const std::function<void(const Array&)>& fill) {
+  check_target(target);
   const auto session = graph.session();
   JobResult result;
   std::filesystem::path spill_directory;
@@ -119,7 +157,7 @@ JobResult deliver_result(const Client& graph, const ResultTarget& target, const 
       std::memcpy(result.values.bytes.data() + first * row_bytes, rows[0].data(),
                   rows.rows() * row_bytes);
     });
-    merge_into(sink);
+    fill ? fill(result.values) : merge_into(sink);
   } else {
     MatrixTarget file = MatrixTarget::choose(target.file, target.format);
     file.dtype = shape.row_type.dtype;

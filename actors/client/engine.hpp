@@ -18,11 +18,14 @@ namespace shoal {
 
 struct Session;
 class Link;
+class Upload;
 
 struct WriteJob {
   std::function<void(WriteBuilder&)> fill;
   std::optional<std::uint64_t> memory_bytes = {};
   bool is_load = false;
+  /// On a cluster: has servers send the rows of the one feature that `fill` has set with none.
+  std::function<void(Upload&, const Buffer& shape)> send_result = {};
 };
 
 /// What a client's calls run on: an embedded server, or its own readers and a link to a cluster.

@@ -43,12 +43,12 @@ JobWorker::JobWorker(const OpenOptions& graph, const std::string& name,
         fail(Errc::unknown_job, "No process of this user runs a job {} on {}. Check both names.",
              quote(name), quote(target));
       const Session session{engine, options};
-      const JobLink server(engine->job_link(session), is_local);
+      const auto link = engine->job_link(session);
       RemoteJob job = session.on_this_thread(
-          [&](Control& control) { return RemoteJob::find(server, name, control); });
+          [&](Control& control) { return RemoteJob::find(link, name, is_local, control); });
       // The owner keeps the version, and a later schema describes it too.
       auto pin = std::make_shared<Pin>(std::make_shared<ClusterView>(
-          engine->job_link(session), Head{job.spec().version, engine->head(session).schema}));
+          link, Head{job.spec().version, engine->head(session).schema}));
       state_->session = std::make_shared<Session>(Session{engine, options, std::move(pin)});
       state_->runner = std::make_unique<TaskRunner>(std::move(job));
       return;
@@ -95,6 +95,14 @@ Array JobWorker::rows(std::span<const std::uint64_t> rows) const {
   Buffer values = state_->run(
       [&](TaskRunner& runner, Control& control) { return runner.job().rows(rows, control); });
   return {{spec().dtype, {spec().columns}}, rows.size(), std::move(values)};
+}
+
+Array JobWorker::sums(std::span<const std::uint64_t> rows, std::span<const std::uint32_t> ends,
+                      std::string_view weights) const {
+  Buffer values = state_->run([&](TaskRunner& runner, Control& control) {
+    return runner.job().sums(rows, ends, weights, control);
+  });
+  return {{spec().dtype, {spec().columns}}, ends.size(), std::move(values)};
 }
 
 void JobWorker::close() const { state_->session->engine->close(); }

@@ -5,7 +5,7 @@
 #include "actors/client/delivery.hpp"
 #include "actors/merger.hpp"
 #include "runtime/jobs/held_lease.hpp"
-#include "runtime/jobs/propagation.hpp"
+#include "runtime/propagation/propagation.hpp"
 
 namespace shoal {
 
@@ -16,17 +16,28 @@ JobResult propagate(const Client& graph, const PropagateOptions& options,
   const ViewPtr view = session->view(true);
   const auto link = session->engine->job_link(*session, view.get());
   return session->on_this_thread([&](Control& control) {
-    Propagation work(*view, *link, session->engine->is_embedded(), options, control,
-                     session->observer());
-    const bool row_is_key = target.feature.empty() && target.row_ids.empty();
-    ResultShape shape{work.keys().size(), work.result_type(), work.node_type().name, work.keys(),
-                      work.merge_bytes()};
-    if (row_is_key) shape.rows = rows_for_ids(work.keys(), work.node_type().id_kind);
-    JobResult result = deliver_result(target.feature.empty() ? pinned : graph, target, shape,
-                                      [&](MatrixMerge& merge) { work.run(merge, row_is_key); });
+    Propagation work(*view, *link, options, control, session->observer());
+    ResultShape shape{work.rows(), work.result_type(), work.node_type().name, {}, work.merge_bytes()};
+    JobResult result{{shape.rows, shape.row_type.width()}};
+    const auto send = [&](Upload& upload, const Buffer& empty_write) {
+      const ViewPtr newest = graph.session()->view(true);
+      result.matrix.nonzeros = work.store(upload, empty_write, newest->version());
+    };
+    if (const auto version =
+            store_from_servers(graph, target, shape, true, [&] { work.keep_result(); }, send)) {
+      result.version = *version;
+    } else {
+      const bool row_is_key = target.feature.empty() && target.row_ids.empty();
+      shape.keys = work.keys();
+      if (row_is_key) shape.rows = rows_for_ids(shape.keys, work.node_type().id_kind);
+      result = deliver_result(
+          target.feature.empty() ? pinned : graph, target, shape,
+          [&](MatrixMerge& merge) { work.run(merge, row_is_key); },
+          [&](const Array& matrix) { work.run(matrix, row_is_key); });
+    }
     result.version = std::max(result.version, view->version());
-    result.ran_on.assign(work.dispatch().ran_on().begin(), work.dispatch().ran_on().end());
-    result.warnings.assign(work.dispatch().warnings().begin(), work.dispatch().warnings().end());
+    result.ran_on.assign(work.summary().ran_on.begin(), work.summary().ran_on.end());
+    result.warnings.assign(work.summary().warnings.begin(), work.summary().warnings.end());
     return result;
   });
 }
@@ -61,7 +72,7 @@ struct ResourceLease::State {
 ResourceLease::ResourceLease(const Client& graph, const LeaseTerms& terms)
     : state_(make_fork_safe<State>()) {
   const Session& session = *(state_->session = graph.session());
-  const JobLink server = JobLink(session.engine->job_link(session)).to_nearest();
+  const JobLink server = JobLink::to_nearest(session.engine->job_link(session));
   state_->lease = session.on_this_thread(
       [&](Control& control) { return std::make_unique<HeldLease>(server, terms, control); });
 }

@@ -13,8 +13,8 @@
 #include "runtime/cluster/vitals.hpp"
 #include "runtime/jobs/job_spec.hpp"
 #include "runtime/jobs/lease_terms.hpp"
-#include "runtime/jobs/propagate_options.hpp"
 #include "runtime/matrix_files/merge_files.hpp"
+#include "runtime/propagation/propagate_options.hpp"
 #include "runtime/resources/survey.hpp"
 
 namespace shoal {
@@ -114,8 +114,10 @@ class JobWorker {
   bool finish() const;
   void give_up(const std::string& cause) const;
 
-  /// Of the result, once the job is done.
+  /// Of the result, once the job is done. See KeptMatrix for the sums.
   [[nodiscard]] Array rows(std::span<const std::uint64_t> rows) const;
+  [[nodiscard]] Array sums(std::span<const std::uint64_t> rows, std::span<const std::uint32_t> ends,
+                           std::string_view weights) const;
 
   void close() const;
 

@@ -43,14 +43,16 @@ NamedJob::NamedJob(const Client& graph, const std::string& name, JobSpec spec) {
   }
   const auto session = graph.session();
   const ViewPtr view = session->view(true);
-  spec.id = fresh_id();
   spec.version = view->version();
-  const JobLink server(session->engine->job_link(*session, view.get()));
-  state_ = make_fork_safe<State>(session, view, RemoteJob(server, name, spec));
+  const auto link = session->engine->job_link(*session, view.get());
+  state_ = make_fork_safe<State>(session, view, session->on_this_thread([&](Control& control) {
+    return RemoteJob::place(link, name, std::move(spec), control);
+  }));
+  const RemoteJob& job = state_->job;
   // First, so that a job whose creation is interrupted is closed too.
   state_->renewals =
-      server.keep_sending(state_->job.addressed([](auto out) { out.setKeep(); }), job_lifetime);
-  state_->call([&](wire::NamedCall::Builder out) { write_spec(spec, out.initCreate()); });
+      job.server().keep_sending(job.addressed([](auto out) { out.setKeep(); }), job_lifetime);
+  state_->call([&](wire::NamedCall::Builder out) { write_spec(job.spec(), out.initCreate()); });
   state_->exposure = session->engine->expose(*view, name);
 }
 
@@ -89,10 +91,17 @@ JobResult NamedJob::deliver(const Client& graph, const ResultTarget& target,
   const ResultShape shape{
       spec.rows, {spec.dtype, {spec.columns}}, node_type, keys, spec.memory_bytes};
   wait();
-  JobResult result = deliver_result(graph, target, shape, [&](MatrixMerge& merge) {
-    state_->session->on_this_thread(
-        [&](Control& control) { state_->job.copy_result(merge, control); });
-  });
+  const Session& session = *state_->session;
+  const auto send = [&](Upload& upload, const Buffer& empty_write) {
+    session.on_this_thread(
+        [&](Control& control) { state_->job.send_result(upload, empty_write, keys, control); });
+    require_all_nodes(graph, shape);
+  };
+  const auto merge = [&](MatrixMerge& to) {
+    session.on_this_thread([&](Control& control) { state_->job.copy_result(to, control); });
+  };
+  const auto version = store_from_servers(graph, target, shape, !keys.empty(), {}, send);
+  JobResult result = version ? JobResult{.version = *version} : deliver_result(graph, target, shape, merge);
   result.version = std::max(result.version, spec.version);
   return result;
 }
@@ -111,11 +120,11 @@ void NamedJob::close() const {
   const std::shared_ptr<void> exposure = std::move(state_->exposure);
   if (!std::exchange(state_->renewals, nullptr) || engine.closed()) return;
   lock.unlock();
-  try {
-    state_->call([](auto out) { out.setClose(); });
-  } catch (const Error& error) {
-    if (!may_pass(error)) throw;  // Otherwise it expires, or went with its server.
-  }
+  // A host that is away lets it expire.
+  const JobLink& hosts = state_->job.server();
+  const Request closing = hosts.request(state_->job.addressed([](auto out) { out.setClose(); }));
+  std::ignore = state_->session->on_this_thread(
+      [&](Control& control) { return hosts.link()->call(hosts.ranks(), closing, control); });
 }
 
 }  // namespace shoal

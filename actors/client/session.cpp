@@ -71,6 +71,12 @@ void Session::wait(const std::function<bool(std::chrono::milliseconds)>& is_read
   }
 }
 
+std::uint64_t Session::write(const WriteJob& job) const {
+  engine->require_open();
+  if (pin) fail(Errc::read_only, "A snapshot cannot be written. Write to its graph.");
+  return engine->write(*this, job);
+}
+
 void Session::backup(const View& version, const std::filesystem::path& target) const {
   on_this_thread([&](Control& control) {
     const auto partition = [&](std::uint32_t number) { return version.partition(number, control); };

@@ -106,6 +106,7 @@ struct Session {
     });
   }
 
+  std::uint64_t write(const WriteJob& job) const;
   void backup(const View& version, const std::filesystem::path& target) const;
 };
 

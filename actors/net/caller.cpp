@@ -32,9 +32,17 @@ constexpr std::size_t request_words_max = 16 * mebibyte / sizeof(capnp::word);
 
 /// Whether its reply may be large. The others must not wait behind those, nor hold them up.
 bool is_bulky(wire::Request::Reader request) {
-  return request.isPart() || request.isMap() || request.isPoll() || is_whole_read(request) ||
-         (request.isJob() && request.getJob().isNamed() &&
-          (request.getJob().getNamed().isTiles() || request.getJob().getNamed().isRows()));
+  if (request.isJob() && request.getJob().isNamed()) {
+    const auto call = request.getJob().getNamed();
+    return call.isTiles() || call.isRows() || call.isSums();
+  }
+  return request.isPart() || request.isMap() || request.isPoll() || is_whole_read(request);
+}
+
+bool is_task(wire::Request::Reader request) {
+  if (!request.isJob() || !request.getJob().isPropagation()) return false;
+  const auto call = request.getJob().getPropagation();
+  return call.isTask() || call.isStore();
 }
 
 /// Marks a call that stands in for one that there was no memory for.
@@ -149,8 +157,7 @@ kj::Promise<void> Caller::take(Context context) {
   }
   Request request{Message<wire::Request>::copy_of(in.getRequest())};
   request.columns = channel_.share(in.getColumns());
-  const bool is_task = in.getRequest().isJob() && in.getRequest().getJob().isHop();
-  Lane* const lane = is_task ? &tasks_lane_ : is_bulky(in.getRequest()) ? &reads_lane_ : nullptr;
+  Lane* const lane = is_task(in.getRequest()) ? &tasks_lane_ : is_bulky(in.getRequest()) ? &reads_lane_ : nullptr;
   // With columns, the request's bytes are held, and counted, by those.
   if (!request.columns.empty()) context.releaseParams();
   auto pair = kj::newPromiseAndFulfiller<void>();

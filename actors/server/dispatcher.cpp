@@ -55,8 +55,7 @@ Dispatcher::Dispatcher(const ClusterServerOptions& options, std::shared_ptr<Link
                  std::make_shared<CoreBudget>(actors_.threads() + 1), actors_.disk_cache()) {
   Settings settings = Settings::read(options.config);
   if (!options.job_capacity.empty()) settings.set("", "job-capacity", options.job_capacity);
-  JobHost::Options host{std::move(settings), absolute(options.directory), false,
-                        !options.etcd.empty()};
+  JobHost::Options host{std::move(settings), absolute(options.directory), server_->link};
   jobs_ = std::make_unique<JobHost>(actors_, std::move(host), server_->work);
   replica_ = open_replica(actors_, server_, std::move(store), std::move(member));
 }

@@ -6,6 +6,7 @@
 #include <string>
 #include <utility>
 
+#include "actors/merger.hpp"
 #include "messages/metrics.codec.h"
 #include "runtime/core/machine.hpp"
 #include "runtime/jobs/job_codec.hpp"
@@ -16,6 +17,7 @@ namespace {
 
 // Time is counted in ticks, so that a server that was suspended ends nobody's lease.
 constexpr std::chrono::milliseconds tick(100);
+constexpr std::uint64_t ticks_between_surveys = 5;
 
 }  // namespace
 
@@ -36,10 +38,9 @@ JobHost::JobHost(ActorHost& actors, Options options, std::shared_ptr<Control> wo
       options_(std::move(options)),
       work_(std::make_shared<Control>(std::move(work))),
       resources_(actors, options_.settings,
-                 options_.is_embedded ? "" : options_.directory / "leases.json"),
-      tables_(options_.directory, options_.is_embedded),
-      hops_(resources_, tables_),
-      named_jobs_(actors, options_.directory) {}
+                 options_.peers ? options_.directory / "leases.json" : ""),
+      hops_(resources_, options_.directory, options_.peers),
+      named_jobs_(actors, options_.directory, options_.peers, work_) {}
 
 void JobHost::start_clock() { clock_ = std::jthread(std::bind_front(&JobHost::keep_time, this)); }
 
@@ -52,7 +53,8 @@ void JobHost::keep_time(const std::stop_token& stop) {
        !never.wait_for(lock, stop, tick, [&] { return stop.stop_requested(); });) {
     ++ticks_;
     resources_.pass_time(now());
-    tables_.expire(now());
+    if (options_.peers && ticks_ % ticks_between_surveys == 0) resources_.ask_peers(*options_.peers);
+    if (hops_.propagations().expire(now())) resources_.free_device_memory();
     named_jobs_.expire(now());
   }
 }
@@ -64,9 +66,12 @@ void JobHost::close() {
   }
   work_->cancel();
   clock_ = {};
-  for (const Worker& worker : workers_) {
-    while (worker.claims.use_count() > 1) std::this_thread::sleep_for(std::chrono::milliseconds(1));
-  }
+  const auto await = [](const std::shared_ptr<void>& claims) {
+    while (claims.use_count() > 1) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  };
+  for (const Worker& worker : workers_) await(worker.claims);
+  await(block_claims_);
+  block_merger_ = nullptr;
   workers_.clear();
   named_jobs_.clear();
   resources_.close();
@@ -113,20 +118,30 @@ void JobHost::handle(const Request& request, const Respond& respond,
     const auto job = in.getJob();
     if (job.isLease() && job.getLease().getAction() != wire::LeaseRequest::Action::ACQUIRE)
       return resources_.hand(std::move(call));
-    if (job.isNamed() && !job.getNamed().isCreate())
-      return named_jobs_.hand(job.getNamed(), std::move(call));
-    if (job.isHop()) call.payload.snapshot = find_snapshot(job.getHop().getVersion());
+    if (job.isNamed()) return named_jobs_.hand(job.getNamed(), std::move(call));
+    if (job.isPropagation()) return route(job.getPropagation(), std::move(call), find_snapshot);
     give_to_worker(std::move(call));
   });
+}
+
+void JobHost::route(wire::PropagationCall::Reader request, JobCall call,
+                    const FindSnapshot& find_snapshot) {
+  if (request.isKeep()) hops_.propagations().keep(request.getId(), now());
+  if (request.isClose()) hops_.propagations().close(request.getId());
+  if (request.isKeep() || request.isClose()) return call.payload.respond(done_reply());
+  if (request.isOpen()) call.payload.snapshot = find_snapshot(request.getOpen().getVersion());
+  if (!request.isBlock()) return give_to_worker(std::move(call));
+  if (!block_merger_) block_merger_ = spawn_block_merger(actors_, hops_);
+  call.payload.claim = block_claims_;
+  tell(block_merger_, std::move(call));
 }
 
 Reply JobHost::answer(wire::Request::Reader request, const JobPayload& payload,
                       Workspace& scratch) {
   Control control(work_);
-  const HeldShare share{payload.snapshot, lender_, 0, options_.is_on_etcd};
   if (request.isPart()) {
     const std::scoped_lock core(*actors_.cores());
-    return serve_part(share, request.getPart(), payload.columns, scratch, control);
+    return serve_part({payload.snapshot, lender_}, request.getPart(), payload.columns, scratch, control);
   }
   if (request.isVitals()) {
     return make_reply([&](wire::Reply::Builder reply) {
@@ -141,15 +156,14 @@ Reply JobHost::answer(wire::Request::Reader request, const JobPayload& payload,
         if (job.getSurvey()) resources_.devices(kind, control);
       }
       return job_reply([&](auto out) { write_fields(survey(), out.initSurvey()); });
-    case wire::JobRequest::TABLE:
-      tables_.take(job.getTable(), payload.columns, now());
-      return done_reply();
-    case wire::JobRequest::HOP:
-      return hops_.run(job.getHop(), payload.columns, share, scratch, control);
+    case wire::JobRequest::PROPAGATION:
+      return hops_.answer(job.getPropagation(), payload.columns, payload.snapshot, now(), scratch,
+                          control);
     case wire::JobRequest::LEASE: return acquire_for_client(job.getLease(), resources_, control);
-    case wire::JobRequest::NAMED: named_jobs_.create(job.getNamed(), now()); return done_reply();
+    default:
+      fail(Errc::unsupported,
+           "The server does not know this request. Run one release of Shoal everywhere.");
   }
-  fail(Errc::unsupported, "The server does not know this request. Upgrade it.");
 }
 
 }  // namespace shoal

@@ -12,7 +12,8 @@
 #include "actors/job.hpp"
 #include "actors/server/resource_host.hpp"
 #include "runtime/cluster/vitals.hpp"
-#include "runtime/jobs/hop_runner.hpp"
+#include "runtime/cluster/part_server.hpp"
+#include "runtime/propagation/hop_worker.hpp"
 
 namespace shoal {
 
@@ -22,9 +23,8 @@ class JobHost {
  public:
   struct Options {
     Settings settings;
-    std::filesystem::path directory;  ///< For files with no names, and on a cluster for the leases.
-    bool is_embedded = false;
-    bool is_on_etcd = false;
+    std::filesystem::path directory;  ///< For temporary files, and on a cluster for leases and jobs.
+    std::shared_ptr<Link> peers = {};  ///< Null for an embedded graph.
   };
 
   using FindSnapshot = std::function<SnapshotPtr(std::uint64_t version)>;
@@ -59,6 +59,7 @@ class JobHost {
                                                  JobHost* host);
 
   void give_to_worker(JobCall call);
+  void route(wire::PropagationCall::Reader request, JobCall call, const FindSnapshot& find_snapshot);
   /// On a worker, where it may block.
   [[nodiscard]] Reply answer(wire::Request::Reader request, const JobPayload& payload,
                              Workspace& scratch);
@@ -70,8 +71,9 @@ class JobHost {
   std::uint64_t started_at_us_ = steady_microseconds();
   std::shared_ptr<Control> work_;
   ResourceHost resources_;
-  HopTables tables_;
-  HopRunner hops_;
+  HopWorker hops_;
+  BlockMergerActor block_merger_;  // Started with the first block.
+  std::shared_ptr<void> block_claims_ = std::make_shared<char>();
   NamedJobs named_jobs_;
   PartitionLender lender_;
   std::mutex mutex_;  // Held while a request is routed.

@@ -9,6 +9,7 @@
 #include "runtime/core/log.hpp"
 #include "runtime/core/stall.hpp"
 #include "runtime/core/text.hpp"
+#include "runtime/jobs/job_link.hpp"
 #include "runtime/resources/detection.hpp"
 
 namespace shoal {
@@ -17,13 +18,15 @@ ResourceHost::ResourceHost(ActorHost& actors, const Settings& settings,
                            const std::filesystem::path& book)
     : actors_(actors), catalog_(std::make_shared<DeviceCatalog>(settings)) {
   const auto capacity = CapacityVector::parse(settings.text("", "job-capacity").value_or("100%"));
-  Scheduler scheduler(total_resources(settings, actors.threads()), capacity, catalog_->kinds());
+  Scheduler scheduler(total_resources(settings, actors.threads()), capacity, catalog_->kinds(),
+                      AllocationRules::read(settings));
   scheduler_ =
       spawn_scheduler(actors.system(), std::make_shared<LeaseManager>(std::move(scheduler), book));
 }
 
 void ResourceHost::close() {
-  checks_.cancel();
+  checks_->cancel();
+  for (const auto& answer : freeing_) answer.wait();
   for (const Found& device : found_) {
     if (device.check.valid()) device.check.wait();
     dismiss(device.actor);
@@ -67,6 +70,8 @@ void ResourceHost::pin(std::uint64_t lease, bool is_pinned) {
 
 void ResourceHost::start_device(const DevicePlugin& plugin, const DeviceFacts& facts) {
   const Seconds quarantine = catalog_->settings().seconds(facts.state.kind, "quarantine", 30);
+  const Seconds check_interval =
+      catalog_->settings().seconds(facts.state.kind, "check-interval", 300);
   const auto is_faulty = std::make_shared<std::atomic<bool>>();
   // The catalog comes along because it owns the plugin.
   const auto report = [scheduler = scheduler_, catalog = catalog_,
@@ -86,7 +91,7 @@ void ResourceHost::start_device(const DevicePlugin& plugin, const DeviceFacts& f
     fail(Errc::invalid_argument, "Two devices are called {}. Rename one.",
          quote(facts.state.alias));
   }
-  found_.push_back({facts, std::move(actor), quarantine, is_faulty});
+  found_.push_back({facts, std::move(actor), quarantine, check_interval, is_faulty});
   report(facts.state);
 }
 
@@ -133,13 +138,48 @@ void ResourceHost::pass_time(Seconds now) {
   for (Found& device : found_) {
     const bool is_checking =
         device.check.valid() && device.check.wait_for(Seconds(0)) != std::future_status::ready;
-    device.due_at = !*device.is_faulty || is_checking
-                        ? Seconds::max()
-                        : std::min(device.due_at, now + device.quarantine);
+    const bool is_faulty = *device.is_faulty;
+    device.due_at = is_checking ? Seconds::max()
+                                : std::min(device.due_at, now + (is_faulty ? device.quarantine
+                                                                           : device.check_interval));
     if (now < device.due_at) continue;
-    const auto request = Message<wire::DeviceRequest>::build([](auto out) { out.setDiagnose(); });
-    device.check = ask<DeviceAnswer>(device.actor, DeviceCall{request, {{}, &checks_}});
+    device.check = std::async(std::launch::async, &ResourceHost::check, this, device.facts.state,
+                              device.actor, is_faulty);
     device.due_at = Seconds::max();
+  }
+}
+
+void ResourceHost::check(const DeviceState& device, const DeviceActor& actor, bool is_faulty) {
+  // One that serves is checked between two leases. Nobody can lease one in quarantine.
+  const Lease wanted{.id = fresh_id(),
+                     .job = "health check",
+                     .holder = "the server",
+                     .need = ResourceVector({{device.kind, 1}}),
+                     .among = {device.alias}};
+  const std::shared_ptr<void> releaser(nullptr, [&](void*) { release(wanted.id); });
+  Control control(checks_);
+  if (!is_faulty) std::ignore = acquire(wanted, std::nullopt, control);
+  proxy_of(actor).diagnose(control);  // The device reports the outcome itself.
+}
+
+void ResourceHost::free_device_memory() {
+  std::erase_if(freeing_, [](const auto& answer) {
+    return answer.wait_for(Seconds(0)) == std::future_status::ready;
+  });
+  const auto request = Message<wire::DeviceRequest>::build([](auto out) { out.setFreeMemory(); });
+  const std::scoped_lock lock(mutex_);
+  for (const Found& device : found_)
+    freeing_.push_back(ask<DeviceAnswer>(device.actor, DeviceCall{request, {{}, &freeing_control_}}));
+}
+
+void ResourceHost::ask_peers(const Link& peers) {
+  if (peers.roster()->members.size() < 2 || !survey().is_contended()) return;
+  const Request request = peers.request([](auto out) { out.initJob().setSurvey(false); });
+  for (const std::uint32_t rank : peers.roster()->ranks()) {
+    if (rank == peers.nearest()) continue;
+    peers.send(rank, request, [rank, scheduler = scheduler_](const Outcome& outcome) {
+      if (!outcome.error) tell(scheduler, envelope<wire::PeerSurvey>(PeerSurvey{rank, survey_in(outcome)}));
+    });
   }
 }
 

@@ -15,6 +15,7 @@
 
 #include "actors/actor_host.hpp"
 #include "actors/job_interfaces.hpp"
+#include "runtime/cluster/link.hpp"
 #include "runtime/jobs/server_resources.hpp"
 
 namespace shoal {
@@ -38,8 +39,12 @@ class ResourceHost final : public ServerResources {
   /// For a client's renewal or release. It never blocks.
   void hand(JobCall call) const { tell(scheduler_, std::move(call)); }
 
-  /// Lets leases expire, and has the devices in quarantine checked when they are due.
+  /// Lets leases expire, and has the devices checked when they are due.
   void pass_time(Seconds now);
+
+  /// If jobs compete here, tells the scheduler what they hold on the other servers.
+  void ask_peers(const Link& peers);
+  void free_device_memory();
 
   /// Ends the actors. No other call may be under way, or follow.
   void close();
@@ -49,18 +54,22 @@ class ResourceHost final : public ServerResources {
     DeviceFacts facts;
     DeviceActor actor;
     Seconds quarantine;
+    Seconds check_interval;
     std::shared_ptr<std::atomic<bool>> is_faulty;
     Seconds due_at = Seconds::max();
-    std::future<DeviceAnswer> check = {};
+    std::future<void> check = {};
   };
 
   void change(std::uint64_t lease, const auto& fill) const;
+  void check(const DeviceState& device, const DeviceActor& actor, bool is_faulty);
   void start_device(const DevicePlugin& plugin, const DeviceFacts& facts);
 
   ActorHost& actors_;
   std::shared_ptr<DeviceCatalog> catalog_;
   SchedulerActor scheduler_;
-  Control checks_;
+  std::shared_ptr<Control> checks_ = std::make_shared<Control>();
+  std::vector<std::future<DeviceAnswer>> freeing_;  // Only the clock's thread uses it.
+  Control freeing_control_{checks_};
   std::mutex discovering_;  // Guards the next, and is held while tools run.
   std::set<const DevicePlugin*> discovered_;
   std::mutex mutex_;

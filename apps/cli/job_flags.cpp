@@ -47,7 +47,21 @@ void add_propagate(CLI::App& app) {
       ->required();
   add_count(*verb, "--hops", options.hops, "How many (1)");
   verb->add_option("--norm", options.norm, "gcn, mean or sum (gcn)");
-  verb->add_option("--type", options.type, "Such as user:follows:user, if there are several");
+  verb->add_option("--type", options.types, "Such as user:follows:user. Repeat it to follow several")
+      ->allow_extra_args(false);
+  verb->add_option("--metapath", options.metapath, "Edge types to follow in turn, one for each use")
+      ->type_name("TYPE")
+      ->allow_extra_args(false);
+  verb->add_flag("--weighted", options.weighted, "Use the edges' weights");
+  verb->add_option("--self-loops", options.self_loops, "add, remaining or none (add for gcn)")
+      ->type_name("RULE");
+  verb->add_option("--restart", options.restart, "The share of the input that each hop gets back")
+      ->type_name("SHARE");
+  verb->add_option_function<std::pair<double, double>>(
+          "--clamp", [&options](const auto& range) { options.clamp = range; },
+          "Keep each hop's values within these")
+      ->type_name("LOW HIGH");
+  verb->add_option("--fill", options.fill, "The value of nodes that have none")->type_name("NUMBER");
   auto* result = verb->add_option_group("Result");
   result->require_option(1);
   const CLI::Validator is_named(

@@ -10,7 +10,7 @@
 #include "runtime/core/replacement.hpp"
 #include "runtime/core/text_table.hpp"
 #include "runtime/devices/opencl_driver.hpp"
-#include "runtime/jobs/device_sums.hpp"
+#include "runtime/propagation/device_sums.hpp"
 
 namespace shoal::cli {
 namespace {
@@ -97,7 +97,9 @@ void resources(const SurveyArguments& arguments) {
   const std::vector<Survey> servers = survey_of(arguments);
   Json list = Json::array();
   TextTable amounts({"SERVER", "RESOURCE", "TOTAL", "FOR JOBS", "HELD"});
-  TextTable leases({"SERVER", "JOB", "STATE", "NEEDS", "HOLDER"});
+  TextTable leases({"SERVER", "JOB", "STATE", "NEEDS", "JOB'S SHARE", "HOLDER"});
+  JobShares shares;
+  for (const Survey& server : servers) shares.add(server.capacity, server.leases);
   for (const Survey& server : servers) {
     const std::uint32_t rank = server.rank;
     if (!server.problem.empty()) continue;
@@ -112,7 +114,10 @@ void resources(const SurveyArguments& arguments) {
                    fmt::format("{}", server.capacity[name]), fmt::format("{}", held[name])});
     }
     for (const Lease& lease : server.leases) {
+      const std::vector<double> own = shares.of(lease.job);
+      const double share = own.empty() ? 0 : own[0];
       entry["leases"].push_back({{"job", lease.job},
+                                 {"dominant_share", share},
                                  {"holder", lease.holder},
                                  {"need", lease.need.amounts()},
                                  {"granted", lease.is_granted},
@@ -120,7 +125,7 @@ void resources(const SurveyArguments& arguments) {
       const std::string state =
           !lease.is_granted ? "waits" : fmt::format("holds {}", fmt::join(lease.devices, ","));
       leases.add({std::to_string(rank), printable(lease.job), printable(state),
-                  lease.need.to_string(), printable(lease.holder)});
+                  lease.need.to_string(), fmt::format("{:.0f}%", 100 * share), printable(lease.holder)});
     }
   }
   if (arguments.json) {

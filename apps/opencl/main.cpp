@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdio>
+#include <map>
 #include <memory>
 #include <span>
 #include <stdexcept>
@@ -15,7 +16,7 @@
 
 #include "messages/resources.capnp.h"
 #include "runtime/core/wire.hpp"
-#include "runtime/devices/frames.hpp"
+#include "runtime/core/frames.hpp"
 
 namespace shoal {
 
@@ -103,7 +104,9 @@ class OpenDevice {
 
   void diagnose() const {
     const Buffer pattern = Buffer::copy_of("What goes to the device must come back.");
-    if (read(upload(pattern), pattern.size()).chars() != pattern.chars())
+    const Owned<cl_mem> buffer = allocate(pattern.size());
+    write(buffer, 0, pattern);
+    if (read(buffer, pattern.size()).chars() != pattern.chars())
       throw std::runtime_error("Its memory does not keep what is written");
   }
 
@@ -133,16 +136,14 @@ class OpenDevice {
     return bytes;
   }
 
-  Buffer run(wire::DeviceRequest::Run::Reader in, std::span<const Buffer> columns) {
-    if (!in.getKeepsResident()) {
-      resident_.reset();  // The device may not have room for both.
-      resident_ = upload(columns[0]);
-      columns = columns.subspan(1);
-    }
-    std::vector<Owned<cl_mem>> buffers{resident_};
-    for (const Buffer& column : columns) buffers.push_back(upload(column));
-    buffers.push_back(create("clCreateBuffer", clReleaseMemObject, clCreateBuffer, context_.get(),
-                             CL_MEM_WRITE_ONLY, in.getOutputBytes(), nullptr));
+  Buffer launch(wire::DeviceRequest::Launch::Reader launch, const Columns& columns) {
+    const auto in = launch.getRun();
+    for (const std::uint64_t id : launch.getDrops()) held_.erase(id);
+    for (std::size_t i = 0; const auto upload : launch.getUploads())
+      write(buffer_of(upload), upload.getOffset(), columns.at(i++));
+    std::vector<Owned<cl_mem>> buffers;
+    for (const std::uint64_t id : launch.getArguments()) buffers.push_back(held_.at(id));
+    buffers.push_back(allocate(in.getOutputBytes()));
 
     const auto kernel = create("clCreateKernel", clReleaseKernel, clCreateKernel, program_.get(),
                                in.getKernel().cStr());
@@ -162,13 +163,32 @@ class OpenDevice {
         clEnqueueNDRangeKernel(queue_.get(), kernel.get(), list_size(items), nullptr, items.data(),
                                group[0] == 0 ? nullptr : group.data(), 0, nullptr, nullptr),
         "clEnqueueNDRangeKernel");
+    if (const auto next = in.getNext(); next.getId() != 0) {
+      check(clEnqueueCopyBuffer(queue_.get(), buffers.back().get(), buffer_of(next).get(), 0,
+                                next.getOffset(), in.getOutputBytes(), 0, nullptr, nullptr),
+            "clEnqueueCopyBuffer");
+    }
     return read(buffers.back(), in.getOutputBytes());
   }
 
+  void free_memory() { held_.clear(); }
+
  private:
-  [[nodiscard]] Owned<cl_mem> upload(const Buffer& bytes) const {
+  [[nodiscard]] Owned<cl_mem> allocate(std::size_t bytes) const {
     return create("clCreateBuffer", clReleaseMemObject, clCreateBuffer, context_.get(),
-                  CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, bytes.size(), bytes.data());
+                  CL_MEM_READ_WRITE, bytes, nullptr);
+  }
+
+  const Owned<cl_mem>& buffer_of(wire::DeviceRequest::Range::Reader range) {
+    Owned<cl_mem>& buffer = held_[range.getId()];
+    if (!buffer) buffer = allocate(range.getBufferBytes());
+    return buffer;
+  }
+
+  void write(const Owned<cl_mem>& buffer, std::size_t offset, const Buffer& bytes) const {
+    check(clEnqueueWriteBuffer(queue_.get(), buffer.get(), CL_TRUE, offset, bytes.size(),
+                               bytes.data(), 0, nullptr, nullptr),
+          "clEnqueueWriteBuffer");
   }
 
   [[nodiscard]] Buffer read(const Owned<cl_mem>& buffer, std::size_t size) const {
@@ -183,7 +203,7 @@ class OpenDevice {
   Owned<cl_context> context_;
   Owned<cl_command_queue> queue_;
   Owned<cl_program> program_;
-  Owned<cl_mem> resident_;
+  std::map<std::uint64_t, Owned<cl_mem>> held_;
 };
 
 Packet<wire::DeviceReply> answer(const Packet<wire::DeviceRequest>& request,
@@ -198,7 +218,8 @@ Packet<wire::DeviceReply> answer(const Packet<wire::DeviceRequest>& request,
       if (in.isDiagnose()) device->diagnose();
       if (in.isProgram()) device->program(request.columns.at(0), in.getProgram());
       if (in.isBinary()) results.push_back(device->binary());
-      if (in.isRun()) results.push_back(device->run(in.getRun(), request.columns));
+      if (in.isLaunch()) results.push_back(device->launch(in.getLaunch(), request.columns));
+      if (in.isFreeMemory()) device->free_memory();
     });
   });
   return {std::move(reply), std::move(results)};

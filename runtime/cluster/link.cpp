@@ -152,10 +152,15 @@ void Link::send(std::uint32_t rank, Request request, std::function<void(Outcome)
 
 std::vector<Outcome> Link::call(std::span<const std::uint32_t> ranks, const Request& request,
                                 Control& control) const {
+  return call_each(ranks, std::vector(ranks.size(), request), control);
+}
+
+std::vector<Outcome> Link::call_each(std::span<const std::uint32_t> ranks,
+                                     std::span<const Request> requests, Control& control) const {
   const Inbox inbox;
   std::map<std::size_t, std::uint32_t> awaited;
   for (std::size_t i = 0; i < ranks.size(); ++i)
-    send(awaited[i] = ranks[i], request, inbox.slot(i));
+    send(awaited[i] = ranks[i], requests[i], inbox.slot(i));
   std::vector<Outcome> outcomes(ranks.size());
   std::uint64_t progress = transport_->progress();
   for (StallTimer stall(timeout_ * timeout_share); !awaited.empty() && !stall.has_expired(progress);

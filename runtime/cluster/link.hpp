@@ -80,6 +80,10 @@ class Link {
   [[nodiscard]] Outcome call(std::uint32_t rank, const Request& request, Control& control) const;
   [[nodiscard]] std::vector<Outcome> call(std::span<const std::uint32_t> ranks,
                                           const Request& request, Control& control) const;
+  /// A request for each rank.
+  [[nodiscard]] std::vector<Outcome> call_each(std::span<const std::uint32_t> ranks,
+                                               std::span<const Request> requests,
+                                               Control& control) const;
   [[nodiscard]] std::vector<Outcome> call_all(const Request& request, Control& control) const;
 
   /// Asks every server, and again those that are not ready. Throws the first other error.

@@ -28,6 +28,8 @@ Scatter::Tasks requests_for(const Link& link, const Scatter::Step& step) {
           step.patience};
 }
 
+}  // namespace
+
 bool other_replica_may_help(const Outcome& outcome) {
   constexpr std::array of_one_server{
       Errc::version_expired,        Errc::wrong_cluster, Errc::damaged,      Errc::not_found,
@@ -36,8 +38,6 @@ bool other_replica_may_help(const Outcome& outcome) {
          (outcome.error &&
           std::ranges::find(of_one_server, outcome.error->code()) != of_one_server.end());
 }
-
-}  // namespace
 
 Scatter::Scatter(Link& link, const Step& step, std::span<const Key> keys, Companions companions)
     : Scatter(link, requests_for(link, step), keys, companions, false) {}

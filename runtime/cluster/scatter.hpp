@@ -13,6 +13,9 @@
 
 namespace shoal {
 
+/// Whether it failed for a reason of that one server.
+[[nodiscard]] bool other_replica_may_help(const Outcome& outcome);
+
 /// One step of a read, for keys that many servers hold. The keys go out in consecutive blocks, a
 /// bounded window of them at a time, and each block as one request to each server that it needs.
 /// A request that fails or is slow goes to the next replica too. Blocks come back whole and in

@@ -22,7 +22,34 @@ Request piece_request(const Link& link, std::uint64_t write, const auto& describ
   return link.request(fill, std::move(columns));
 }
 
+Request share_request(const Link& link, const Roster& roster, std::uint32_t rank,
+                      const PieceOrder& order, const Write& piece) {
+  const std::vector<std::uint32_t> partitions = roster.assigned_to(rank);
+  const bool is_whole = partitions.size() == roster.partitions.size();
+  const auto describe = [&](wire::Piece::Builder out) {
+    out.setNumber(order.number);
+    out.setRoster(roster.revision.number);
+    out.setPartitions(to_list(partitions));
+  };
+  return piece_request(
+      link, order.write, describe,
+      {Buffer::copy_of(encode_write(is_whole ? piece : share_of(piece, partitions)))});
+}
+
 }  // namespace
+
+void send_ordered_piece(const Link& link, const PieceOrder& order, const Write& piece,
+                        Control& control) {
+  const RosterPtr roster = link.roster();
+  if (roster->revision.number != order.roster)
+    fail(Errc::not_ready, "The cluster's servers changed while a result was being stored.");
+  const Ranks ranks = roster->ranks();
+  std::vector<Request> requests;
+  for (const std::uint32_t rank : ranks)
+    requests.push_back(share_request(link, *roster, rank, order, piece));
+  for (const Outcome& outcome : link.call_each(ranks, requests, control))
+    std::ignore = outcome.get();
+}
 
 std::shared_ptr<void> hold_placement(Link& link, std::uint64_t write, Control& control) {
   auto held = link.hold(piece_request(link, write, [](auto) {}),
@@ -36,7 +63,7 @@ std::shared_ptr<void> hold_placement(Link& link, std::uint64_t write, Control& c
 void Upload::start() {
   if (roster_) return;
   pin_ = hold_placement(link_, id_, control_);
-  link_.require_all_serving("A load or a large write", control_);
+  require_all_serving();
   roster_ = link_.roster();
 }
 
@@ -49,20 +76,18 @@ void Upload::send(const Write& piece) {
   }
   start();
   for (const Member& member : roster_->members) {
-    const std::vector<std::uint32_t> partitions = roster_->assigned_to(member.rank);
-    const bool is_whole = partitions.size() == roster_->partitions.size();
-    const auto describe = [&](wire::Piece::Builder out) {
-      out.setNumber(pieces_);
-      out.setRoster(roster_->revision.number);
-      out.setPartitions(to_list(partitions));
-    };
-    const Buffer share =
-        Buffer::copy_of(encode_write(is_whole ? piece : share_of(piece, partitions)));
-    link_.send(member.rank, piece_request(link_, id_, describe, {share}), inbox_.slot(member.rank));
+    link_.send(member.rank, share_request(link_, *roster_, member.rank, {id_, pieces_}, piece),
+               inbox_.slot(member.rank));
     unanswered_.insert(member.rank);
   }
   ++pieces_;
   await_pieces(window_pieces * roster_->members.size());
+}
+
+PieceOrder Upload::delegate(std::uint64_t pieces) {
+  start();
+  return {id_, std::exchange(pieces_, static_cast<std::uint32_t>(pieces_ + pieces)),
+          roster_->revision.number};
 }
 
 void Upload::await_pieces(std::size_t unanswered_max) {

@@ -44,6 +44,8 @@ Packet<wire::DeviceReply> Device::answer(wire::DeviceRequest::Reader request,
     guarded([&](DeviceDriver& driver) { output = {driver.run(run, control)}; });
   } else if (request.isBufferBytesMax()) {
     guarded([&](DeviceDriver& driver) { bytes_max = driver.buffer_bytes_max(control); });
+  } else if (request.isFreeMemory()) {
+    if (driver_) guarded([&](DeviceDriver& driver) { driver.free_memory(control); });
   } else {
     check(control);
   }
@@ -59,8 +61,9 @@ void Device::program(const KernelImage& image, Control& control) {
 }
 
 void Device::check(Control& control) {
-  if (state_.problem.empty()) return;
   guarded([&](DeviceDriver& driver) { driver.diagnose(control); });
+  if (state_.image.empty()) driver_.reset();  // An open driver takes some of the device's memory.
+  if (state_.problem.empty()) return;
   log(LogLevel::info,
       fmt::format("Device {} passed its check, and is out of quarantine", state_.alias));
   state_.problem.clear();

@@ -17,7 +17,7 @@ class Device {
          std::function<void(const DeviceState&)> report)
       : plugin_(plugin), state_(std::move(state)), report_(std::move(report)) {}
 
-  /// Only Errc::device_failed is the device's fault. A diagnosis that passes ends its quarantine.
+  /// Only Errc::device_failed is the device's fault. A diagnosis starts or ends its quarantine.
   [[nodiscard]] Packet<wire::DeviceReply> answer(wire::DeviceRequest::Reader request,
                                                  const Columns& columns, Control& control);
 

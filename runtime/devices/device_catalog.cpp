@@ -1,6 +1,7 @@
 #include "runtime/devices/device_catalog.hpp"
 
 #include <fcntl.h>
+#include <algorithm>
 #include <set>
 
 #include "runtime/core/file.hpp"
@@ -19,7 +20,7 @@ DeviceCatalog::DeviceCatalog(Settings settings) : settings_(std::move(settings))
 #undef SHOAL_PLUGIN
   const std::vector<std::string> names = kinds();
   std::vector<std::string_view> sections(names.begin(), names.end());
-  sections.emplace_back("resources");
+  std::ranges::copy(Settings::amount_sections, back_inserter(sections));
   settings_.allow_sections(sections);
 }
 

@@ -11,7 +11,7 @@
 #include "messages/resources.codec.h"
 #include "runtime/core/numbers.hpp"
 #include "runtime/core/text.hpp"
-#include "runtime/devices/frames.hpp"
+#include "runtime/core/frames.hpp"
 
 namespace shoal {
 namespace {
@@ -103,19 +103,20 @@ std::uint64_t OpenClDriver::buffer_bytes_max(Control& control) {
 }
 
 Buffer OpenClDriver::run(const KernelRun& run, Control& control) {
-  const bool keeps_resident =
-      std::exchange(resident_id_, run.resident_id) == run.resident_id && run.resident_id != 0;
-  Columns columns = run.inputs;
-  if (!keeps_resident) columns.insert(columns.begin(), run.resident);
-  const auto fill = [&](wire::DeviceRequest::Builder request) {
-    auto out = request.initRun();
-    write_fields(run, out);
-    out.setKeepsResident(keeps_resident);
+  const KernelLaunch launch = memory_.prepare(run, 5 * buffer_bytes_max(control));
+  const auto fill = [&](wire::DeviceRequest::Builder out) {
+    write_fields(launch, out.initLaunch());
   };
-  Buffer output = call(fill, std::move(columns), control).at(0);
+  Buffer output = call(fill, launch.columns, control).at(0);
   if (output.size() != run.output_bytes)
     fail(Errc::device_failed, "The kernel's output has the wrong size.");
   return output;
+}
+
+void OpenClDriver::free_memory(Control& control) {
+  if (memory_.empty()) return;
+  memory_.clear();
+  call([](auto out) { out.setFreeMemory(); }, {}, control);
 }
 
 }  // namespace shoal

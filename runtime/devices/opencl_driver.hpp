@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "messages/resources.capnp.h"
-#include "runtime/devices/plugin.hpp"
+#include "runtime/devices/device_memory.hpp"
 #include "runtime/devices/tool.hpp"
 
 namespace shoal {
@@ -45,6 +45,7 @@ class OpenClDriver final : public DeviceDriver {
   void program(const KernelImage& image, Control& control) override;
   [[nodiscard]] std::uint64_t buffer_bytes_max(Control& control) override;
   [[nodiscard]] Buffer run(const KernelRun& run, Control& control) override;
+  void free_memory(Control& control) override;
 
   /// The loaded program, as the driver saves it.
   [[nodiscard]] Buffer binary(Control& control);
@@ -61,7 +62,7 @@ class OpenClDriver final : public DeviceDriver {
   Limits limits_;
   std::unique_ptr<Tool> helper_;
   std::optional<Found> own_;
-  std::uint64_t resident_id_ = 0;
+  DeviceMemory memory_;
 };
 
 }  // namespace shoal

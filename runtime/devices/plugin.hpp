@@ -33,15 +33,24 @@ struct KernelImage {
   [[nodiscard]] static KernelImage of(Buffer bytes, std::filesystem::path file = {});
 };
 
+/// A place in a buffer on a device.
+struct DeviceRange {
+  std::uint64_t id = 0;
+  std::uint64_t buffer_bytes = 0;
+  std::uint64_t offset = 0;
+};
+
 /// One run of a kernel. Its arguments are `resident`, each of `inputs`, the output, and `scalars`.
+/// A driver may ignore `resident_id` and `next`, which only spare it copies.
 struct KernelRun {
   std::string kernel;
   Buffer resident;
-  std::uint64_t resident_id = 0;  ///< A run with the same id as the last need not copy it again.
+  std::uint64_t resident_id = 0;  ///< Unless it is 0, the same id always has the same bytes.
   Columns inputs = {};
   std::uint64_t output_bytes = 0;
   std::vector<std::uint32_t> scalars = {};
   std::vector<std::uint64_t> work_items = {};
+  DeviceRange next = {};  ///< If it has an id, the output is this part of a later `resident`.
 };
 
 /// One device. One thread uses it, and drops it after any failure.
@@ -56,6 +65,9 @@ class DeviceDriver {
   /// The size of the largest argument, such that five of them fit on the device.
   [[nodiscard]] virtual std::uint64_t buffer_bytes_max(Control& control) = 0;
   [[nodiscard]] virtual Buffer run(const KernelRun& run, Control& control) = 0;
+
+  /// Drops whatever runs have left on the device.
+  virtual void free_memory(Control& /*control*/) {}
 };
 
 class DevicePlugin {

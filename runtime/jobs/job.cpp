@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
+#include <numeric>
 
 #include "runtime/core/text.hpp"
 #include "runtime/core/wire.hpp"
 #include "runtime/jobs/job_codec.hpp"
+#include "runtime/jobs/result_pieces.hpp"
 
 namespace shoal {
 
@@ -62,39 +64,52 @@ void Job::or_fail(const std::function<void()>& step) try { step(); } catch (...)
   throw Error(*failure_);
 }
 
-Reply Job::answer(wire::NamedCall::Reader call, const Columns& columns, Seconds now) {
-  if (failure_) throw Error(*failure_);
-  or_fail([&] { queue_.expire(now); });
-  return carry_out(call, columns, now);
+void Job::give_up(std::uint64_t attempt, const std::string& cause) {
+  ++changes_;
+  writes_.erase(attempt);
+  or_fail([&] { queue_.give_up(attempt, cause); });
 }
 
-Reply Job::carry_out(wire::NamedCall::Reader call, const Columns& columns, Seconds now) {
+Reply Job::answer(wire::NamedCall::Reader call, const Columns& columns, Seconds now,
+                  Control& control) {
   constexpr std::size_t cause_bytes_max = 2000;
+  if (failure_) throw Error(*failure_);
   const std::uint64_t attempt = call.getAttempt();
+  const bool was_running = queue_.is_running(attempt);
+  // A host that has taken over from a journal that was behind may lack some of an attempt's writes.
+  const std::uint64_t expected = call.isWrite()    ? call.getWrite().getNumber()
+                                 : call.isFinish() ? call.getWrites()
+                                                   : 0;
+  if (was_running && expected > writes_[attempt]) give_up(attempt, "");
   switch (call.which()) {
     case wire::NamedCall::ATTACH:
       return job_reply([&](wire::JobReply::Builder out) { write_spec(spec_, out.initSpec()); });
     case wire::NamedCall::ADVANCE: or_fail([&] { advance(); }); break;
     case wire::NamedCall::CANCEL:
-      if (merge_) or_fail([] { fail(Errc::job_cancelled, "It was cancelled."); });
+      if (!merge_) break;
+      ++changes_;
+      or_fail([] { fail(Errc::job_cancelled, "It was cancelled."); });
       break;
     case wire::NamedCall::TAKE: {
       const auto task = queue_.take(attempt, read_name(call.getTake()), now);
+      if (task && !was_running) ++changes_;
       return state(task.has_value(), task.value_or(Task{}));
     }
     case wire::NamedCall::WRITE:
       if (queue_.renew(attempt, now)) write(attempt, call.getWrite(), columns);
       [[fallthrough]];
     case wire::NamedCall::RENEW: return state(queue_.renew(attempt, now));
-    case wire::NamedCall::FINISH: writes_.erase(attempt); return state(queue_.finish(attempt));
-    case wire::NamedCall::GIVE_UP:
+    case wire::NamedCall::FINISH:
+      if (was_running) ++changes_;
       writes_.erase(attempt);
-      or_fail([&] {
-        queue_.give_up(attempt, printable(to_string(call.getGiveUp()).substr(0, cause_bytes_max)));
-      });
+      return state(queue_.finish(attempt));
+    case wire::NamedCall::GIVE_UP:
+      if (was_running)
+        give_up(attempt, printable(to_string(call.getGiveUp()).substr(0, cause_bytes_max)));
       break;
     case wire::NamedCall::TILES:
-    case wire::NamedCall::ROWS: return read(call, columns);
+    case wire::NamedCall::ROWS:
+    case wire::NamedCall::SUMS: require_result(control); return read(call, columns);
     default: break;
   }
   return state();
@@ -113,8 +128,7 @@ void Job::write(std::uint64_t attempt, wire::NamedCall::Write::Reader in, const 
   std::uint64_t& written = writes_[attempt];
   if (in.getNumber() < written) return;
   const bool has_cells = in.getColumns() == 0;
-  expect_of_request(in.getNumber() == written && columns.size() == (has_cells ? 3 : 2),
-                    "number and columns");
+  expect_of_request(columns.size() == (has_cells ? 3 : 2), "columns");
   const auto rows = columns[0].as<const std::uint64_t>();
   require_inside(rows, spec_.rows, "row");
   const std::array ends{in.getFirstColumn(),
@@ -145,6 +159,7 @@ void Job::write(std::uint64_t attempt, wire::NamedCall::Write::Reader in, const 
     to.flush();
   });
   ++written;
+  ++changes_;
 }
 
 void Job::advance() {
@@ -157,24 +172,53 @@ void Job::advance() {
   merge_.reset();
 }
 
-Reply Job::read(wire::NamedCall::Reader call, const Columns& columns) const {
+void Job::require_result(Control& control) {
+  if (failure_) throw Error(*failure_);
+  for (; progress().state == "merging"; control.checkpoint()) or_fail([&] { advance(); });
   if (merge_)
-    fail(Errc::invalid_argument, "Job {} has no result yet. Its owner has to wait for it first.",
-         quote(name_));
+    fail(Errc::invalid_argument, "Job {} has no result yet. Wait for its tasks first.", quote(name_));
+}
+
+void Job::require_room(std::uint64_t rows) const {
+  if (rows <= part_bytes_max / (spec_.columns * size_of(spec_.dtype))) return;
+  fail(Errc::limit_exceeded, "A server reads at most {} of a result's rows at a time.",
+       format_bytes(part_bytes_max));
+}
+
+Reply Job::read(wire::NamedCall::Reader call, const Columns& columns) const {
   if (call.isTiles()) {
     std::uint64_t entry = call.getTiles();
     Buffer entries = result_.entries(entry);
     return job_reply([&](wire::JobReply::Builder out) { out.setNextEntry(entry); },
                      {std::move(entries)});
   }
-  expect_of_request(columns.size() == 1, "rows");
+  expect_of_request(columns.size() == (call.isSums() ? 3 : 1), "rows");
   const auto rows = columns[0].as<const std::uint64_t>();
   require_inside(rows, spec_.rows, "row");
-  if (rows.size() > part_bytes_max / (spec_.columns * size_of(spec_.dtype))) {
-    fail(Errc::limit_exceeded, "A server reads at most {} of a result's rows at a time.",
-         format_bytes(part_bytes_max));
+  if (call.isRows()) {
+    require_room(rows.size());
+    return done_reply({result_.rows(rows)});
   }
-  return done_reply({result_.rows(rows)});
+  const auto ends = columns[1].as<const std::uint32_t>();
+  require_room(ends.size());
+  expect_of_request(
+      !ends.empty() && std::ranges::is_sorted(ends) && ends.back() == rows.size() &&
+          (columns[2].size() == 0 || columns[2].size() == rows.size() * size_of(spec_.dtype)),
+      "terms");
+  return done_reply({result_.sums(rows, ends, columns[2])});
+}
+
+void Job::store(wire::NamedCall::Store::Reader call, const Columns& columns, const Link& peers,
+                Control& control) {
+  require_result(control);
+  require_room(call.getCount());
+  std::vector<std::uint64_t> rows(call.getCount());
+  std::iota(rows.begin(), rows.end(), call.getFirst());
+  require_inside(rows, spec_.rows, "row");
+  const Buffer values = result_.rows(rows);
+  send_result_piece(peers, read_as<PieceOrder>(call.getPiece()), columns[0],
+                    columns[1].size() == 0 ? std::span(rows) : columns[1].as<Key>(),
+                    {{spec_.dtype, {spec_.columns}}, rows.size(), values.data()}, control);
 }
 
 }  // namespace shoal

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "runtime/cluster/upload.hpp"
 #include "runtime/jobs/held_lease.hpp"
 #include "runtime/jobs/job_spec.hpp"
 #include "runtime/matrix/matrix_merge.hpp"
@@ -18,38 +19,60 @@ namespace shoal {
 /// A job that nobody renews for this long is dropped.
 inline constexpr Seconds job_lifetime{30};
 
-/// A named job, as its owner and its workers reach it.
+[[noreturn]] void fail_unknown_job(const std::string& name);
+[[noreturn]] void fail_job_exists(const std::string& name);
+
+/// A named job, as its owner and its workers reach it. Thread-safe.
 class RemoteJob {
  public:
   using Describe = std::function<void(wire::NamedCall::Builder)>;
 
-  RemoteJob(JobLink server, std::string name, JobSpec spec)
-      : server_(std::move(server)), name_(std::move(name)), spec_(std::move(spec)) {}
+  /// Chooses the hosts of a job that is yet to be created, unless its name is taken.
+  [[nodiscard]] static RemoteJob place(const std::shared_ptr<Link>& link, std::string name,
+                                       JobSpec spec, Control& control);
 
-  /// Throws Errc::unknown_job if there is none of that name.
-  [[nodiscard]] static RemoteJob find(JobLink server, std::string name, Control& control);
+  /// Throws Errc::unknown_job if there is none of that name. A server that `serves_one_job` goes
+  /// away with that job.
+  [[nodiscard]] static RemoteJob find(const std::shared_ptr<Link>& link, std::string name,
+                                      bool serves_one_job, Control& control);
 
   [[nodiscard]] const JobLink& server() const { return server_; }
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] const JobSpec& spec() const { return spec_; }
 
   [[nodiscard]] JobLink::Describe addressed(Describe fill, std::uint64_t attempt = 0) const;
+  /// Tries the hosts in turn until one runs the job, and waits up to the timeout for a restart.
   Reply call(Describe fill, Control& control, std::uint64_t attempt = 0,
-             Columns columns = {}) const {
-    return server_.call(addressed(std::move(fill), attempt), std::move(columns), control);
-  }
+             Columns columns = {}) const;
 
   /// Throws the job's failure, if it has failed. Asking is also what drives the final merge.
   [[nodiscard]] JobProgress progress(Control& control) const;
 
-  /// These two read the result of a job that is done.
+  // These read the result of a job whose tasks are done.
+
   [[nodiscard]] Buffer rows(std::span<const std::uint64_t> rows, Control& control) const;
+  /// See KeptMatrix::sums.
+  [[nodiscard]] Buffer sums(std::span<const std::uint64_t> rows, std::span<const std::uint32_t> ends,
+                            std::string_view weights, Control& control) const;
   void copy_result(MatrixMerge& to, Control& control) const;
+  /// See SendResult. Row i belongs to `keys[i]`, or if there are none to node i.
+  void send_result(Upload& upload, const Buffer& shape, std::span<const Key> keys,
+                   Control& control) const;
 
  private:
+  RemoteJob(JobLink server, std::string name, JobSpec spec, bool serves_one_job = false)
+      : server_(std::move(server)),
+        name_(std::move(name)),
+        spec_(std::move(spec)),
+        serves_one_job_(serves_one_job) {}
+
   JobLink server_;
   std::string name_;
   JobSpec spec_;
+  bool serves_one_job_;
+  /// The place among the hosts of the one that answered last.
+  std::shared_ptr<std::atomic<std::size_t>> running_on_ =
+      std::make_shared<std::atomic<std::size_t>>();
 };
 
 /// Runs a job's tasks, one at a time. One thread uses it.

@@ -22,6 +22,7 @@ JobSpec read_spec(wire::JobSpec::Reader in) {
   spec.memory_bytes = std::min(spec.memory_bytes, memory_limit_bytes() / 4);
   spec.bitstream = read_name(in.getBitstream());
   spec.expiry_seconds = checked_lease_seconds(spec.expiry_seconds);
+  expect_of_request(spec.hosts.size() <= servers_max, "hosts");
   if (spec.columns == 0 || spec.tries == 0)
     fail(Errc::invalid_argument,
          "A job's matrix has at least 1 column, and a task at least 1 try.");

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "messages/jobs.codec.h"
+#include "messages/propagation.codec.h"
 #include "runtime/cluster/calls.hpp"
 #include "runtime/jobs/job_spec.hpp"
 #include "runtime/resources/resource_codec.hpp"

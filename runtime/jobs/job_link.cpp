@@ -17,10 +17,8 @@ namespace shoal {
 Reply JobLink::call(const Describe& fill, Columns columns, Control& control) const {
   const Request whole = request(fill, std::move(columns));
   for (Retry retry(link_->timeout());;) {
-    Outcome outcome = link_->call(rank_, whole, control);
+    Outcome outcome = link_->call(ranks_.at(0), whole, control);
     if (!outcome.error) return std::move(outcome.reply);
-    if (serves_one_job_ && outcome.nobody_listens)
-      fail(Errc::unknown_job, "The job's owner has closed it, or has ended.");
     retry.pause_or_throw(*outcome.error, control);
   }
 }
@@ -28,19 +26,24 @@ Reply JobLink::call(const Describe& fill, Columns columns, Control& control) con
 std::shared_ptr<void> JobLink::keep_sending(
     const Describe& fill, Seconds lifetime,
     std::function<void(const Outcome&, SteadyClock::time_point)> on_outcome) const {
-  const auto beat = [link = link_, rank = rank_, whole = request(fill),
+  const auto beat = [link = link_, ranks = ranks_, whole = request(fill),
                      period = std::min(lifetime / 4, Seconds(1)),
                      on_outcome = std::move(on_outcome)](const std::stop_token& stop) {
     std::mutex mutex;
     std::condition_variable_any never;
     for (std::unique_lock lock(mutex);
          !never.wait_for(lock, stop, period, [&] { return stop.stop_requested(); });) {
-      link->send(rank, whole, [on_outcome, sent_at = SteadyClock::now()](const Outcome& outcome) {
+      const auto note = [on_outcome, sent_at = SteadyClock::now()](const Outcome& outcome) {
         if (on_outcome) on_outcome(outcome, sent_at);
-      });
+      };
+      for (const std::uint32_t rank : ranks) link->send(rank, whole, note);
     }
   };
   return make_fork_safe<std::jthread>(beat);
+}
+
+Survey survey_in(const Outcome& outcome) {
+  return outcome.get().message.read([](auto in) { return read_as<Survey>(in.getJob().getSurvey()); });
 }
 
 namespace {
@@ -54,8 +57,7 @@ std::vector<Survey> survey_ranks(Link& link, const Ranks& ranks, bool finds_devi
     if (const auto& error = outcomes[i].error; error && surveys.size() > 1) {
       surveys[i].problem = error->describe();
     } else {
-      surveys[i] = outcomes[i].get().message.read(
-          [](auto in) { return read_as<Survey>(in.getJob().getSurvey()); });
+      surveys[i] = survey_in(outcomes[i]);
     }
     surveys[i].rank = ranks[i];
   }

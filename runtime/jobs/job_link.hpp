@@ -12,33 +12,33 @@
 
 namespace shoal {
 
-/// The way to one server's jobs and leases. Thread-safe.
+/// The way to the servers that have a job or a lease. Thread-safe.
 class JobLink {
  public:
   using Describe = std::function<void(wire::JobRequest::Builder)>;
 
-  /// To the server that leads now. One that `serves_one_job` goes away with that job.
-  explicit JobLink(std::shared_ptr<Link> link, bool serves_one_job = false)
-      : link_(std::move(link)), rank_(link_->leader()), serves_one_job_(serves_one_job) {}
+  JobLink(std::shared_ptr<Link> link, Ranks ranks)
+      : link_(std::move(link)), ranks_(std::move(ranks)) {}
 
-  [[nodiscard]] JobLink to_nearest() const {
-    JobLink other = *this;
-    other.rank_ = link_->nearest();
-    return other;
+  [[nodiscard]] static JobLink to_nearest(const std::shared_ptr<Link>& link) {
+    return {link, {link->nearest()}};
   }
+
+  [[nodiscard]] const std::shared_ptr<Link>& link() const { return link_; }
+  [[nodiscard]] const Ranks& ranks() const { return ranks_; }
 
   [[nodiscard]] Request request(const Describe& fill, Columns columns = {}) const {
     return link_->request([&](wire::Request::Builder out) { fill(out.initJob()); },
                           std::move(columns));
   }
 
-  /// Tries again while the server is away, for as long as a read would.
+  /// To the first. Tries again while that is away, for as long as a read would.
   Reply call(const Describe& fill, Columns columns, Control& control) const;
   void post(const Describe& fill) const {
-    link_->send(rank_, request(fill), [](const Outcome&) {});
+    for (const std::uint32_t rank : ranks_) link_->send(rank, request(fill), [](const Outcome&) {});
   }
 
-  /// Sends the request four times in each `lifetime`, from a thread of its own, until the result is
+  /// Sends each the request four times in each `lifetime`, from a thread of its own, until the result is
   /// dropped. `on_outcome` is also told when each was sent.
   [[nodiscard]] std::shared_ptr<void> keep_sending(
       const Describe& fill, Seconds lifetime,
@@ -46,9 +46,11 @@ class JobLink {
 
  private:
   std::shared_ptr<Link> link_;
-  std::uint32_t rank_;
-  bool serves_one_job_;
+  Ranks ranks_;
 };
+
+/// Throws the error, if there is one.
+[[nodiscard]] Survey survey_in(const Outcome& outcome);
 
 /// By rank, including the servers that do not answer.
 [[nodiscard]] std::vector<Survey> survey_servers(Link& link, bool finds_devices, Control& control);

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "runtime/core/array.hpp"
 #include "runtime/jobs/task_plan.hpp"
@@ -28,8 +29,9 @@ struct JobSpec {
   double expiry_seconds = 5;
   std::uint32_t tries = 3;
 
-  std::uint64_t id = 0;  ///< These two are set when the job starts.
+  std::uint64_t id = 0;  ///< These three are set when the job starts.
   std::uint64_t version = 0;
+  std::vector<std::uint32_t> hosts = {};
 
   [[nodiscard]] Loop loop() const { return {from, to, step}; }
 };

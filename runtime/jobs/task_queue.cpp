@@ -45,13 +45,12 @@ void TaskQueue::give_up(std::uint64_t attempt, const std::string& cause) {
   ++retries_;
 }
 
-void TaskQueue::expire(Seconds now) {
-  for (auto next = running_.begin(); next != running_.end();) {
-    const auto& [attempt, state] = *next++;
-    if (now - state.heard_at <= silence_max_) continue;
-    give_up(std::uint64_t{attempt},
-            fmt::format("It was silent for {} s, and may have died.", silence_max_.count()));
+std::vector<std::uint64_t> TaskQueue::silent(Seconds now) const {
+  std::vector<std::uint64_t> attempts;
+  for (const auto& [attempt, state] : running_) {
+    if (now - state.heard_at > silence_max_) attempts.push_back(attempt);
   }
+  return attempts;
 }
 
 std::optional<std::uint64_t> TaskQueue::task_of(std::uint64_t attempt) const {

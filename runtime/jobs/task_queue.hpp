@@ -31,10 +31,12 @@ class TaskQueue {
   /// Whether it counts, now or from an earlier call.
   bool finish(std::uint64_t attempt);
 
-  /// With no cause, it does not use up a try. These two throw Errc::task_failed once a task has
-  /// none left.
+  /// With no cause, it does not use up a try. Throws Errc::task_failed once a task has none left.
   void give_up(std::uint64_t attempt, const std::string& cause);
-  void expire(Seconds now);
+
+  /// The attempts that should be given up.
+  [[nodiscard]] std::vector<std::uint64_t> silent(Seconds now) const;
+  [[nodiscard]] bool is_running(std::uint64_t attempt) const { return running_.contains(attempt); }
 
   /// The task that an attempt finished.
   [[nodiscard]] std::optional<std::uint64_t> task_of(std::uint64_t attempt) const;

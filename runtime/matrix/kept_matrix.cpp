@@ -5,6 +5,8 @@
 #include <tuple>
 #include <utility>
 
+#include "runtime/matrix/row_sums.hpp"
+
 namespace shoal {
 namespace {
 
@@ -59,7 +61,9 @@ Buffer KeptMatrix::encode(const Area& tile, const MatrixBlock& block, std::uint6
 
 void KeptMatrix::write(std::uint64_t tile, const Buffer& bytes) {
   file_->write(bytes.chars());
-  entries_.push_back({tile, std::exchange(bytes_, bytes_ + bytes.size())});
+  const auto form = static_cast<MatrixBlock::Form>(head_at(bytes, 0).form);
+  entries_.push_back(
+      {tile, std::exchange(bytes_, bytes_ + bytes.size()), form != MatrixBlock::Form::sparse});
 }
 
 void KeptMatrix::finish(std::uint64_t /*nonzeros*/) {
@@ -128,6 +132,56 @@ Buffer KeptMatrix::rows(std::span<const std::uint64_t> rows) const {
         std::ignore = store_number(cell->value, dtype_, to + (cell->at - first) * size);
       }
     }
+  }
+  return result;
+}
+
+const char* KeptMatrix::dense_row(std::uint64_t row) const {
+  const std::uint64_t tile = tiling().tile_of(row, 0);
+  const auto entry = entries_.size() == tiling().count()
+                         ? entries_.begin() + static_cast<std::ptrdiff_t>(tile)
+                         : std::ranges::lower_bound(entries_, tile, {}, &Entry::tile);
+  if (entry == entries_.end() || entry->tile != tile || !entry->is_dense) return nullptr;
+  const Area area = tiling().area(tile);
+  if (area.columns != tiling().columns()) return nullptr;
+  return mapped_.chars().data() + entry->offset + sizeof(EntryHead) +
+         (row - area.row) * area.columns * size_of(dtype_);
+}
+
+Buffer KeptMatrix::sums(std::span<const std::uint64_t> rows, std::span<const std::uint32_t> ends,
+                        const Buffer& weights) const {
+  const std::size_t columns = tiling().columns();
+  const std::size_t row_bytes = columns * size_of(dtype_);
+  const Buffer result = Buffer::allocate(ends.size() * row_bytes);
+  std::vector<const char*> places;
+  std::vector<std::uint32_t> own_ends;
+  std::vector<std::uint64_t> others;
+  // A few sums at a time, because rows that are not dense have to be written out.
+  for (std::size_t first = 0, begin = 0; first < ends.size(); first += own_ends.size()) {
+    own_ends.clear();
+    do {
+      own_ends.push_back(static_cast<std::uint32_t>(ends[first + own_ends.size()] - begin));
+    } while (first + own_ends.size() < ends.size() && own_ends.back() * columns < 8 * band_cells);
+    places.clear();
+    others.clear();
+    for (const std::uint64_t row : rows.subspan(begin, own_ends.back())) {
+      if (places.emplace_back(dense_row(row)) == nullptr) others.push_back(row);
+    }
+    std::ranges::sort(others);
+    others.erase(std::ranges::unique(others).begin(), others.end());
+    const Buffer written = this->rows(others);
+    for (std::size_t i = 0; !others.empty() && i < places.size(); ++i) {
+      if (places[i] != nullptr) continue;
+      const auto place = std::ranges::lower_bound(others, rows[begin + i]) - others.begin();
+      places[i] = written.chars().data() + static_cast<std::size_t>(place) * row_bytes;
+    }
+    const auto sum = [&]<class T>(T) {
+      sum_rows(RowSums<T>{own_ends, places, dtype_,
+                          weights.size() == 0 ? nullptr : weights.as<T>().data() + begin, columns,
+                          result.as<T>().data() + first * columns});
+    };
+    dtype_ == DType::float32 ? sum(float{}) : sum(double{});
+    begin += own_ends.back();
   }
   return result;
 }

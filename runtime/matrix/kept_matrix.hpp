@@ -39,10 +39,18 @@ class KeptMatrix final : public MatrixSink {
   /// Dense rows, in the order listed.
   [[nodiscard]] Buffer rows(std::span<const std::uint64_t> rows) const;
 
+  /// Weighted sums of the listed rows, as in RowSums. `weights` has the matrix's type, or is empty.
+  [[nodiscard]] Buffer sums(std::span<const std::uint64_t> rows, std::span<const std::uint32_t> ends,
+                            const Buffer& weights) const;
+
  private:
+  /// Null unless the row lies in one dense tile.
+  [[nodiscard]] const char* dense_row(std::uint64_t row) const;
+
   struct Entry {
     std::uint64_t tile;
     std::uint64_t offset;
+    bool is_dense;
   };
 
   DType dtype_;

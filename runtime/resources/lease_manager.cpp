@@ -121,6 +121,18 @@ void LeaseManager::update(const DeviceState& device) {
   settle();
 }
 
+void LeaseManager::update(PeerSurvey peer) {
+  peers_[peer.rank] = {std::move(peer.survey), now_};
+  count_peers();
+}
+
+void LeaseManager::count_peers() {
+  JobShares shares;
+  for (const auto& [rank, peer] : peers_) shares.add(peer.first.capacity, peer.first.leases);
+  scheduler_.set_elsewhere(std::move(shares));
+  settle();
+}
+
 void LeaseManager::settle() {
   std::vector<std::uint64_t> refused;
   for (Scheduler::Decision& decision : scheduler_.settle()) {
@@ -138,7 +150,10 @@ void LeaseManager::settle() {
 
 void LeaseManager::pass_time(Seconds now) {
   constexpr Seconds patience(0.5);
+  constexpr Seconds survey_lifetime(2);
   now_ = now;
+  const auto is_stale = [&](const auto& peer) { return now - peer.second.second > survey_lifetime; };
+  if (std::erase_if(peers_, is_stale) > 0) count_peers();
   std::vector<std::uint64_t> expired;
   for (auto& [id, caller] : callers_) {
     if (!caller.lifetime) continue;

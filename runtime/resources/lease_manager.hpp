@@ -31,6 +31,8 @@ class LeaseManager {
   /// Pins are counted. While it has one, a lease outlasts its release or its expiry.
   void pin(std::uint64_t id, bool is_pinned);
   void update(const DeviceState& device);
+  /// What jobs hold there counts towards their shares for the next few seconds.
+  void update(PeerSurvey peer);
 
   /// `now` counts from when the server could first be reached.
   void pass_time(Seconds now);
@@ -48,12 +50,14 @@ class LeaseManager {
   };
 
   void settle();
+  void count_peers();
   void read_book();
   void write_book() const;
 
   Scheduler scheduler_;
   std::filesystem::path book_;
   std::map<std::uint64_t, Caller> callers_;
+  std::map<std::uint32_t, std::pair<Survey, Seconds>> peers_;  // By rank, with when it came.
   Seconds now_{0};
 };
 

@@ -33,6 +33,9 @@ class ResourceVector {
 
   /// A name that it lacks counts as 0, here and in the arithmetic.
   [[nodiscard]] double operator[](const std::string& name) const;
+  [[nodiscard]] ResourceVector only(const std::string& name) const {
+    return ResourceVector({{name, (*this)[name]}});
+  }
   void set(const std::string& name, double value) { amounts_[name] = value; }
   void add(const std::string& name, double value) { amounts_[name] += value; }
 

@@ -19,9 +19,10 @@ bool may_take(const Lease& lease, const std::string& kind, const DeviceState& de
 }  // namespace
 
 Scheduler::Scheduler(ResourceVector total, CapacityVector capacity,
-                     std::vector<std::string> device_kinds)
+                     std::vector<std::string> device_kinds, AllocationRules rules)
     : total_(std::move(total)),
       share_(std::move(capacity)),
+      rules_(std::move(rules)),
       device_kinds_(std::move(device_kinds)) {
   for (const std::string& kind : device_kinds_) {
     if (total_[kind] != 0)
@@ -40,6 +41,7 @@ void Scheduler::add(Lease lease) {
     if (holder_of(alias) != nullptr)
       fail(Errc::conflict, "Device {} is already assigned to others.", quote(alias));
   }
+  if (!lease.is_granted) lease.need = rules_.normalize(lease.need);
   leases_.push_back(std::move(lease));
 }
 
@@ -78,9 +80,7 @@ const Lease* Scheduler::holder_of(const std::string& alias) const {
 std::optional<Error> Scheduler::refusal_of(const Lease& lease) const {
   for (const auto& [name, amount] : lease.need.amounts()) {
     if (amount <= capacity_[name]) continue;
-    const auto only = [&name = name](const ResourceVector& all) {
-      return ResourceVector({{name, all[name]}}).to_string();
-    };
+    const auto only = [&name = name](const ResourceVector& all) { return all.only(name).to_string(); };
     return Error(Errc::insufficient_resources,
                  fmt::format("A task needs {}, which can never fit: {}.", only(lease.need),
                              total_[name] == 0
@@ -128,19 +128,20 @@ bool Scheduler::take_devices(const Lease& lease, Devices& free,
 }
 
 Lease* Scheduler::grant_next() {
-  std::map<std::string, ResourceVector> held;
   std::map<std::string, Lease*> oldest;
   ResourceVector available = capacity_;
   for (Lease& lease : leases_) {
     if (lease.is_granted) {
-      held[lease.job] += lease.need;
       available -= lease.need;
     } else {
       oldest.emplace(lease.job, &lease);
     }
   }
+  if (oldest.empty()) return nullptr;
+  JobShares cluster = elsewhere_;
+  cluster.add(capacity_, leases_);
   std::set<std::pair<std::vector<double>, Lease*>> by_share;  // Addresses are in order of arrival.
-  for (const auto& [job, lease] : oldest) by_share.emplace(held[job].shares_of(capacity_), lease);
+  for (const auto& [job, lease] : oldest) by_share.emplace(cluster.of(job), lease);
   Devices free;
   for (const std::size_t i : turns_) {
     if (devices_[i].problem.empty() && holder_of(devices_[i].alias) == nullptr)

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "runtime/core/error.hpp"
+#include "runtime/resources/allocation_rules.hpp"
 #include "runtime/resources/survey.hpp"
 
 namespace shoal {
@@ -13,8 +14,8 @@ namespace shoal {
 /// Grants one server's resources to jobs by dominant-resource fairness (Ghodsi et al., 2011). It
 /// has no clock and does no I/O.
 ///
-/// The job with the smallest share goes first, and the older request if shares are equal. A request
-/// that does not fit reserves what it lacks, so later ones pass it only with what it cannot use. As
+/// The job with the smallest share of the cluster goes first, and the older request if shares are
+/// equal. A request that does not fit reserves what it lacks, so later ones pass it only with what it cannot use. As
 /// long as every lease ends, then, none waits for ever.
 class Scheduler {
  public:
@@ -26,9 +27,10 @@ class Scheduler {
   };
 
   /// Each of `device_kinds` is a resource too, of which there are as many as update() tells.
-  Scheduler(ResourceVector total, CapacityVector capacity, std::vector<std::string> device_kinds);
+  Scheduler(ResourceVector total, CapacityVector capacity, std::vector<std::string> device_kinds,
+            AllocationRules rules = {});
 
-  /// Queues a request, or takes back a lease that is granted already.
+  /// Normalises and queues a request, or takes back a lease that is granted already.
   void add(Lease lease);
 
   /// Ends a lease or a request. An unknown id is ignored.
@@ -36,6 +38,9 @@ class Scheduler {
 
   /// Adds a device, or changes its image and its problem. One with a problem is in quarantine.
   void update(const DeviceState& device);
+
+  /// What jobs hold on the other servers.
+  void set_elsewhere(JobShares shares) { elsewhere_ = std::move(shares); }
 
   /// Grants what it can, and refuses what could never fit. Call it after any change.
   [[nodiscard]] std::vector<Decision> settle();
@@ -56,6 +61,8 @@ class Scheduler {
   ResourceVector total_;
   CapacityVector share_;
   ResourceVector capacity_;
+  AllocationRules rules_;
+  JobShares elsewhere_;
   std::vector<std::string> device_kinds_;
   std::vector<Lease> leases_;         // In order of arrival.
   std::vector<DeviceState> devices_;  // In order of discovery.

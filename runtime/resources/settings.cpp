@@ -22,6 +22,21 @@ constexpr std::string_view yarn_plugins = "yarn.nodemanager.resource-plugins";
 constexpr std::string_view yarn_fpga = "yarn.nodemanager.resource-plugins.fpga.";
 constexpr std::string_view yarn_amount = "yarn.nodemanager.resource-type.";
 
+bool holds_amounts(std::string_view section) {
+  return std::ranges::count(Settings::amount_sections, section) > 0;
+}
+
+/// The resource that a property of YARN's sets such a rule for, or nothing.
+std::string resource_of_rule(std::string_view property, std::string_view rule) {
+  constexpr std::string_view types = "yarn.resource-types.";
+  if (property == fmt::format("yarn.scheduler.{}-mb", rule)) return memory_resource;
+  if (property == fmt::format("yarn.scheduler.{}-vcores", rule)) return vcores_resource;
+  if (!property.starts_with(types)) return "";
+  property.remove_prefix(types.size());
+  if (!property.ends_with(fmt::format(".{}", rule))) return "";
+  return std::string(property.substr(0, property.size() - rule.size() - 1));
+}
+
 std::string read_text(const std::filesystem::path& path) {
   constexpr std::uint64_t bytes_max = std::uint64_t{4} << 20;
   const File file(path, O_RDONLY);
@@ -73,7 +88,7 @@ Settings Settings::read(const std::filesystem::path& path) {
 void Settings::read_toml(const std::string& text) try {
   is_toml_ = true;
   const auto keep = [&](const std::string& section, std::string name, const toml::node& node) {
-    if (section != "resources") std::ranges::replace(name, '_', '-');
+    if (!holds_amounts(section)) std::ranges::replace(name, '_', '-');
     const auto value = value_text(node);
     if (!value) {
       fail(Errc::invalid_argument,
@@ -121,15 +136,32 @@ void Settings::read_yarn_site(const std::filesystem::path& path) {
     if (name.starts_with(yarn_amount) && !name.ends_with("yarn.io/fpga"))
       site.set("resources", name.substr(yarn_amount.size()), value);
     if (value == "-1") continue;  // YARN's word for "detect it".
+    for (const std::string_view rule : std::span(amount_sections).subspan(1)) {
+      if (const std::string resource = resource_of_rule(name, rule); !resource.empty())
+        site.set(std::string(rule), resource, value);
+    }
     if (name == "yarn.nodemanager.resource.memory-mb") site.set("resources", "memory", value);
     if (name == "yarn.nodemanager.resource.cpu-vcores") site.set("resources", "vcores", value);
   }
   for (auto& [name, section] : site.sections_) sections_[name].merge(section);
 }
 
+ResourceVector Settings::amounts(const std::string& section_name) const {
+  ResourceVector found;
+  for (const auto& [name, amount] : section(section_name)) {
+    try {
+      const std::string resource = resource_named(name);
+      found.set(resource, parse_amount(resource, amount));
+    } catch (const Error& error) {
+      fail(error.code(), "{}: {}", place(section_name, name), error.what());
+    }
+  }
+  return found;
+}
+
 bool Settings::names_devices() const {
   return std::ranges::any_of(sections_, [](const auto& entry) {
-    return !entry.first.empty() && entry.first != "resources";
+    return !entry.first.empty() && !holds_amounts(entry.first);
   });
 }
 

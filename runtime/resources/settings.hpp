@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <chrono>
 #include <filesystem>
 #include <map>
@@ -7,6 +8,8 @@
 #include <span>
 #include <string>
 #include <string_view>
+
+#include "runtime/resources/resource_vector.hpp"
 
 namespace shoal {
 
@@ -16,6 +19,10 @@ class Settings {
  public:
   using Section = std::map<std::string, std::string>;
 
+  /// The sections whose names are those of resources, and whose values are amounts.
+  static constexpr std::array<std::string_view, 4> amount_sections{
+      "resources", "minimum-allocation", "maximum-allocation", "increment-allocation"};
+
   /// An empty path gives no settings.
   [[nodiscard]] static Settings read(const std::filesystem::path& path);
 
@@ -23,6 +30,8 @@ class Settings {
   [[nodiscard]] Section section(const std::string& name) const {
     return has(name) ? sections_.at(name) : Section();
   }
+
+  [[nodiscard]] ResourceVector amounts(const std::string& section_name) const;
 
   /// Whether there is a section for any kind of device.
   [[nodiscard]] bool names_devices() const;

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -59,6 +61,11 @@ struct Survey {
   std::string problem = {};  ///< Why the server did not answer.
   std::uint32_t rank = 0;
 
+  /// Whether it has leases or requests of more than one job.
+  [[nodiscard]] bool is_contended() const {
+    return std::ranges::any_of(leases, [&](const Lease& each) { return each.job != leases[0].job; });
+  }
+
   [[nodiscard]] ResourceVector held() const {
     ResourceVector sum;
     for (const Lease& lease : leases) {
@@ -66,6 +73,30 @@ struct Survey {
     }
     return sum;
   }
+};
+
+/// What each job holds of some servers.
+struct JobShares {
+  ResourceVector capacity = {};
+  std::map<std::string, ResourceVector> held = {};
+
+  void add(const ResourceVector& server_capacity, const std::vector<Lease>& leases) {
+    capacity += server_capacity;
+    for (const Lease& lease : leases) {
+      if (lease.is_granted) held[lease.job] += lease.need;
+    }
+  }
+
+  /// See ResourceVector::shares_of. The first is the job's dominant share.
+  [[nodiscard]] std::vector<double> of(const std::string& job) const {
+    return (held.contains(job) ? held.at(job) : ResourceVector()).shares_of(capacity);
+  }
+};
+
+/// What a scheduler is told of another server.
+struct PeerSurvey {
+  std::uint32_t rank = 0;
+  Survey survey = {};
 };
 
 }  // namespace shoal

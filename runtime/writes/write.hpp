@@ -81,6 +81,8 @@ struct EdgeEnds {
   Key destination;
 };
 
+inline constexpr std::uint64_t logged_bytes_max = 4 * mebibyte;
+
 /// Everything that one call changes, ready to become one version; removals come before additions.
 /// It is laid out like its own `schema`, which has the types and features that it uses.
 struct Write {
@@ -101,7 +103,7 @@ struct Write {
   std::vector<std::vector<EdgeEnds>> removed_edges = {};
 
   /// Whether it goes to the log. Any other goes straight to a segment.
-  [[nodiscard]] bool fits_log() const { return !is_load && bytes <= 4 * mebibyte; }
+  [[nodiscard]] bool fits_log() const { return !is_load && bytes <= logged_bytes_max; }
 
   [[nodiscard]] bool loads_tables() const {
     return std::ranges::count(nodes, TableUse::changes, &NodeChanges::table_use) > 0;

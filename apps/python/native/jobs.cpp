@@ -9,13 +9,14 @@
 #include "apps/python/native/bindings.hpp"
 #include "runtime/core/numbers.hpp"
 #include "runtime/core/stall.hpp"
-#include "runtime/jobs/propagation.hpp"
+#include "runtime/propagation/propagation.hpp"
 
 namespace shoal::python {
 namespace {
 
 using Numbers = Vector<std::uint64_t>;
 using Bytes = Vector<std::uint8_t>;
+using Names = std::vector<std::string>;
 using Path = std::filesystem::path;
 
 std::string_view chars_of(const Bytes& bytes) {
@@ -32,10 +33,12 @@ void bind_spec(nb::module_& module) {
   nb::class_<ResultTarget>(module, "ResultTarget")
       .def(nb::init<Path, std::string, std::string, Path>());
   nb::class_<PropagateOptions>(module, "PropagateOptions")
-      .def(nb::init<std::string, std::uint64_t, std::string, std::string, std::string,
+      .def(nb::init<std::string, std::uint64_t, std::string, Names, Names, bool, std::string, double,
+                    std::optional<std::pair<double, double>>, std::optional<double>, std::string,
                     std::string>(),
-           nb::kw_only(), nb::arg("feature"), nb::arg("hops"), nb::arg("norm"), nb::arg("type"),
-           nb::arg("device"), nb::arg("memory"));
+           nb::kw_only(), nb::arg("feature"), nb::arg("hops"), nb::arg("norm"), nb::arg("types"),
+           nb::arg("metapath"), nb::arg("weighted"), nb::arg("self_loops"), nb::arg("restart"),
+           nb::arg("clamp").none(), nb::arg("fill").none(), nb::arg("device"), nb::arg("memory"));
   nb::class_<Partitioning>(module, "Partitioning")
       .def(nb::init<std::string, std::uint64_t, std::uint64_t, std::uint64_t, std::uint64_t>());
   nb::class_<JobSpec>(module, "JobSpec")
@@ -130,6 +133,12 @@ void bind_worker(nb::module_& module) {
       .def("rows",
            [](const JobWorker& worker, const Numbers& rows) {
              return to_python(without_gil([&] { return worker.rows(to_span(rows)); }));
+           })
+      .def("sums",
+           [](const JobWorker& worker, const Numbers& rows, const Vector<std::uint32_t>& ends,
+              const Bytes& weights) {
+             return to_python(without_gil(
+                 [&] { return worker.sums(to_span(rows), to_span(ends), chars_of(weights)); }));
            })
       .def("close", releasing_gil(&JobWorker::close));
 }

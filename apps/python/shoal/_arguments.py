@@ -51,6 +51,18 @@ def real_number(value: Any, what: str) -> float:
     return float(value)
 
 
+def number_pair(value: Any, what: str) -> tuple[float, float]:
+    if not isinstance(value, Sequence) or len(value) != 2:
+        raise Error(f"{what} is two numbers, such as (0, 1), not {value!r}.")
+    return real_number(value[0], what), real_number(value[1], what)
+
+
+def switch(value: Any, what: str) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise Error(f"{what} is True or False, not {value!r}.")
+    return bool(value)
+
+
 def seed_or_fresh(seed: int | None) -> int:
     if seed is None:
         return secrets.randbits(64)
@@ -81,6 +93,18 @@ def type_text(name: TypeName) -> str:
     ):
         return ":".join(name)
     raise Error(f"A type is like 'user' or ('user', 'rates', 'movie'), not {name!r}.")
+
+
+def edge_type_texts(types: Any, what: str) -> list[str]:
+    """From one edge type, or a list of them."""
+    if types is None:
+        return []
+    is_list = isinstance(types, Sequence) and not isinstance(types, str)
+    if is_list and not types:
+        raise Error(f"{what} is empty. List at least one edge type.")
+    if is_list and (not isinstance(types[0], str) or ":" in types[0]):
+        return [type_text(name) for name in types]
+    return [type_text(types)]
 
 
 def names(features: Names) -> list[str]:

@@ -288,15 +288,25 @@ class GraphReader:
         hops: int = 1,
         *,
         norm: Literal["gcn", "mean", "sum"] = "gcn",
+        weighted: bool = False,
+        self_loops: Literal["add", "remaining", "none"] | None = None,
+        restart: float = 0.0,
+        clamp: tuple[float, float] | None = None,
+        fill: float | None = None,
+        type: TypeName | Sequence[TypeName] = None,
+        metapath: Sequence[TypeName] | None = None,
         out: Path | None = None,
         into: str | None = None,
         format: str | None = None,
         row_ids: Path | None = None,
         device: Literal["auto", "cpu", "opencl", "fpga"] = "auto",
         memory: str | None = None,
-        type: TypeName = None,
     ) -> Array | int:
         """Spreads a feature over `hops` hops of incoming edges, at one version.
+
+        Edges count by their weights only if `weighted`. `type` is an edge type, or a list of them
+        to follow together; `metapath` lists types to follow in turn, `hops` times over. `restart`
+        mixes that share of the feature back in after each hop, as APPNP's alpha does.
 
         Returns an array whose row i belongs to node i. With `out` it writes that to a file, and
         with `into` stores it as a feature; it then returns the version that it read, or made.
@@ -305,7 +315,13 @@ class GraphReader:
             feature=arguments.names([feature])[0],
             hops=whole_number(hops, "hops"),
             norm=str(norm),
-            type=arguments.type_text(type),
+            types=arguments.edge_type_texts(type, "type"),
+            metapath=arguments.edge_type_texts(metapath, "metapath"),
+            weighted=arguments.switch(weighted, "weighted"),
+            self_loops="" if self_loops is None else str(self_loops),
+            restart=arguments.real_number(restart, "restart"),
+            clamp=None if clamp is None else arguments.number_pair(clamp, "clamp"),
+            fill=None if fill is None else arguments.real_number(fill, "fill"),
             device=str(device),
             memory="" if memory is None else str(memory),
         )

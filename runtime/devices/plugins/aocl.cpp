@@ -20,6 +20,8 @@ struct AoclSettings {
   Seconds program_limit;
   std::string platform;
   OpenClDriver::Limits limits;
+
+  [[nodiscard]] bool has_tool() const { return tool != "aocl" || !Tool::find_on_path(tool).empty(); }
 };
 
 /// `aocl` programs the board, and kernels run on it through Intel's OpenCL driver, where aclN is
@@ -31,6 +33,7 @@ class AoclDriver final : public DeviceDriver {
 
   void diagnose(Control& control) override {
     // A board from a static list may have no tool at all, so only a verdict counts against it.
+    if (!settings_.has_tool()) return;
     const Tool::Result result =
         Tool::run({settings_.tool, "diagnose", alias_}, settings_.diagnose_limit, control);
     if (result.output.find("DIAGNOSTIC_FAILED") != std::string::npos)
@@ -57,6 +60,9 @@ class AoclDriver final : public DeviceDriver {
   Buffer run(const KernelRun& run, Control& control) override {
     return runner(control).run(run, control);
   }
+  void free_memory(Control& control) override {
+    if (runner_) runner_->free_memory(control);
+  }
 
  private:
   OpenClDriver& runner(Control& control) {
@@ -78,7 +84,7 @@ class AoclDriver final : public DeviceDriver {
 class AoclPlugin final : public DevicePlugin {
  public:
   explicit AoclPlugin(const Settings& settings) : settings_(settings) {
-    constexpr std::array<std::string_view, 15> names{"available-devices",
+    constexpr std::array<std::string_view, 16> names{"available-devices",
                                                      "device-discovery-script",
                                                      "allowed-fpga-devices",
                                                      "path-to-discovery-executables",
@@ -92,7 +98,7 @@ class AoclPlugin final : public DevicePlugin {
                                                      "bitstreams",
                                                      "memory",
                                                      "call-timeout",
-                                                     "quarantine"};
+                                                     "quarantine", "check-interval"};
     settings.allow_only("fpga", names);
     if (const auto vendor = settings.text("fpga", "vendor-plugin.class");
         vendor && !vendor->ends_with("IntelFpgaOpenclPlugin")) {
@@ -107,9 +113,7 @@ class AoclPlugin final : public DevicePlugin {
   }
 
   [[nodiscard]] std::string kind() const override { return "fpga"; }
-  [[nodiscard]] bool is_likely() const override {
-    return own_.tool != "aocl" || !Tool::find_on_path(own_.tool).empty();
-  }
+  [[nodiscard]] bool is_likely() const override { return own_.has_tool(); }
 
   [[nodiscard]] std::vector<DeviceFacts> discover(Control& control) const override {
     const std::vector<DeviceState> boards = discover_fpgas(settings_, control);

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "runtime/core/wire.hpp"
-#include "runtime/jobs/hop_runner.hpp"
+#include "runtime/propagation/hop_runner.hpp"
+#include "runtime/sampling/snapshot_view.hpp"
 #include "tests/unit/support.hpp"
 
 namespace shoal {
@@ -68,33 +68,23 @@ class OneDevice final : public ServerResources, public DeviceDriver {
 std::string choices(OneDevice& server) {
   const SnapshotPtr snapshot = testing::commit(*make_memory_store(1), [](WriteBuilder& write) {
     testing::add_edges(write, {1, 2, 3}, {0, 0, 0});
+    write.declare_node_feature(0, {"x", {DType::float32}});
   });
-  const std::vector<Key> keys{0, 1, 2, 3};
-  const Buffer key_column = Buffer::copy_of(to_bytes(to_data(std::span(keys))));
-  HopTables tables({}, true);
-  const auto piece = Message<wire::TablePiece>::build([](auto out) {
-    out.setId(1);
-    out.setRows(4);
-  });
-  piece.read([&](auto in) {
-    tables.take(in, {key_column, {}, Buffer::copy_of(std::string(16, '\0'))}, Seconds(0));
-  });
+  auto plan = PropagationPlan::of({.feature = "x", .norm = "sum"}, snapshot->schema());
+  plan.memory_bytes = mebibyte;
+  plan.orders = {{0, {0}, {4}, true, 0}};
+  OpenPropagation job(1, plan, snapshot, std::make_shared<TableStorage>());
+  job.put({0, 0, 1}, 0, Buffer::copy_of(std::string(16, '\0')));
 
-  const HopTask task{"job", 1, 0, 1, -1, 1, DType::float32, Norm::sum, DeviceChoice::faster};
-  const auto request = Message<wire::HopTask>::build([&](auto out) { task.write(out); });
-  PartitionLender lender;
-  HopRunner runner(server, tables);
+  const HopTask task{{1, 0, 1}};
+  const std::vector<Key> keys{0};
+  HopRunner runner(server);
   Workspace work;
   Control control;
+  const SnapshotView view(snapshot);
+  const auto source = view.open(work, control);
   std::string places;
-  for (int i = 0; i < 2; ++i) {
-    const Reply reply = request.read([&](auto in) {
-      return runner.run(in, {key_column.slice(0, sizeof(Key))}, {snapshot, lender}, work, control);
-    });
-    places += reply.message.read([](auto in) {
-      return to_string(in.getJob().getHop().getRanOn());
-    }) + " ";
-  }
+  for (int i = 0; i < 2; ++i) places += runner.run({job, task, keys, *source}).ran_on + " ";
   return places;
 }
 

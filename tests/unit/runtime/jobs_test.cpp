@@ -56,9 +56,9 @@ TEST_CASE("Only the attempt that finishes a task counts") {
   REQUIRE(queue.take(11, "slow", Seconds(0)));
   CHECK(queue.take(11, "slow", Seconds(1)));
   CHECK_FALSE(queue.take(22, "fast", Seconds(6)));
-  queue.expire(Seconds(6));
-  CHECK(queue.running() == 1);
-  queue.expire(Seconds(7));
+  CHECK(queue.silent(Seconds(6)).empty());
+  CHECK(queue.silent(Seconds(7)) == std::vector<std::uint64_t>{11});
+  queue.give_up(11, "It was silent.");
   CHECK_FALSE(queue.take(11, "slow", Seconds(7)));
   REQUIRE(queue.take(22, "fast", Seconds(7)));
   CHECK_FALSE(queue.finish(11));

@@ -1,9 +1,7 @@
-#include "runtime/jobs/device_sums.hpp"
+#include "runtime/propagation/device_sums.hpp"
 
 #include <algorithm>
 #include <vector>
-
-#include "runtime/core/mix.hpp"
 
 namespace shoal {
 namespace {
@@ -22,6 +20,8 @@ std::vector<SumBatch> batches_of(std::span<const std::uint32_t> ends, std::size_
   std::vector<SumBatch> batches;
   for (std::size_t sum = 0, term = 0; !ends.empty() && term < ends.back();) {
     while (ends[sum] <= term) ++sum;
+    // If it is the only batch, it keeps its empty sums, and so gives all of the output.
+    if (ends.size() <= sums_max && ends.back() < terms_max) sum = 0;
     SumBatch& batch = batches.emplace_back(SumBatch{sum, {}, term});
     for (std::size_t i = sum;
          i < ends.size() && batch.ends.size() < sums_max && term < batch.first_term + terms_max;
@@ -76,7 +76,7 @@ void sum_on_device(const DeviceSums& sums, DeviceDriver& device, Control& contro
        first += tile_rows) {
     const std::size_t count = std::min(tile_rows, rows - first);
     KernelRun run{"aggregate", sums.table.slice(first * row_bytes, count * row_bytes),
-                  mix(sums.table_id) + first};
+                  sums.table_id + first};
     run.scalars = {static_cast<std::uint32_t>(sums.width), static_cast<std::uint32_t>(first),
                    static_cast<std::uint32_t>(count)};
     for (const SumBatch& batch : batches) {
@@ -85,6 +85,9 @@ void sum_on_device(const DeviceSums& sums, DeviceDriver& device, Control& contro
                     Buffer::copy_of(sums.scales.subspan(batch.first_term, batch.ends.back()))};
       run.output_bytes = batch.ends.size() * row_bytes;
       run.work_items = {round_up(sums.width, group_columns), batch.ends.size()};
+      if (count == rows && batches.size() == 1 && batch.ends.size() == sums.ends.size() &&
+          sums.next.buffer_bytes <= bytes_max)
+        run.next = sums.next;
       const Buffer partial = device.run(run, control);
       float* to = sums.out + batch.first_sum * sums.width;
       for (const float value : partial.as<const float>()) *to++ += value;

@@ -8,7 +8,7 @@
 
 namespace shoal {
 
-// A packet in a pipe: the count of its parts and the size of each, as uint64, then the message and
+// A packet in a pipe or a file: the count of its parts and the size of each, as uint64, then the message and
 // the columns.
 
 template <class Schema>

@@ -5,9 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "runtime/cluster/part_server.hpp"
-#include "runtime/jobs/hop_sums.hpp"
 #include "runtime/jobs/server_resources.hpp"
+#include "runtime/propagation/hop_sums.hpp"
 
 namespace shoal {
 
@@ -15,14 +14,6 @@ namespace shoal {
 /// fails, and on the CPU when none is left. Thread-safe.
 class HopRunner {
  public:
-  HopRunner(ServerResources& resources, const HopTables& tables)
-      : resources_(resources), tables_(tables) {}
-
-  /// It trusts nothing in the request.
-  [[nodiscard]] Reply run(wire::HopTask::Reader request, const Columns& columns,
-                          const HeldShare& share, Workspace& work, Control& control);
-
- private:
   struct Run {
     Buffer values = {};
     std::string ran_on = {};
@@ -30,6 +21,11 @@ class HopRunner {
     Seconds took{0};
   };
 
+  explicit HopRunner(ServerResources& resources) : resources_(resources) {}
+
+  [[nodiscard]] Run run(const HopSums& sums);
+
+ private:
   [[nodiscard]] Run run_leased(const HopSums& sums, const std::string& kind,
                                std::vector<std::string> among = {});
   [[nodiscard]] Run run_on_device(const HopSums& sums, const std::string& kind,
@@ -38,7 +34,6 @@ class HopRunner {
   [[nodiscard]] bool wins_trial(const HopSums& sums, const std::string& alias, double cores);
 
   ServerResources& resources_;
-  const HopTables& tables_;
   std::mutex mutex_;
   std::map<std::string, bool> is_faster_;  // False while its trial runs.
 };

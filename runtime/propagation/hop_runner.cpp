@@ -1,4 +1,4 @@
-#include "runtime/jobs/hop_runner.hpp"
+#include "runtime/propagation/hop_runner.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -6,41 +6,23 @@
 #include <optional>
 #include <utility>
 
+#include "runtime/cluster/link.hpp"
 #include "runtime/core/log.hpp"
 #include "runtime/core/text.hpp"
-#include "runtime/jobs/device_sums.hpp"
-#include "runtime/jobs/job_codec.hpp"
+#include "runtime/propagation/device_sums.hpp"
 
 namespace shoal {
-namespace {
-
-void check_input(const HopTask& task, const HopTable& table, const HeldShare& share) {
-  const std::size_t rows = table.order.size();
-  expect_of_request(task.norm != Norm::gcn || table.scales.size() == rows * size_of(task.dtype),
-                    "scales");
-  if (task.feature < 0)
-    return expect_of_request(table.values.size() == rows * task.row_bytes(), "width");
-  const Schema& schema = share.snapshot->schema();
-  const auto& features = schema.node_types[schema.edge_types[task.edge_type].source].features.items;
-  expect_of_request(std::cmp_less(task.feature, features.size()) &&
-                        share.snapshot->held().size() == share.partitions(),
-                    "feature");
-  const ValueType type = features[static_cast<std::size_t>(task.feature)].stored_type();
-  expect_of_request(type.dtype == task.dtype && type.row_bytes() == task.row_bytes(), "width");
-}
-
-}  // namespace
 
 HopRunner::Run HopRunner::run_leased(const HopSums& sums, const std::string& kind,
                                      std::vector<std::string> among) {
   // The result, and as much again for the terms of its sums.
   const double memory =
-      std::ceil(2 * static_cast<double>(sums.keys.size() * sums.task.row_bytes()) / mebibyte);
-  Lease wanted{fresh_id(), sums.task.job, "a worker of the server",
+      std::ceil(2 * static_cast<double>(sums.keys.size() * sums.job.row_bytes(sums.task.table)) / mebibyte);
+  Lease wanted{fresh_id(), sums.job.plan().job, "a worker of the server",
                ResourceVector({{vcores_resource, 1}, {memory_resource, memory}})};
   KernelImage image;
   if (!kind.empty()) {
-    if (resources_.devices(kind, sums.control).empty()) {
+    if (resources_.devices(kind, sums.source.control()).empty()) {
       fail(Errc::insufficient_resources,
            "There is no device of kind {}. `shoal devices` lists those that there are.", kind);
     }
@@ -51,7 +33,7 @@ HopRunner::Run HopRunner::run_leased(const HopSums& sums, const std::string& kin
   }
   const std::shared_ptr<void> releaser(nullptr,
                                        [this, id = wanted.id](void*) { resources_.release(id); });
-  const Lease lease = resources_.acquire(std::move(wanted), std::nullopt, sums.control);
+  const Lease lease = resources_.acquire(std::move(wanted), std::nullopt, sums.source.control());
 
   Run run{.ran_on = kind.empty() ? "cpu" : lease.devices.at(0)};
   const auto timed = [&](const auto& work) {
@@ -64,7 +46,7 @@ HopRunner::Run HopRunner::run_leased(const HopSums& sums, const std::string& kin
   } else {
     resources_.work_on(
         run.ran_on, image,
-        [&](DeviceDriver& device) { timed([&] { return sums.on_device(device); }); }, sums.control);
+        [&](DeviceDriver& device) { timed([&] { return sums.on_device(device); }); }, sums.source.control());
   }
   return run;
 }
@@ -73,7 +55,7 @@ HopRunner::Run HopRunner::run_on_device(const HopSums& sums, const std::string& 
                                         const std::vector<std::string>& among) {
   std::vector<std::string> warnings;
   std::optional<Run> run;
-  for (std::size_t tries = std::max<std::size_t>(resources_.devices(kind, sums.control).size(), 1);
+  for (std::size_t tries = std::max<std::size_t>(resources_.devices(kind, sums.source.control()).size(), 1);
        !run && tries > 0; --tries) {
     try {
       run = run_leased(sums, kind, among);
@@ -92,7 +74,7 @@ bool HopRunner::wins_trial(const HopSums& sums, const std::string& alias, double
   const Run first = run_leased(sums, "opencl", {alias});  // This one also copies the table.
   const Run later = run_leased(sums, "opencl", {alias});
   const double tasks =
-      static_cast<double>(sums.table->order.size()) / static_cast<double>(sums.keys.size());
+      static_cast<double>(sums.job.order(sums.task.table.step).size()) / static_cast<double>(sums.keys.size());
   const Seconds on_device = first.took + later.took * std::max(tasks - 1, 0.0);
   const Seconds on_cpu = cpu.took * std::max(tasks / cores, 1.0);
   log(LogLevel::info, fmt::format("A hop would take {:.3g} s on {}, and {:.3g} s on the CPU",
@@ -105,7 +87,7 @@ bool HopRunner::wins_trial(const HopSums& sums, const std::string& alias, double
 }
 
 std::vector<std::string> HopRunner::faster_devices(const HopSums& sums) {
-  const std::vector<DeviceFacts> devices = resources_.devices("opencl", sums.control);
+  const std::vector<DeviceFacts> devices = resources_.devices("opencl", sums.source.control());
   const Survey survey = resources_.survey();
   std::vector<std::string> faster;
   for (const DeviceFacts& device : devices) {
@@ -113,7 +95,7 @@ std::vector<std::string> HopRunner::faster_devices(const HopSums& sums) {
     const auto state = std::ranges::find(survey.devices, alias, &DeviceState::alias);
     // Waiting for another job to let go of it would be slower than anything.
     const bool is_free = state != survey.devices.end() && state->problem.empty() &&
-                         (state->job.empty() || state->job == sums.task.job);
+                         (state->job.empty() || state->job == sums.job.plan().job);
     if (device.is_cpu || !is_free || survey.capacity["opencl"] < 1) continue;
     std::unique_lock lock(mutex_);
     if (is_faster_.emplace(alias, false).second) {
@@ -127,32 +109,13 @@ std::vector<std::string> HopRunner::faster_devices(const HopSums& sums) {
   return faster;
 }
 
-Reply HopRunner::run(wire::HopTask::Reader request, const Columns& columns, const HeldShare& share,
-                     Workspace& work, Control& control) {
-  const HopTask task = HopTask::read(request);
-  expect_of_request(columns.size() == 1 && columns[0].size() >= sizeof(Key) &&
-                        columns[0].size() <= sweep_keys * sizeof(Key),
-                    "keys");
-  expect_of_request(task.edge_type < share.snapshot->schema().edge_types.size(), "edge type");
-  expect_of_request(task.row_bytes() > 0 && task.row_bytes() <= part_bytes_max, "width");
-  const auto keys = columns[0].as<const Key>();
-  require_held(share, keys);
-  if (keys.size() * task.row_bytes() > part_bytes_max)
-    fail(Errc::limit_exceeded, "A task's result has at most {}.", format_bytes(part_bytes_max));
-  const auto table = task.table == 0 ? nullptr : tables_.find(task.table);
-  if (table) check_input(task, *table, share);
-
-  const HopSums sums{task, share.snapshot, table.get(), keys, work, control};
-  const bool suits_device =
-      table && task.feature < 0 && task.dtype == DType::float32 && task.device != DeviceChoice::cpu;
-  const auto faster = suits_device && task.device == DeviceChoice::faster
-                          ? faster_devices(sums)
-                          : std::vector<std::string>();
-  const Run run =
-      suits_device && (task.device != DeviceChoice::faster || !faster.empty())
-          ? run_on_device(sums, task.device == DeviceChoice::fpga ? "fpga" : "opencl", faster)
-          : run_leased(sums, "");
-  return job_reply([&](auto out) { write_fields(run, out.initHop()); }, {run.values});
+HopRunner::Run HopRunner::run(const HopSums& sums) {
+  const DeviceChoice choice = sums.job.plan().device;
+  if (!sums.suits_device()) return run_leased(sums, "");
+  if (choice != DeviceChoice::faster)
+    return run_on_device(sums, choice == DeviceChoice::fpga ? "fpga" : "opencl", {});
+  const std::vector<std::string> faster = faster_devices(sums);
+  return faster.empty() ? run_leased(sums, "") : run_on_device(sums, "opencl", faster);
 }
 
 }  // namespace shoal
