@@ -152,7 +152,7 @@ void ResourceHost::pass_time(Seconds now) {
 void ResourceHost::check(const DeviceState& device, const DeviceActor& actor, bool is_faulty) {
   // One that serves is checked between two leases. Nobody can lease one in quarantine.
   const Lease wanted{.id = fresh_id(),
-                     .job = "health check",
+                     .job = "check of " + device.alias,
                      .holder = "the server",
                      .need = ResourceVector({{device.kind, 1}}),
                      .among = {device.alias}};

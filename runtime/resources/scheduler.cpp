@@ -151,7 +151,10 @@ Lease* Scheduler::grant_next() {
     ResourceVector devices;
     for (const std::string& kind : device_kinds_) devices.set(kind, lease->need[kind]);
     std::vector<std::string> taken;
-    const bool has_devices = take_devices(*lease, free, taken) && devices.fits_in(available);
+    const bool are_free = take_devices(*lease, free, taken);
+    // Waiting for one device in particular keeps nobody from the others.
+    if (!are_free && !lease->among.empty()) continue;
+    const bool has_devices = are_free && devices.fits_in(available);
     if (has_devices && lease->need.fits_in(available)) {
       lease->is_granted = true;
       lease->devices = std::move(taken);

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import time
+from contextlib import ExitStack
 from hashlib import sha256
 
 import numpy as np
@@ -11,7 +12,7 @@ import pytest
 
 import shoal
 from cluster import eventually, mortal
-from propagation import assert_close, by_scipy, fill
+from propagation import assert_close, by_scipy, fill, fill_weighted
 from support import SHOAL, cli, refused
 
 PREFIX = "yarn.nodemanager.resource-plugins"
@@ -251,6 +252,90 @@ def test_the_kernel_matches_the_cpu(binary, file, settings):
             result = g.propagate("x", 2, norm=norm, device="opencl")
             assert_close(result, g.propagate("x", 2, norm=norm, device="cpu"))
             assert_close(result, by_scipy(src, dst, x, 2, norm))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("servers", [0, 2])
+def test_weights_and_restarts_on_a_device(binary, start, servers):
+    with shoal.open(start(servers).address if servers else None) as g:
+        src, dst, weights, x = fill_weighted(g, nodes=3000, width=400)
+        for norm, restart in (("gcn", 0), ("mean", 0), ("gcn", 0.3)):
+            options = {"norm": norm, "weighted": True, "restart": restart, "device": "opencl"}
+            expected = by_scipy(src, dst, x, 3, norm, weights, restart)
+            assert_close(g.propagate("x", 3, **options), expected)
+        g.propagate("x", 3, into="y", memory="4Mi", **options)
+        assert_close(g.get_features(range(len(x)), ["y"])["y"], expected)
+
+
+def test_a_board_that_breaks_while_it_serves_is_found_out(start, file, script, tmp_path):
+    log, broken = tmp_path / "log", tmp_path / "broken"
+    script("aocl", f'echo $2 >> {log}; [ $2 != "$(cat {broken})" ] || echo DIAGNOSTIC_FAILED')
+    broken.write_text("")
+    settings = f'[fpga]\navailable-devices = "{LIST}"\npath-to-discovery-executables = "aocl"\n'
+    address = start(1, 1, "--config", file(settings + "check-interval = 0.1\nquarantine = 0.1")).address
+
+    def quarantined():
+        listed = json.loads(cli("devices", address, "--json").stdout)
+        return [device["alias"] for device in listed if device["state"] == "quarantined"]
+
+    with shoal.open(address) as g:
+        with g.lease({"fpga": 1}) as lease:
+            log.write_text("")
+            eventually(lambda: len(log.read_text().split()) > 3)
+            assert lease.devices[0] not in log.read_text()  # A check would disturb its holder.
+        assert quarantined() == []
+        broken.write_text("acl1")
+        eventually(lambda: quarantined() == ["acl1"])
+        with refused("device_failed", "acl1 is in quarantine"):
+            g.lease({"fpga": 2})
+        broken.write_text("")
+        eventually(lambda: quarantined() == [])
+
+
+@pytest.mark.parametrize("form", ["toml", "yarn-site"])
+def test_requests_are_normalised(start, file, form):
+    text = '[resources]\nmemory = "16Gi"\nlicence = 9\n[minimum-allocation]\nmemory = "1Gi"\n'
+    text += "[increment-allocation]\nmemory = 512\nlicence = 4\n[maximum-allocation]\nlicence = 6"
+    if form == "yarn-site":
+        named = {
+            "nodemanager.resource.memory-mb": 16384, "nodemanager.resource-type.licence": 9,
+            "scheduler.minimum-allocation-mb": 1024, "scheduler.increment-allocation-mb": 512,
+            "resource-types.licence.increment-allocation": 4,
+            "resource-types.licence.maximum-allocation": 6,
+        }  # fmt: skip
+        items = (f'<property name="yarn.{k}" value="{v}"/>' for k, v in named.items())
+        text = f"<configuration>{''.join(items)}</configuration>"
+    address = start(1, 1, "--config", file(text, "settings")).address
+    with shoal.open(address) as g:
+        for asked, granted, share in [
+            ({"licence": 1}, {"licence": 4, "memory-mb": 1024}, 4 / 9),
+            ({"licence": 5, "memory": 1025}, {"licence": 6, "memory-mb": 1536}, 6 / 9),
+            ({"memory": "8Gi"}, {"memory-mb": 8192}, 0.5),
+        ]:
+            with g.lease(asked):
+                [lease] = json.loads(cli("resources", address, "--json").stdout)[0]["leases"]
+                assert (lease["need"], lease["dominant_share"]) == (granted, share)
+        with refused("insufficient_resources", "licence=7", "maximum allocation is licence=6"):
+            g.lease({"licence": 7})
+
+
+def test_a_job_that_holds_much_on_another_server_goes_second(start, file):
+    cluster = start(2, 1, "--config", file("[resources]\nlicence = 2"))
+    here, there = (f"shoal://{peer}" for peer in cluster.peers)
+
+    def leases(granted):
+        listed = json.loads(cli("resources", cluster.address, "--json").stdout)[0]["leases"]
+        return [lease["job"] for lease in listed if lease["granted"] == granted]
+
+    with shoal.open(here) as a, shoal.open(there) as b, ExitStack() as stack:
+        stack.enter_context(b.lease({"licence": 2}, job="rich"))
+        with a.lease({"licence": 2}, job="first"):
+            for job in ("rich", "poor"):
+                command = mortal(SHOAL, "lease", here, "--need", "licence=2", "--job", job)
+                stack.callback(stack.enter_context(subprocess.Popen(command)).kill)
+                eventually(lambda job=job: job in leases(False))
+            time.sleep(2)  # Servers hear of each other's leases twice a second.
+        assert eventually(lambda: leases(True)) == ["poor"]
 
 
 def test_cora_on_a_device_and_on_a_stand_in_board(binary, data, file, script, tmp_path):

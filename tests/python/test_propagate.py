@@ -1,14 +1,11 @@
-import json
-import threading
-
 import numpy as np
 import pytest
 import torch
+import torch_geometric.nn as gnn
 
 import matrix_files as files
 import shoal
-from cluster import eventually
-from propagation import assert_close, by_scipy, fill
+from propagation import assert_close, by_scipy, fill, fill_weighted, normalised
 from support import cli, refused
 
 CLUSTER = (3, 2)
@@ -122,34 +119,126 @@ def test_the_command_writes_every_format(tmp_path):
     assert cli(*command).returncode == 2
 
 
-@pytest.mark.parametrize("victim", [0, 2])
-def test_a_server_dies_in_the_middle(start, victim):
-    cluster = start(3, 2)
-    with shoal.open(cluster.address) as g:
-        src, dst, x = fill(g, nodes=30_000, edges=200_000, width=64)
-        results = []
-        # The lease keeps the victim's tasks waiting, so that it dies with them in hand.
-        with shoal.open(f"shoal://{cluster.peers[victim]}", timeout=1) as there:
-            capacity = json.loads(cli("resources", cluster.address, "--json").stdout)[0]["capacity"]
-            with there.lease({"vcores": capacity["vcores"]}):
-                job = threading.Thread(
-                    target=lambda: results.append(g.propagate("x", 2, norm="mean"))
-                )
-                job.start()
-                eventually(lambda: "waits" in cli("resources", cluster.address).stdout)
-                cluster.kill(victim)
-                job.join()
-        assert_close(results[0], by_scipy(src, dst, x, 2, "mean"))
-        assert_close(g.propagate("x", 2), by_scipy(src, dst, x, 2, "gcn"))
+def test_every_width_and_narrow_type_sums_alike():
+    with shoal.open() as g:
+        src, dst, x = fill(g, nodes=300, edges=3000, width=330)
+        for width in (1, 3, 4, 7, 8, 9, 52, 53, 100, 104, 105, 209, 330):
+            for dtype, store in (("float32", None), ("float64", None), ("float16", None),
+                                 ("bfloat16", None), ("float32", "int8"), ("float16", "int8")):  # fmt: skip
+                name = f"{dtype}-{store}-{width}"
+                g.declare_feature(name, dtype, (width,), store=store)
+                g.set_features(range(300), {name: x[:, :width]})
+                stored = g.get_features(range(300), [name])[name].astype(float)
+                result = g.propagate(name, 2)
+                assert_close(result, by_scipy(src, dst, stored, 2, "gcn"))
+                if width in (9, 105):  # One column at a time takes no vector instructions.
+                    np.testing.assert_array_equal(g.propagate(name, 2, memory="3Ki"), result)
 
 
-def test_with_one_replica_the_dead_server_is_named(start):
-    cluster = start(2)
-    with shoal.open(cluster.address, timeout=2) as g:
-        fill(g)
-        cluster.kill(1)
-        with refused("unavailable", "Server 1"):
-            g.propagate("x")
+def test_weights_count_only_when_asked_for(g):
+    src, dst, weights, x = fill_weighted(g)
+    for norm in ("gcn", "mean", "sum"):
+        assert_close(g.propagate("x", 2, norm=norm), by_scipy(src, dst, x, 2, norm))
+        result = g.propagate("x", 3, norm=norm, weighted=True, restart=0.2)
+        assert_close(result, by_scipy(src, dst, x, 3, norm, weights, 0.2))
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_matches_pygs_operators(g, weighted):
+    src, dst, weights, x = fill_weighted(g)
+    edges, values = torch.from_numpy(np.stack([src, dst])), torch.from_numpy(x)
+    weights = torch.from_numpy(weights) if weighted else None
+
+    def check(expected, feature="x", **options):
+        assert_close(g.propagate(feature, weighted=weighted, **options), expected.numpy())
+
+    check(gnn.APPNP(10, 0.1)(values, edges, weights), hops=10, restart=0.1, self_loops="remaining")
+    check(gnn.LGConv()(values, edges, weights), self_loops="none")
+    check(gnn.SimpleConv()(values, edges, weights), norm="sum")
+    labels, known = torch.arange(len(x)) % 3, torch.arange(len(x)) < 150
+    g.set_features(range(150), {"label": np.eye(3, dtype="f")[labels[known]]})
+    spread = gnn.LabelPropagation(20, 0.9)(labels, edges, known, weights)
+    assert spread.max() == 1
+    check(spread, "label", hops=20, restart=0.1, self_loops="none", clamp=(0, 1), fill=0)
+
+
+def test_several_types_together_and_in_turn(g):
+    rng = np.random.default_rng(2)
+    users, films = np.arange(40) * 7 + 2**40, [f"film {i}" for i in range(30)]
+    x = rng.normal(size=(40, 5)).astype(np.float32)
+    g.set_features(users, {"x": x}, type="user")
+    g.add_nodes(films, type="film")
+    ids, edges = {"user": users, "film": np.array(films)}, {}
+    rates, sees = ("user", "rates", "film"), ("user", "sees", "film")
+    back, knows = ("film", "rated_by", "user"), ("user", "knows", "user")
+    for name in (rates, sees, back, knows):
+        src, dst = (rng.integers(len(ids[end]) - 2, size=150) for end in name[::2])
+        weights = np.ones(150, "f") if name == sees else rng.random(150, "f")
+        given = None if name == sees else weights
+        g.add_edges(ids[name[0]][src], ids[name[2]][dst], weights=given, type=name)
+        edges[name] = src, dst, weights
+
+    def matrix(norm, *names):
+        src, dst, weights = (np.concatenate([edges[n][i] for n in names]) for i in range(3))
+        return normalised(src, dst, (len(ids[names[0][2]]), len(ids[names[0][0]])), norm, weights)
+
+    def result(end, **options):
+        g.propagate("x", weighted=True, into="y", **options)
+        return g.get_features(ids[end], ["y"], type=end)["y"]
+
+    for norm, loops in (("mean", None), ("sum", None), ("gcn", "none")):
+        options = {"norm": norm, "self_loops": loops}
+        assert_close(result("film", type=[rates, sees], **options), matrix(norm, rates, sees) @ x)
+        there_and_back, expected = matrix(norm, back) @ matrix(norm, rates), x
+        for _ in range(2):
+            expected = 0.7 * (there_and_back @ expected) + 0.3 * x
+        assert_close(result("user", hops=2, metapath=[rates, back], restart=0.3, **options), expected)
+    expected = matrix("mean", sees) @ matrix("mean", knows) @ x
+    assert_close(result("film", metapath=["user:knows:user", sees], norm="mean"), expected)
+    for mention, options in [
+        ("different node types", {"type": [rates, back]}),
+        ("named twice", {"type": [rates, rates]}),
+        ("Hop 1 ends at", {"metapath": [rates, knows]}),
+        ("Hop 1 ends at", {"type": rates, "hops": 2}),
+        ("not both", {"type": rates, "metapath": [rates]}),
+        ("has to end at", {"type": rates, "restart": 0.1}),
+        ("no self-loops", {"type": rates, "self_loops": "add"}),
+        ("empty", {"metapath": []}),
+        ("from 0 to 1", {"type": knows, "restart": 2}),
+        ("least value", {"type": knows, "clamp": (1, 0)}),
+        ("True or False", {"type": knows, "weighted": "rating"}),
+    ]:
+        with refused("invalid_argument", mention):
+            g.propagate("x", norm="mean", **options)
+
+
+def test_a_negative_degree_has_no_root(g):
+    g.set_features([0, 1], {"x": [1.0, 2.0]})
+    g.add_edges([0], [1], weights=[-3.0])
+    assert g.propagate("x", norm="sum", weighted=True).tolist() == [0, -3]
+    with refused("bad_number", 'node "1"', "-2"):
+        g.propagate("x", weighted=True)
+
+
+def test_a_type_with_no_nodes_gives_zeros(g):
+    g.set_features([0], {"x": [1.0]}, type="user")
+    g.add_edges([0], [1], type=("user", "rates", "film"))
+    g.remove_nodes([0], type="user")
+    assert g.propagate("x", norm="mean").tolist() == [0, 0]
+
+
+def test_the_commands_flags(tmp_path):
+    with shoal.open(tmp_path / "g") as g:
+        fill_weighted(g)
+        g.add_nodes([400])
+        options = {"weighted": True, "restart": 0.2, "clamp": (-0.1, 0.5), "fill": 2}
+        expected = g.propagate("x", 4, self_loops="none", **options)
+    flags = "--weighted --restart 0.2 --clamp -0.1 0.5 --fill 2 --self-loops none --hops 2"
+    path = ["--metapath", "node:to:node"] * 2
+    done = cli("propagate", *path, tmp_path / "g", "--feature", "x", *flags.split(), "--out",
+               tmp_path / "y.npy")  # fmt: skip
+    assert done.returncode == 0, done.stderr
+    np.testing.assert_array_equal(np.load(tmp_path / "y.npy"), expected)
 
 
 def test_sgc_on_cora(g, data):

@@ -133,6 +133,16 @@ TEST_CASE("Waiting for a device leaves the cores to others") {
   CHECK(scheduler.find(3)->is_granted);
 }
 
+TEST_CASE("Waiting for one device in particular leaves the others to be leased") {
+  Scheduler scheduler = scheduler_of("vcores=1", 2);
+  const ResourceVector board = ResourceVector::parse("fpga=1");
+  scheduler.add({1, "holder", "", board});
+  scheduler.add({2, "check", "", board, "", {"acl0"}});
+  scheduler.add({3, "other", "", board});
+  CHECK(scheduler.settle().size() == 2);
+  CHECK(scheduler.find(3)->devices == std::vector<std::string>{"acl1"});
+}
+
 TEST_CASE("Grants stay within capacity, no device has two holders, and no request starves") {
   // Every job always has a request waiting, and two of them keep asking for nearly everything.
   constexpr std::uint64_t steps = 600;
