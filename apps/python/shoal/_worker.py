@@ -106,6 +106,14 @@ class Worker:
         finally:
             self._native.close()
 
+    def _sums(self, rows: Array, ends: Array, weights: Array | None) -> Array:
+        """Row i is the sum of weights[t] * result[rows[t]], for t from ends[i - 1] to ends[i]."""
+        terms = self.rows(rows) if weights is None else self.rows(rows) * weights[:, None]
+        starts = np.r_[0, ends][:-1]
+        sums = np.zeros((len(ends), self.shape[1]), self.dtype)
+        sums[starts < ends] = np.add.reduceat(terms, starts[starts < ends])
+        return sums
+
     def _give_up(self, cause: str) -> None:
         if self._task is not None:
             self._task = None

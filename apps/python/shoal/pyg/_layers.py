@@ -1,184 +1,184 @@
-"""Runs a model one message-passing layer at a time, with no change to its code."""
+"""What inference knows of PyG's layers, beyond that each passes messages over one hop."""
 
 from __future__ import annotations
 
-import copy
-from collections.abc import Callable, Mapping
-from functools import partial
-from typing import Any
+import inspect
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
 
 import torch
+import torch_geometric.nn as gnn
+import torch_geometric.typing
 from torch import Tensor
-from torch_geometric.nn import GCNConv, MessagePassing
 from torch_geometric.utils import add_remaining_self_loops
 
+from shoal._arrays import Array
 from shoal._errors import Error
 
-INPUT = -1
-DEGREES = -2
-PROBE_NODES = 48
+_NORMALIZING = (gnn.GCNConv, gnn.GCN2Conv, gnn.LGConv, gnn.APPNP)
 
 
-class _Reached(Exception):
-    """Leaves the model's forward once the wanted layer has run."""
+class SumForm(NamedTuple):
+    """Which arguments of `propagate` make it a sum or a mean of weight * x_j."""
+
+    rows: str
+    weights: str | None
+    is_mean: bool
 
 
-class Layers:
-    """Stage k gives what the model's kth layer does, and the last stage the model's own output.
-
-    A stage runs the whole forward on one hop of edges, in which the earlier layers only return
-    what their stages gave. So whatever lies between the layers, skip connections too, is kept.
-    """
-
-    def __init__(self, model: torch.nn.Module, examples: Tensor) -> None:
-        """`examples` are some rows of the input, at most PROBE_NODES."""
-        self._model = copy.deepcopy(model).eval()
-        weight = next(iter(self._model.parameters()), torch.empty(0))
-        self.dtype = torch.float64 if weight.dtype == torch.float64 else torch.float32
-        self._like = weight
-        self._stage: int | None = None
-        self._inputs: Mapping[int, Tensor] = {}
-        self._seen: list[tuple[Any, Tensor]] = []
-        for module in self._model.modules():
-            if isinstance(module, MessagePassing):
-                _forget_cache(module)
-                module.forward = partial(self._intercept, module, module.forward)
-        self.shapes = {INPUT: tuple(examples.shape[1:]), DEGREES: (2,)}
-        self.needs: list[list[int]] = []
-        """What each stage reads: earlier stages, INPUT and DEGREES."""
-        self._keeps_integers = not examples.is_floating_point() and self._takes(examples)
-        self._probe(examples)
-
-    @torch.no_grad()
-    def run(self, stage: int, inputs: Mapping[int, Tensor], edges: Tensor, targets: int) -> Tensor:
-        """`edges` are all those into the first `targets` nodes. Gives a row for each of those."""
-        nodes = max(targets, int(edges.max()) + 1 if edges.numel() else 0)
-        self._stage, self._seen = stage, []
-        self._inputs = {
-            part: self._placed(inputs[part], part)
-            if part in inputs
-            else self._like.new_zeros(nodes, *self.shapes[part])
-            for part in (DEGREES, INPUT, *range(stage))
-        }
-        self._inputs[DEGREES][:targets] = 0
-        try:
-            out = self._model(self._inputs[INPUT], edges.to(self._like.device))
-        except _Reached as reached:
-            out = reached.args[0]
-        return torch.as_tensor(out[:targets].reshape(targets, -1).to("cpu", self.dtype))
-
-    def _placed(self, rows: Tensor, part: int) -> Tensor:
-        dtype = torch.float64 if part == DEGREES else self._like.dtype
-        if part == INPUT and self._keeps_integers:
-            dtype = rows.dtype
-        return rows.to(self._like.device, dtype, copy=True).reshape(len(rows), *self.shapes[part])
-
-    def _intercept(self, layer: Any, forward: Callable[..., Any], *args: Any, **kw: Any) -> Any:
-        index = len(self._seen)
-        if self._stage is not None and index < self._stage:
-            out = self._inputs[index]
-        elif self._stage is not None and needs_degrees(layer):
-            out = _with_degrees(layer, forward, self._inputs[DEGREES], *args, **kw)
-        else:
-            out = forward(*args, **kw)
-        self._seen.append((layer, out.clone() if self._stage is None else out))
-        if index == self._stage and index + 1 < len(self.needs):
-            raise _Reached(out)
-        return out
-
-    @torch.no_grad()
-    def _takes(self, integers: Tensor) -> bool:
-        """An embedding needs integers as they are, and a linear layer needs them as floats."""
-        rows = integers.to(self._like.device, copy=True)
-        try:
-            self._model(rows, torch.arange(len(rows), device=rows.device).repeat(2, 1))
-        except (RuntimeError, TypeError):
-            return False
-        finally:
-            self._seen = []
-        return True
-
-    @torch.no_grad()
-    def _probe(self, examples: Tensor) -> None:
-        """Learns the stages on a small random graph, and checks them against a whole forward."""
-        nodes, targets = PROBE_NODES, 12
-        random = torch.Generator().manual_seed(0)
-        edges = torch.randint(nodes, (2, 4 * nodes), generator=random)
-        edges = torch.cat([edges, edges[:, :9], torch.arange(0, nodes, 5).repeat(2, 1)], 1)
-        x = torch.rand(nodes, *self.shapes[INPUT], generator=random)
-        if self._keeps_integers:  # Random ones might be beyond an embedding's table.
-            x = examples[torch.arange(nodes) % len(examples)]
-        whole = self._model(self._placed(x, INPUT), edges.to(self._like.device))
-        if not self._seen or not isinstance(whole, Tensor) or whole.shape[:1] != (nodes,):
-            message = "infer needs a model(x, edge_index) of PyG layers that gives a row a node."
-            raise Error(message, "unsupported")
-        layers = [layer for layer, _ in self._seen]
-        known = dict(enumerate([*(out for _, out in self._seen[:-1]), whole]))
-        self.shapes |= {stage: tuple(out.shape[1:]) for stage, out in known.items()}
-        known |= {INPUT: x, DEGREES: degrees_of(edges, nodes)}
-        self.needs = [[] for _ in layers]
-
-        hop = edges[:, edges[1] < targets]
-        reached = {part: rows[: int(hop.max()) + 1] for part, rows in known.items()}
-        for stage, layer in enumerate(layers):
-            self.needs[stage] = [DEGREES] if needs_degrees(layer) else []
-            for part in (INPUT, *range(stage)):
-                if not reached[part].is_floating_point():  # It has no NaN to follow.
-                    self.needs[stage].append(part)
-                    continue
-                poisoned = reached | {part: torch.full_like(reached[part], torch.nan)}
-                plain = self.run(stage, reached, hop, targets)
-                if not torch.equal(self.run(stage, poisoned, hop, targets), plain):
-                    self.needs[stage].append(part)
-            out = self.run(stage, {p: reached[p] for p in self.needs[stage]}, hop, targets)
-            expected = known[stage][:targets].reshape(targets, -1).to(out)
-            tolerance = max(1e-4, 8 * torch.finfo(self._like.dtype).eps)
-            if not (out - expected).abs().max() <= tolerance * expected.abs().max():
-                raise Error(
-                    f"Layer {stage + 1} of the model, a {type(layer).__name__}, or a step beside "
-                    "it, looks beyond a node's own neighbours, so it cannot run layer by layer.",
-                    "unsupported",
-                )
+def layers_of(model: torch.nn.Module) -> dict[Any, str]:
+    """Each layer's name in the model. A layer that holds others counts as a part of the model."""
+    return {
+        module: name
+        for name, module in model.named_modules()
+        if isinstance(module, gnn.MessagePassing)
+        and sum(isinstance(inner, gnn.MessagePassing) for inner in module.modules()) == 1
+    }
 
 
-def degrees_of(edges: Tensor, nodes: int) -> Tensor:
-    """Each node's incoming edges, and how many of those are self-loops."""
-    ends = edges[1], edges[1, edges[0] == edges[1]]
-    return torch.stack([torch.bincount(end, minlength=nodes) for end in ends], 1).double()
-
-
-def _forget_cache(layer: Any) -> None:
-    """A layer trained with cached=True would use the training graph for every batch."""
-    if getattr(layer, "cached", False):
+def prepared(layer: Any) -> Any:
+    """A layer that gives the same, and does for a node what it would in any other batch."""
+    if getattr(layer, "cached", False):  # It would use the training graph for every batch.
         layer.cached = False
         layer.__dict__.update({name: None for name in vars(layer) if name.startswith("_cached_")})
+    if type(layer) is gnn.FastRGCNConv:  # It copies a matrix for each edge.
+        sizes = layer.in_channels, layer.out_channels, layer.num_relations
+        options = layer.num_bases, layer.num_blocks, layer.aggr, layer.root is not None
+        weights = layer.state_dict()
+        with torch.device("meta"):
+            layer = gnn.RGCNConv(*sizes, *options, bias=layer.bias is not None).eval()
+        layer.load_state_dict(weights, assign=True)
+    if (
+        type(layer) is gnn.RGCNConv
+        and torch_geometric.typing.WITH_SEGMM
+        and layer.num_bases is layer.num_blocks is None
+    ):
+        # With pyg-lib, it chooses by the count of edges between a mean for each relation and one
+        # over all. With bases it never does, and one basis a relation changes nothing else.
+        layer.num_bases = layer.num_relations
+        layer.comp = torch.nn.Parameter(torch.eye(layer.num_relations).to(layer.weight))
+    return layer
 
 
-def needs_degrees(model: torch.nn.Module) -> bool:
-    return any(isinstance(layer, GCNConv) and layer.normalize for layer in model.modules())
+def place_nodes(layer: Any, arguments: dict[str, Any], rows: Array, nodes: int) -> None:
+    """Gives the batch's `rows` to an RGCN layer that finds each node's weights by its position."""
+    x = arguments.get("x")
+    has_integers = isinstance(x, Tensor) and not x.is_floating_point()
+    if not (x is None or (has_integers and type(layer) is gnn.FastRGCNConv)):
+        return
+    if layer.in_channels_l != nodes:
+        raise Error(
+            f"The model's {type(layer).__name__} has weights for {layer.in_channels_l} nodes, but "
+            f"the graph has {nodes}. Run it on the graph that it was trained on.",
+            "unsupported",
+        )
+    places = torch.from_numpy(rows % nodes).to(layer.weight.device)  # The probe may be larger.
+    arguments["x"] = places if x is None else (places, x)
 
 
-def _with_degrees(
-    layer: Any,
-    forward: Callable[..., Tensor],
-    degrees: Tensor,
-    x: Tensor,
-    edge_index: Tensor,
-    edge_weight: Tensor | None = None,
-) -> Tensor:
-    """GCN scales by the neighbours' degrees, and a batch lacks their incoming edges.
+@contextmanager
+def replaced(layer: Any, **attributes: Any) -> Iterator[None]:
+    before = {name: getattr(layer, name) for name in attributes}
+    vars(layer).update(attributes)
+    try:
+        yield
+    finally:
+        vars(layer).update(before)
 
-    One edge from an extra node stands in for those of each neighbour, with their count as weight.
-    """
-    missing = degrees[:, 0] - (degrees[:, 1] if layer.add_self_loops else 0)
-    nodes = torch.arange(len(x), device=x.device)
-    stand_ins = torch.stack([torch.full_like(nodes, len(x)), nodes])
-    if edge_weight is None and layer.add_self_loops:
-        # Given weights, an improved layer would weigh its own loops 2. Without, it weighs them 1.
-        edge_index, _ = add_remaining_self_loops(edge_index, num_nodes=len(x))
-    weights = x.new_ones(edge_index.shape[1]) if edge_weight is None else edge_weight
-    return forward(
-        torch.cat([x, x.new_zeros(1, x.shape[1])]),
-        torch.cat([edge_index, stand_ins], 1),
-        torch.cat([weights, missing.to(x.dtype)]),
-    )[:-1]
+
+def is_dense(rows: Any) -> bool:
+    return isinstance(rows, Tensor) and rows.layout == torch.strided
+
+
+def normalizes(layer: Any, arguments: dict[str, Any]) -> bool:
+    """Whether it scales each edge by the degrees at both ends, and can be told not to."""
+    return (
+        any(type(layer).forward is kind.forward for kind in _NORMALIZING)
+        and layer.normalize
+        and layer.flow == "source_to_target"
+        and is_dense(arguments["edge_index"])
+    )
+
+
+def loop_weight(layer: Any) -> float | None:
+    """Of the self-loops that a normalizing layer adds among weighted edges, if it adds any."""
+    if not getattr(layer, "add_self_loops", False):
+        return None
+    return 2.0 if getattr(layer, "improved", False) else 1.0
+
+
+def degree_scales(layer: Any, arguments: dict[str, Any], targets: int) -> Tensor:
+    edge_index, weights = _with_loops(layer, arguments, targets)
+    scales = weights.new_zeros(targets).index_add_(0, edge_index[1], weights).pow(-0.5)
+    return scales.masked_fill(scales == torch.inf, 0)
+
+
+def normalize(layer: Any, arguments: dict[str, Any], scales: Tensor, targets: int) -> None:
+    """Weighs the edges as the layer would if the batch had the neighbours' incoming edges."""
+    edge_index, weights = _with_loops(layer, arguments, targets)
+    weights = scales[edge_index[0]] * weights * scales[edge_index[1]]
+    arguments.update(edge_index=edge_index, edge_weight=weights)
+
+
+def _with_loops(layer: Any, arguments: dict[str, Any], targets: int) -> tuple[Tensor, Tensor]:
+    edge_index, weights = arguments["edge_index"], arguments.get("edge_weight")
+    is_kept = edge_index[1] < targets
+    edge_index, weights = edge_index[:, is_kept], None if weights is None else weights[is_kept]
+    if fill := loop_weight(layer):
+        edge_index, weights = add_remaining_self_loops(edge_index, weights, fill, targets)
+    if weights is None:
+        weights = torch.ones_like(edge_index[1], dtype=arguments["x"].dtype)
+    return edge_index, weights
+
+
+def sources_of(rows: Any) -> Any:
+    return rows[0] if isinstance(rows, tuple | list) else rows
+
+
+def sum_form(layer: Any, edge_index: Any, given: dict[str, Any]) -> SumForm | None:
+    """None unless the servers can do this call of `propagate`."""
+    parameters = inspect.signature(layer.message).parameters
+    lifted = [name for name in parameters if name.endswith(("_i", "_j"))]
+    others = [name for name in parameters if name not in lifted and given.get(name) is not None]
+    if not (
+        is_dense(edge_index)
+        and layer.flow == "source_to_target"
+        and type(layer.aggr_module) in (gnn.SumAggregation, gnn.MeanAggregation)
+        and type(layer).aggregate is gnn.MessagePassing.aggregate
+        and type(layer).update is gnn.MessagePassing.update
+        and not layer.special_args & parameters.keys()
+        and [name[-1] for name in lifted] == ["j"]
+        and len(others) <= 1
+    ):
+        return None
+    edges, rows = edge_index.shape[1], sources_of(given.get(lifted[0][:-2]))
+    weights = given[others[0]] if others else torch.ones(edges)
+    if not all(isinstance(each, Tensor) and each.is_floating_point() for each in (rows, weights)):
+        return None
+    if rows.dim() != 2 or weights.shape not in ((edges,), (edges, 1)):
+        return None
+
+    # Of both signs and many sizes: on the probe's own rows, a ReLU or a clamp might do nothing.
+    random = torch.Generator().manual_seed(0)
+    x_j = torch.randn(edges, rows.shape[1], generator=random).pow(5).to(rows)
+    trial = dict.fromkeys(parameters) | {lifted[0]: x_j.clone()}
+    if others:
+        trial[others[0]] = torch.randn(weights.shape, generator=random).pow(3).to(weights)
+        x_j = trial[others[0]].view(-1, 1) * x_j
+    if not torch.equal(x_j, layer.message(**trial)):
+        return None
+    is_mean = type(layer.aggr_module) is gnn.MeanAggregation
+    return SumForm(lifted[0][:-2], others[0] if others else None, is_mean)
+
+
+def propagate_into(
+    layer: Any, propagate: Any, targets: int, /, edge_index: Tensor, *size: Any, **given: Any
+) -> Any:
+    """`propagate` without the edges into other nodes, whose messages nobody reads."""
+    is_kept = edge_index[1] < targets
+    readers = (inspect.signature(f).parameters for f in (layer.message, layer.aggregate))
+    for name in given.keys() & set().union(*readers):
+        if isinstance(given[name], Tensor) and given[name].shape[:1] == is_kept.shape:
+            given[name] = given[name][is_kept]
+    return propagate(edge_index[:, is_kept], *size, **given)
