@@ -11,6 +11,7 @@ import budget
 import cluster
 import disk
 import elastic
+import inference
 import loading
 import make_graph
 import merging
@@ -34,6 +35,7 @@ PARTS: dict[str, Callable[[Path, argparse.Namespace], None]] = {
     "cluster": lambda folder, args: cluster.run(folder, args.peers, args.rounds),
     "etcd": lambda folder, args: elastic.run(folder, args.rounds),
     "propagate": lambda folder, args: propagating.run(folder, args.rounds),
+    "inference": lambda folder, args: inference.run(folder, args.rounds),
     "device": lambda _, args: propagating.run_on_device(graph_folder("small"), args.rounds),
     "merge": lambda _, args: merging.run(args.rounds),
     "metrics": lambda folder, args: metering.run(folder, args.rounds),
@@ -80,7 +82,7 @@ def main() -> None:
     for part in (
         [args.only] if args.only else [part for part in PARTS if part not in ONLY_ON_REQUEST]
     ):
-        if part != "loaders" or "pyg" in args.peers:
+        if part not in ("loaders", "inference") or "pyg" in args.peers:
             PARTS[part](graph_folder(args.scale), args)
 
 

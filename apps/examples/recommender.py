@@ -23,13 +23,16 @@ class Recommender(torch.nn.Module):
         self.taste = SAGEConv(WIDTH, WIDTH, root_weight=False)
         self.audience = SAGEConv(WIDTH, WIDTH)
 
-    def forward(self, batch: Any) -> Tensor:
+    def embed(self, batch: Any) -> dict[str, Tensor]:
         movies = self.movies(torch.searchsorted(self.movie_ids, batch["movie"].n_id))
         size = len(movies), batch["user"].num_nodes
         users = self.taste((movies, None), batch[RATED_BY].edge_index, size)
         movies = self.audience((users.relu(), movies), batch[RATES].edge_index)
-        user, movie = batch[RATES].edge_label_index
-        return torch.linalg.vecdot(users[user], movies[movie])  # type: ignore[no-any-return]
+        return {"user": users, "movie": movies}
+
+    def forward(self, batch: Any) -> Tensor:
+        rows, (user, movie) = self.embed(batch), batch[RATES].edge_label_index
+        return torch.linalg.vecdot(rows["user"][user], rows["movie"][movie])  # type: ignore[no-any-return]
 
 
 def make_loaders(

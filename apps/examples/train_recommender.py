@@ -1,29 +1,64 @@
-"""Train a temporal recommender on batches from Shoal.
+"""Train a temporal recommender on batches from Shoal, then recommend movies to some users.
 
-DIR is a MovieLens folder, with ratings.csv or ratings.csv.gz (userId,movieId,rating,timestamp).
+DIR is a MovieLens folder, with ratings.csv or ratings.csv.gz (userId,movieId,rating,timestamp),
+and for the titles movies.csv. Every user and movie gets the feature "embedding".
 """
 
 import argparse
+import csv
 import statistics
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
-from recommender import RATES, Recommender, fit, make_loaders
+from recommender import RATED_BY, RATES, Recommender, fit, make_loaders
 
 import shoal
-from shoal.pyg import LinkNeighborLoader
+from shoal.pyg import LinkNeighborLoader, infer
 
 
-def train(graph: shoal.Graph, seed: int, epochs: int) -> float:
+class Embedder(torch.nn.Module):
+    """The trained model up to its last step, which scores pairs."""
+
+    def __init__(self, model: Recommender) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, data: Any) -> dict[str, torch.Tensor]:
+        return self.model.embed(data)
+
+
+def train(graph: shoal.Graph, seed: int, epochs: int) -> tuple[Recommender, float]:
     torch.manual_seed(seed)
     ratings = graph.edges(type=RATES)
     links, times = torch.tensor(np.stack([ratings.src, ratings.dst])), torch.tensor(ratings.time)
     loaders = make_loaders(LinkNeighborLoader, graph, links, times, "edge_time")
-    score = fit(Recommender(torch.tensor(graph.nodes(type="movie"))), loaders, epochs)
+    model = Recommender(torch.tensor(graph.nodes(type="movie")))
+    score = fit(model, loaders, epochs)
     print(f"Seed {seed}: test AUC {score:.1%}. The training loader's report:")
     print(loaders["train"].stats(), end="\n\n")
-    return score
+    return model, score
+
+
+def read_titles(path: Path) -> dict[int, str]:
+    if not path.exists():
+        return {}
+    with path.open(encoding="utf-8", newline="") as file:
+        return {int(row["movieId"]): row["title"] for row in csv.DictReader(file)}
+
+
+def recommend(graph: shoal.Graph, titles: dict[int, str]) -> None:
+    """For the first three users, the five best movies among those that they have not rated."""
+    users, movies = graph.nodes(type="user", size=3), graph.nodes(type="movie")
+    tastes = graph.get_features(users, ["embedding"], type="user")["embedding"]
+    scores = tastes @ graph.get_features(movies, ["embedding"], type="movie")["embedding"].T
+    for user, own in zip(users, scores, strict=True):
+        ranked = movies[np.argsort(-own)]
+        rated = graph.sample_neighbors([user], type=RATED_BY).ids
+        print(f"For user {user}:")
+        for movie in ranked[~np.isin(ranked, rated)][:5]:
+            print(f"  {titles.get(movie, f'Movie {movie}')}")
 
 
 def main() -> None:
@@ -37,7 +72,11 @@ def main() -> None:
     try:
         with shoal.open(args.graph) as graph:
             graph.load_edges(ratings, type=RATES, src="userId", dst="movieId", undirected=True)
-            scores = [train(graph, seed, args.epochs) for seed in range(args.runs)]
+            runs = [train(graph, seed, args.epochs) for seed in range(args.runs)]
+            models, scores = zip(*runs, strict=True)
+            version = infer(graph, Embedder(models[-1]), into="embedding")
+            print(f"Stored the embedding of every user and movie as version {version}.")
+            recommend(graph, read_titles(args.folder / "movies.csv"))
     except shoal.Error as error:
         raise SystemExit(error) from None
     print(f"Mean test AUC over {args.runs} seeds: {statistics.mean(scores):.1%}")

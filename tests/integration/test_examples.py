@@ -10,12 +10,19 @@ import shoal
 from support import EXAMPLES, isolated
 
 
-def score_of(*command):
-    """The percentage that an example prints last."""
+def output_of(*command):
     # Torch's threads spin while they wait for each other, which is slow where a core is busy.
     alone = os.environ | {"OMP_NUM_THREADS": "1"}
-    output = subprocess.check_output([sys.executable, *map(str, command)], env=alone, text=True)
+    return subprocess.check_output([sys.executable, *map(str, command)], env=alone, text=True)
+
+
+def last_score(output):
     return float(output.split()[-1].rstrip("%"))
+
+
+def score_of(*command):
+    """The percentage that an example prints last."""
+    return last_score(output_of(*command))
 
 
 def test_sage_learns_a_generated_graph():
@@ -26,8 +33,24 @@ def test_sage_learns_cora(data):
     assert score_of(EXAMPLES / "train_sage.py", data / "cora") >= 78
 
 
-def test_the_recommender_learns_movielens(data):
-    assert score_of(EXAMPLES / "train_recommender.py", data / "movielens-small", "--epochs", 1) > 70
+def test_the_recommender_learns_movielens_and_recommends(data, tmp_path):
+    folder = data / "movielens-small"
+    output = output_of(
+        EXAMPLES / "train_recommender.py", folder, "--epochs", 1, "--graph", tmp_path
+    )
+    assert last_score(output) > 70
+    with shoal.open(tmp_path) as graph:
+        movies = graph.nodes(type="movie")
+        rows = {
+            type: graph.get_features(graph.nodes(type=type), "embedding", type=type)["embedding"]
+            for type in ("user", "movie")
+        }
+    assert (rows["user"].shape, rows["movie"].shape) == ((610, 32), (9724, 32))
+    ratings = pd.read_csv(folder / "ratings.csv.gz")
+    scores = pd.Series(rows["movie"] @ rows["user"][0], movies)
+    best = scores.drop(ratings.movieId[ratings.userId == 1]).nlargest(5).index
+    titles = pd.read_csv(folder / "movies.csv", index_col="movieId").title[best]
+    assert "\n  ".join(["For user 1:", *titles]) in output
 
 
 def test_relbenchs_layers_learn_retrosheet(data, tmp_path):

@@ -109,8 +109,8 @@ class View:
 
         for type, parts in links.items():
             source, target = self.group(type[0]), self.group(type[2])
-            ends = [np.array([counts[source]]), np.array([counts[target] + 1])]
-            parts.append(_Links(*ends, self._edge_inputs(type, {}, 1)))
+            first, second = np.array([counts[source]]), np.array([counts[target] + 1])
+            parts.append(_Links(first, second, self._edge_inputs(type, {}, 1)))
             if reach is Reach.DEGREES:
                 neighbors = rows[target][sizes[target] :]
                 far = self._links(type, neighbors, needed)

@@ -86,7 +86,7 @@ class Forward:
         )
         types: list[Any] = [*graph.counts] if on_nodes else [*graph.edge_types]
         found, choice = Input(role, not on_nodes), self._choices.get(role)
-        if role in ("node_type", "edge_type"):
+        if role in ("node_type", "edge_type") and not all(graph.has(t, role) for t in types):
             found.examples = {type: torch.tensor([number]) for number, type in enumerate(types)}
             return found
         if choice is False or (role == "x" and choice is None):
@@ -106,7 +106,7 @@ class Forward:
             if not found.features and (is_asked or self._requires(role)):
                 raise Error(_lacking(role, name), "unknown_feature")
         found.examples = {type: graph.examples(type, name) for type, name in found.features.items()}
-        found.is_guess = role in _EDGE_ROLES and choice is None and not self._requires(role)
+        found.is_guess = role in self._choices and choice is None and not self._requires(role)
         return found
 
 

@@ -162,7 +162,7 @@ def sum_form(layer: Any, edge_index: Any, given: dict[str, Any]) -> SumForm | No
     # Of both signs and many sizes: on the probe's own rows, a ReLU or a clamp might do nothing.
     random = torch.Generator().manual_seed(0)
     x_j = torch.randn(edges, rows.shape[1], generator=random).pow(5).to(rows)
-    trial = dict.fromkeys(parameters) | {lifted[0]: x_j.clone()}
+    trial: dict[str, Any] = dict.fromkeys(parameters) | {lifted[0]: x_j.clone()}
     if others:
         trial[others[0]] = torch.randn(weights.shape, generator=random).pow(3).to(weights)
         x_j = trial[others[0]].view(-1, 1) * x_j

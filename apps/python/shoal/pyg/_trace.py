@@ -64,7 +64,9 @@ class Trace:
                     "of those by node type. Wrap it in a module whose forward returns that.",
                     "unsupported",
                 )
-            self.results[key] = Value(Kind.RESULT, group, rows, (self.calls or [None])[-1])
+            self.results[key] = Value(
+                Kind.RESULT, group, rows, self.calls[-1] if self.calls else None
+            )
         if list(self._changed(None)):
             raise Error(
                 "The model gives random numbers or NaN in evaluation mode. If it calls F.dropout, "
@@ -117,13 +119,8 @@ class Trace:
         for place, group, rows in self._node_rows(arguments):
             value = Value(Kind.ARGUMENT, group, call.leaves[place], call)
             call.arguments[place] = self._known.setdefault(self._identity(rows), value)
-        group = self.group_of(arguments.get("x"))
-        if layers.normalizes(layer, arguments) and group is not None:
-            scales = layers.degree_scales(layer, arguments, self.view.sizes[group])
-            edges = (self._identity(arguments.get(name)) for name in ("edge_index", "edge_weight"))
-            value = Value(Kind.SCALES, group, scales, call, needs=call.needs)
-            call.scales = self._known.setdefault((group, layers.loop_weight(layer), *edges), value)
-
+        if layers.normalizes(layer, arguments):
+            call.scales = self._scales(call, arguments)
         with layers.replaced(layer, propagate=partial(self._propagate, call, layer.propagate)):
             returned = invocation.run()
         call.returned = _copied(returned)
@@ -131,6 +128,15 @@ class Trace:
             call.outputs[place] = Value(Kind.OUTPUT, group, rows.clone(), call)
             self._known[self._identity(rows)] = call.outputs[place]
         return returned
+
+    def _scales(self, call: Call, arguments: dict[str, Any]) -> Value | None:
+        """Layers on the same edges share them."""
+        if (group := self.group_of(arguments["x"])) is None:
+            return None
+        scales = layers.degree_scales(call.layer, arguments, self.view.sizes[group])
+        edges = (self._identity(arguments.get(name)) for name in ("edge_index", "edge_weight"))
+        value = Value(Kind.SCALES, group, scales, call, needs=call.needs)
+        return self._known.setdefault((group, layers.loop_weight(call.layer), *edges), value)
 
     def _propagate(
         self, call: Call, propagate: Any, /, edge_index: Any, *size: Any, **given: Any

@@ -35,13 +35,14 @@ def first_wrong(trace: Trace, step: Step) -> Value | None:
     outputs = [v for call in step.calls for v in call.outputs.values() if v.group == step.group]
     checked = replace(step, values=[*dict.fromkeys(outputs + step.values)])
     run = StepRun(trace, checked, trace.view, _ProbeStore())
-    for rows in np.array_split(np.arange(trace.view.sizes[step.group]), _BATCHES):
+    nodes = np.arange(trace.view.sizes[step.group])
+    for rows in (*np.array_split(nodes, _BATCHES), nodes[-1:]):  # The last node has no edges.
         try:
             run.run(range(rows[0], rows[-1] + 1))
         except Exception:  # The batch may lack what the model reaches for.
             return next((v for v in checked.values if v not in run.found), checked.values[0])
         for value in checked.values:
-            if not _is_close(run.found[value], value.probe[rows], trace.model.dtype):
+            if not _is_close(run.found[value], value.probe, rows, trace.model.dtype):
                 return value
     return None
 
@@ -67,7 +68,7 @@ def _mixing_step(trace: Trace) -> str | None:
             count = len(out) // 2
             half = [each if trace.group_of(each) is None else each[:count].clone() for each in args]
             try:
-                if not _is_close(module.forward(*half), out[:count], trace.model.dtype):
+                if not _is_close(module.forward(*half), out, np.arange(count), trace.model.dtype):
                     found.append(described(name, module))
             except Exception:  # It needs more than its rows, so this tells nothing.
                 return
@@ -80,9 +81,7 @@ def _mixing_step(trace: Trace) -> str | None:
     return found[0] if found else None
 
 
-def _is_close(found: Tensor, expected: Tensor, dtype: torch.dtype) -> bool:
-    tolerance = max(1e-4, 8 * torch.finfo(dtype).eps)
-    found, expected = found.cpu().double(), expected.cpu().double()
-    return found.shape == expected.shape and bool(
-        (found - expected).abs().max() <= tolerance * expected.abs().max()
-    )
+def _is_close(found: Tensor, whole: Tensor, rows: Array, dtype: torch.dtype) -> bool:
+    found, whole = found.cpu().double(), whole.cpu().double()
+    tolerance = max(1e-4, 8 * torch.finfo(dtype).eps) * whole.abs().max()
+    return found.shape == whole[rows].shape and bool((found - whole[rows]).abs().max() <= tolerance)
