@@ -132,6 +132,33 @@ def test_a_process_joins_by_name(start):
         helper.join()
 
 
+def test_a_process_joins_after_the_first_jobs_have_closed(tmp_path):
+    with shoal.open(tmp_path) as g:
+        arrays, model = fill(g, nodes=300, edges=900), gnn.GraphSAGE(13, 4, 5, norm="batch_norm")
+        expected, helped = whole(model, *arrays), threading.Event()
+        helper = threading.Thread(target=join, args=(tmp_path, model), kwargs={"name": "late"})
+
+        def call_for_help(module, inputs):
+            if len(inputs[0]) > 48 and threading.current_thread() is helper:
+                helped.set()
+            elif len(inputs[0]) > 48 and not helped.is_set():
+                helper.start()
+                assert helped.wait(PATIENCE_S)
+
+        model.convs[4].lin_l.register_forward_pre_hook(call_for_help)
+        assert_matches(infer(g, model, name="late", batch_size=60), expected)
+        helper.join()
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float64, 1e-12), (torch.bfloat16, 0.05)])
+def test_a_model_of_another_dtype(dtype, tolerance):
+    with shoal.open() as g, torch.inference_mode():
+        src, dst, x = fill(g, nodes=60, edges=200)
+        model = Custom().to(dtype).eval()
+        expected = model(torch.tensor(x).to(dtype), torch.tensor(np.stack([src, dst]))).double()
+        np.testing.assert_allclose(infer(g, model), expected, rtol=0, atol=tolerance)
+
+
 def test_a_model_that_looks_further_is_refused():
     with shoal.open() as g:
         fill(g, nodes=50, edges=100)

@@ -191,6 +191,7 @@ def test_a_norm_over_the_graph_is_refused(graph, norm):
 
 STEPS = {
     "a ReLU, which leaves the probe's rows as they are": lambda x, e: (x.relu(), e),
+    "a threshold that few values pass": lambda x, e: ((x > 7).float() + 1, e),
     "in place": lambda x, e: (x.mul_(0.5), e),
     "degrees": lambda x, e: (x * (degree(e[1], len(x)) > 30)[:, None] + x, e),
     "self-loops": lambda x, e: (x, add_self_loops(e, num_nodes=len(x))[0]),

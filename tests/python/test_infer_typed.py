@@ -212,6 +212,31 @@ def test_light_gcn():
     assert_exact(data, Wired(forward, model=gnn.LightGCN(70, 4, 3)), [data.edge_index])
 
 
+def test_an_embedding_of_all_nodes():
+    def forward(self, edge_index):
+        return self.conv(self.nodes(torch.arange(70)) + self.offsets, edge_index)
+
+    data = Data(edge_index=shop([FOLLOWS])[FOLLOWS].edge_index, num_nodes=70)
+    parts = {"nodes": Embedding(70, 4), "offsets": torch.nn.Parameter(torch.randn(70, 4))}
+    assert_exact(data, Wired(forward, conv=gnn.GATConv(4, 3), **parts), [data.edge_index])
+
+
+@pytest.mark.parametrize(
+    "forward",
+    [
+        lambda self, h, adj, /, w: self.conv(h, adj, w),
+        lambda self, edge_weights, x, edge_index, flag=0: self.conv(x, edge_index, edge_weights),
+        lambda self, h, adj=None, *, edge_weight=None: self.conv(h, adj, edge_weight),
+        lambda self, x, *rest, **named: self.conv(x, *rest, **named),
+    ],
+)
+def test_signatures(forward):
+    data, conv = Data(**shop([FOLLOWS])[FOLLOWS], x=torch.randn(70, 4)), gnn.GraphConv(4, 3)
+    with from_data(data) as graph:
+        found = infer(graph, Wired(forward, conv=conv), edge_weight=True)
+    assert_matches(found, whole(conv, data.x, data.edge_index, data.edge_weight))
+
+
 def test_an_optional_input_is_passed_with_a_warning_unless_the_caller_chooses():
     data = Data(**shop([FOLLOWS])[FOLLOWS], x=torch.randn(70, 4), rating=torch.rand(250))
     model, inputs = gnn.GCN(4, 5, 2), (data.x, data.edge_index)
@@ -226,6 +251,18 @@ def test_an_optional_input_is_passed_with_a_warning_unless_the_caller_chooses():
         assert_exact(data, gnn.GAT(4, 5, 2), inputs)
         model = gnn.GAT(4, 5, 2, edge_dim=1)
         assert_exact(data, model, (*inputs, None, data.edge_weight), edge_attr="edge_weight")
+
+
+def test_a_model_that_keeps_only_good_ratings():
+    def forward(self, x, edge_index, edge_weight):
+        return self.conv(x, edge_index[:, edge_weight >= 4])
+
+    data = Data(**shop([FOLLOWS])[FOLLOWS], x=torch.randn(70, 4))
+    data.edge_weight = torch.randint(1, 6, (250,)).float()
+    inputs = data.x, data.edge_index, data.edge_weight
+    assert_exact(data, Wired(forward, conv=gnn.SAGEConv(4, 3)), inputs)
+    with refused("unsupported", "SGConv"):
+        assert_exact(data, Wired(forward, conv=gnn.SGConv(4, 3, K=2)), inputs)
 
 
 def test_the_last_self_loop_counts_among_timed_edges():
@@ -247,6 +284,8 @@ def test_inputs_that_do_not_fit():
             infer(graph, mixed(), "z")
         with refused("unknown_feature", "'tag'", "'z'"):
             infer(graph, mixed(), {"user": "x", "tag": "z"})
+        with refused("invalid_argument", "edge_weight=", "name"):
+            infer(graph, mixed(), edge_weight=torch.ones(250))
         with refused("unknown_feature", "'pos'"):
             infer(graph, Wired(forward, conv=gnn.SAGEConv(5, 2)))
         with refused("invalid_argument", "edge_attr=", "no such parameter"):
@@ -255,6 +294,8 @@ def test_inputs_that_do_not_fit():
             infer(graph, rgcn(4, 4), {"user": "x"})
         with refused("unsupported", "forward fails", "RuntimeError"):
             infer(graph, rgcn(7, 4))
+        with refused("unsupported", "forward fails", "no x for these node types: movie, tag"):
+            infer(graph, mixed(), {"user": "x"})
 
 
 def sage_for(data):
@@ -307,6 +348,23 @@ def test_nothing_is_stored_if_a_node_was_removed_meanwhile():
         with refused("unknown_node", "'movie'", "Nothing was stored"):
             infer(graph, model, into="h")
         assert "h" not in graph.info()["node_types"]["user"]["features"]
+
+
+def test_the_tables_of_a_database(data):
+    with shoal.open() as graph:
+        graph.load_tables(next((data / "chinook").glob("*.sqlite*")))
+        tables, info = HeteroData(), graph.info()
+        ids = {type: pd.Index(graph.nodes(type=type)) for type in info["node_types"]}
+        for type, own in ids.items():
+            tables[type].x = torch.randn(len(own), 3)
+            graph.set_features(own, {"x": tables[type].x}, type=type)
+        for name in (tuple(text.split(":")) for text in info["edge_types"]):
+            edges = graph.edges(type=name)
+            ends = ids[name[0]].get_indexer(edges.src), ids[name[2]].get_indexer(edges.dst)
+            tables[name].edge_index = torch.tensor(np.stack(ends))
+        model, expected = sage_for(tables)
+        assert len(expected) == 11
+        assert_stores(graph, model, {}, {type: (ids[type], expected[type]) for type in ids})
 
 
 def test_a_type_with_no_nodes():

@@ -61,10 +61,8 @@ class View:
         """The rows of each node type within its group."""
         for type, count in graph.counts.items():
             first = self.sizes.get(self.group(type), 0)
-            self.spans[type], self.sizes[self.group(type)] = (
-                range(first, first + count),
-                first + count,
-            )
+            self.spans[type] = range(first, first + count)
+            self.sizes[self.group(type)] = first + count
 
     def group(self, type: Any) -> Any:
         return type if self.is_typed else MERGED

@@ -14,7 +14,7 @@ from shoal._arguments import Path, TypeName, whole_number
 from shoal._errors import Error
 from shoal._graph import Snapshot
 from shoal._job import Job
-from shoal._pool import Connect, Endings, Pool
+from shoal._pool import Connect, Endings, Main, Pool
 from shoal._reader import GraphReader
 from shoal._worker import attach
 from shoal.pyg._delivery import Delivery
@@ -65,9 +65,9 @@ def infer(
         warn_of_guesses(plan.trace, rows)
         delivery.check([step.node_type for step in plan.steps if step.node_type])
         jobs = StepJobs(plan, rows, name, size)
-        main = partial(_join, model, choices, name, size)
+        main: Main = partial(_join, model, choices, name, size)
         if isinstance(pool, Forks):
-            main = partial(jobs.serve)  # They share this process's keys and plan.
+            main = jobs.serve  # They share this process's keys and plan.
             if pool.count and plan.trace.model.device.type != "cpu":
                 raise Error("Forked workers cannot use a GPU. Pass workers=0, or use join.")
         endings: Endings | None = None

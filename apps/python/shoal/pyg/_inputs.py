@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeAlias
 import torch
 from torch import Tensor
 
-from shoal._arguments import TypeName, names
+from shoal._arguments import TypeName
 from shoal._errors import Error
 from shoal.pyg._graph_rows import IDS, WEIGHTS, StoredRows
 
@@ -21,6 +21,7 @@ Choice: TypeAlias = str | Mapping[Any, str | None] | bool | None
 EDGE_INDEX = "edge_index"
 _EDGE_ROLES = ("edge_weight", "edge_attr", "edge_type")
 _ROLES = ("x", EDGE_INDEX, *_EDGE_ROLES)
+_DATA_NAMES = ("data", "batch", "graph")
 _SYNONYMS = {"edge_indices": EDGE_INDEX, **{f"{role}s": role for role in _EDGE_ROLES}}
 
 
@@ -50,8 +51,10 @@ class Forward:
     """The signature of a model's forward, by what each parameter stands for: its role."""
 
     def __init__(self, model: torch.nn.Module, choices: Choices) -> None:
-        self._choices = {"x": choices.feature} | {
-            role: getattr(choices, role) for role in ("edge_weight", "edge_attr")
+        self._choices = {
+            "x": _checked(choices.feature, "feature"),
+            "edge_weight": _checked(choices.edge_weight, "edge_weight"),
+            "edge_attr": _checked(choices.edge_attr, "edge_attr"),
         }
         asked = [role for role in _EDGE_ROLES if self._choices.get(role)]
         listed = _parameters(model, asked)
@@ -65,13 +68,12 @@ class Forward:
                 raise Error(f"{role}= is given, but the model's forward has no such parameter.")
 
     def arguments(self, by_role: Mapping[str, Any], absent: Any) -> inspect.BoundArguments:
-        return self._signature.bind(
-            **{
-                parameter.name: by_role.get(role, absent)
-                for role, parameter in self._parameters.items()
-                if role in by_role or self._requires(role)
-            }
-        )
+        """A required parameter for which `by_role` has nothing gets `absent`."""
+        bound = self._signature.bind_partial()
+        for role, parameter in self._parameters.items():
+            if role in by_role or self._requires(role):
+                bound.arguments[parameter.name] = by_role.get(role, absent)
+        return bound
 
     def inputs(self, graph: StoredRows) -> list[Input]:
         found = [self._input(role, graph) for role in self.roles if role != EDGE_INDEX]
@@ -96,11 +98,11 @@ class Forward:
             resolve = graph.schema.node_type if on_nodes else graph.schema.edge_type
             found.features = {resolve(type).name: name for type, name in choice.items() if name}
             for type, name in found.features.items():
-                if type not in types or not graph.has(type, *names([name])):
+                if type not in types or not graph.has(type, name):
                     message = f"Type {type!r} has no feature {name!r}, or edge_types leaves it out."
                     raise Error(message, "unknown_feature")
         else:
-            [name] = names([role if choice is None or choice is True else choice])
+            name = role if choice is None or choice is True else choice
             found.features = {type: name for type in types if graph.has(type, name)}
             is_asked = bool(choice) and not (self.takes_data and role == name == "x")
             if not found.features and (is_asked or self._requires(role)):
@@ -110,10 +112,21 @@ class Forward:
         return found
 
 
+def _checked(choice: Choice, keyword: str) -> Choice:
+    is_valid = isinstance(choice, str | bool | None)
+    if isinstance(choice, Mapping):
+        is_valid = all(isinstance(name, str | None) for name in choice.values())
+    if not is_valid:
+        raise Error(f"{keyword}= takes the name of a stored feature, or a dict of those by type.")
+    return choice
+
+
 def _parameters(model: torch.nn.Module, asked: list[str]) -> list[Parameter]:
+    if isinstance(model, torch.jit.ScriptModule):
+        raise Error("infer cannot look into TorchScript. Pass the model itself.", "unsupported")
     found = list(inspect.signature(model.forward).parameters.values())
     named = [p for p in found if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
-    if named:
+    if len(named) > 1 or all(p.kind is not p.VAR_POSITIONAL for p in found):
         return named
     # PyG's Sequential knows its names. HeteroConv takes any that end in _dict.
     listed = getattr(getattr(model, "signature", None), "param_dict", ("x", EDGE_INDEX))
@@ -127,9 +140,13 @@ def _by_role(parameters: list[Parameter], asked: list[str]) -> dict[str, Paramet
     """By name where that says the role. Others take the roles that are left, in PyG's order."""
     stems = [each.name.removesuffix("_dict") for each in parameters]
     stems = [_SYNONYMS.get(stem, stem) for stem in stems]
+    if not stems:
+        raise Error("The model's forward takes nothing. Give it x and edge_index.", "unsupported")
     required = [each for each in parameters if each.default is Parameter.empty]
-    if len(required) == 1 and not {"x", EDGE_INDEX} & {*stems}:
-        return {"data": required[0]}
+    if (len(required) <= 1 and stems[0] in _DATA_NAMES) or (
+        len(stems) == 1 and stems[0] not in _ROLES
+    ):
+        return {"data": parameters[0]}
     left = [role for role in ("x", EDGE_INDEX, *asked) if role not in stems]
     if stems[0] == EDGE_INDEX and "x" in left:
         left.remove("x")
@@ -137,7 +154,7 @@ def _by_role(parameters: list[Parameter], asked: list[str]) -> dict[str, Paramet
     for stem, parameter in zip(stems, parameters, strict=True):
         if stem in _ROLES:
             roles[stem] = parameter
-        elif parameter in required:
+        elif parameter in required or left[:1] == [EDGE_INDEX]:
             roles[left.pop(0) if left else stem] = parameter
     return roles
 

@@ -25,8 +25,6 @@ from shoal.pyg._to_data import store_of
 Feed: TypeAlias = Mapping[Input, Mapping[Any, Tensor]]
 """The rows of each input, by group."""
 
-_TYPED_MODULES = (gnn.HeteroConv, gnn.HGTConv, gnn.HANConv, torch.fx.GraphModule)
-
 
 class Invocation(NamedTuple):
     """One call of a layer by the model's forward."""
@@ -50,7 +48,9 @@ class Binding(NamedTuple):
 
 class Model:
     def __init__(self, module: torch.nn.Module, choices: Choices) -> None:
-        self.module = copy.deepcopy(module).eval()
+        if not isinstance(module, torch.nn.Module):
+            raise Error(f"The model must be a torch.nn.Module, not {type(module).__name__}.")
+        self.module = copy.deepcopy(getattr(module, "_orig_mod", module)).eval()  # Uncompiled.
         self.forward = Forward(self.module, choices)
         floats = (weight for weight in self.module.parameters() if weight.is_floating_point())
         weight = next(floats, torch.empty(0))
@@ -62,26 +62,28 @@ class Model:
             signature = inspect.signature(same.forward)
             layer.forward = partial(self._intercept, name, layer, same, same.forward, signature)
         for inner in self.module.modules():
-            if isinstance(inner, torch.nn.Embedding):  # A look-up needs the whole table.
-                inner.forward = copy.deepcopy(inner, {id(inner.weight): inner.weight}).forward  # type: ignore[method-assign]
+            if isinstance(inner, torch.nn.Embedding):
+                whole = copy.deepcopy(inner, {id(inner.weight): inner.weight})
+                vars(inner)["forward"] = partial(_look_up, inner, whole)
 
     def views(self, graph: StoredRows) -> Iterator[Callable[[], View]]:
         """What a signature leaves open, likeliest first: types or none, and integers or floats."""
         inputs = self.forward.inputs(graph)
-        is_typed = (
-            self.forward.names_dicts
-            or any(isinstance(inner, _TYPED_MODULES) for inner in self.module.modules())
-            or (self.forward.takes_data and len(graph.counts) > 1)
-        )
+        typings = [False, True]
+        if self.forward.names_dicts or any(map(_takes_dicts, self.module.modules())):
+            typings = [True]
+        elif self.forward.takes_data and len(graph.counts) > 1:
+            typings.reverse()
         stored = (each.examples[type] for each in inputs for type in each.features)
         kinds = [*dict.fromkeys(_kind(rows) for rows in stored if not rows.is_floating_point())]
         sure = [each for each in inputs if not each.is_guess]
         for chosen in [inputs, sure] if sure != inputs else [inputs]:
-            for typed, count in itertools.product((is_typed, not is_typed), range(len(kinds) + 1)):
+            for typed, count in itertools.product(typings, range(len(kinds) + 1)):
                 for as_floats in itertools.combinations(kinds, count):
                     yield partial(self._view, graph, typed, chosen, as_floats)
 
     def tables(self, view: View) -> dict[str, str]:
+        """The parameters outside the layers that have as many rows as just one group has nodes."""
         sizes = [*view.sizes.values()]
         groups = {size: group for group, size in view.sizes.items() if sizes.count(size) == 1}
         return {
@@ -148,7 +150,21 @@ class Model:
 
 
 def described(name: str, module: torch.nn.Module) -> str:
-    return f"{name} ({type(module).__name__})" if name else f"a {type(module).__name__}"
+    return f"{name} ({type(module).__name__})" if name else type(module).__name__
+
+
+def _takes_dicts(module: torch.nn.Module) -> bool:
+    if isinstance(module, torch.fx.GraphModule):
+        return "to_hetero" in module.code
+    return isinstance(module, gnn.HeteroConv | gnn.HGTConv | gnn.HANConv)
+
+
+def _look_up(embedding: Any, whole: Any, ids: Tensor) -> Any:
+    """As a table, an embedding has just a batch's rows. Those answer a request for all nodes."""
+    count = len(whole.weight)
+    is_all = ids.shape == (count,) and torch.equal(ids, torch.arange(count).to(ids))
+    is_table = embedding.weight is not whole.weight
+    return embedding.weight if is_all and is_table else whole.forward(ids)
 
 
 def _kind(rows: Tensor) -> tuple[torch.dtype, int]:

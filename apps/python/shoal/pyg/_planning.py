@@ -54,10 +54,13 @@ def _traces(model: Model, graph: StoredRows) -> Iterator[Trace]:
             return
     if isinstance(failures[0], Error):
         raise failures[0]
+    having = (t for each in model.forward.inputs(graph) if each.role == "x" for t in each.features)
+    lacking = ", ".join(sorted(graph.counts.keys() - having))
     raise Error(
         f"The model's forward fails on a small graph with this one's types and features: "
         f"{type(failures[0]).__name__}: {failures[0]}\nCheck that feature=, edge_weight=, "
-        "edge_attr= and edge_types= say what it was trained on.",
+        "edge_attr= and edge_types= say what it was trained on."
+        + (f" It gets no x for these node types: {lacking}." if lacking else ""),
         "unsupported",
     ) from failures[0]
 

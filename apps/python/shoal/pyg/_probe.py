@@ -37,11 +37,7 @@ class ProbeRows:
             for type, name in input.features.items():
                 examples = input.examples[type]
                 count = self._edges[type].shape[1] if input.on_edges else self.counts[type]
-                if examples.is_floating_point():
-                    rows = torch.from_numpy(random.random((count, *examples.shape[1:])))
-                else:  # Random integers might be beyond an embedding's table.
-                    rows = examples[random.integers(len(examples), size=count)]
-                self._features[type, name] = rows
+                self._features[type, name] = _drawn(examples.cpu(), count, random)
 
     def features(self, node_type: str, name: str, rows: Array) -> Tensor:
         return self._features[node_type, name][rows]
@@ -51,3 +47,12 @@ class ProbeRows:
         targets, chosen = np.nonzero(rows[:, None] == destinations)
         features = {name: self._features[edge_type, name][chosen] for name in names}
         return Edges(sources[chosen], targets, features)
+
+
+def _drawn(examples: Tensor, count: int, random: np.random.Generator) -> Tensor:
+    rows = examples[random.integers(len(examples), size=count)]
+    if not rows.is_floating_point():  # Random ones might be beyond an embedding's table.
+        return rows
+    # Real values pass a model's thresholds, such as rating >= 4. Large ones would hide errors.
+    is_kept = (rows != 0) & (rows.abs() <= 100) & torch.from_numpy(random.random(rows.shape) < 0.5)
+    return torch.where(is_kept, rows, torch.from_numpy(random.random(rows.shape)))

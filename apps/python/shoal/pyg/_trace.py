@@ -54,8 +54,12 @@ class Trace:
         """Finds the results. Then spoils each input and output in turn, and sees what changes."""
         for call in self.calls:
             if not call.outputs:
-                message = f"A layer of the model, {call.name}, does not give a row for each node."
-                raise Error(f"{message} It cannot run layer by layer.", "unsupported")
+                raise Error(
+                    f"A layer of the model, {call.name}, does not give a row for each node that it "
+                    "is given, so it cannot run layer by layer. If the model holds the nodes' "
+                    "features, take them as x instead, or look them up with feature='n_id'.",
+                    "unsupported",
+                )
         for key, rows in (results_of(self._returned) or {None: None}).items():
             group = self.group_of(rows)
             if group is None or key not in (None, group):
@@ -85,11 +89,11 @@ class Trace:
                 messages.needs = [messages.original] if messages.original else call.reads
 
     def _changed(self, spoiled: Value | None) -> Iterator[list[Value]]:
-        """The needs of whatever changes when a value is NaN, while every layer gives the same."""
+        """The needs of whatever changes when a value is spoiled but no layer's output is."""
         seen: list[list[Any]] = []
 
         def rows(value: Value) -> Tensor:
-            return value.probe * torch.nan if value is spoiled else value.probe.clone()
+            return _spoiled(value.probe) if value is spoiled else value.probe.clone()
 
         def replay(invocation: Invocation) -> Any:
             call = self.calls[len(seen)]
@@ -178,6 +182,13 @@ def differs(expected: Any, found: Any) -> bool:
     if not isinstance(expected, Tensor):
         return False
     return not isinstance(found, Tensor) or not torch.equal(expected.to_dense(), found.to_dense())
+
+
+def _spoiled(rows: Tensor) -> Tensor:
+    """NaN spreads through arithmetic, and the other values through comparisons."""
+    values = rows.new_tensor([torch.nan, torch.inf, torch.nan, -torch.inf, torch.nan, *range(6)])
+    column = values[torch.arange(len(rows)) % len(values)]
+    return column.view(-1, *[1] * (rows.dim() - 1)).expand_as(rows).clone()
 
 
 def _copied(tree: Any) -> Any:
