@@ -136,6 +136,9 @@ struct NamedCall {
     piece @0 :Propagation.PieceOrder;
     first @1 :UInt64;
     count @2 :UInt64;
+
+    nodeType @3 :Text;
+    # Empty for the write's only one.
   }
 
   struct Copy {

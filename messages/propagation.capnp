@@ -86,6 +86,10 @@ struct PropagationPlan $Common.copied {
   keepsResult @16 :Bool;
   # The last step's tables stay, in files, to be stored.
 
+  readsInPlace @17 :Bool;
+  # Every server holds every partition, so the first hop reads the feature where it is stored. The
+  # first table then has only each node's scale, and is left out unless the norm is gcn.
+
   orders @15 :List(RowOrder);
   # One for each node type on the path.
 
@@ -136,7 +140,7 @@ struct TableBlock $Common.copied {
 
 struct PieceOrder $Common.copied {
   # Has a server send a Piece of a write in its client's place. Column 0 is that write, as a
-  # LoggedWrite with one feature and no rows.
+  # LoggedWrite with one feature for each of its node types, and no rows.
 
   write @0 :UInt64;
   number @1 :UInt32;

@@ -53,7 +53,7 @@ def fill_weighted(graph, nodes=400, edges=3000, width=9):
     x = rng.normal(size=(nodes, width)).astype(np.float32)
     graph.set_features(range(nodes), {"x": x})
     graph.add_edges(src[:50], dst[:50])
-    graph.add_edges(src[50:], dst[50:], weights=weights[50:])
+    graph.add_edges(src[50:], dst[50:], weight=weights[50:])
     return src, dst, weights, x
 
 

@@ -42,58 +42,85 @@ void list_ids(const Client& graph, const ResultShape& shape, Replacement& file) 
 }
 
 /// Returns the node type. It refuses a name or a type that does not fit, before any work is done.
-std::size_t declare_result(const std::string& feature, const ResultShape& shape, bool only_updates,
+std::size_t declare_result(const std::string& feature, const ResultShape& shape,
                            WriteBuilder& write) {
   const std::size_t type =
-      !only_updates && shape.rows > 0
+      !shape.only_updates && shape.rows > 0
           ? numbered_node_type("The job's result",
                                write.schema().node_type_to_write(shape.node_type), write)
           : write.schema().node_type(shape.node_type);
   write.set_node_feature(type, feature, {}, {shape.row_type, 0, nullptr});
-  if (only_updates) write.only_update(type);
+  if (shape.only_updates) write.only_update(type);
   return type;
 }
 
-void store_rows(const Client& graph, const std::string& feature, const ResultShape& shape,
-                WriteBuilder& write, const std::function<void(MatrixSink&)>& merge_into) {
-  const std::size_t type = declare_result(feature, shape, !shape.keys.empty(), write);
-  RowSink sink(shape.rows, shape.row_type, [&](std::uint64_t first, const ArrayView& rows) {
-    const std::vector<Key> keys = keys_of(shape, first, rows.rows());
-    write.set_node_feature(type, feature, keys, rows);
-  });
-  merge_into(sink);
-  require_all_nodes(graph, shape);  // One that is removed after this is left out.
+/// The last step before a commit. A node that is removed after it is left out.
+void require_listed_nodes(const Client& graph, std::span<const PendingResult> results) {
+  for (const PendingResult& result : results) {
+    const ResultShape& shape = result.shape;
+    for (std::size_t first = 0; first < shape.keys.size(); first += ids_at_once) {
+      require_result_nodes(shape.node_type, [&] {
+        std::ignore =
+            graph.sample({{.seed_type = shape.node_type, .string_ids = false},
+                          keys_of(shape, first, std::min(ids_at_once, shape.keys.size() - first))});
+      });
+    }
+  }
 }
+
+MergeSummary merge_into(MatrixSink& sink, const PendingResult& result, const Session& session,
+                        const std::filesystem::path& spill_directory = {}) {
+  MergeRules rules;
+  rules.name_of = [](std::uint64_t /*part*/) { return "The job"; };
+  rules.sums_repeats = [](std::uint64_t /*part*/) { return false; };
+  const SpillPolicy policy{result.shape.memory_bytes, spill_directory.empty()
+                                                          ? std::filesystem::temp_directory_path()
+                                                          : spill_directory};
+  MatrixMerge merge(sink, std::move(rules),
+                    merge_settings(session.engine->actors(), policy, session.observer()));
+  result.merge(merge);
+  return merge.finish();
+}
+
+}  // namespace
 
 void check_target(const ResultTarget& target) {
   if (!target.feature.empty() && !(target.file.empty() && target.row_ids.empty()))
     fail(Errc::invalid_argument, "A result goes to a file or to a feature, not to both.");
 }
 
-}  // namespace
-
-void require_all_nodes(const Client& graph, const ResultShape& shape) {
-  require_result_nodes([&] {
-    for (std::size_t first = 0; first < shape.keys.size(); first += ids_at_once) {
-      std::ignore =
-          graph.sample({{.seed_type = shape.node_type, .string_ids = false},
-                        keys_of(shape, first, std::min(ids_at_once, shape.keys.size() - first))});
+JobResult store_results(const Client& graph, const std::string& feature,
+                        std::span<const PendingResult> results) {
+  JobResult stored;
+  stored.version = graph.write([&](WriteBuilder& write) {
+    for (const PendingResult& result : results) {
+      const ResultShape& shape = result.shape;
+      const std::size_t type = declare_result(feature, shape, write);
+      RowSink sink(shape.rows, shape.row_type, [&](std::uint64_t first, const ArrayView& rows) {
+        write.set_node_feature(type, feature, keys_of(shape, first, rows.rows()), rows);
+      });
+      stored.matrix = merge_into(sink, result, *graph.session());
     }
+    require_listed_nodes(graph, results);
   });
+  return stored;
 }
 
-std::optional<std::uint64_t> store_from_servers(const Client& graph, const ResultTarget& target,
-                                                const ResultShape& shape, bool only_updates,
+std::optional<std::uint64_t> store_from_servers(const Client& graph, const std::string& feature,
+                                                std::span<const PendingResult> results,
                                                 const std::function<void()>& prepare,
                                                 const SendResult& send) {
-  check_target(target);
   const auto session = graph.session();
-  if (target.feature.empty() || shape.rows == 0 || session->engine->is_embedded())
-    return std::nullopt;
-  const bool fits_log = shape.rows <= logged_bytes_max / (shape.row_type.row_bytes() + sizeof(Key));
+  double bytes = 0;
+  for (const PendingResult& result : results) {
+    bytes += static_cast<double>(result.shape.rows) *
+             static_cast<double>(result.shape.row_type.row_bytes() + sizeof(Key));
+  }
+  if (bytes == 0 || session->engine->is_embedded()) return std::nullopt;
   bool has_begun = false;
   const auto fill = [&](WriteBuilder& write) {
-    std::ignore = declare_result(target.feature, shape, only_updates, write);
+    for (const PendingResult& result : results)
+      std::ignore = declare_result(feature, result.shape, write);
   };
   const auto prepare_and_send = [&](Upload& upload, const Buffer& empty_write) {
     if (!has_begun) {
@@ -102,13 +129,14 @@ std::optional<std::uint64_t> store_from_servers(const Client& graph, const Resul
       has_begun = true;
     }
     send(upload, empty_write);
+    require_listed_nodes(graph, results);
   };
   for (Retry retry(session->options.timeout);;) {
     try {
       return session->write({.fill = fill, .send_result = prepare_and_send});
     } catch (const Error& error) {
       if (!may_pass(error)) throw;
-      if (fits_log) return std::nullopt;
+      if (bytes <= logged_bytes_max) return std::nullopt;
       const auto pauses = [&](Control& control) {
         return retry.pause({Errc::not_ready, ""}, control);
       };
@@ -117,55 +145,37 @@ std::optional<std::uint64_t> store_from_servers(const Client& graph, const Resul
   }
 }
 
-JobResult deliver_result(const Client& graph, const ResultTarget& target, const ResultShape& shape,
-                         const std::function<void(MatrixMerge&)>& produce,
-                         const std::function<void(const Array&)>& fill) {
-  check_target(target);
-  const auto session = graph.session();
-  JobResult result;
-  std::filesystem::path spill_directory;
-  const auto merge_into = [&](MatrixSink& sink) {
-    MergeRules rules;
-    rules.name_of = [](std::uint64_t /*part*/) { return "The job"; };
-    rules.sums_repeats = [](std::uint64_t /*part*/) { return false; };
-    const SpillPolicy policy{shape.memory_bytes, spill_directory.empty()
-                                                     ? std::filesystem::temp_directory_path()
-                                                     : spill_directory};
-    MatrixMerge merge(sink, std::move(rules),
-                      merge_settings(session->engine->actors(), policy, session->observer()));
-    produce(merge);
-    result.matrix = merge.finish();
-  };
-
-  if (!target.feature.empty()) {
-    result.version = graph.write(
-        [&](WriteBuilder& write) { store_rows(graph, target.feature, shape, write, merge_into); });
-    return result;
-  }
+JobResult deliver_result(const Client& graph, const ResultTarget& target,
+                         const PendingResult& result) {
+  const ResultShape& shape = result.shape;
+  JobResult delivered;
   const auto ids = target.row_ids.empty() ? nullptr : std::make_unique<Replacement>(target.row_ids);
   if (ids) list_ids(graph, shape, *ids);
   const std::size_t row_bytes = shape.row_type.row_bytes();
-  const std::uint64_t columns = row_bytes / size_of(shape.row_type.dtype);
   if (target.file.empty()) {
     if (shape.rows > memory_limit_bytes() / row_bytes) {
       fail(Errc::limit_exceeded,
            "A result of {} x {} is larger than this machine's memory. Write it to a file.",
-           shape.rows, columns);
+           shape.rows, shape.row_type.width());
     }
-    result.values = {shape.row_type, shape.rows, Buffer::allocate(shape.rows * row_bytes)};
+    delivered.values = {shape.row_type, shape.rows, Buffer::allocate(shape.rows * row_bytes)};
     RowSink sink(shape.rows, shape.row_type, [&](std::uint64_t first, const ArrayView& rows) {
-      std::memcpy(result.values.bytes.data() + first * row_bytes, rows[0].data(),
+      std::memcpy(delivered.values.bytes.data() + first * row_bytes, rows[0].data(),
                   rows.rows() * row_bytes);
     });
-    fill ? fill(result.values) : merge_into(sink);
+    if (result.fill) {
+      result.fill(delivered.values);
+    } else {
+      delivered.matrix = merge_into(sink, result, *graph.session());
+    }
   } else {
     MatrixTarget file = MatrixTarget::choose(target.file, target.format);
     file.dtype = shape.row_type.dtype;
-    spill_directory = file.directory();
-    merge_into(*write_matrix(file, shape.rows, columns));
+    delivered.matrix = merge_into(*write_matrix(file, shape.rows, shape.row_type.width()), result,
+                                  *graph.session(), file.directory());
   }
   if (ids) ids->commit();
-  return result;
+  return delivered;
 }
 
 }  // namespace shoal

@@ -16,27 +16,36 @@ struct ResultShape {
   std::uint64_t rows = 0;
   ValueType row_type;
   std::string node_type = {};
+  bool only_updates = false;       ///< As a feature, it creates no nodes.
   std::span<const Key> keys = {};  ///< Each row's node, if that is not its number.
   std::uint64_t memory_bytes = default_merge_bytes;
 };
 
-/// Merges what `produce` gives into the target, whole or not at all. `graph` may be pinned only if
-/// the target is not a feature. A result in memory is left to `fill`, if there is one.
+/// A matrix, and how to get it.
+struct PendingResult {
+  ResultShape shape;
+  std::function<void(MatrixMerge&)> merge;
+  std::function<void(const Array&)> fill = {};  ///< If set, it is used for a result in memory.
+};
+
+/// Throws if it names both a feature and a file.
+void check_target(const ResultTarget& target);
+
+/// Takes the result to a file or to memory, whole or not at all.
 [[nodiscard]] JobResult deliver_result(const Client& graph, const ResultTarget& target,
-                                       const ResultShape& shape,
-                                       const std::function<void(MatrixMerge&)>& produce,
-                                       const std::function<void(const Array&)>& fill = {});
+                                       const PendingResult& result);
 
-/// Stores a result that is on a cluster's servers, or will be after `prepare`, as one version. It
-/// waits up to the timeout for a server that is lost meanwhile.
+/// Stores results, each of another node type, as one version. They pass through this process.
+[[nodiscard]] JobResult store_results(const Client& graph, const std::string& feature,
+                                      std::span<const PendingResult> results);
+
+/// The same for results that are on a cluster's servers, or will be after `prepare`. It waits up to
+/// the timeout for a server that is lost meanwhile.
 ///
-/// Gives nothing if the result has to come through this process instead: if the target is not a
-/// feature, the graph is embedded, or a server is away and the result is small enough for the log.
+/// Gives nothing if they have to pass through this process after all: if the graph is embedded, or
+/// if a server is away and they are small enough for the log.
 [[nodiscard]] std::optional<std::uint64_t> store_from_servers(
-    const Client& graph, const ResultTarget& target, const ResultShape& shape, bool only_updates,
+    const Client& graph, const std::string& feature, std::span<const PendingResult> results,
     const std::function<void()>& prepare, const SendResult& send);
-
-/// Throws unless the nodes that the shape lists all exist.
-void require_all_nodes(const Client& graph, const ResultShape& shape);
 
 }  // namespace shoal

@@ -24,7 +24,7 @@ struct WriteJob {
   std::function<void(WriteBuilder&)> fill;
   std::optional<std::uint64_t> memory_bytes = {};
   bool is_load = false;
-  /// On a cluster: has servers send the rows of the one feature that `fill` has set with none.
+  /// On a cluster: has servers send the rows of the features that `fill` has set with none.
   std::function<void(Upload&, const Buffer& shape)> send_result = {};
 };
 

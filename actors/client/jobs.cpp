@@ -11,29 +11,35 @@ namespace shoal {
 
 JobResult propagate(const Client& graph, const PropagateOptions& options,
                     const ResultTarget& target) {
+  check_target(target);
   const Client pinned = graph.snapshot();
   const auto session = pinned.session();
   const ViewPtr view = session->view(true);
   const auto link = session->engine->job_link(*session, view.get());
   return session->on_this_thread([&](Control& control) {
     Propagation work(*view, *link, options, control, session->observer());
-    ResultShape shape{work.rows(), work.result_type(), work.node_type().name, {}, work.merge_bytes()};
+    const bool is_stored = !target.feature.empty();
+    const bool row_is_key = !is_stored && target.row_ids.empty();
+    PendingResult pending{
+        {work.rows(), work.result_type(), work.node_type().name, true, {}, work.merge_bytes()},
+        [&](MatrixMerge& merge) { work.run(merge, row_is_key); },
+        [&](const Array& matrix) { work.run(matrix, row_is_key); }};
+    ResultShape& shape = pending.shape;
     JobResult result{{shape.rows, shape.row_type.width()}};
     const auto send = [&](Upload& upload, const Buffer& empty_write) {
       const ViewPtr newest = graph.session()->view(true);
       result.matrix.nonzeros = work.store(upload, empty_write, newest->version());
     };
-    if (const auto version =
-            store_from_servers(graph, target, shape, true, [&] { work.keep_result(); }, send)) {
+    const auto keep = [&] { work.keep_result(); };
+    if (const auto version = is_stored
+                                 ? store_from_servers(graph, target.feature, {&pending, 1}, keep, send)
+                                 : std::nullopt) {
       result.version = *version;
     } else {
-      const bool row_is_key = target.feature.empty() && target.row_ids.empty();
       shape.keys = work.keys();
       if (row_is_key) shape.rows = rows_for_ids(shape.keys, work.node_type().id_kind);
-      result = deliver_result(
-          target.feature.empty() ? pinned : graph, target, shape,
-          [&](MatrixMerge& merge) { work.run(merge, row_is_key); },
-          [&](const Array& matrix) { work.run(matrix, row_is_key); });
+      result = is_stored ? store_results(graph, target.feature, {&pending, 1})
+                         : deliver_result(pinned, target, pending);
     }
     result.version = std::max(result.version, view->version());
     result.ran_on.assign(work.summary().ran_on.begin(), work.summary().ran_on.end());

@@ -67,6 +67,8 @@ class ResourceLease {
   std::shared_ptr<State> state_;
 };
 
+struct PendingResult;
+
 /// A job that workers attach to by name. It lasts until it is closed or dropped.
 class NamedJob {
  public:
@@ -85,10 +87,22 @@ class NamedJob {
                                   const std::string& node_type = {},
                                   std::span<const Key> keys = {}) const;
 
+  struct Part {
+    const NamedJob* job;
+    std::string node_type;
+    std::span<const Key> keys;
+  };
+  /// Stores the results of jobs, each for another node type, as one version.
+  static std::uint64_t store_together(const Client& graph, const std::string& feature,
+                                      const std::vector<Part>& parts);
+
   void cancel() const;
   void close() const;
 
  private:
+  [[nodiscard]] PendingResult await_result(const std::string& node_type,
+                                           std::span<const Key> keys) const;
+
   struct State;
   std::shared_ptr<State> state_;
 };

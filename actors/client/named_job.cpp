@@ -82,28 +82,45 @@ void NamedJob::wait() const {
   }
 }
 
-JobResult NamedJob::deliver(const Client& graph, const ResultTarget& target,
-                            const std::string& node_type, std::span<const Key> keys) const {
+PendingResult NamedJob::await_result(const std::string& node_type,
+                                     std::span<const Key> keys) const {
   const JobSpec& spec = state_->job.spec();
   if (!keys.empty() && keys.size() != spec.rows)
     fail(Errc::invalid_argument, "The job's matrix has {} rows, but there are {} ids.", spec.rows,
          keys.size());
-  const ResultShape shape{
-      spec.rows, {spec.dtype, {spec.columns}}, node_type, keys, spec.memory_bytes};
   wait();
-  const Session& session = *state_->session;
-  const auto send = [&](Upload& upload, const Buffer& empty_write) {
-    session.on_this_thread(
-        [&](Control& control) { state_->job.send_result(upload, empty_write, keys, control); });
-    require_all_nodes(graph, shape);
-  };
-  const auto merge = [&](MatrixMerge& to) {
-    session.on_this_thread([&](Control& control) { state_->job.copy_result(to, control); });
-  };
-  const auto version = store_from_servers(graph, target, shape, !keys.empty(), {}, send);
-  JobResult result = version ? JobResult{.version = *version} : deliver_result(graph, target, shape, merge);
-  result.version = std::max(result.version, spec.version);
+  return {{spec.rows, {spec.dtype, {spec.columns}}, node_type, !keys.empty(), keys, spec.memory_bytes},
+          [this](MatrixMerge& to) {
+            state_->session->on_this_thread(
+                [&](Control& control) { state_->job.copy_result(to, control); });
+          }};
+}
+
+JobResult NamedJob::deliver(const Client& graph, const ResultTarget& target,
+                            const std::string& node_type, std::span<const Key> keys) const {
+  check_target(target);
+  if (!target.feature.empty())
+    return {.version = store_together(graph, target.feature, {{this, node_type, keys}})};
+  JobResult result = deliver_result(graph, target, await_result(node_type, keys));
+  result.version = state_->job.spec().version;
   return result;
+}
+
+std::uint64_t NamedJob::store_together(const Client& graph, const std::string& feature,
+                                       const std::vector<Part>& parts) {
+  std::vector<PendingResult> results;
+  results.reserve(parts.size());
+  for (const Part& part : parts) results.push_back(part.job->await_result(part.node_type, part.keys));
+  const auto send = [&](Upload& upload, const Buffer& empty_write) {
+    for (const Part& part : parts) {
+      const State& state = *part.job->state_;
+      state.session->on_this_thread([&](Control& control) {
+        state.job.send_result(upload, empty_write, part.node_type, part.keys, control);
+      });
+    }
+  };
+  const auto version = store_from_servers(graph, feature, results, {}, send);
+  return version ? *version : store_results(graph, feature, results).version;
 }
 
 void NamedJob::cancel() const try {

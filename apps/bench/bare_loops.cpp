@@ -37,13 +37,4 @@ void copy_rows(const char* rows, const std::int64_t* places, std::size_t count, 
     std::memcpy(out, rows + places[i] * bytes, bytes);
   }
 }
-
-void sum_rows(const float* rows, const std::int64_t* places, std::size_t count, std::size_t width,
-              float* __restrict sum) {
-  for (std::size_t i = 0; i < count; ++i) {
-    prefetch_row(reinterpret_cast<const char*>(rows + places[i + 16] * width),
-                 sizeof(float) * width);
-    for (std::size_t j = 0; j < width; ++j) sum[j] += rows[places[i] * width + j];
-  }
-}
 }

@@ -20,6 +20,7 @@ import propagating
 import relational
 import sampling
 import scale
+import server_jobs
 import window
 import writing
 from workspace import PEER_PACKAGES, graph_folder
@@ -41,9 +42,10 @@ PARTS: dict[str, Callable[[Path, argparse.Namespace], None]] = {
     "metrics": lambda folder, args: metering.run(folder, args.rounds),
     "disk": lambda _, args: disk.run(args.rounds),
     "scale": lambda _, args: scale.run(args.rounds),
+    "jobs": lambda *_: server_jobs.run(),
     "budget": lambda _, args: budget.run(args.rounds),
 }
-ONLY_ON_REQUEST = ("budget", "disk", "scale")
+ONLY_ON_REQUEST = ("budget", "disk", "jobs", "scale")
 
 
 def describe_machine() -> str:
@@ -59,7 +61,7 @@ def main() -> None:
     add(
         "--only",
         choices=PARTS,
-        help="default: all but budget, disk and scale, which need much disk",
+        help="default: all but budget, disk, jobs and scale, which need much disk",
     )
     add("--scale", choices=make_graph.SCALES, default="medium")
     add("--peers", nargs="*", choices=PEER_PACKAGES, default=list(PEER_PACKAGES))

@@ -39,8 +39,8 @@ def generator() -> Path:
     return path
 
 
-def size_of(directory: Path) -> int:
-    return sum(path.stat().st_size for path in directory.glob("*"))
+def size_of(directory: Path | str) -> int:
+    return sum(path.stat().st_size for path in Path(directory).glob("*"))
 
 
 def largest_segment(directory: Path) -> Path:
@@ -51,7 +51,7 @@ def rows_of(ids: NDArray[Any]) -> NDArray[np.float32]:
     return np.asarray((31 * ids[:, None] + np.arange(WIDTH)) % 2**24, np.float32)
 
 
-def load(directory: Path, flags: list[str], stream: list[object], header: bytes = b"") -> Load:
+def load(directory: Path | str, flags: list[str], stream: list[object], header: bytes = b"") -> Load:
     source, sink = os.pipe()
     fcntl.fcntl(sink, fcntl.F_SETPIPE_SZ, 2**20)
     os.write(sink, header)
@@ -77,14 +77,14 @@ def load(directory: Path, flags: list[str], stream: list[object], header: bytes 
     return Load(elapsed, anonymous, resident, peak_disk, size_of(directory) - before)
 
 
-def load_edges(directory: Path, nodes: int, edges: int) -> Load:
-    """Into a new graph."""
+def load_edges(directory: Path | str, nodes: int, edges: int) -> Load:
+    """Into a new graph, or an empty cluster."""
     note(f"Loading {edges:,} edges among {nodes:,} nodes")
     shutil.rmtree(directory, ignore_errors=True)
     return load(directory, ["--edges", "-", "--no-header"], ["edges", nodes, edges])
 
 
-def load_rows(directory: Path, nodes: int) -> Load:
+def load_rows(directory: Path | str, nodes: int) -> Load:
     note(f"Loading {nodes * ROW_BYTES / GIB:.1f} GiB of features")
     header = io.BytesIO()
     fields = {"descr": "<f4", "fortran_order": False, "shape": (nodes, WIDTH)}

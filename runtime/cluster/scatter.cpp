@@ -82,7 +82,8 @@ Scatter::Flight Scatter::launch(std::size_t first, std::size_t size) {
   const Routes& routes = *flight.routes;
   const Partitioner partitioner(static_cast<std::uint32_t>(routes.group_of.size()));
   std::vector<std::size_t> counts(routes.groups.size());
-  for (std::size_t i = 0; i < size; ++i) {
+  if (counts.size() == 1) counts[0] = size;
+  for (std::size_t i = 0; counts.size() > 1 && i < size; ++i) {
     const std::uint32_t partition = partitioner.place(columns_[0][first + i]).partition;
     ++counts[flight.part_of[i] = routes.group_of[partition]];
   }

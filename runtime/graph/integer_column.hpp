@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <algorithm>
 #include <cstdint>
 #include <limits>
 #include <span>
@@ -44,6 +45,15 @@ class IntegerView {
 
   void start_fetching(std::size_t i) const { bytes_.start_fetching(i << shift_); }
   void prefetch(std::size_t i) const { bytes_.prefetch(i << shift_); }
+
+  void copy(std::size_t first, std::size_t count, std::uint64_t* to) const {
+    const std::byte* const values = bytes_.range(first << shift_, count << shift_);
+    if (shift_ == 3) {
+      std::copy_n(reinterpret_cast<const std::uint64_t*>(values), count, to);
+    } else {
+      std::copy_n(reinterpret_cast<const std::uint32_t*>(values), count, to);
+    }
+  }
 
   [[nodiscard]] bool contains(std::size_t first, std::size_t count, std::uint64_t value) const {
     if (shift_ == 3) return contains_as(first, count, value);

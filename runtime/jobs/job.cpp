@@ -216,7 +216,7 @@ void Job::store(wire::NamedCall::Store::Reader call, const Columns& columns, con
   std::iota(rows.begin(), rows.end(), call.getFirst());
   require_inside(rows, spec_.rows, "row");
   const Buffer values = result_.rows(rows);
-  send_result_piece(peers, read_as<PieceOrder>(call.getPiece()), columns[0],
+  send_result_piece(peers, read_as<PieceOrder>(call.getPiece()), columns[0], to_string(call.getNodeType()),
                     columns[1].size() == 0 ? std::span(rows) : columns[1].as<Key>(),
                     {{spec_.dtype, {spec_.columns}}, rows.size(), values.data()}, control);
 }

@@ -162,7 +162,7 @@ Buffer RemoteJob::sums(std::span<const std::uint64_t> rows, std::span<const std:
   return values;
 }
 
-void RemoteJob::send_result(Upload& upload, const Buffer& shape, std::span<const Key> keys,
+void RemoteJob::send_result(Upload& upload, const Buffer& shape, const std::string& node_type, std::span<const Key> keys,
                             Control& control) const {
   const std::uint64_t rows_at_once =
       divide_up(chunk_bytes, spec_.columns * size_of(spec_.dtype) + sizeof(Key));
@@ -174,6 +174,7 @@ void RemoteJob::send_result(Upload& upload, const Buffer& shape, std::span<const
       write_fields(piece, out.initPiece());
       out.setFirst(first);
       out.setCount(count);
+      out.setNodeType(node_type);
     };
     call(fill, control, 0, {shape, Buffer::copy_of(keys.empty() ? keys : keys.subspan(first, count))});
   }

@@ -56,7 +56,7 @@ class RemoteJob {
                             std::string_view weights, Control& control) const;
   void copy_result(MatrixMerge& to, Control& control) const;
   /// See SendResult. Row i belongs to `keys[i]`, or if there are none to node i.
-  void send_result(Upload& upload, const Buffer& shape, std::span<const Key> keys,
+  void send_result(Upload& upload, const Buffer& shape, const std::string& node_type, std::span<const Key> keys,
                    Control& control) const;
 
  private:

@@ -33,45 +33,16 @@ template <class Stored, class T>
   return weight;
 }
 
-/// Asks for the same bytes of each row, some terms before they are added.
-class RowPrefetcher {
- public:
-  RowPrefetcher(std::span<const char* const> rows, std::size_t offset, std::size_t bytes)
-      : rows_(rows),
-        offset_(offset),
-        bytes_(std::min(bytes, bytes_ahead)),
-        terms_ahead_(std::min<std::size_t>(bytes_ahead / bytes_, 32)) {}
-
-  [[gnu::always_inline]] void operator()(std::size_t term) const {
-    const char* const row = rows_[std::min(term + terms_ahead_, rows_.size() - 1)] + offset_;
-    if (fetches_pairs_) {
-      for (std::size_t at = 0; at < bytes_; at += 2 * cache_line_bytes)
-        __builtin_prefetch(row + at, 0, 0);
-    } else {
-      prefetch_lines(row, bytes_);
-    }
-    prefetch_line(row + bytes_ - 1);
-  }
-
- private:
-  static constexpr std::size_t bytes_ahead = 5120;
-
-  std::span<const char* const> rows_;
-  std::size_t offset_;
-  std::size_t bytes_;
-  std::size_t terms_ahead_;
-#if defined(__x86_64__)
-  // Zen brings the next line along, and is a quarter faster if the rows bypass its outer caches.
-  bool fetches_pairs_ = __builtin_cpu_is("amdfam17h");
-#else
-  bool fetches_pairs_ = false;
-#endif
-};
+/// How many terms before they are added rows of so many bytes are asked for.
+constexpr std::size_t terms_ahead(std::size_t row_bytes) {
+  return std::clamp<std::size_t>(5120 / row_bytes, 1, 32);
+}
 
 template <class Stored, class T>
 void sum_plainly(const RowSums<T>& sums) {
   const std::size_t width = sums.width;
-  const RowPrefetcher prefetch(sums.rows, 0, scale_bytes<Stored> + width * sizeof(Stored));
+  const std::size_t bytes = scale_bytes<Stored> + width * sizeof(Stored);
+  const std::size_t ahead = terms_ahead(bytes);
   std::vector<T> partial(width);
   std::size_t term = 0;
   T* out = sums.out;
@@ -79,7 +50,9 @@ void sum_plainly(const RowSums<T>& sums) {
     std::fill_n(out, width, T{0});
     for (T* __restrict to = out; term < end; to = partial.data()) {
       for (const std::size_t stop = std::min(end, term + terms_at_once); term < stop; ++term) {
-        prefetch(term);
+        const char* const soon = sums.rows[std::min(term + ahead, sums.rows.size() - 1)];
+        prefetch_lines(soon, std::min<std::size_t>(bytes, 4096));
+        prefetch_line(soon + bytes - 1);
         const T factor = factor_of<Stored>(sums.weights, term, sums.rows[term]);
         const char* const values = sums.rows[term] + scale_bytes<Stored>;
         for (std::size_t i = 0; i < width; ++i)
@@ -97,6 +70,7 @@ constexpr std::size_t lanes = 32 / sizeof(T);
 
 /// AVX2 has 16 registers, and a term needs a few besides.
 constexpr std::size_t vectors_max = 13;
+constexpr std::size_t short_row_bytes = 4 * cache_line_bytes;
 
 template <class Stored>
 [[gnu::target("avx2,f16c"), gnu::always_inline]] inline auto load_widened(const char* values) {
@@ -115,6 +89,22 @@ template <class Stored>
   }
 }
 
+/// Asks for `bytes` of a row, which are at most BytesMax.
+template <std::size_t BytesMax>
+[[gnu::always_inline]] inline void prefetch_row(const char* row, std::size_t bytes, bool is_zen) {
+  if (is_zen) {
+    // It is a fifth faster if rows bypass its outer caches, and it fills the gaps in a long one.
+    constexpr std::size_t stride = (BytesMax > short_row_bytes ? 2 : 1) * cache_line_bytes;
+#pragma GCC unroll 8
+    for (std::size_t at = 0; at < BytesMax; at += stride) __builtin_prefetch(row + at, 0, 0);
+    __builtin_prefetch(row + bytes - 1, 0, 0);
+  } else {
+#pragma GCC unroll 8
+    for (std::size_t at = 0; at < BytesMax; at += cache_line_bytes) prefetch_line(row + at);
+    prefetch_line(row + bytes - 1);
+  }
+}
+
 /// Sums a block of columns in registers. Its last vector overlaps the one before, if need be.
 template <class Stored, class T, std::size_t... Vector>
 [[gnu::target("avx2,f16c")]] void sum_block(const RowSums<T>& sums, std::size_t first,
@@ -125,7 +115,10 @@ template <class Stored, class T, std::size_t... Vector>
   const std::array columns{Vector == last ? width - lanes<T> : Vector * lanes<T>...};
   const std::size_t offset = scale_bytes<Stored> + first * sizeof(Stored);
   const std::size_t fetched = first == 0 ? 0 : offset;
-  const RowPrefetcher prefetch(sums.rows, fetched, offset - fetched + width * sizeof(Stored));
+  const std::size_t bytes = offset - fetched + width * sizeof(Stored);
+  constexpr std::size_t bytes_max = (last + 1) * lanes<T> * sizeof(Stored);
+  const std::size_t last_term = sums.rows.size() - 1;
+  const bool is_zen = __builtin_cpu_is("amdfam17h");
   const char* const* const rows = sums.rows.data();
   const T* const weights = sums.weights;
   std::size_t term = 0;
@@ -134,7 +127,14 @@ template <class Stored, class T, std::size_t... Vector>
     for (bool is_first = true; is_first || term < end; is_first = false) {
       Lanes total[last + 1] = {};  // NOLINT(*-avoid-c-arrays): std::array drops the attribute.
       for (const std::size_t stop = std::min(end, term + terms_at_once); term < stop; ++term) {
-        prefetch(term);
+        const auto row_at = [&](std::size_t later) {
+          return rows[std::min(term + terms_ahead(bytes_max) + later, last_term)] + fetched;
+        };
+        // Short rows wait for the TLB, whose misses overlap if a few rows are touched in one go.
+        if (bytes_max <= short_row_bytes && term % 4 == 0) {
+          for (std::size_t i = 4; i < 8; ++i) __builtin_prefetch(row_at(i), 0, 0);
+        }
+        prefetch_row<bytes_max>(row_at(0), bytes, is_zen);
         const T factor = factor_of<Stored>(weights, term, rows[term]);
         const char* const row = rows[term] + offset;
         ((total[Vector] += factor * load_widened<Stored>(row + columns[Vector] * sizeof(Stored))),

@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <cstring>
+#include <optional>
 #include <vector>
 
 #include "runtime/core/mapped_reads.hpp"
 #include "runtime/matrix/row_sums.hpp"
 #include "runtime/propagation/device_sums.hpp"
 #include "runtime/propagation/hop_terms.hpp"
+#include "runtime/propagation/stored_rows.hpp"
 
 namespace shoal {
 namespace {
@@ -22,6 +24,11 @@ class Summer {
         width_(name_.width),
         terms_(plan_, *hop.job.snapshot(), hop.source) {
     if (name_.step == 0) return;
+    if (name_.step == 1 && plan_.reads_in_place) {
+      stored_.emplace(*hop.job.snapshot(), TableId::node_feature(hop.job.node_type(0), plan_.feature),
+                      plan_.input(hop.job.schema()).type.row_bytes(), name_.first_column * sizeof(T));
+      if (plan_.norm != Norm::gcn) return;
+    }
     input_ = hop.job.table({name_.step - 1, name_.first_column, name_.width});
     order_ = &hop.job.index(name_.step - 1);
     if (name_.step <= plan_.hops) values_ = input_->whole();
@@ -30,6 +37,11 @@ class Summer {
   Buffer load() {
     const DType dtype = plan_.table_dtype(0, hop_.job.schema());
     if (is_narrow(dtype)) return load_narrow(dtype);
+    if (plan_.reads_in_place) {
+      Buffer scales = take_result();
+      std::ranges::copy(terms_.input_scales(1, hop_.keys), scales.as<T>().begin());
+      return scales;
+    }
     Buffer rows = feature_rows(hop_.keys);
     multiply(rows.as<T>().data(), terms_.input_scales(1, hop_.keys));
     return rows;
@@ -51,14 +63,10 @@ class Summer {
     for (std::size_t first = 0; first < hop_.keys.size(); first += keys_at_once) {
       const auto keys = block_at(hop_.keys, first, keys_at_once);
       const Picks terms = terms_.read(name_.step, keys);
-      const auto rows = rows_.reset(terms.neighbors.size());
-      std::ranges::transform(number(terms.neighbors), rows.begin(),
-                             [values = values_.chars().data(), bytes = input_->row_bytes()](
-                                 std::size_t row) { return values + row * bytes; });
+      locate(terms);
       T* const out = result.as<T>().data() + first * width_;
-      std::ranges::copy(terms.weights, weights_.reset(terms.weights.size()).begin());
-      sum_rows(RowSums<T>{terms.ends, rows, dtype,
-                          terms.weights.empty() ? nullptr : weights_.data(), width_, out});
+      sum_rows(RowSums<T>{terms.ends, rows_.span(), dtype,
+                          weights_.size() == 0 ? nullptr : weights_.data(), width_, out});
       finish(keys, terms, out);
     }
     return result;
@@ -106,6 +114,25 @@ class Summer {
   std::span<const std::uint32_t> number(std::span<const Key> keys) {
     order_->find(keys, numbers_.reset(keys.size()).data());
     return numbers_.span();
+  }
+
+  /// Finds each term's row and weight.
+  void locate(const Picks& terms) {
+    const auto rows = rows_.reset(terms.neighbors.size());
+    std::ranges::copy(terms.weights, weights_.reset(terms.weights.size()).begin());
+    if (!stored_) {
+      std::ranges::transform(number(terms.neighbors), rows.begin(),
+                             [values = values_.chars().data(), bytes = input_->row_bytes()](
+                                 std::size_t row) { return values + row * bytes; });
+      return;
+    }
+    if (!stored_->find(terms.neighbors, rows.data())) {
+      read_feature(terms.neighbors, true, [](std::size_t, std::string_view) {});  // It says which.
+      fail(Errc::unset_feature, "A node has no value.");
+    }
+    if (plan_.norm != Norm::gcn) return;
+    std::ranges::transform(number(terms.neighbors), weights_.reset(rows.size()).begin(),
+                           [scales = values_.as<T>().data()](std::size_t row) { return scales[row]; });
   }
 
   /// Calls `use(place, bytes)` with each key's whole row of the feature.
@@ -192,6 +219,7 @@ class Summer {
   std::shared_ptr<const HopTable> input_;
   const RowOrder* order_ = nullptr;
   Buffer values_;
+  std::optional<StoredRows> stored_;
   Scratch<std::uint32_t> numbers_;
   Scratch<T> weights_;
   Scratch<const char*> rows_;

@@ -9,59 +9,60 @@
 
 namespace shoal {
 
-bool HopTerms::has_weights(std::uint32_t step) const {
-  return plan_.weighted && std::ranges::any_of(plan_.hop(step).edge_types, [&](std::uint32_t type) {
-           return snapshot_.schema().edge_types[type].weighted;
-         });
+std::vector<const HopTerms::Lists*> HopTerms::find(std::uint32_t step, std::span<const Key> keys,
+                                                   Direction direction) {
+  std::vector<const Lists*> all;
+  for (const std::uint32_t type : plan_.hop(step).edge_types) {
+    const TableId id = TableId::lists(type, direction);
+    if (!lists_.contains(id)) {
+      const bool weighted = plan_.weighted && snapshot_.schema().edge_types[type].weighted;
+      lists_.emplace(id, Lists{{snapshot_, pieces_of(snapshot_, id), weighted}});
+    }
+    Lists& lists = lists_.at(id);
+    lists.reader.find_lists(keys, false, lists.found, source_.control());
+    all.push_back(&lists);
+  }
+  return all;
 }
 
-Picks HopTerms::join(std::span<const Key> keys, const Picks& earlier, const Picks& more,
-                     bool weighted, bool is_last) {
-  std::swap(joined_, spare_);
-  const std::size_t most = earlier.neighbors.size() + more.neighbors.size() + keys.size();
-  require_edge_room(most, batch_edges_max);
-  const auto ends = joined_.ends.reset(keys.size());
-  Key* const neighbors = joined_.neighbors.reset(most).data();
-  float* const weights = joined_.weights.reset(weighted ? most : 0).data();
-  const bool adds_loop = is_last && plan_.self_loops != SelfLoops::none;
-  const bool keeps_own = is_last && plan_.self_loops == SelfLoops::remaining;
-  std::uint32_t size = 0;
-  for (std::size_t i = 0; i < keys.size(); ++i) {
-    float loop_weight = 1;
-    for (const Picks* from : {&earlier, &more}) {
-      if (from->ends.empty()) continue;
-      const std::size_t begin = from->begin_of(i);
-      const std::size_t count = from->ends[i] - begin;
-      if (!keeps_own) {
-        std::copy_n(from->neighbors.data() + begin, count, neighbors + size);
-        if (weighted) std::copy_n(from->weights.data() + begin, count, weights + size);
-        size += static_cast<std::uint32_t>(count);
-        continue;
-      }
-      for (std::size_t term = begin; term < begin + count; ++term) {
-        const bool is_loop = from->neighbors[term] == keys[i];
-        if (weighted) (is_loop ? loop_weight : weights[size]) = from->weights[term];
-        if (!is_loop) neighbors[size++] = from->neighbors[term];
-      }
-    }
-    if (adds_loop && weighted) weights[size] = loop_weight;
-    if (adds_loop) neighbors[size++] = keys[i];
-    ends[i] = size;
+float HopTerms::drop_loops(Key key, std::size_t first, std::size_t& size) {
+  const bool weighted = weights_.size() > 0;
+  float loop_weight = 1;
+  for (std::size_t term = first, end = std::exchange(size, first); term < end; ++term) {
+    const bool is_loop = neighbors_.data()[term] == key;
+    if (weighted) (is_loop ? loop_weight : weights_.data()[size]) = weights_.data()[term];
+    if (!is_loop) neighbors_.data()[size++] = neighbors_.data()[term];
   }
-  return {ends, {neighbors, size}, {}, {weights, weighted ? size : 0}, {}};
+  return loop_weight;
 }
 
 Picks HopTerms::read(std::uint32_t step, std::span<const Key> keys, Direction direction) {
-  const auto& types = plan_.hop(step).edge_types;
-  const bool weighted = has_weights(step);
-  Picks terms;
-  for (std::size_t i = 0; i < types.size(); ++i) {
-    const Picks more = source_.pick(
-        {.edge_type = types[i], .direction = direction, .keys = keys, .weights = weighted});
-    if (types.size() == 1 && plan_.self_loops == SelfLoops::none) return more;
-    terms = join(keys, terms, more, weighted, i + 1 == types.size());
+  const std::vector<const Lists*> types = find(step, keys, direction);
+  std::uint64_t most = keys.size();
+  for (const Lists* lists : types) {
+    for (const NeighborList& list : lists->found.lists.span()) most += list.degree;
   }
-  return terms;
+  require_edge_room(most, batch_edges_max);
+  const bool weighted = plan_.has_weights(step, snapshot_.schema());
+  const auto ends = ends_.reset(keys.size());
+  Key* const neighbors = neighbors_.reset(most).data();
+  float* const weights = weights_.reset(weighted ? most : 0).data();
+  std::size_t size = 0;
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    const std::size_t first = size;
+    for (const Lists* lists : types) {
+      lists->reader.read_list(lists->found, i, neighbors + size, weighted ? weights + size : nullptr);
+      size += lists->found.lists.data()[i].degree;
+    }
+    if (plan_.self_loops != SelfLoops::none) {
+      const float weight =
+          plan_.self_loops == SelfLoops::remaining ? drop_loops(keys[i], first, size) : 1;
+      if (weighted) weights[size] = weight;
+      neighbors[size++] = keys[i];
+    }
+    ends[i] = static_cast<std::uint32_t>(size);
+  }
+  return {ends, {neighbors, size}, {}, {weights, weighted ? size : 0}, {}};
 }
 
 void HopTerms::add_up_weights(const Picks& terms) {
@@ -76,11 +77,9 @@ void HopTerms::add_up_weights(const Picks& terms) {
 
 void HopTerms::count_terms(std::uint32_t step, std::span<const Key> keys, Direction direction) {
   degrees_.assign(keys.size(), plan_.self_loops == SelfLoops::add ? 1 : 0);
-  for (const std::uint32_t type : plan_.hop(step).edge_types) {
-    EdgeReader(snapshot_, pieces_of(snapshot_, TableId::lists(type, direction)), false)
-        .find_lists(keys, false, found_, source_.control());
+  for (const Lists* lists : find(step, keys, direction)) {
     for (std::size_t i = 0; i < keys.size(); ++i)
-      degrees_[i] += static_cast<double>(found_.lists.data()[i].degree);
+      degrees_[i] += static_cast<double>(lists->found.lists.data()[i].degree);
   }
 }
 
@@ -110,7 +109,7 @@ std::span<const double> HopTerms::input_scales(std::uint32_t step, std::span<con
   const EdgeType& edges = snapshot_.schema().edge_types[plan_.hop(step).edge_types[0]];
   // Within a node type, PyG's GCN takes both degrees from the incoming edges.
   const Direction direction = edges.source == edges.destination ? Direction::in : Direction::out;
-  if (has_weights(step) || plan_.self_loops == SelfLoops::remaining) {
+  if (plan_.has_weights(step, snapshot_.schema()) || plan_.self_loops == SelfLoops::remaining) {
     add_up_weights(read(step, keys, direction));
   } else {
     count_terms(step, keys, direction);

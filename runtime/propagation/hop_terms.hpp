@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <span>
 #include <vector>
 
@@ -10,7 +11,7 @@
 namespace shoal {
 
 /// Rows of a hop's adjacency matrix: the edges of all its types, and its self-loops. What a call
-/// gives is valid until the next one, and until the source's next pick.
+/// gives is valid until the next one.
 class HopTerms {
  public:
   HopTerms(const PropagationPlan& plan, const Snapshot& snapshot, Source& source)
@@ -29,15 +30,15 @@ class HopTerms {
 
  private:
   struct Lists {
-    Scratch<std::uint32_t> ends;
-    Scratch<Key> neighbors;
-    Scratch<float> weights;
+    EdgeReader reader;
+    FoundLists found = {};
   };
 
-  [[nodiscard]] bool has_weights(std::uint32_t step) const;
-  /// Each key's terms of `earlier`, then of `more`, and then its self-loop if this is the last.
-  [[nodiscard]] Picks join(std::span<const Key> keys, const Picks& earlier, const Picks& more,
-                           bool weighted, bool is_last);
+  /// Finds the keys' lists in each of the hop's types.
+  [[nodiscard]] std::vector<const Lists*> find(std::uint32_t step, std::span<const Key> keys,
+                                               Direction direction);
+  /// Drops the self-loops among the terms from `first` on. Returns the last one's weight, or 1.
+  float drop_loops(Key key, std::size_t first, std::size_t& size);
   void add_up_weights(const Picks& terms);
   void count_terms(std::uint32_t step, std::span<const Key> keys, Direction direction);
   void take_inverse_roots(std::uint32_t node_type, std::span<const Key> keys);
@@ -45,9 +46,10 @@ class HopTerms {
   const PropagationPlan& plan_;
   const Snapshot& snapshot_;
   Source& source_;
-  Lists joined_;
-  Lists spare_;
-  FoundLists found_;
+  std::map<TableId, Lists> lists_;
+  Scratch<std::uint32_t> ends_;
+  Scratch<Key> neighbors_;
+  Scratch<float> weights_;
   std::vector<double> degrees_;
 };
 

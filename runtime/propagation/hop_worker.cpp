@@ -119,12 +119,12 @@ Reply HopWorker::store(OpenPropagation& job, wire::StoreTask::Reader task, const
   if (task.getNewestVersion() != plan.version) {
     // Types are only ever appended, so the old schema names this one rightly.
     const ClusterView newest(peers_, {task.getNewestVersion(), {job.snapshot(), &job.schema()}});
-    require_result_nodes([&] {
+    require_result_nodes(job.schema().node_types[job.node_type(plan.hops)].name, [&] {
       newest.open(source.work(), source.control())
           ->require_nodes(job.node_type(plan.hops), keys.as<Key>());
     });
   }
-  send_result_piece(*peers_, read_as<PieceOrder>(task.getPiece()), columns[0], keys.as<Key>(),
+  send_result_piece(*peers_, read_as<PieceOrder>(task.getPiece()), columns[0], "", keys.as<Key>(),
                     {type, task.getCount(), rows.data()}, source.control());
   return report_reply({.nonzeros = type.dtype == DType::float32 ? count_nonzeros<float>(rows)
                                                                 : count_nonzeros<double>(rows)});

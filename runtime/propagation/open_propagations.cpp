@@ -17,6 +17,9 @@ OpenPropagation::OpenPropagation(std::uint64_t id, PropagationPlan plan, Snapsho
       snapshot_(std::move(snapshot)),
       storage_(std::move(storage)) {
   plan_.check(schema());
+  expect_of_request(!plan_.reads_in_place || (plan_.may_read_in_place(schema()) &&
+                                              snapshot_->held().size() == snapshot_->partitions().size()),
+                    "plan");
   for (const auto& order : plan_.orders)
     orders_.try_emplace(order.node_type, order, snapshot_->partitioner());
   for (std::uint32_t step = 0; step <= plan_.hops; ++step)
@@ -33,6 +36,7 @@ std::size_t OpenPropagation::row_bytes(const TableName& name) const {
                     "table");
   if (name.is_keys()) return sizeof(Key);
   const DType dtype = plan_.table_dtype(name.step, schema());
+  if (name.step == 0 && plan_.reads_in_place) return size_of(dtype);
   return (is_narrow(dtype) ? sizeof(float) : 0) + name.width * size_of(dtype);
 }
 

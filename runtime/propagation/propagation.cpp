@@ -45,6 +45,10 @@ Propagation::Propagation(const View& view, Link& link, const PropagateOptions& o
   }
   if (plan_.device == DeviceChoice::faster && work < device_work_min)
     plan_.device = DeviceChoice::cpu;
+  // A hop reads its input at random, once for each edge.
+  const bool fits_memory = nodes_at(0) * result_type().row_bytes() <= memory_limit_bytes() / 2;
+  plan_.reads_in_place =
+      fits_memory && link.roster()->is_fully_replicated() && plan_.may_read_in_place(view.schema());
 }
 
 const NodeType& Propagation::node_type() const {
@@ -97,7 +101,7 @@ TableName Propagation::slice_at(std::uint32_t first, const HopDispatch& servers)
   const bool is_fetched = !plan_.keeps_result && plan_.device >= DeviceChoice::opencl;
   const std::uint32_t tables = plan_.hops + (is_fetched ? 1 : 0);
   std::uint64_t rows = 1;  // In two tables that follow each other.
-  for (std::uint32_t step = 0; step < tables; ++step)
+  for (std::uint32_t step = plan_.reads_in_place ? 1 : 0; step < tables; ++step)
     rows = std::max(rows, nodes_at(step) + (step + 1 < tables ? nodes_at(step + 1) : 0));
   // The rest is for the blocks on their way.
   const std::uint64_t fitting =
@@ -120,7 +124,8 @@ HopDispatch::Advance Propagation::progress_of(const TableName& table, std::uint6
 }
 
 void Propagation::fill_tables(HopDispatch& servers, TableName slice, std::uint32_t steps) {
-  for (slice.step = 0; slice.step < steps; ++slice.step) servers.fill(slice, progress_of(slice));
+  slice.step = plan_.reads_in_place && plan_.norm != Norm::gcn ? 1 : 0;
+  for (; slice.step < steps; ++slice.step) servers.fill(slice, progress_of(slice));
 }
 
 void Propagation::fetch_result(bool row_is_key, const TakeBlock& take) {

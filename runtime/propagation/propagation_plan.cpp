@@ -143,6 +143,19 @@ ValueType PropagationPlan::result_type(const Schema& schema) const {
   return {type.dtype == DType::float64 ? DType::float64 : DType::float32, type.shape};
 }
 
+bool PropagationPlan::has_weights(std::uint32_t step, const Schema& schema) const {
+  return weighted && std::ranges::any_of(hop(step).edge_types, [&](std::uint32_t type) {
+           return schema.edge_types[type].weighted;
+         });
+}
+
+bool PropagationPlan::may_read_in_place(const Schema& schema) const {
+  // A weight times a scale would be rounded once more than in a table.
+  return hops > 0 && device == DeviceChoice::cpu && !has_fill &&
+         input(schema).stored_type() == result_type(schema) &&
+         !(norm == Norm::gcn && has_weights(1, schema));
+}
+
 DType PropagationPlan::table_dtype(std::uint32_t step, const Schema& schema) const {
   const Feature& values = input(schema);
   if (step == 0 && hops > 0 && device <= DeviceChoice::faster) {

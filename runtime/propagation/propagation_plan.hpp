@@ -46,6 +46,7 @@ struct PropagationPlan {
   DeviceChoice device = DeviceChoice::cpu;
   std::uint64_t memory_bytes = 0;
   bool keeps_result = false;
+  bool reads_in_place = false;
   std::vector<Order> orders = {};
 
   /// Looks the names up. The result has no job, version or orders yet, and has to be checked.
@@ -63,6 +64,10 @@ struct PropagationPlan {
   [[nodiscard]] ValueType result_type(const Schema& schema) const;
   /// Of a step's table. The first keeps narrow values as they are, for there is less to read.
   [[nodiscard]] DType table_dtype(std::uint32_t step, const Schema& schema) const;
+
+  [[nodiscard]] bool has_weights(std::uint32_t step, const Schema& schema) const;
+  /// Whether a server with every partition would get the same bytes by that.
+  [[nodiscard]] bool may_read_in_place(const Schema& schema) const;
 
   /// Whether a hop is nothing but weighted sums.
   [[nodiscard]] bool is_linear() const { return restart == 0 && !clamps(); }

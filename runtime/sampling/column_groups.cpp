@@ -59,10 +59,11 @@ GroupColumn read_group_column(ValueTable table, const Feature& feature, const Re
     return column;
   column.values = read(table, std::numeric_limits<double>::quiet_NaN());
   if (feature.type.dtype == DType::float32) return column;
-  Array floats{{DType::float32}, column.values.rows, Buffer::of<float>(column.values.rows)};
-  round_to_floats(column.values.bytes.chars(), feature.type.dtype, floats.bytes.data(),
-                  DType::float32);
-  return {floats};
+  const Buffer floats = Buffer::of<float>(column.values.rows);
+  round_to_floats(column.values.bytes.chars(), feature.type.dtype, floats.data(), DType::float32);
+  column.values.type.dtype = DType::float32;
+  column.values.bytes = floats;
+  return column;
 }
 
 /// A block of rows at a time, which stays in the cache while its columns are filled.

@@ -224,6 +224,30 @@ void EdgeReader::read_neighbors(std::span<const EdgeRef> edges, Key* out) const 
   for (const EdgeRef edge : edges) *out++ = views[piece_of(edge)][position_of(edge)];
 }
 
+void EdgeReader::read_list(const FoundLists& found, std::size_t list, Key* neighbors,
+                           float* weights) const {
+  constexpr std::size_t lists_ahead = 12;
+  const auto lists = found.lists.span();
+  const auto [soon, soon_degree] = lists[std::min(list + lists_ahead, lists.size() - 1)];
+  for (const std::uint64_t edge : {soon, soon + soon_degree}) {
+    neighbors_[piece_of(soon)].prefetch(position_of(edge));
+    if (weights != nullptr && weighted_) weights_[piece_of(soon)].prefetch(position_of(edge));
+  }
+  const auto [first, degree] = lists[list];
+  if (found.is_split(list)) {
+    for (std::uint64_t i = 0; i < degree; ++i) {
+      const EdgeRef edge = found.edge_at(list, i);
+      neighbors[i] = neighbors_[piece_of(edge)][position_of(edge)];
+    }
+  } else if (degree > 0) {
+    neighbors_[piece_of(first)].copy(position_of(first), degree, neighbors);
+  }
+  if (weights == nullptr) return;
+  if (!weighted_) return void(std::fill_n(weights, degree, 1.0F));
+  const ListWeights own = weights_of(found, list);
+  for (std::uint64_t i = 0; i < degree; ++i) weights[i] = own[i];
+}
+
 void EdgeReader::fetch_edge_ids(std::span<const EdgeRef> edges, std::uint64_t* out) const {
   fetch(edge_ids_, edges, out);
 }

@@ -183,6 +183,9 @@ class EdgeReader {
     for (const EdgeRef edge : edges) view.prefetch(position_of(edge));
   }
 
+  /// A whole list, for one who reads them all in turn. `weights` may be null.
+  void read_list(const FoundLists& found, std::size_t list, Key* neighbors, float* weights) const;
+
   void fetch_neighbors(std::span<const EdgeRef> edges, Key* out) const;
   /// The same, for edges that have been prefetched.
   void read_neighbors(std::span<const EdgeRef> edges, Key* out) const;

@@ -345,7 +345,7 @@ def test_nothing_is_stored_if_a_node_was_removed_meanwhile():
     model, _ = sage_for(data)
     with from_data(data) as graph:
         during_the_run(model, lambda: graph.remove_nodes([3], type="movie"))
-        with refused("unknown_node", "'movie'", "Nothing was stored"):
+        with refused("unknown_node", '"movie"', "Nothing was stored"):
             infer(graph, model, into="h")
         assert "h" not in graph.info()["node_types"]["user"]["features"]
 
@@ -436,10 +436,16 @@ def test_a_public_graph(data, load):
 
 @pytest.mark.parametrize("victim", [0, 2])
 @pytest.mark.parametrize("load", [on_cora, on_movielens, on_wn18rr])
-def test_a_public_graph_on_three_servers_of_which_one_is_killed(data, start, load, victim):
+def test_a_public_graph_on_three_servers_of_which_one_is_killed(data, start, tmp_path, load, victim):
     cluster = start(3, 2)
     with shoal.open(cluster.address, shared_memory=False) as graph:
         model, options, expected = load(graph, data)
         pending = during_the_run(model, lambda: cluster.kill(victim))
-        assert_stores(graph, model, options, expected)
+        if victim == 0:  # Without etcd, nothing can be stored while it is down.
+            found = infer(graph, model, row_ids=tmp_path / "{type}", batch_size=1000, **options)
+            for type, (ids, rows) in expected.items():
+                places = pd.Index(graph.nodes(type=type)).get_indexer(np.asarray(ids))
+                assert_matches((found[type] if isinstance(found, dict) else found)[places], rows)
+        else:
+            assert_stores(graph, model, options, expected)
     assert not pending

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
@@ -157,9 +159,10 @@ def test_matches_pygs_operators(g, weighted):
     check(gnn.SimpleConv()(values, edges, weights), norm="sum")
     labels, known = torch.arange(len(x)) % 3, torch.arange(len(x)) < 150
     g.set_features(range(150), {"label": np.eye(3, dtype="f")[labels[known]]})
-    spread = gnn.LabelPropagation(20, 0.9)(labels, edges, known, weights)
-    assert spread.max() == 1
-    check(spread, "label", hops=20, restart=0.1, self_loops="none", clamp=(0, 1), fill=0)
+    spread = partial(gnn.LabelPropagation(20, 0.9), labels, edges, known, weights)
+    options = {"hops": 20, "restart": 0.1, "self_loops": "none", "fill": 0}
+    check(spread(), "label", clamp=(0, 1), **options)
+    check(spread(lambda out: out.clamp(0.05, 0.15)), "label", clamp=(0.05, 0.15), **options)
 
 
 def test_several_types_together_and_in_turn(g):
@@ -175,7 +178,7 @@ def test_several_types_together_and_in_turn(g):
         src, dst = (rng.integers(len(ids[end]) - 2, size=150) for end in name[::2])
         weights = np.ones(150, "f") if name == sees else rng.random(150, "f")
         given = None if name == sees else weights
-        g.add_edges(ids[name[0]][src], ids[name[2]][dst], weights=given, type=name)
+        g.add_edges(ids[name[0]][src], ids[name[2]][dst], weight=given, type=name)
         edges[name] = src, dst, weights
 
     def matrix(norm, *names):
@@ -214,7 +217,7 @@ def test_several_types_together_and_in_turn(g):
 
 def test_a_negative_degree_has_no_root(g):
     g.set_features([0, 1], {"x": [1.0, 2.0]})
-    g.add_edges([0], [1], weights=[-3.0])
+    g.add_edges([0], [1], weight=[-3.0])
     assert g.propagate("x", norm="sum", weighted=True).tolist() == [0, -3]
     with refused("bad_number", 'node "1"', "-2"):
         g.propagate("x", weighted=True)
@@ -232,7 +235,7 @@ def test_the_commands_flags(tmp_path):
         fill_weighted(g)
         g.add_nodes([400])
         options = {"weighted": True, "restart": 0.2, "clamp": (-0.1, 0.5), "fill": 2}
-        expected = g.propagate("x", 4, self_loops="none", **options)
+        expected = g.propagate("x", 2, metapath=["node:to:node"] * 2, self_loops="none", **options)
     flags = "--weighted --restart 0.2 --clamp -0.1 0.5 --fill 2 --self-loops none --hops 2"
     path = ["--metapath", "node:to:node"] * 2
     done = cli("propagate", *path, tmp_path / "g", "--feature", "x", *flags.split(), "--out",

@@ -87,6 +87,15 @@ void bind_job(nb::module_& module) {
              }),
                              target);
            })
+      .def_static("store_together",
+                  [](const NativeGraph& graph, const std::string& feature,
+                     const std::vector<std::tuple<const NamedJob*, std::string, Numbers>>& jobs) {
+                    std::vector<NamedJob::Part> parts;
+                    parts.reserve(jobs.size());
+                    for (const auto& [job, type, keys] : jobs) parts.push_back({job, type, to_span(keys)});
+                    return graph.with_progress(
+                        [&] { return NamedJob::store_together(graph.client, feature, parts); });
+                  })
       .def("cancel", releasing_gil(&NamedJob::cancel))
       .def("close", releasing_gil(&NamedJob::close));
 }

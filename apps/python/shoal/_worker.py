@@ -108,10 +108,8 @@ class Worker:
 
     def _sums(self, rows: Array, ends: Array, weights: Array | None) -> Array:
         """Row i is the sum of weights[t] * result[rows[t]], for t from ends[i - 1] to ends[i]."""
-        terms = self.rows(rows) if weights is None else self.rows(rows) * weights[:, None]
-        starts = np.r_[0, ends][:-1]
-        sums = np.zeros((len(ends), self.shape[1]), self.dtype)
-        sums[starts < ends] = np.add.reduceat(terms, starts[starts < ends])
+        given = np.empty(0, np.uint8) if weights is None else _bytes(cast(weights, self.dtype, "weights"))
+        sums: Array = self._native.sums(_indices(rows, "rows"), cast(ends, "uint32", "ends"), given)
         return sums
 
     def _give_up(self, cause: str) -> None:

@@ -12,11 +12,8 @@ from shoal._arguments import Path
 from shoal._arrays import Array
 from shoal._errors import Error
 from shoal._job import Job, result_target
-from shoal._listing import all_keys
 from shoal._reader import GraphReader
-from shoal._rows import WriteRows
 from shoal.pyg._graph_rows import StoredRows
-from shoal.pyg._stores import _writable
 
 _TYPE = "{type}"
 
@@ -55,12 +52,13 @@ class Delivery:
         graph: GraphReader,
     ) -> Array | dict[str, Array] | int:
         """With `is_one`, an array stands alone and not in a dict."""
-        if self.into is not None and len(jobs) > 1:
-            return _store_together(self.into, jobs, rows, snapshot, graph)
-        reader = snapshot if self.into is None else graph
+        if self.into is not None:
+            # In one write, so that no reader pairs one type's new rows with another's old ones.
+            parts = [(job._native, type, rows.keys[type]) for type, job in jobs.items()]
+            return _core.Job.store_together(graph._native, self.into, parts)
         found = {
             type: job._deliver(
-                self._target(type), type, None if self.is_by_id else rows.keys[type], reader
+                self._target(type), type, None if self.is_by_id else rows.keys[type], snapshot
             )
             for type, job in jobs.items()
         }
@@ -72,19 +70,3 @@ class Delivery:
     def _target(self, type: str) -> _core.ResultTarget:
         out, row_ids = (p and os.fsdecode(p).replace(_TYPE, type) for p in (self.out, self.row_ids))
         return result_target(out, self.into, self.format, row_ids)
-
-
-def _store_together(
-    feature: str, jobs: dict[str, Job], rows: StoredRows, snapshot: GraphReader, graph: GraphReader
-) -> int:
-    """In one write, so that no reader pairs one type's new rows with another's old ones."""
-    write = WriteRows(graph._schema())
-    for type, job in jobs.items():
-        ids = snapshot._ids(rows.keys[type], rows.schema.node_type(type))
-        write.add_nodes(ids, {feature: job.result()}, type)
-    for type in jobs:  # The write would bring a removed node back.
-        present = all_keys(graph._native, rows.schema.node_type(type), any_order=True)
-        if not np.isin(rows.keys[type], present).all():
-            message = f"A node of type {type!r} was removed while the job ran. Nothing was stored."
-            raise Error(message, "unknown_node")
-    return _writable(graph)._write(write)
