@@ -23,11 +23,12 @@ import scale
 import server_jobs
 import window
 import writing
+from job import LOADERS, SAMPLERS
 from workspace import PEER_PACKAGES, graph_folder
 
 PARTS: dict[str, Callable[[Path, argparse.Namespace], None]] = {
     "sampling": lambda folder, args: sampling.run(folder, args.peers, args.cores, args.rounds),
-    "loaders": lambda folder, args: sampling.run_loaders(folder, args.rounds),
+    "loaders": lambda folder, args: sampling.run_loaders(folder, args.loaders, args.rounds),
     "relational": lambda _, args: relational.run(args.peers, args.rounds),
     "loading": lambda folder, args: loading.run(folder, args.rounds),
     "growth": lambda _, args: budget.run_growth(args.rounds),
@@ -66,6 +67,13 @@ def main() -> None:
     add("--scale", choices=make_graph.SCALES, default="medium")
     add("--peers", nargs="*", choices=PEER_PACKAGES, default=list(PEER_PACKAGES))
     add("--cores", nargs="+", type=int, default=[1, 2][: len(os.sched_getaffinity(0))])
+    add(
+        "--loaders",
+        nargs="+",
+        choices=LOADERS + SAMPLERS,
+        default=LOADERS + SAMPLERS,
+        help="the rows of --only loaders",
+    )
     add("--rounds", type=int, default=5, help="timed passes for each contender")
     add(
         "--accuracy",

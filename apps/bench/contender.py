@@ -7,10 +7,14 @@ import json
 import os
 import sys
 
-from job import Job, Pipeline, one_pass
+from job import SAMPLERS, Job, Pipeline, one_pass
 
 
 def build(job: Job) -> Pipeline:
+    if job.loader in SAMPLERS:
+        import pyg_samplers
+
+        return pyg_samplers.pipeline(job)
     if job.loader:
         import pyg_loaders
 

@@ -14,6 +14,17 @@ from numpy.typing import NDArray
 FANOUT = [15, 10, 5]  # From the seeds outwards, without replacement.
 BATCH_SIZE = 1024
 BATCHES_PER_PASS = 20
+LOADERS = ("heterogeneous", "temporal", "links")
+SAMPLERS = (
+    "shadow",
+    "saint_node",
+    "saint_edge",
+    "saint_walk",
+    "hgt",
+    "node2vec",
+    "metapath2vec",
+    "pagerank",
+)
 
 
 @dataclass
@@ -29,7 +40,7 @@ class Job:
     shaped: bool = False
     """Servers that are reached over TCP are behind a link of 1 Gbit/s."""
     loader: str | None = None
-    """In place of the standard job, one of those in pyg_loaders.py."""
+    """In place of the standard job, one of LOADERS or SAMPLERS."""
 
     def array(self, name: str) -> NDArray[Any]:
         array = np.asarray(np.load(Path(self.graph) / f"{name}.npy", mmap_mode="r"))

@@ -1,6 +1,5 @@
 """Shoal beside DGL and PyG on the standard job, in interleaved passes."""
 
-import itertools
 import json
 import os
 import statistics
@@ -10,7 +9,7 @@ from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import Path
 
-from job import Job
+from job import LOADERS, Job
 from network import ISOLATED
 from workspace import HERE, note, peer_python, print_table, ratio_text
 
@@ -19,7 +18,6 @@ PEER_MALLOC = (
     "glibc.malloc.hugetlb=1:glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold=4000000000"
 )
 MODES = ("uniform", "weighted", "features", "float16", "int8")
-LOADERS = ("heterogeneous", "temporal", "links")
 WARM_PASSES = 3  # By then Shoal has its dense copy of a graph with scattered ids.
 Rates = dict[str, float]
 
@@ -91,20 +89,27 @@ def run(graph: Path, peers: list[str], core_counts: list[int], rounds: int) -> N
     print_table(rows)
 
 
-def run_loaders(graph: Path, rounds: int) -> None:
+def run_loaders(graph: Path, names: list[str], rounds: int) -> None:
     rows = [["Loader", "Features", "Edges a batch", "In PyG's", "Batches/s", "Over PyG"]]
-    for loader, features in itertools.product(LOADERS, (False, True)):
-        note(f"{loader}, {'with' if features else 'without'} features")
-        jobs = [Job(c, str(graph), 1, features=features, loader=loader) for c in ("shoal", "pyg")]
-        ours, theirs = interleave(jobs, rounds).values()
-        rows.append(
-            [
-                loader,
-                "yes" if features else "no",
-                *(f"{rates[-1]['edges'] / rates[-1]['batches']:,.0f}" for rates in (ours, theirs)),
-                f"{statistics.median(r['batches'] for r in ours):.0f}",
-                ratio(ours, theirs, "batches"),
-            ]
-        )
+    for loader in names:
+        # Walks have no features, and the other samplers are timed only as they are used.
+        for features in (False, True) if loader in LOADERS else ("2vec" not in loader,):
+            note(f"{loader}, {'with' if features else 'without'} features")
+            contenders = ["shoal"] if loader == "pagerank" else ["shoal", "pyg"]
+            jobs = [Job(c, str(graph), 1, features=features, loader=loader) for c in contenders]
+            rates = interleave(jobs, rounds)
+            ours, theirs = rates["shoal"], rates.get("pyg")
+            sizes = (
+                f"{r[-1]['edges'] / r[-1]['batches']:,.0f}" if r else "" for r in (ours, theirs)
+            )
+            rows.append(
+                [
+                    loader,
+                    "yes" if features else "no",
+                    *sizes,
+                    f"{statistics.median(r['batches'] for r in ours):.0f}",
+                    ratio(ours, theirs, "batches") if theirs else "",
+                ]
+            )
     print(f"Medians and ranges of {rounds} interleaved passes on one core.\n")
     print_table(rows)

@@ -102,11 +102,12 @@ def test_every_way_of_sampling_matches_an_oracle(name, data, start, monkeypatch)
 
 @needs_peer
 @pytest.mark.skipif(UNDER_ASAN, reason="The peer's Python cannot load a module built for ASan")
-def test_random_data_and_arguments_match_pyg_lib(tmp_path):
+@pytest.mark.parametrize("file", ["against_pyg_lib.py", "against_samplers.py"])
+def test_loaders_match_pygs_own(file, tmp_path):
     (tmp_path / "shoal").symlink_to(Path(shoal.__file__).parent)
     folder = ROOT / "tests/peer"
-    paths = {"PYTHONPATH": f"{tmp_path}:{folder}", "OMP_NUM_THREADS": "1"}
-    command = [PEER, "-m", "pytest", "-q", "--noconftest", folder / "against_pyg_lib.py"]
+    paths = {"PYTHONPATH": f"{tmp_path}:{folder}:{folder.parent}", "OMP_NUM_THREADS": "1"}
+    command = [PEER, "-m", "pytest", "-q", "--noconftest", folder / file]
     subprocess.run(command, env=os.environ | paths, check=True)
 
 

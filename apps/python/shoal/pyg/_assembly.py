@@ -15,12 +15,13 @@ from torch_geometric.sampler import SamplerOutput
 
 from shoal._arguments import Fill, Names, names
 from shoal._errors import Error
+from shoal._raw import RawBatch
 from shoal._reader import GraphReader
 from shoal._recipe import SampleOptions
 from shoal.pyg._options import Options
 from shoal.pyg._sampler import Output, Sampler
 from shoal.pyg._slicing import Slicer
-from shoal.pyg._stores import FeatureStore, feature_names, with_fills_of_tables
+from shoal.pyg._stores import FeatureStore, feature_names, tensor, with_fills_of_tables
 from shoal.pyg._to_data import store_of, to_data
 from shoal.pyg._topology import TIME_NAMES
 
@@ -78,6 +79,26 @@ class Assembler:
             batch = from_store(*data, out.node, out.row, out.col, out.edge, custom_cls)
         _describe_sample(batch, out)
         return batch
+
+    def fill_subgraph(self, batch: Data, data: Any, raw: RawBatch) -> None:
+        """Gives `batch` the edges and features of `raw`, as ShaDow and GraphSAINT have them."""
+        nodes, edges = tensor(raw.nodes[0].keys), raw.edges[0]
+        if isinstance(data, Data):
+            self._slicer.slice_by_length(
+                data, batch, nodes, tensor(edges.edge_index), tensor(edges.ids)
+            )
+        else:
+            to_data(raw, self._sampler.graph._schema(raw.version), batch, self._time_name)
+            _describe_sample(batch, SamplerOutput(nodes, None, None, tensor(edges.ids)))
+
+    def fill_nodes(self, batch: Data, data: Any, raw: RawBatch, node_type: str) -> None:
+        """Gives `batch` the features of the nodes of one type, except under names that it has."""
+        schema = self._sampler.graph._schema(raw.version)
+        found = raw.nodes[self._sampler._topology.node_types(schema).index(node_type)]
+        rows = {name: tensor(values) for name, values in found.features.items()}
+        if isinstance(data, Data | HeteroData):
+            self._slicer.slice_nodes(data, store_of(data, node_type), rows, tensor(found.keys))
+        batch.update({name: values for name, values in rows.items() if name not in batch})
 
     def add_frames(self, batch: Data | HeteroData, out: Output) -> None:
         if self._frames:

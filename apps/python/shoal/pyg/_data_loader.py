@@ -1,4 +1,4 @@
-"""What the two stand-ins for PyG's loaders share."""
+"""What the stand-ins for PyG's loaders share."""
 
 from __future__ import annotations
 
@@ -111,13 +111,17 @@ class ShoalLoader(DataLoader[Any]):
         is_padding = getattr(out, "is_padding", None)
         if self.transform_sampler_output:
             out = self.transform_sampler_output(out)
-        batch = self._assembler.assemble(self.data, out, self.custom_cls)
-        self._describe_seeds(batch, out)
+        batch = self._assemble(out)
         self._assembler.add_frames(batch, out)
         if is_padding is not None:
             batch.is_padding = is_padding
         batch = self._moved(batch)
         return batch if self.transform is None else self.transform(batch)
+
+    def _assemble(self, out: Output) -> Data | HeteroData:
+        batch = self._assembler.assemble(self.data, out, self.custom_cls)
+        self._describe_seeds(batch, out)
+        return batch
 
     def _moved(self, batch: Any) -> Any:
         return self._feed.move(batch) if self._feed else batch

@@ -86,7 +86,7 @@ class NeighborLoader(ShoalLoader, pyg.NeighborLoader):  # type: ignore[misc]
                     **kwargs,
                 )
                 return
-            name, keys, ids = _seeds(
+            name, keys, ids = seeds_of(
                 sampler, input_nodes, input_id, not self.shoal_options.skip_removed
             )
             pyg.NodeLoader.__init__(
@@ -126,7 +126,7 @@ def _split_input(input_nodes: Any) -> tuple[str | None, Any]:
     return None, input_nodes
 
 
-def _seeds(
+def seeds_of(
     sampler: Sampler, input_nodes: Any, input_id: Tensor | None, must_exist: bool
 ) -> tuple[str | None, Tensor, Tensor | None]:
     """Their type if batches have types, their keys, and any `input_id` but their places."""

@@ -83,11 +83,18 @@ class TorchPasses(Passes):
     def start(
         self, convert: Convert[Any], finish: Callable[[Iterator[Any]], Iterator[Any]] = iter
     ) -> Iterator[Any]:
-        position = self._next_position()
+        position, refine = self._next_position(), self._sampler._refiner()
         if not self._is_seeded and position.pass_seed is None:
             position.pass_seed = self._draw_seed() + self._seed_offset
         listed = self._listed(position, position.step) if self._is_listed(position) else None
-        return self._start(convert, listed, finish)
+        if refine is None:
+            return self._start(convert, listed, finish)
+        is_drawn = position.pass_seed is not None
+        draws = [0, position.pass_seed or 0] if is_drawn else [position.epoch, self._seed]
+        randoms = (np.random.default_rng([*draws, self.rank, s]) for s in count(position.step))
+        return self._start(
+            lambda raw, *place: convert(refine(raw, next(randoms)), *place), listed, finish
+        )
 
     def set_epoch(self, epoch: int) -> None:
         super().set_epoch(epoch)
@@ -175,9 +182,8 @@ class TorchPasses(Passes):
             generator.set_state(own)
 
     def _draw_seed(self) -> int:
-        # The same draw that a DataLoader makes, so that the numbers after it are PyG's too.
         with self._drawing_from(self._generator) as generator:
-            return int(torch.empty((), dtype=torch.int64).random_(generator=generator))
+            return draw_seed(generator)
 
     def _keep_seed(self) -> None:
         if not self._is_seeded:
@@ -197,14 +203,19 @@ class TorchPasses(Passes):
             if batch is None:
                 return
             if step >= done:
-                yield _places(batch, len(self._inputs.seeds))
+                yield checked_places(batch, len(self._inputs.seeds))
+
+
+def draw_seed(generator: torch.Generator | None = None) -> int:
+    """The same draw that a DataLoader makes, so that the numbers after it are PyG's too."""
+    return int(torch.empty((), dtype=torch.int64).random_(generator=generator))
 
 
 def _text_of(generator: torch.Generator) -> str:
     return generator.get_state().numpy().tobytes().hex()
 
 
-def _places(batch: Any, seeds: int) -> Array:
+def checked_places(batch: Any, seeds: int) -> Array:
     places = np.asarray(batch.cpu() if isinstance(batch, torch.Tensor) else batch).astype(np.int64)
     for place in places[(places < -seeds) | (places >= seeds)][:1]:
         raise OutOfRangeError(f"The sampler gave the index {place}, but there are {seeds} seeds.")

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias
 
+import numpy as np
 import torch
 from torch_geometric.sampler import (
     BaseSampler,
@@ -33,6 +34,7 @@ from shoal.pyg._topology import CopiedTopology, topology_of
 
 Seeds: TypeAlias = NodeSamplerInput | EdgeSamplerInput
 Output: TypeAlias = SamplerOutput | HeteroSamplerOutput
+Refine: TypeAlias = Callable[[RawBatch, np.random.Generator], RawBatch]
 
 
 class Sampler(BaseSampler):  # type: ignore[misc]
@@ -113,7 +115,13 @@ class Sampler(BaseSampler):  # type: ignore[misc]
         with checking_arguments():
             recipe, inputs = self._request(seeds, negatives)
             raw = self.graph._native.sample(recipe, inputs, int(torch.randint(2**63 - 1, ())))
+        if refine := self._refiner():
+            raw = refine(raw, np.random.default_rng(int(torch.randint(2**63 - 1, ()))))
         return self._output(raw, seeds, negatives)
+
+    def _refiner(self) -> Refine | None:
+        """What a subclass does with each of the engine's batches, if it has draws of its own."""
+        return None
 
     def _request(self, seeds: Seeds, negatives: Any) -> tuple[_core.Recipe, Inputs]:
         topology = self._topology

@@ -44,19 +44,43 @@ class Slicer:
     def slice(self, data: Data | HeteroData, out: Output) -> Data | HeteroData:
         batch = copy.copy(data)
         if isinstance(data, Data):
-            self._slice_nodes(data, data.stores[0], batch.stores[0], out.node)
+            self.slice_nodes(data, data.stores[0], batch.stores[0], out.node)
             self._slice_edges(data, data.stores[0], batch.stores[0], out.row, out.col, out.edge)
             for name in ("batch", "num_sampled_nodes", "num_sampled_edges"):
                 batch.stores[0].pop(name, None)  # PyG keeps these names for the sampler.
             return batch
         for (name, whole), part in zip(data.node_items(), batch.node_stores, strict=True):
-            self._slice_nodes(data, whole, part, out.node.setdefault(name, _NOTHING))
+            self.slice_nodes(data, whole, part, out.node.setdefault(name, _NOTHING))
         for (name, whole), part in zip(data.edge_items(), batch.edge_stores, strict=True):
             found = (each.get(name, _NOTHING) for each in (out.row, out.col, out.edge))
             self._slice_edges(data, whole, part, *found)
         return batch
 
-    def _slice_nodes(self, data: Any, whole: Any, part: Any, nodes: Tensor) -> None:
+    def slice_by_length(
+        self, data: Data, batch: Data, nodes: Tensor, edge_index: Tensor, edges: Tensor
+    ) -> None:
+        """The rule of PyG's subgraph samplers: a tensor's length says whose rows it has.
+
+        What `batch` has already stays.
+        """
+        node_count, edge_count = data.num_nodes, data.num_edges
+        for name, value in data:
+            length = len(value) if isinstance(value, Tensor) and value.dim() else None
+            if name in batch or name == "num_nodes":
+                continue
+            if name == "edge_index":
+                batch[name] = edge_index
+            elif name == "adj_t" and "edge_index" not in data:
+                batch[name] = self._adjacency(value, *edge_index, edges, (len(nodes), len(nodes)))
+            elif length is None or length not in (node_count, edge_count):
+                batch[name] = value
+            else:
+                of_nodes = length == node_count
+                wanted, index = (self._of_nodes, nodes) if of_nodes else (self._of_edges, edges)
+                if wanted is None or name in wanted:
+                    batch[name] = self._take(name, value, index, 0)
+
+    def slice_nodes(self, data: Any, whole: Any, part: Any, nodes: Tensor) -> None:
         for name, value in whole.items():
             if name == "num_nodes":
                 part[name] = len(nodes)
@@ -65,7 +89,7 @@ class Slicer:
             elif self._of_nodes is None or name in self._of_nodes:
                 part[name] = self._take(name, value, nodes, data.__cat_dim__(name, value, whole))
             else:
-                del part[name]
+                part.pop(name, None)
 
     def _slice_edges(
         self, data: Any, whole: Any, part: Any, row: Tensor, col: Tensor, edges: Tensor | None
@@ -74,21 +98,26 @@ class Slicer:
             if name == "edge_index":
                 part[name] = _stacked(row, col).to(value.device)
             elif isinstance(value, SparseTensor) and name == "adj_t":
-                values = value.storage.value()
-                lost = values is None or edges is None
-                part[name] = SparseTensor(
-                    row=col.to(value.device()),
-                    col=row.to(value.device()),
-                    value=None if lost else self._take(name, values, edges, 0),
-                    sparse_sizes=part.size()[::-1],
-                    trust_data=True,
-                )
+                part[name] = self._adjacency(value, row, col, edges, part.size()[::-1])
             elif not whole.is_edge_attr(name):
                 continue
             elif edges is not None and (self._of_edges is None or name in self._of_edges):
                 part[name] = self._take(name, value, edges, data.__cat_dim__(name, value, whole))
             else:
                 del part[name]
+
+    def _adjacency(
+        self, adj_t: Any, row: Tensor, col: Tensor, edges: Tensor | None, sizes: tuple[int, int]
+    ) -> Any:
+        values = adj_t.storage.value()
+        lost = values is None or edges is None
+        return SparseTensor(
+            row=col.to(adj_t.device()),
+            col=row.to(adj_t.device()),
+            value=None if lost else self._take("adj_t", values, edges, 0),
+            sparse_sizes=sizes,
+            trust_data=True,
+        )
 
     def _take(self, name: str, value: Any, index: Any, dim: Any) -> Any:
         if isinstance(value, list | tuple):

@@ -1,0 +1,211 @@
+"""Stand-ins for PyG's three GraphSAINT samplers (Zeng et al., 2020)."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import torch
+import torch_geometric.loader as pyg
+from numpy.random import Generator
+from torch import Tensor
+from torch_geometric.data import Data
+from tqdm import tqdm
+
+from shoal._arguments import whole_number
+from shoal._arrays import Array
+from shoal._errors import Error
+from shoal._raw import RawBatch
+from shoal._recipe import Inputs
+from shoal.pyg._assembly import Assembler
+from shoal.pyg._drawing_loader import DrawingLoader, engine_seed, pinned
+from shoal.pyg._errors import checking_arguments
+from shoal.pyg._numbering import Numbering, distinct
+from shoal.pyg._passes import draw_seed
+from shoal.pyg._sampler import Sampler
+from shoal.pyg._subgraphs import edges_of, require_one_type, with_sorted_edges
+from shoal.pyg._walker import Walker
+
+
+class SaintLoader(DrawingLoader):
+    """Each batch is the subgraph among the nodes that `_draw_nodes` gives.
+
+    `data` may also be a graph or a snapshot, which is read as it is when the loader is made. It
+    also takes `seed`, `features`, `edge_features` and `fill`.
+    """
+
+    _filename: str
+
+    def __init__(
+        self,
+        data: Any,
+        batch_size: int,
+        num_steps: int = 1,
+        sample_coverage: int = 0,
+        save_dir: str | None = None,
+        log: bool = True,
+        **kwargs: Any,
+    ) -> None:
+        with checking_arguments():
+            require_one_type(data, self)
+            self._batch_size = whole_number(batch_size, "batch_size", low=1)
+            self.num_steps = whole_number(num_steps, "num_steps", low=1)
+            self.data, self.sample_coverage = data, sample_coverage
+            self.save_dir, self.log = save_dir, log
+            options = self._set_up(num_steps, kwargs, "features", "edge_features", "fill")
+            source = pinned(data)
+            self._induced = Sampler(source, [], subgraph_type="induced")
+            self._assembler = Assembler(source, self._induced, options, self.num_workers, False)
+            self._walker = Walker(self._induced._topology, [None])
+            self._nodes = self._walker.numberings[self._walker.start_type]
+            self.N = len(self._nodes)
+            self._check_data()
+            self._prepare_draws()
+        if sample_coverage > 0:
+            self._load_norms()
+
+    def __getitem__(self, step: int) -> Data:
+        return self._finish(self._draw(np.array([step]), np.random.default_rng(draw_seed())))
+
+    def _prepare_draws(self) -> None:
+        pass
+
+    def _draw_nodes(self, random: Generator) -> Array:
+        """Their places, in any order and with repeats."""
+        raise NotImplementedError
+
+    def _degrees(self, direction: Literal["in", "out"]) -> Array:
+        graph = self._induced.graph
+        degrees: Array = graph.degree(graph.nodes(), direction=direction).astype(np.int64)
+        if not degrees.any():
+            raise Error(f"{type(self).__name__} draws edges, but the graph has none.")
+        return degrees
+
+    def _check_data(self) -> None:
+        if not self.N:
+            raise Error(f"{type(self).__name__} draws nodes, but the graph has none.")
+        if isinstance(self.data, Data):
+            if "edge_index" not in self.data:
+                raise Error(f"{type(self).__name__} reads edge_index, which the data lacks.")
+            for name in {"node_norm", "edge_norm"} & set(self.data.keys()):
+                raise Error(f"The data has a {name}, which the loader sets itself. Rename it.")
+
+    def _subgraph(self, random: Generator, with_features: bool) -> tuple[Array, RawBatch]:
+        places, graph = distinct(self._draw_nodes(random)), self._induced.graph
+        recipe = self._induced._neighborhood(graph._schema(0))
+        if not with_features:
+            recipe.features = recipe.edge_features = []
+        return places, graph._native.sample(recipe, Inputs(self._nodes.keys(places)), 0)
+
+    def _draw(self, places: Array, random: Generator) -> tuple[Array, RawBatch]:
+        nodes, raw = self._subgraph(random, with_features=True)
+        return nodes, with_sorted_edges(raw, edges_of(raw).edge_index)
+
+    def _finish(self, drawn: tuple[Array, RawBatch]) -> Data:
+        nodes, raw = drawn
+        batch = type(self.data)() if isinstance(self.data, Data) else Data()
+        batch.num_nodes = len(nodes)
+        self._assembler.fill_subgraph(batch, self.data, raw)
+        if self.sample_coverage > 0:
+            batch.node_norm = self.node_norm[torch.from_numpy(nodes)]
+            batch.edge_norm = self.edge_norm[torch.from_numpy(self._edge_places(raw))]
+        return batch
+
+    def _edge_places(self, raw: RawBatch) -> Array:
+        return self._edges.places(np.asarray(edges_of(raw).ids))
+
+    def _load_norms(self) -> None:
+        sources, ids = self._induced._topology.edge_sources(self._walker.path[0])
+        self._edges = Numbering(ids)
+        path = None if self.save_dir is None else Path(self.save_dir) / self._filename
+        if path and path.exists():
+            self.node_norm, self.edge_norm = torch.load(path, weights_only=True)
+            if (len(self.node_norm), len(self.edge_norm)) != (self.N, len(ids)):
+                raise Error(f"{path} has the norms of another graph. Delete it to count anew.")
+            return
+        self.node_norm, self.edge_norm = self._count_norms(self._nodes.places(sources))
+        if path:
+            torch.save((self.node_norm, self.edge_norm), path)
+
+    def _count_norms(self, sources: Array) -> tuple[Tensor, Tensor]:
+        """Draws whole epochs until nodes have been in `sample_coverage` subgraphs on average."""
+        seed = draw_seed(self.generator) if self._seed is None else self._seed
+        random, wanted = np.random.default_rng(seed), self.N * self.sample_coverage
+        node_counts, edge_counts = np.zeros(self.N, np.float32), np.zeros(len(sources), np.float32)
+        subgraphs = total = 0
+        with tqdm(total=wanted, desc="GraphSAINT's norms", disable=not self.log) as progress:
+            while total < wanted or subgraphs % self.num_steps:
+                nodes, raw = self._subgraph(random, with_features=False)
+                node_counts[nodes] += 1
+                edge_counts[self._edge_places(raw)] += 1
+                subgraphs, total = subgraphs + 1, total + len(nodes)
+                progress.update(len(nodes))
+        # The bound, and the values for what was never drawn, are PyG's.
+        edge_norm = torch.from_numpy(node_counts[sources]) / torch.from_numpy(edge_counts)
+        node_norm = subgraphs / torch.from_numpy(node_counts).clamp(min=0.1) / self.N
+        return node_norm, edge_norm.clamp(max=1e4).nan_to_num(0.1)
+
+
+class GraphSAINTNodeSampler(SaintLoader, pyg.GraphSAINTNodeSampler):  # type: ignore[misc]
+    """PyG's sampler of this name: the sources of `batch_size` uniformly drawn edges."""
+
+    def _prepare_draws(self) -> None:
+        self._sums = self._degrees("out").cumsum()
+
+    def _draw_nodes(self, random: Generator) -> Array:
+        return _draw_by_weight(self._sums, self._batch_size, random)
+
+
+class GraphSAINTEdgeSampler(SaintLoader, pyg.GraphSAINTEdgeSampler):  # type: ignore[misc]
+    """PyG's sampler of this name: the ends of `batch_size` edges.
+
+    As in PyG, the edge u -> v weighs in_degree(u) + out_degree(v). To draw a node by the product
+    of its two degrees, and then a uniform edge on a uniform side of it, gives the same chances
+    with no table of edges.
+    """
+
+    def _prepare_draws(self) -> None:
+        outgoing = self._degrees("out")
+        products = outgoing * self._degrees("in")
+        # If no edge has any weight, all are equally likely.
+        self._sums = (products if products.any() else outgoing).cumsum()
+        self._outgoing_share = 0.5 if products.any() else 1.0
+        self._backwards = self._walker.reversed()
+
+    def _draw_nodes(self, random: Generator) -> Array:
+        count = random.binomial(self._batch_size, self._outgoing_share)
+        sides = (self._walker, count), (self._backwards, self._batch_size - count)
+        ends = [
+            walker.walk(_draw_by_weight(self._sums, edges, random), 1, engine_seed(random)).ids
+            for walker, edges in sides
+        ]
+        return np.concatenate(ends)
+
+
+class GraphSAINTRandomWalkSampler(SaintLoader, pyg.GraphSAINTRandomWalkSampler):  # type: ignore[misc]
+    """PyG's sampler of this name: the nodes of `batch_size` walks from uniformly drawn nodes."""
+
+    def __init__(
+        self,
+        data: Any,
+        batch_size: int,
+        walk_length: int,
+        num_steps: int = 1,
+        sample_coverage: int = 0,
+        save_dir: str | None = None,
+        log: bool = True,
+        **kwargs: Any,
+    ) -> None:
+        with checking_arguments():
+            self.walk_length = whole_number(walk_length, "walk_length", high=2**31)
+        super().__init__(data, batch_size, num_steps, sample_coverage, save_dir, log, **kwargs)
+
+    def _draw_nodes(self, random: Generator) -> Array:
+        starts = random.integers(self.N, size=self._batch_size)
+        return self._walker.walk(starts, self.walk_length, engine_seed(random)).ids
+
+
+def _draw_by_weight(sums: Array, count: int, random: Generator) -> Array:
+    """`sums` are the weights' running totals. Sorted draws find them in the cache."""
+    return np.searchsorted(sums, np.sort(random.integers(sums[-1], size=count)), side="right")
