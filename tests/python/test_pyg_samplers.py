@@ -287,6 +287,7 @@ def epoch(loader, without=()):
 @pytest.mark.parametrize(("make", "loaders"), [(random_data, PLAIN), (random_typed, OF_TYPES)])
 def test_the_same_bytes_on_data_embedded_and_on_three_servers(make, loaders, start):
     data, address = make(), start(3).address
+    data = data.sort() if isinstance(data, Data) else data  # As GraphSAINT's copy is.
     shoal.pyg.from_data(data, address).close()
     with shoal.pyg.from_data(data) as embedded, shoal.open(address, shared_memory=False) as cluster:
         for name, loader in loaders.items():

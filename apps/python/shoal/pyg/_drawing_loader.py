@@ -70,7 +70,9 @@ class DrawingLoader(DataLoader[Any]):
         batch = self._finish(drawn)
         if not (self.pin_memory and torch.cuda.is_available()):
             return batch
-        return torch.utils.data._utils.pin_memory.pin_memory(batch)
+        if isinstance(batch, tuple):
+            return tuple(walks.pin_memory() for walks in batch)
+        return batch.pin_memory() if hasattr(batch, "pin_memory") else batch
 
     def _steps(self, pass_seed: int) -> Iterator[tuple[Array, Generator]]:
         for step, batch in enumerate(self.batch_sampler or ()):

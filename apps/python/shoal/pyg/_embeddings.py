@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -28,6 +28,7 @@ from shoal.pyg._walker import Walker
 class WalkModel(torch.nn.Module):
     """What the two models share. A walk is a row of indices into the embedding."""
 
+    reset_parameters: Callable[[], None]
     walk_length: int
     """In steps, which for Node2Vec is one less than its argument."""
 
@@ -233,10 +234,11 @@ def _along(
 ) -> HeteroData:
     """Only the edges that a walk can take need copying."""
     data = HeteroData()
-    for name in map(tuple, metapath):
+    for source, relation, target in metapath:
+        name = source, relation, target
         if name not in edges:
             raise Error(f"The metapath has {name}, but edge_index_dict has only {list(edges)}.")
         data.get_edge_store(*name).edge_index = edges[name]
-        for end in name[::2]:
+        for end in (source, target):
             data.get_node_store(end).num_nodes = counts.get(end)
     return data

@@ -48,16 +48,25 @@ def run_starts(*columns: Array) -> Array:
 
 
 def pair_order(major: Array, minor: Array) -> Array:
-    """The stable order of the int64 pairs (major, minor)."""
-    if len(major) and min(major.min(), minor.min()) >= 0:
-        minor_bits, place_bits = int(minor.max()).bit_length(), len(major).bit_length()
-        if int(major.max()).bit_length() + minor_bits + place_bits < 64:
-            # Sorting single words is about ten times as fast as sorting by two columns.
-            words = major << minor_bits
-            words |= minor
-            words <<= place_bits
-            words |= np.arange(len(major))
-            words.sort()
-            words &= (1 << place_bits) - 1
-            return words
-    return np.lexsort((minor, major))
+    """The stable order of the int64 pairs (major, minor), far sooner than np.lexsort finds it."""
+    if (shift := _bits(minor)) + _bits(major) + len(major).bit_length() < 64:
+        return _stable_order(major << shift | minor)
+    order = _stable_order(minor)
+    return order.take(_stable_order(major[order]))
+
+
+def _stable_order(values: Array) -> Array:
+    """NumPy sorts with vector instructions only if ties may move, so each value gets its place."""
+    shift = len(values).bit_length()
+    if _bits(values) + shift >= 64:
+        return np.argsort(values, kind="stable")
+    words = values << shift
+    words |= np.arange(len(values))
+    words.sort()
+    words &= (1 << shift) - 1
+    return words
+
+
+def _bits(values: Array) -> int:
+    """64 if any is negative."""
+    return int(values.view(np.uint64).max(initial=0)).bit_length()

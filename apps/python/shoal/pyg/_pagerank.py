@@ -109,7 +109,8 @@ class PageRankLoader(DrawingLoader):
         graph = self._gatherer.graph
         recipe = self._gatherer._neighborhood(graph._schema(0))
         recipe.seed_type = self._gatherer._topology.stored(self._walker.start_type)
-        return graph._native.sample(recipe, Inputs(keys), 0)
+        raw: RawBatch = graph._native.sample(recipe, Inputs(keys), 0)
+        return raw
 
     def _draw(self, places: Array, random: Generator) -> tuple[Data, RawBatch]:
         nodes, first = self._seeds[places], 0

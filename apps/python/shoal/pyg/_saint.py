@@ -11,7 +11,7 @@ import torch_geometric.loader as pyg
 from numpy.random import Generator
 from torch import Tensor
 from torch_geometric.data import Data
-from tqdm import tqdm
+from tqdm import tqdm  # type: ignore[import-untyped]
 
 from shoal._arguments import whole_number
 from shoal._arrays import Array
@@ -21,10 +21,11 @@ from shoal._recipe import Inputs
 from shoal.pyg._assembly import Assembler
 from shoal.pyg._drawing_loader import DrawingLoader, engine_seed, pinned
 from shoal.pyg._errors import checking_arguments
-from shoal.pyg._numbering import Numbering, distinct
+from shoal.pyg._numbering import Numbering, distinct, pair_order
 from shoal.pyg._passes import draw_seed
 from shoal.pyg._sampler import Sampler
-from shoal.pyg._subgraphs import edges_of, require_one_type, with_sorted_edges
+from shoal.pyg._structure import EDGES, structure_of
+from shoal.pyg._subgraphs import require_one_type, with_sorted_edges
 from shoal.pyg._walker import Walker
 
 
@@ -54,13 +55,17 @@ class SaintLoader(DrawingLoader):
             self.data, self.sample_coverage = data, sample_coverage
             self.save_dir, self.log = save_dir, log
             options = self._set_up(num_steps, kwargs, "features", "edge_features", "fill")
-            source = pinned(data)
+            self._check_data()
+            self._is_transposed = isinstance(data, Data)
+            source = self._transposed(data) if self._is_transposed else pinned(data)
             self._induced = Sampler(source, [], subgraph_type="induced")
-            self._assembler = Assembler(source, self._induced, options, self.num_workers, False)
-            self._walker = Walker(self._induced._topology, [None])
+            features = data if self._is_transposed else source
+            self._assembler = Assembler(features, self._induced, options, self.num_workers, False)
+            self._walker = Walker(self._induced._topology, [None], not self._is_transposed)
             self._nodes = self._walker.numberings[self._walker.start_type]
             self.N = len(self._nodes)
-            self._check_data()
+            if not self.N:
+                raise Error(f"{type(self).__name__} draws nodes, but the graph has none.")
             self._prepare_draws()
         if sample_coverage > 0:
             self._load_norms()
@@ -75,16 +80,27 @@ class SaintLoader(DrawingLoader):
         """Their places, in any order and with repeats."""
         raise NotImplementedError
 
-    def _degrees(self, direction: Literal["in", "out"]) -> Array:
+    def _transposed(self, data: Data) -> Data:
+        """PyG lists a batch's edges by source, and the engine by target and then as they came.
+
+        A copy that is sorted and turned round so spares sorting each batch.
+        """
+        sources, targets = (
+            ends.astype(np.int64) for ends in structure_of(data, None, None).edges[EDGES][:2]
+        )
+        self._edge_ids = order = pair_order(sources, targets)
+        edge_index = torch.from_numpy(np.stack([targets[order], sources[order]]))
+        return Data(edge_index=edge_index, num_nodes=data.num_nodes)
+
+    def _degrees(self, outgoing: bool) -> Array:
         graph = self._induced.graph
+        direction: Literal["in", "out"] = "in" if outgoing == self._is_transposed else "out"
         degrees: Array = graph.degree(graph.nodes(), direction=direction).astype(np.int64)
         if not degrees.any():
             raise Error(f"{type(self).__name__} draws edges, but the graph has none.")
         return degrees
 
     def _check_data(self) -> None:
-        if not self.N:
-            raise Error(f"{type(self).__name__} draws nodes, but the graph has none.")
         if isinstance(self.data, Data):
             if "edge_index" not in self.data:
                 raise Error(f"{type(self).__name__} reads edge_index, which the data lacks.")
@@ -96,11 +112,20 @@ class SaintLoader(DrawingLoader):
         recipe = self._induced._neighborhood(graph._schema(0))
         if not with_features:
             recipe.features = recipe.edge_features = []
-        return places, graph._native.sample(recipe, Inputs(self._nodes.keys(places)), 0)
+        raw = graph._native.sample(recipe, Inputs(self._nodes.keys(places)), 0)
+        if self._is_transposed:
+            found = raw.edges[0]
+            ids = self._edge_ids.take(np.asarray(found.ids))
+            raw = raw._replace(
+                edges=[found._replace(edge_index=found.edge_index[::-1].copy(), ids=ids)]
+            )
+        return places, raw
 
     def _draw(self, places: Array, random: Generator) -> tuple[Array, RawBatch]:
         nodes, raw = self._subgraph(random, with_features=True)
-        return nodes, with_sorted_edges(raw, edges_of(raw).edge_index)
+        return nodes, raw if self._is_transposed else with_sorted_edges(
+            raw, raw.edges[0].edge_index
+        )
 
     def _finish(self, drawn: tuple[Array, RawBatch]) -> Data:
         nodes, raw = drawn
@@ -113,10 +138,17 @@ class SaintLoader(DrawingLoader):
         return batch
 
     def _edge_places(self, raw: RawBatch) -> Array:
-        return self._edges.places(np.asarray(edges_of(raw).ids))
+        return self._edges.places(np.asarray(raw.edges[0].ids))
 
     def _load_norms(self) -> None:
-        sources, ids = self._induced._topology.edge_sources(self._walker.path[0])
+        if self._is_transposed:
+            sources, ids = (
+                self.data.edge_index[0].long().cpu().numpy(),
+                np.arange(self.data.num_edges),
+            )
+        else:
+            edges = self._induced.graph._edge_keys(None)
+            sources, ids = edges.src, edges.e_id
         self._edges = Numbering(ids)
         path = None if self.save_dir is None else Path(self.save_dir) / self._filename
         if path and path.exists():
@@ -151,7 +183,7 @@ class GraphSAINTNodeSampler(SaintLoader, pyg.GraphSAINTNodeSampler):  # type: ig
     """PyG's sampler of this name: the sources of `batch_size` uniformly drawn edges."""
 
     def _prepare_draws(self) -> None:
-        self._sums = self._degrees("out").cumsum()
+        self._sums = self._degrees(outgoing=True).cumsum()
 
     def _draw_nodes(self, random: Generator) -> Array:
         return _draw_by_weight(self._sums, self._batch_size, random)
@@ -166,8 +198,8 @@ class GraphSAINTEdgeSampler(SaintLoader, pyg.GraphSAINTEdgeSampler):  # type: ig
     """
 
     def _prepare_draws(self) -> None:
-        outgoing = self._degrees("out")
-        products = outgoing * self._degrees("in")
+        outgoing = self._degrees(outgoing=True)
+        products = outgoing * self._degrees(outgoing=False)
         # If no edge has any weight, all are equally likely.
         self._sums = (products if products.any() else outgoing).cumsum()
         self._outgoing_share = 0.5 if products.any() else 1.0

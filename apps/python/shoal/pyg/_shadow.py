@@ -23,7 +23,6 @@ from shoal.pyg._neighbor_loader import NeighborLoader
 from shoal.pyg._numbering import distinct, pair_order
 from shoal.pyg._sampler import Output, Refine, Sampler, Seeds
 from shoal.pyg._subgraphs import (
-    edges_of,
     require_one_type,
     with_edges,
     with_nodes,
@@ -118,7 +117,7 @@ class ShaDowKHopSampler(pyg.ShaDowKHopSampler, NeighborLoader):  # type: ignore[
         new_places[order] = np.arange(len(order))
         raw = with_nodes(raw, order, trees := trees[order])
         raw = with_sorted_edges(
-            raw, new_places.take(edges_of(raw).edge_index), not self.is_sparse_tensor
+            raw, new_places.take(raw.edges[0].edge_index), not self.is_sparse_tensor
         )
         ptr = np.searchsorted(trees, np.arange(seeds + 1))
         batch = Batch(batch=torch.from_numpy(trees), ptr=torch.from_numpy(ptr))
@@ -141,7 +140,7 @@ def _split(raw: RawBatch, trees: Array, places: Array, roots: int) -> RawBatch:
     trees, places = np.divmod(members[order], size)
 
     # The engine lists the edges by their targets, so each member's candidates are one range.
-    sources, targets = edges_of(raw).edge_index
+    sources, targets = raw.edges[0].edge_index
     starts = np.searchsorted(targets, np.arange(size + 1))
     counts = np.diff(starts)[places]
     owners = np.arange(len(places)).repeat(counts)

@@ -71,7 +71,8 @@ class Slicer:
             if name == "edge_index":
                 batch[name] = edge_index
             elif name == "adj_t" and "edge_index" not in data:
-                batch[name] = self._adjacency(value, *edge_index, edges, (len(nodes), len(nodes)))
+                row, col = edge_index
+                batch[name] = self._adjacency(value, row, col, edges, (len(nodes), len(nodes)))
             elif length is None or length not in (node_count, edge_count):
                 batch[name] = value
             else:

@@ -8,7 +8,6 @@ import numpy as np
 from torch_geometric.data import Data
 
 from shoal._arrays import Array
-from shoal._batch import no_edges
 from shoal._errors import Error
 from shoal._raw import RawBatch, RawEdges, RawNodes
 from shoal._reader import GraphReader
@@ -30,10 +29,6 @@ def require_one_type(data: Any, loader: object) -> None:
             )
 
 
-def edges_of(raw: RawBatch) -> RawEdges:
-    return raw.edges[0] if raw.edges else no_edges(raw)
-
-
 def with_nodes(raw: RawBatch, places: Array, trees: Array) -> RawBatch:
     """Keeps the nodes at `places`. The edges' ends are for `with_edges` to renumber."""
     keys, _, _, features = raw.nodes[0]
@@ -43,7 +38,7 @@ def with_nodes(raw: RawBatch, places: Array, trees: Array) -> RawBatch:
 
 def with_edges(raw: RawBatch, places: Array, edge_index: Array) -> RawBatch:
     """Keeps the edges at `places`, whose ends are now `edge_index`."""
-    _, ids, weights, times, _, features = edges_of(raw)
+    _, ids, weights, times, _, features = raw.edges[0]
     rows = {name: _take(values, places) for name, values in features.items()}
     ids, weights, times = (_take(values, places) for values in (ids, weights, times))
     return raw._replace(edges=[RawEdges(edge_index, ids, weights, times, [], rows)])

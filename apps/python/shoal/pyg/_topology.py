@@ -108,11 +108,6 @@ class Topology:
         found = self.graph._edge_keys(name)
         return found.src, found.dst
 
-    def edge_sources(self, name: EdgeTypeName) -> tuple[Array, Array]:
-        """The key of each edge's source, and the edge's id, in the order of the ids."""
-        found = self.graph._edge_keys(name)
-        return found.src, found.e_id
-
     def mask_keys(self, mask: Array, node_type: str) -> Array:
         return keys_for(mask, self.all_keys(node_type), "The mask")[mask]
 
@@ -220,10 +215,6 @@ class CopiedTopology(Topology):
 
     def all_links(self, name: EdgeTypeName) -> tuple[Array, Array]:
         return self.structure.edges.get(name, _NO_EDGES)[:2]
-
-    def edge_sources(self, name: EdgeTypeName) -> tuple[Array, Array]:
-        sources = self.all_links(name)[0].astype(np.int64, copy=False)
-        return sources, np.arange(len(sources))
 
     def mask_keys(self, mask: Array, node_type: str) -> Array:
         return np.flatnonzero(mask).view(np.uint64)  # PyG lets it be of any length.
