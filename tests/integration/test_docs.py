@@ -34,7 +34,8 @@ g = shoal.open(address)
 """
 # What each page's prose takes as given.
 GIVEN = {
-    "jobs.md": GRAPH + "import torch_geometric.nn as gnn; model = gnn.GraphSAGE(8, 4, 2)",
+    "jobs.md": GRAPH,
+    "propagation.md": GRAPH,
     "metrics.md": "import shoal, torch, torch_geometric\n"
     "data = torch_geometric.data.Data(edge_index=torch.tensor([[0], [1]]), num_nodes=2)",
     "pyg.md": "import torch; seeds = torch.arange(10)",
