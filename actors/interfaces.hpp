@@ -62,6 +62,7 @@ using ReaderActor =
     caf::typed_actor<Answers<Read<wire::SampleRequest>, Answer<Batch>>,
                      Answers<Read<wire::NeighborsRequest>, Answer<Neighbors>>,
                      Answers<Read<wire::FeaturesRequest>, Answer<std::vector<NamedArray>>>,
+                     Answers<Read<wire::EdgesRequest>, Answer<Buffer>>,
                      Answers<Read<wire::WalksRequest>, Answer<std::vector<NamedArray>>>,
                      Answers<Read<wire::StringIdsRequest>, Answer<Array>>,
                      Answers<Read<wire::NodesRequest>, Answer<Buffer>>,

@@ -46,6 +46,7 @@ ReaderActor::behavior_type reader_actor(const std::shared_ptr<Reader>& reader) {
   return {handler<wire::SampleRequest>(reader),
           handler<wire::NeighborsRequest>(reader),
           handler<wire::FeaturesRequest>(reader),
+          handler<wire::EdgesRequest>(reader),
           handler<wire::WalksRequest>(reader),
           handler<wire::StringIdsRequest>(reader),
           handler<wire::NodesRequest>(reader),

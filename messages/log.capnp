@@ -13,6 +13,15 @@ struct LoggedWrite {
 
   nodes @1 :List(NodeChanges);
   edges @2 :List(EdgeChanges);
+
+  renames @3 :List(Rename);
+  # They come after its other changes.
+
+  struct Rename {
+    type @0 :Text;
+    feature @1 :Text;
+    name @2 :Text;
+  }
 }
 
 struct RowRun {
@@ -23,6 +32,9 @@ struct RowRun {
 
   unsets @4 :Bool;
   # Of a feature of nodes: the keys lose their values, and the run has none.
+
+  hasEdgeIds @5 :Bool;
+  # Of a feature of edges: the keys are ids, and not places among the write's own edges.
 }
 
 struct EdgeRun {

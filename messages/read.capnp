@@ -81,7 +81,7 @@ struct SampleOptions $plain("SampleOptions") {
     # Those and their reverses, each pair once.
 
     induced @2;
-    # Every edge between the nodes that were sampled.
+    # Every edge between the nodes that were sampled; if disjoint, between those of each tree.
   }
 
   disjoint @13 :Bool;
@@ -125,6 +125,12 @@ struct SampleOptions $plain("SampleOptions") {
 
     reverseType @5 :Text;
     # Where the reverses are, if not where PyG's conventions say.
+
+    existing @6 :Bool;
+    # A negative's nodes each have an edge by its link's time, unless they have times of their own.
+
+    historical @7 :Float64;
+    # This share of the negatives keep their link's source, and take one of its earlier destinations.
   }
 
   enum Negatives $plain("Negatives") {
@@ -138,6 +144,20 @@ struct SampleOptions $plain("SampleOptions") {
 
   fillByFeature @16 :List(NamedFill);
   # Replaces `fill` for these features.
+
+  layerwise @17 :Bool;
+  # HGT's sampling: a fanout is how many nodes of a type a hop adds in all, and `fanoutByType` names
+  # node types. The batch has the edges among its nodes.
+}
+
+struct Window $plain("TimeWindow") {
+  # Which edges a read sees, for each of its keys. Both ends are included, and either may be empty.
+
+  until @0 :List(Int64);
+  since @1 :List(Int64);
+
+  timeless @2 :List(Text);
+  # As in SampleOptions.Time.
 }
 
 struct BatchKey $plain("BatchKey") {
@@ -169,6 +189,9 @@ struct SampleRequest $plain("SampleQuery") {
   destinationPool @7 :List(UInt64);
   # If not empty, negatives are taken from these in turn, and drawn from them again if they will
   # not do. Otherwise they are uniform over the node type.
+
+  since @8 :List(Int64);
+  # None, or one for each of `times`: its tree takes nothing that is earlier.
 }
 
 struct NeighborsRequest $plain("NeighborsQuery") {
@@ -186,6 +209,21 @@ struct NeighborsRequest $plain("NeighborsQuery") {
   weighted @5 :Bool;
   replace @6 :Bool;
   seed @7 :UInt64;
+  window @8 :Window;
+}
+
+struct EdgesRequest $plain("EdgesQuery") {
+  # Answered by `keys`: each key's degree (uint64). An unknown key has no edges.
+
+  version @0 :UInt64 $wireOnly;
+  edgeType @1 :Text;
+  keys @2 :List(UInt64);
+  outgoing @3 :Bool;
+  window @4 :Window;
+
+  arePairs @5 :Bool;
+  others @6 :List(UInt64);
+  # For pairs, the answer is a byte for each key: 1 if the other is among its neighbours.
 }
 
 struct WalksRequest $plain("WalksQuery") {
@@ -207,10 +245,11 @@ struct WalksRequest $plain("WalksQuery") {
   # node2vec's: a step back counts 1 / p, and one to a node that the last was not joined to, 1 / q.
 
   seed @8 :UInt64;
+  window @9 :Window;
 }
 
 struct FeaturesRequest $plain("FeaturesQuery") {
-  # Rows of features, in the order of `keys`.
+  # Rows of features, in the order of `keys`. If `nodeType` names an edge type, they are edge ids.
 
   version @0 :UInt64 $wireOnly;
   nodeType @1 :Text;
@@ -253,6 +292,16 @@ struct NodesRequest $plain("NodesQuery") {
 
   anyOrder @6 :Bool;
   # Spares sorting. With this, or with a server, the order is by partition and then key.
+
+  where @7 :List(Condition);
+  # Only the nodes that meet all of these have positions.
+
+  struct Condition $plain("Condition") {
+    feature @0 :Text;
+
+    values @1 :List(NamedFill);
+    # It has one of these. Their names are not used.
+  }
 }
 
 struct RandomNodesRequest $plain("RandomNodesQuery") {

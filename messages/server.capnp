@@ -72,6 +72,9 @@ struct Request {
     # To the leader: start to empty the server with this id.
 
     pins @29 :Void;
+
+    edges @30 :Read.EdgesRequest;
+    # A whole read.
   }
 }
 
@@ -256,7 +259,7 @@ struct PartRequest {
       draws @8 :UInt64;
       # The generator's state before the key. Column 1, if there is one, has each key's place in a
       # one-hop call, or its tree (uint64), which goes in first. Column 2, if there is one, has the
-      # latest time of each key's edges (int64).
+      # latest time of each key's edges (int64), and column 3 the earliest.
 
       edgeIds @9 :Bool;
       weights @10 :Bool;
@@ -265,6 +268,9 @@ struct PartRequest {
 
       countOnly @28 :Bool;
       # Answered instead by one uint64: the most edges that the hop could pick.
+
+      degreesOnly @30 :Bool;
+      # Answered instead by a uint64 for each key: how many edges it has to pick from.
     }
 
     rows :group {
@@ -303,6 +309,7 @@ struct PartRequest {
 
     connected :group {
       # Column 1 has another key for each. Answered by a byte for each: 1 if that is a neighbour.
+      # Columns 2 and 3 are as for a hop.
 
       edgeType @22 :UInt32;
       outgoing @23 :Bool;

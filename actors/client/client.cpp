@@ -264,6 +264,7 @@ std::vector<NamedArray> Client::features(const FeaturesQuery& query) const {
 std::vector<NamedArray> Client::walks(const WalksQuery& query) const {
   return session()->read<std::vector<NamedArray>>(query);
 }
+Buffer Client::about_edges(const EdgesQuery& query) const { return session()->read<Buffer>(query); }
 Buffer Client::nodes(const NodesQuery& query) const { return session()->read<Buffer>(query); }
 Buffer Client::random_nodes(const RandomNodesQuery& query) const {
   return session()->read<Buffer>(query);

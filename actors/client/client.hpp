@@ -103,6 +103,8 @@ class Client {
   [[nodiscard]] Batch sample(const SampleQuery& query) const;
   [[nodiscard]] Neighbors neighbors(const NeighborsQuery& query) const;
   [[nodiscard]] std::vector<NamedArray> features(const FeaturesQuery& query) const;
+  /// See answer_about_edges.
+  [[nodiscard]] Buffer about_edges(const EdgesQuery& query) const;
   /// See random_walks.
   [[nodiscard]] std::vector<NamedArray> walks(const WalksQuery& query) const;
   [[nodiscard]] Buffer nodes(const NodesQuery& query) const;

@@ -37,9 +37,11 @@ def run(folder: Path, rounds: int) -> None:
         "Shoal": [sys.executable, *ours],
         "PyG": [peer_python("pyg"), HERE / "pyg_baseline.py", example, folder, RUNS, epochs],
     }
+    if has_ratings:
+        commands["Shoal, with PyG's negatives"] = [*commands["Shoal"], "--negatives", "any"]
     rows = [["Loader", f"Mean test {score} over {RUNS} seeds"]]
     for name, command in commands.items():
-        note(f"Training on {name}'s loader")
+        note(f"Training on the loader of {name}")
         environment = os.environ | {"PYTHONPATH": str(EXAMPLES)}
         output = subprocess.check_output(list(map(str, command)), env=environment, text=True)
         rows.append([name, output.split()[-1]])

@@ -7,6 +7,7 @@ and for the titles movies.csv. Every user and movie gets the feature "embedding"
 import argparse
 import csv
 import statistics
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,13 @@ from recommender import RATED_BY, RATES, Recommender, fit, make_loaders
 
 import shoal
 from shoal.pyg import LinkNeighborLoader, infer
+
+# Most pairs of any user and any movie have one that came later, which makes them too easy to reject.
+NEGATIVES: dict[str, dict[str, Any]] = {
+    "existing": {"existing_negatives": True},
+    "historical": {"existing_negatives": True, "historical_negatives": 0.5},
+    "any": {},
+}
 
 
 class Embedder(torch.nn.Module):
@@ -29,11 +37,12 @@ class Embedder(torch.nn.Module):
         return self.model.embed(data)
 
 
-def train(graph: shoal.Graph, seed: int, epochs: int) -> tuple[Recommender, float]:
+def train(graph: shoal.Graph, seed: int, epochs: int, negatives: str) -> tuple[Recommender, float]:
     torch.manual_seed(seed)
     ratings = graph.edges(type=RATES)
     links, times = torch.tensor(np.stack([ratings.src, ratings.dst])), torch.tensor(ratings.time)
-    loaders = make_loaders(LinkNeighborLoader, graph, links, times, "edge_time")
+    loader = partial(LinkNeighborLoader, **NEGATIVES[negatives])
+    loaders = make_loaders(loader, graph, links, times, "edge_time")
     model = Recommender(torch.tensor(graph.nodes(type="movie")))
     score = fit(model, loaders, epochs)
     print(f"Seed {seed}: test AUC {score:.1%}. The training loader's report:")
@@ -66,13 +75,14 @@ def main() -> None:
     parser.add_argument("folder", metavar="DIR", type=Path)
     parser.add_argument("--epochs", type=int, default=2)
     parser.add_argument("--runs", type=int, default=1, help="one run for each seed from 0")
+    parser.add_argument("--negatives", choices=NEGATIVES, default="existing")
     parser.add_argument("--graph", help="a new directory or an empty cluster (default: in memory)")
     args = parser.parse_args()
     ratings = min(args.folder.glob("ratings.csv*"), default=args.folder / "ratings.csv")
     try:
         with shoal.open(args.graph) as graph:
             graph.load_edges(ratings, type=RATES, src="userId", dst="movieId", undirected=True)
-            runs = [train(graph, seed, args.epochs) for seed in range(args.runs)]
+            runs = [train(graph, seed, args.epochs, args.negatives) for seed in range(args.runs)]
             models, scores = zip(*runs, strict=True)
             version = infer(graph, Embedder(models[-1]), into="embedding")
             print(f"Stored the embedding of every user and movie as version {version}.")

@@ -45,7 +45,7 @@ void expect_of_reply(bool holds);
 /// Whether a server answers the request by gathering from the others.
 [[nodiscard]] inline bool is_whole_read(wire::Request::Reader request) {
   return request.isSample() || request.isNeighbors() || request.isWalks() || request.isFeatures() ||
-         request.isStringIds() || request.isNodes() || request.isRandomNodes();
+         request.isStringIds() || request.isNodes() || request.isRandomNodes() || request.isEdges();
 }
 
 /// Whether another try, or another replica, may do better.

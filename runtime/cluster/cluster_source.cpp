@@ -38,6 +38,10 @@ struct PickedPart {
   }
 };
 
+std::span<const std::uint64_t> bits_of(std::span<const std::int64_t> times) {
+  return {reinterpret_cast<const std::uint64_t*>(times.data()), times.size()};
+}
+
 /// An estimate.
 std::size_t reply_bytes_per_key(const Hop& hop) {
   constexpr std::size_t usual_degree = 32;
@@ -127,17 +131,24 @@ void ClusterSource::require_nodes(std::size_t type, std::span<const Key> keys) {
   take_step(keys.size_bytes(), [&](Source& here) { here.require_nodes(type, keys); }, remotely);
 }
 
-Scatter ClusterSource::start(const Hop& hop, bool counts_only) {
-  const std::span limits(reinterpret_cast<const std::uint64_t*>(hop.limits.data()),
-                         hop.limits.size());
+Scatter ClusterSource::start(const Hop& hop, HopAnswer answer) {
   const auto describe = [&](wire::PartRequest::Builder out) {
     write_hop(hop, out);
-    out.getHop().setCountOnly(counts_only);
+    out.getHop().setCountOnly(answer == HopAnswer::count);
+    out.getHop().setDegreesOnly(answer == HopAnswer::degrees);
   };
   return {link_,
-          step(describe, counts_only ? sizeof(Key) : reply_bytes_per_key(hop)),
+          step(describe, answer == HopAnswer::picks ? reply_bytes_per_key(hop) : sizeof(Key)),
           hop.keys,
-          {hop.inputs, limits}};
+          {hop.inputs, bits_of(hop.limits), bits_of(hop.since)}};
+}
+
+Buffer ClusterSource::degrees(const Hop& hop) {
+  const auto remotely = [&] {
+    Scatter scatter = start(hop, HopAnswer::degrees);
+    return join_rows(scatter, hop.keys.size(), sizeof(std::uint64_t));
+  };
+  return take_step(hop.keys.size_bytes(), [&](Source& here) { return here.degrees(hop); }, remotely);
 }
 
 void ClusterSource::announce(const Hop& hop) {
@@ -161,7 +172,7 @@ Picks ClusterSource::pick(const Hop& hop) {
 
 std::uint64_t ClusterSource::count_picks(const Hop& hop) {
   std::uint64_t edges = 0;
-  for (Scatter scatter = start(hop, true); const auto block = scatter.next(control());) {
+  for (Scatter scatter = start(hop, HopAnswer::count); const auto block = scatter.next(control());) {
     for (const Reply& reply : block->replies) {
       expect_of_reply(reply.columns.size() == 1 && reply.columns[0].size() == sizeof edges);
       edges += reply.columns[0].as<std::uint64_t>()[0];
@@ -205,7 +216,7 @@ Buffer ClusterSource::connected(const Pairs& pairs) {
   // Each key costs its server a whole list, so blocks are as small as if the lists came back.
   constexpr std::size_t usual_list_bytes = 128;
   const auto remotely = [&] {
-    Scatter scatter(link_, step(describe, usual_list_bytes), pairs.keys, {pairs.others});
+    Scatter scatter(link_, step(describe, usual_list_bytes), pairs.keys, {pairs.others, bits_of(pairs.limits), bits_of(pairs.since)});
     return join_rows(scatter, pairs.keys.size(), sizeof(bool));
   };
   return take_step(

@@ -20,6 +20,7 @@ class ClusterSource final : public Source {
   void announce(const Hop& hop) override;
   [[nodiscard]] Picks pick(const Hop& hop) override;
   [[nodiscard]] std::uint64_t count_picks(const Hop& hop) override;
+  [[nodiscard]] Buffer degrees(const Hop& hop) override;
   [[nodiscard]] Buffer connected(const Pairs& pairs) override;
   [[nodiscard]] Array rows(const ValueTable& table, std::span<const Key> keys,
                            const Fill& fill) override;
@@ -37,7 +38,8 @@ class ClusterSource final : public Source {
 
   [[nodiscard]] Scatter::Step step(std::function<void(wire::PartRequest::Builder)> describe,
                                    std::size_t reply_bytes = sizeof(Key));
-  [[nodiscard]] Scatter start(const Hop& hop, bool counts_only = false);
+  enum class HopAnswer : std::uint8_t { picks, count, degrees };
+  [[nodiscard]] Scatter start(const Hop& hop, HopAnswer answer = HopAnswer::picks);
   [[nodiscard]] Picks await_picks(const Hop& hop);
   void join_picks(const Hop& hop, const Scatter::Block& block) const;
   [[nodiscard]] Array fetch_rows(const ValueTable& table, std::span<const Key> keys,

@@ -16,17 +16,25 @@
 namespace shoal {
 namespace {
 
+/// One for each key, or none if there is no such column.
+std::span<const std::int64_t> times_in(const Source& source, std::size_t edge_type,
+                                       const Columns& columns, std::size_t place) {
+  if (place >= columns.size()) return {};
+  expect_of_request(
+      source.schema().edge_types[edge_type].timed && columns[place].size() == columns[0].size(), "limits");
+  return columns[place].as<std::int64_t>();
+}
+
 Reply serve_hop(Source& source, wire::PartRequest::Hop::Reader in, const Columns& columns) {
   Hop hop = read_hop(in);
   hop.keys = columns[0].as<Key>();
   if (columns.size() > 1) hop.inputs = columns[1].as<std::uint64_t>();
   expect_of_request(hop.edge_type < source.schema().edge_types.size(), "edge type");
   expect_of_request(columns.size() == 1 || hop.inputs.size() == hop.keys.size(), "inputs");
-  if (columns.size() > 2) hop.limits = columns[2].as<std::int64_t>();
-  expect_of_request(columns.size() <= 2 || hop.limits.size() == hop.keys.size(), "limits");
-  expect_of_request(
-      source.schema().edge_types[hop.edge_type].timed || (hop.limits.empty() && !hop.times),
-      "times");
+  hop.limits = times_in(source, hop.edge_type, columns, 2);
+  hop.since = times_in(source, hop.edge_type, columns, 3);
+  expect_of_request(source.schema().edge_types[hop.edge_type].timed || !hop.times, "times");
+  if (in.getDegreesOnly()) return done_reply({source.degrees(hop)});
   check_rule(hop.rule, source.view(), hop.edge_type, source.control());
   if (in.getCountOnly()) {
     const std::uint64_t count = source.count_picks(hop);
@@ -48,10 +56,10 @@ Reply serve_hop(Source& source, wire::PartRequest::Hop::Reader in, const Columns
 
 Reply serve_pairs(Source& source, wire::PartRequest::Connected::Reader in, const Columns& columns) {
   expect_of_request(in.getEdgeType() < source.schema().edge_types.size(), "edge type");
-  expect_of_request(columns.size() == 2 && columns[1].size() == columns[0].size(), "pairs");
+  expect_of_request(columns.size() >= 2 && columns[1].size() == columns[0].size(), "pairs");
   const Direction direction = in.getOutgoing() ? Direction::out : Direction::in;
   return done_reply({source.connected(
-      {in.getEdgeType(), direction, columns[0].as<Key>(), columns[1].as<Key>()})});
+      {in.getEdgeType(), direction, columns[0].as<Key>(), columns[1].as<Key>(), times_in(source, in.getEdgeType(), columns, 2), times_in(source, in.getEdgeType(), columns, 3)})});
 }
 
 Reply serve_rows(Source& source, wire::PartRequest::Rows::Reader in, std::span<const Key> keys) {

@@ -38,6 +38,7 @@ Reply serve_whole_read(wire::Request::Reader request,
   switch (request.which()) {
     case wire::Request::SAMPLE: return serve(request.getSample());
     case wire::Request::NEIGHBORS: return serve(request.getNeighbors());
+    case wire::Request::EDGES: return serve(request.getEdges());
     case wire::Request::WALKS: return serve(request.getWalks());
     case wire::Request::FEATURES: return serve(request.getFeatures());
     case wire::Request::STRING_IDS: return serve(request.getStringIds());
@@ -66,6 +67,10 @@ std::vector<NamedArray> forward(const ClusterView& view,
 std::vector<NamedArray> forward(const ClusterView& view, const Message<wire::WalksRequest>& query,
                                 Control& control) {
   return decode_rows(ask(view, query, &Out::setWalks, control));
+}
+
+Buffer forward(const ClusterView& view, const Message<wire::EdgesRequest>& query, Control& control) {
+  return ask(view, query, &Out::setEdges, control).columns.at(0);
 }
 
 Array forward(const ClusterView& view, const Message<wire::StringIdsRequest>& query,

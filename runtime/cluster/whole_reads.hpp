@@ -26,6 +26,8 @@ namespace shoal {
 [[nodiscard]] std::vector<NamedArray> forward(const ClusterView& view,
                                               const Message<wire::WalksRequest>& query,
                                               Control& control);
+[[nodiscard]] Buffer forward(const ClusterView& view, const Message<wire::EdgesRequest>& query,
+                             Control& control);
 [[nodiscard]] Array forward(const ClusterView& view, const Message<wire::StringIdsRequest>& query,
                             Control& control);
 [[nodiscard]] Buffer forward(const ClusterView& view, const Message<wire::NodesRequest>& query,

@@ -160,6 +160,24 @@ std::uint64_t EdgeType::admit(std::uint64_t count, bool with_weights, bool with_
   return next_edge_id - count;
 }
 
+std::size_t EdgeType::feature(const std::string& wanted) const {
+  const auto found = features.find(wanted);
+  if (!found) {
+    fail(Errc::unknown_feature, "Edge type {} has no feature {}. It has {}.",
+         quote(name.to_string()), quote(wanted), quote_list(features.names()));
+  }
+  return *found;
+}
+
+void EdgeType::require_ids(std::span<const std::uint64_t> ids) const {
+  for (const std::uint64_t id : ids) {
+    if (id < next_edge_id) continue;
+    fail(Errc::invalid_argument,
+         "Type {} has no edge {}: its ids are below {}. Take them from a batch's or g.edges()' e_id.",
+         quote(name.to_string()), static_cast<std::int64_t>(id), next_edge_id);
+  }
+}
+
 std::size_t Schema::node_type(std::string_view name) const {
   return choose(node_types, name, "node", default_node_type);
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -121,6 +122,11 @@ struct EdgeType {
 
   /// Accounts for `count` new edges and returns the id of the first.
   std::uint64_t admit(std::uint64_t count, bool with_weights, bool with_times);
+
+  /// As NodeType::feature.
+  [[nodiscard]] std::size_t feature(const std::string& wanted) const;
+  /// Throws for an id that it has never given out.
+  void require_ids(std::span<const std::uint64_t> ids) const;
 
   [[nodiscard]] bool leads_back(const EdgeType& forward) const {
     return source == forward.destination && destination == forward.source;

@@ -1,47 +1,17 @@
 #include "runtime/sampling/edge_filter.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <numeric>
 #include <vector>
 
 #include "runtime/sampling/times.hpp"
+#include "runtime/sampling/weighted.hpp"
 
 namespace shoal {
 namespace {
 
 /// Places in a hop's keys, or in its picks.
 using Places = std::vector<std::size_t>;
-
-template <class T>
-std::vector<T> values_at(std::span<const T> values, std::span<const std::size_t> places) {
-  std::vector<T> chosen(values.empty() ? 0 : places.size());
-  for (std::size_t i = 0; i < chosen.size(); ++i) chosen[i] = values[places[i]];
-  return chosen;
-}
-
-void choose_replacing(Places& edges, std::size_t count, std::span<const float> weights,
-                      Draws draws) {
-  if (edges.empty()) return;
-  std::vector<double> sums;
-  double total = 0;
-  for (const std::size_t edge : edges) sums.push_back(total += weights.empty() ? 1 : weights[edge]);
-  Places chosen(count);
-  for (std::size_t i = 0; i < count; ++i)
-    chosen[i] = edges[std::ranges::lower_bound(sums, draws.unit(i) * total) - sums.begin()];
-  edges = std::move(chosen);
-}
-
-/// Successive draws are the least exponential keys (Efraimidis and Spirakis, 2006).
-void choose_weighted(Places& edges, std::size_t count, std::span<const float> weights,
-                     Draws draws) {
-  std::vector<std::pair<double, std::size_t>> keyed;
-  for (const std::size_t edge : edges)
-    keyed.emplace_back(-std::log(draws.unit(keyed.size())) / weights[edge], edge);
-  std::ranges::partial_sort(keyed, keyed.begin() + static_cast<std::ptrdiff_t>(count));
-  edges.resize(count);
-  for (std::size_t i = 0; i < count; ++i) edges[i] = keyed[i].second;
-}
 
 void choose_uniform(Places& edges, std::size_t count, Draws draws) {
   for (std::size_t i = 0; i < count; ++i)
@@ -87,7 +57,7 @@ class EdgeFilter::Job {
       wider.draws = hop_.draws.with(round);
       wider.edge_ids = true;
       wider.weights = hop_.weights || weighted_;
-      if (conditions_.times) wider.limits = {};
+      if (conditions_.times) wider.limits = wider.since = {};
       const Places asked = std::exchange(keys, {});
       const std::size_t at_once = whole ? lists_at_once : picks_at_once / fanout;
       for (std::size_t first = 0; first < asked.size(); first += at_once)
@@ -112,6 +82,9 @@ class EdgeFilter::Job {
     const auto keys = values_at(hop.keys, places);
     const auto inputs = values_at(hop.inputs, places);
     const auto limits = values_at(hop.limits, places);
+    const auto since = values_at(hop.since, places);
+    hop.since = since;
+    hop.keep = {};
     hop.keys = keys;
     hop.inputs = inputs;
     hop.limits = limits;
@@ -136,6 +109,7 @@ class EdgeFilter::Job {
       passed.clear();
       for (std::size_t edge = picks.begin_of(i); edge < picks.ends[i]; ++edge) {
         if (conditions_.times && times[edge] > hop_.limits[keys[i]]) continue;
+        if (conditions_.times && !hop_.since.empty() && times[edge] < hop_.since[keys[i]]) continue;
         if (has_exclusions && conditions_.excluded.pairs.contains({picks.neighbors[edge], key}))
           continue;
         passed.push_back(edge);

@@ -57,9 +57,8 @@ void require_edge_room(std::uint64_t edges, std::uint64_t room) {
 }
 
 // The misses of one list's neighbours overlap the draws of the next lists.
-void EdgePicker::pick_few(const EdgeReader& reader, std::uint64_t count,
+void EdgePicker::pick_few(const EdgeReader& reader, std::span<const NeighborList> lists, std::uint64_t count,
                           std::span<const Draws> draws, Control& control) {
-  const auto lists = found_.lists.span();
   const std::size_t in_lanes = lists.size() / LanePicks::lanes * LanePicks::lanes;
   const bool is_flat = found_.newest.size() == 0;
   const PickLanes pick_lanes = uniform_lane_picker();
@@ -76,23 +75,82 @@ void EdgePicker::pick_few(const EdgeReader& reader, std::uint64_t count,
   pick_each(reader, control, pick_from, true);
 }
 
-void EdgePicker::take_only_edges(const EdgeReader& reader) {
+void EdgePicker::take_only_edges(const EdgeReader& reader, std::span<const NeighborList> lists) {
   EdgeRef* const edges = edges_.data();
   std::uint32_t* end = ends_.reset(found_.lists.size()).data();
   std::uint32_t count = 0;
-  for (const NeighborList& list : found_.lists.span()) {
+  for (const NeighborList& list : lists) {
     edges[count] = list.first;
     *end++ = count += static_cast<std::uint32_t>(list.degree);
   }
   reader.fetch_neighbors(edges_.reset(count), neighbors_.extend(count).data());
 }
 
+void EdgePicker::pick_weighted_windows(const EdgeReader& reader,
+                                       std::span<const NeighborList> windows, const PickRule& rule,
+                                       std::span<const Draws> draws, Control& control) {
+  const auto count = static_cast<std::uint64_t>(std::int64_t{rule.fanout});  // -1 is the most.
+  std::vector<float> weights;
+  std::vector<std::size_t> edges;
+  pick_each(reader, control, [&](std::size_t i, EdgeRef* out) {
+    if (windows[i].degree > block_keys) control.checkpoint();
+    const ListWeights all = reader.weights_of(found_, i);
+    weights.clear();
+    edges.clear();
+    for (std::uint64_t at = all.size() - windows[i].degree; at < all.size(); ++at) {
+      if (all[at] > 0) edges.push_back(weights.size());
+      weights.push_back(all[at]);
+    }
+    if (rule.replace && rule.fanout >= 0) {
+      choose_replacing(edges, count, weights, draws[i]);
+    } else if (edges.size() > count) {
+      choose_weighted(edges, count, weights, draws[i]);
+    }
+    for (const std::size_t edge : edges) *out++ = windows[i].first + edge;
+    return out;
+  });
+}
+
+std::span<const NeighborList> EdgePicker::find(const EdgeReader& reader, const Request& request,
+                                               Control& control) {
+  reader.find_lists(request.keys, request.rule.weighted && reader.weighted(), found_, control);
+  if (!request.limits.empty()) reader.cut_after(request.limits, found_, control);
+  if (request.since.empty()) return found_.lists.span();
+  const auto windows = windows_.reset(request.keys.size());
+  std::ranges::copy(found_.lists.span(), windows.begin());
+  constexpr std::int64_t earliest = std::numeric_limits<std::int64_t>::min();
+  std::vector<std::int64_t> before(request.since.size());
+  for (std::size_t i = 0; i < before.size(); ++i)
+    before[i] = std::max(request.since[i], earliest + 1) - 1;
+  reader.cut_after(before, found_, control);
+  for (std::size_t i = 0; i < windows.size(); ++i) {
+    const std::uint64_t skipped = std::exchange(found_.lists.data()[i].degree, windows[i].degree);
+    if (request.since[i] != earliest) windows[i] = {windows[i].first + skipped, windows[i].degree - skipped};
+  }
+  return windows;
+}
+
+void EdgePicker::keep_only(const KeepPicks& keep) {
+  std::vector<std::uint32_t> kept;
+  std::uint32_t size = 0;
+  std::uint32_t begin = 0;
+  for (std::size_t i = 0; i < ends_.size(); ++i) {
+    kept.clear();
+    keep(i, neighbors_.span().subspan(begin, ends_.data()[i] - begin), kept);
+    for (const std::uint32_t place : kept) {
+      edges_.data()[size] = edges_.data()[begin + place];
+      neighbors_.data()[size++] = neighbors_.data()[begin + place];
+    }
+    begin = std::exchange(ends_.data()[i], size);
+  }
+  edges_.reset(size);
+  neighbors_.reset(size);
+}
+
 std::uint64_t EdgePicker::count(const EdgeReader& reader, const Request& request,
                                 Control& control) {
-  reader.find_lists(request.keys, false, found_, control);
-  if (!request.limits.empty()) reader.cut_after(request.limits, found_, control);
   std::uint64_t edges = 0;
-  for (const NeighborList& list : found_.lists.span())
+  for (const NeighborList& list : find(reader, request, control))
     edges += picks_max(request.rule, list.degree);
   return edges;
 }
@@ -102,9 +160,7 @@ void EdgePicker::pick(const EdgeReader& reader, const Request& request, Control&
   const bool replace = request.rule.replace && request.rule.fanout >= 0;
   const auto count =
       static_cast<std::uint64_t>(std::int64_t{request.rule.fanout});  // -1 is the most.
-  reader.find_lists(request.keys, weighted, found_, control);
-  if (!request.limits.empty()) reader.cut_after(request.limits, found_, control);
-  const auto lists = found_.lists.span();
+  const auto lists = find(reader, request, control);
   const float* const max_weights = found_.max_weights.data();
 
   std::uint64_t bound = 0;
@@ -121,7 +177,7 @@ void EdgePicker::pick(const EdgeReader& reader, const Request& request, Control&
 
   if (degree_max <= std::min<std::uint64_t>(count, 1) && !weighted && !replace &&
       found_.newest.size() == 0)
-    return take_only_edges(reader);
+    return take_only_edges(reader, lists);
   const bool takes_no_draw = !weighted && !replace && (request.rule.last || degree_max <= count);
   const auto draws = takes_no_draw ? std::span<const Draws>() : request.draws();
   if (takes_no_draw) {
@@ -130,6 +186,8 @@ void EdgePicker::pick(const EdgeReader& reader, const Request& request, Control&
       std::iota(out, out + size, lists[i].first + lists[i].degree - size);
       return out + size;
     });
+  } else if (weighted && !request.since.empty()) {
+    pick_weighted_windows(reader, lists, request.rule, draws, control);
   } else if (weighted) {
     constexpr std::size_t lists_ahead = 6;
     constexpr std::uint64_t long_list_edges = 8192;  // Skewed weights make a draw scan its list.
@@ -158,7 +216,7 @@ void EdgePicker::pick(const EdgeReader& reader, const Request& request, Control&
     });
   } else if (count <= LanePicks::count_max && !IntegerColumn::needs_width(degree_max) &&
              uniform_lane_picker() != nullptr) {
-    pick_few(reader, count, draws, control);
+    pick_few(reader, lists, count, draws, control);
   } else {
     pick_each(reader, control, [=](std::size_t i, EdgeRef* out) {
       return pick_uniform(lists[i], count, draws[i], out);

@@ -25,6 +25,10 @@ void require_edge_room(std::uint64_t edges, std::uint64_t room);
 /// cache and the TLB, instead of all of them fighting for room.
 inline constexpr std::size_t sweep_keys = std::size_t{1} << 17;
 
+/// Given a key's place in its hop and its picks, lists the places of those to keep, in order.
+using KeepPicks = std::function<void(std::size_t key, std::span<const Key> neighbors,
+                                     std::vector<std::uint32_t>& kept)>;
+
 /// Chooses edges for one sweep of nodes at a time. Holds only scratch memory.
 class EdgePicker {
  public:
@@ -35,9 +39,18 @@ class EdgePicker {
     PickRule rule;
     std::size_t edges_max = 0;  ///< If there could be more, pick() throws Errc::limit_exceeded.
     std::span<const std::int64_t> limits = {};  ///< If any, the latest time for each key.
+    std::span<const std::int64_t> since = {};   ///< If any, the earliest.
   };
 
   void pick(const EdgeReader& reader, const Request& request, Control& control);
+
+  /// Drops some of the last picks.
+  void keep_only(const KeepPicks& keep);
+
+  /// Each key's edges within its times: the end of its list in found(). It picks nothing.
+  [[nodiscard]] std::span<const NeighborList> find(const EdgeReader& reader, const Request& request,
+                                                   Control& control);
+  [[nodiscard]] const FoundLists& found() const { return found_; }
 
   /// What pick() would hold against `edges_max`. It picks nothing.
   [[nodiscard]] std::uint64_t count(const EdgeReader& reader, const Request& request,
@@ -55,11 +68,15 @@ class EdgePicker {
   void pick_each(const EdgeReader& reader, Control& control, auto pick_from,
                  bool prefetches = false);
   /// For lists of one edge or none, as from a row to its parent.
-  void take_only_edges(const EdgeReader& reader);
-  void pick_few(const EdgeReader& reader, std::uint64_t count, std::span<const Draws> draws,
+  void take_only_edges(const EdgeReader& reader, std::span<const NeighborList> lists);
+  /// The stored sums of weights start where a list does, so this reads each window whole.
+  void pick_weighted_windows(const EdgeReader& reader, std::span<const NeighborList> windows,
+                             const PickRule& rule, std::span<const Draws> draws, Control& control);
+  void pick_few(const EdgeReader& reader, std::span<const NeighborList> lists, std::uint64_t count, std::span<const Draws> draws,
                 Control& control);
 
   FoundLists found_;
+  Scratch<NeighborList> windows_;
   Scratch<std::uint32_t> ends_;
   Scratch<EdgeRef> edges_;
   Scratch<Key> neighbors_;

@@ -209,9 +209,9 @@ bool EdgeReader::has_neighbor(const FoundLists& found, EdgeRef base, std::uint32
   return has;
 }
 
-bool EdgeReader::has_neighbor(const FoundLists& found, std::size_t list, Key neighbor) const {
+bool EdgeReader::has_neighbor(const FoundLists& found, std::size_t list, std::uint64_t from, Key neighbor) const {
   const auto [first, degree] = found.lists.data()[list];
-  return has_neighbor(found, first, found.is_split(list) ? found.newest.data()[list] : 0, 0, degree,
+  return has_neighbor(found, first, found.is_split(list) ? found.newest.data()[list] : 0, from, degree,
                       neighbor);
 }
 

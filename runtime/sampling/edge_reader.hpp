@@ -170,7 +170,9 @@ class EdgeReader {
   /// Shortens each list to its edges at or before its limit. The type is timed.
   void cut_after(std::span<const std::int64_t> limits, FoundLists& found, Control& control) const;
 
-  [[nodiscard]] bool has_neighbor(const FoundLists& found, std::size_t list, Key neighbor) const;
+  /// Among the list's edges from position `from` on.
+  [[nodiscard]] bool has_neighbor(const FoundLists& found, std::size_t list, std::uint64_t from,
+                                  Key neighbor) const;
 
   [[nodiscard]] ListWeights weights_of(const FoundLists& found, std::size_t list) const {
     return {weights_.data(), weight_sums_.data(), found, list};

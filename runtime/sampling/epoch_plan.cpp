@@ -57,6 +57,8 @@ void LoaderOptions::check() const {
   if (batch_size == 0) fail(Errc::invalid_argument, "The batch size must be at least 1.");
   if (rank >= world_size)
     fail(Errc::invalid_argument, "There is no rank {} among {} trainers.", rank, world_size);
+  if (!since.empty() && since.size() != seeds.size())
+    fail(Errc::invalid_argument, "There are {} seeds, but {} values of since.", seeds.size(), since.size());
   if (sample.links) std::ignore = negatives_for(*sample.links, std::min(batch_size, seeds.size()));
 }
 
@@ -70,8 +72,10 @@ std::uint64_t LoaderOptions::epoch_id(const EpochStart& start) const {
 }
 
 std::uint64_t LoaderOptions::fingerprint() const {
-  return hash_of(std::vector<std::uint64_t>{hash_of(seeds), hash_of(times), hash_of(destinations),
-                                            batch_size, shuffle, drop_last, world_size});
+  std::vector<std::uint64_t> parts{hash_of(seeds), hash_of(times), hash_of(destinations),
+                                   batch_size, shuffle, drop_last, world_size};
+  if (!since.empty()) parts.push_back(hash_of(since));
+  return hash_of(parts);
 }
 
 std::uint64_t LoaderOptions::sampling_fingerprint() const {
@@ -81,15 +85,20 @@ std::uint64_t LoaderOptions::sampling_fingerprint() const {
   std::vector<std::uint64_t> parts{
       key_of(sample.seed_type), fanouts,         sample.weighted,
       sample.replace,           sample.disjoint, static_cast<std::uint64_t>(sample.subgraph)};
+  const auto add = [&](std::initializer_list<std::uint64_t> more) {
+    for (const std::uint64_t part : more) parts.push_back(part);
+  };
   if (const auto& time = sample.time)
-    parts.insert(parts.end(), {time->of_edges, key_of(time->feature), time->last});
+    add({time->of_edges, key_of(time->feature), time->last});
   if (const auto& links = sample.links) {
-    parts.insert(parts.end(),
-                 {key_of(links->edge_type), static_cast<std::uint64_t>(links->negatives),
+    add({key_of(links->edge_type), static_cast<std::uint64_t>(links->negatives),
                   std::bit_cast<std::uint64_t>(links->amount), links->strict, links->exclude,
                   key_of(links->reverse_type), source_weights.fingerprint(),
                   destination_weights.fingerprint()});
+    if (links->existing || links->historical > 0)
+      add({links->existing, std::bit_cast<std::uint64_t>(links->historical)});
   }
+  if (sample.layerwise) add({1});
   return hash_of(parts);
 }
 
@@ -158,6 +167,7 @@ SampleQuery EpochPlan::query(std::size_t batch) const {
   for (const std::size_t input : places) {
     query.seeds.push_back(all.seeds[input]);
     if (!all.times.empty()) query.times.push_back(all.times[input]);
+    if (!all.since.empty()) query.since.push_back(all.since[input]);
     if (!all.destinations.empty()) query.destinations.push_back(all.destinations[input]);
   }
   draw_pools(all.source_weights, all.destination_weights, query);

@@ -50,8 +50,9 @@ struct LoaderOptions {
   /// The most batches that are being made or are waiting. 0 picks one more than the threads.
   std::size_t prefetch = 0;
   bool collect_stats = true;
-  std::vector<std::int64_t> times = {};  ///< See SampleQuery, for both.
+  std::vector<std::int64_t> times = {};  ///< See SampleQuery, for all three.
   std::vector<Key> destinations = {};
+  std::vector<std::int64_t> since = {};
   KeyWeights source_weights = {};  ///< Of negatives, which are otherwise uniform.
   KeyWeights destination_weights = {};
   std::size_t rank = 0;  ///< Which of `world_size` trainers this loader is for.

@@ -3,11 +3,34 @@
 #include <string>
 
 #include "runtime/sampling/column_groups.hpp"
+#include "runtime/sampling/edge_questions.hpp"
 #include "runtime/sampling/walks.hpp"
 
 namespace shoal {
+namespace {
+
+std::vector<NamedArray> edge_features(Source& source, const FeaturesQuery& query) {
+  const std::size_t type = source.schema().edge_type(query.node_type);
+  const EdgeType& edges = source.schema().edge_types[type];
+  std::vector<NamedArray> arrays;
+  for (const std::string& name : query.names) {
+    if (fill_for(query, name) == Fill()) edges.require_ids(query.keys);
+    Array rows =
+        source.rows({ValueTable::Kind::edge_feature, type, edges.feature(name), query.as_stored},
+                    query.keys, fill_for(query, name));
+    arrays.push_back({name, std::move(rows)});
+  }
+  return arrays;
+}
+
+}  // namespace
+
+Buffer Evaluator::answer(Source& source, const EdgesQuery& query) {
+  return answer_about_edges(source, query);
+}
 
 std::vector<NamedArray> Evaluator::answer(Source& source, const FeaturesQuery& query) {
+  if (EdgeTypeName::is_spelled(query.node_type)) return edge_features(source, query);
   const std::size_t type = source.schema().node_type(query.node_type);
   const NodeType& nodes = source.schema().node_types[type];
   std::vector<NamedArray> arrays;

@@ -37,6 +37,7 @@ class Evaluator {
   }
   static std::vector<NamedArray> answer(Source& source, const FeaturesQuery& query);
   static std::vector<NamedArray> answer(Source& source, const WalksQuery& query);
+  static Buffer answer(Source& source, const EdgesQuery& query);
   static Array answer(Source& source, const StringIdsQuery& query);
   Buffer answer(Source& source, const NodesQuery& query) { return lister_.list(source, query); }
   static Buffer answer(Source& source, const RandomNodesQuery& query);

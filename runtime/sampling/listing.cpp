@@ -7,6 +7,8 @@
 #include <utility>
 #include <vector>
 
+#include "runtime/sampling/node_filter.hpp"
+
 namespace shoal {
 namespace {
 
@@ -64,8 +66,7 @@ Buffer keys_of(Control& control, std::uint64_t count, auto key_at) {
   return keys;
 }
 
-Buffer sorted_keys(Source& source, const NodeOrder& order) {
-  Buffer keys = order.keys(order.size(), std::identity());
+Buffer sort_by_id(Source& source, const NodeOrder& order, Buffer keys) {
   const auto sort = [&](auto&& values) {
     unsigned compared = 0;
     std::ranges::sort(values, [&](const auto& left, const auto& right) {
@@ -80,12 +81,27 @@ Buffer sorted_keys(Source& source, const NodeOrder& order) {
       const Array ids =
           source.rows({ValueTable::Kind::string_ids, order.node_type()}, keys.as<Key>(), {});
       const ArrayView view = ids.view();
-      std::vector<std::pair<std::string_view, Key>> nodes(order.size());
+      std::vector<std::pair<std::string_view, Key>> nodes(keys.as<Key>().size());
       for (std::size_t i = 0; i < nodes.size(); ++i) nodes[i] = {view[i], keys.as<Key>()[i]};
       sort(nodes);
       std::ranges::transform(nodes, keys.as<Key>().begin(), [](auto node) { return node.second; });
   }
   return keys;
+}
+
+/// It holds a few of the other nodes at a time.
+Buffer keys_where(Source& source, const NodeOrder& order, std::span<const Condition> conditions) {
+  std::vector<NodeFilter> filters;
+  for (const Condition& each : conditions) filters.emplace_back(source, order.node_type(), each);
+  Scratch<Key> found;
+  for (std::uint64_t first = 0; first < order.size(); first += sweep_keys) {
+    const Buffer all = order.keys(std::min<std::uint64_t>(sweep_keys, order.size() - first),
+                                  [&](std::uint64_t i) { return first + i; });
+    std::vector<Key> kept(all.as<Key>().begin(), all.as<Key>().end());
+    for (const NodeFilter& filter : filters) kept = filter.apply(kept);
+    found.append(kept);
+  }
+  return Buffer::copy_of(found.span());
 }
 
 /// The lowest id, if the listed ones are integers with no gap.
@@ -102,17 +118,23 @@ std::optional<Key> first_of_range(Source& source, const NodeOrder& order) {
 Buffer NodeLister::list(Source& source, const NodesQuery& query) {
   const NodeOrder order(source, query.node_type, query.server);
   if (query.step == 0) fail(Errc::invalid_argument, "The step must be at least 1.");
-  const std::uint64_t left =
-      query.start >= order.size() ? 0 : (order.size() - query.start - 1) / query.step + 1;
+  Buffer chosen = query.where.empty() ? Buffer() : keys_where(source, order, query.where);
+  const std::uint64_t size = query.where.empty() ? order.size() : chosen.as<Key>().size();
+  const std::uint64_t left = query.start >= size ? 0 : (size - query.start - 1) / query.step + 1;
   const std::uint64_t count = std::min(query.size, left);
   const auto position_of = [&](std::uint64_t i) { return query.start + i * query.step; };
+  if (!query.where.empty()) {
+    if (!query.any_order && !query.server) chosen = sort_by_id(source, order, chosen);
+    return keys_of(source.control(), count,
+                   [&](std::uint64_t i) { return chosen.as<Key>()[position_of(i)]; });
+  }
   if (query.any_order || query.server || count == 0) return order.keys(count, position_of);
   if (const auto first = first_of_range(source, order))
     return keys_of(source.control(), count,
                    [&](std::uint64_t i) { return *first + position_of(i); });
 
   if (!sorted_ || sorted_->version != source.version() || sorted_->type != query.node_type)
-    sorted_ = {source.version(), query.node_type, sorted_keys(source, order)};
+    sorted_ = {source.version(), query.node_type, sort_by_id(source, order, order.keys(order.size(), std::identity()))};
   Buffer all = sorted_->keys;
   if (count == left) sorted_.reset();
   if (count == order.size()) return all;

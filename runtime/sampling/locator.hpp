@@ -22,6 +22,15 @@ template <class T>
   return values.subspan(first, std::min(size, values.size() - first));
 }
 
+/// None if there are no `values`.
+template <class T>
+[[nodiscard]] std::vector<T> values_at(std::span<const T> values,
+                                       std::span<const std::size_t> places) {
+  std::vector<T> chosen(values.empty() ? 0 : places.size());
+  for (std::size_t i = 0; i < chosen.size(); ++i) chosen[i] = values[places[i]];
+  return chosen;
+}
+
 /// All the pieces of one table: the base of every partition, then each one's oldest overlay, and so
 /// on, with empty layers in the gaps. Given a few keys, it leaves out the partitions that have none
 /// of them, which is most of what a small read would cost.

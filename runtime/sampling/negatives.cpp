@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <limits>
 #include <optional>
+#include <tuple>
 #include <utility>
 
 #include "runtime/sampling/listing.hpp"
@@ -31,7 +32,9 @@ class NegativeJob {
   void add_to(LinkEnds& ends) {
     constexpr std::size_t rounds_max = 14;
     constexpr std::size_t draws_at_once = std::size_t{1} << 18;
+    if (options_.historical > 0) draw_from_history();
     std::vector<std::uint64_t> open = first_keys(best_.size());
+    std::erase_if(open, [&](std::size_t negative) { return best_[negative].has_value(); });
     Draws draws = draws_for(Purpose::negatives, query_.key);
     for (std::size_t round = 0; round < rounds_max && !open.empty(); ++round) {
       const std::size_t tries = std::size_t{1} << round;
@@ -76,13 +79,87 @@ class NegativeJob {
     return plan_.is_temporal ? query_.times[negative % links_] : earliest;
   }
 
+  /// As in the Temporal Graph Benchmark: distinct earlier destinations of a link's source, but for
+  /// those that it is joined to at the link's own time. A source with too few leaves the rest open.
+  void draw_from_history() {
+    constexpr std::size_t lists_at_once = 256;
+    const Draws draws = draws_for(Purpose::history, query_.key);
+    absl::flat_hash_set<std::tuple<Key, Key, std::int64_t>> positives;
+    for (std::size_t i = 0; i < links_; ++i)
+      positives.emplace(query_.seeds[i], query_.destinations[i], query_.times[i]);
+    absl::flat_hash_set<Key> seen;
+    std::vector<Key> past;
+    for (std::size_t first = 0; first < links_; first += lists_at_once) {
+      const auto sources = block_at(std::span(query_.seeds), first, lists_at_once);
+      const Picks picks = source_.pick({.edge_type = plan_.link_type,
+                                        .direction = Direction::out,
+                                        .keys = sources,
+                                        .inputs = sources,
+                                        .limits = block_at(std::span(query_.times), first, lists_at_once),
+                                        .times = true});
+      for (std::size_t i = 0; i < sources.size(); ++i) {
+        const std::int64_t time = query_.times[first + i];
+        seen.clear();
+        past.clear();
+        // From the latest back, so that a pair with an edge at that very time is seen there first.
+        for (std::size_t edge = picks.ends[i]; edge-- > picks.begin_of(i);) {
+          const Key other = picks.neighbors[edge];
+          if (seen.insert(other).second && picks.times[edge] < time &&
+              !positives.contains({sources[i], other, time}))
+            past.push_back(other);
+        }
+        for (std::size_t n = first + i; n < best_.size() && !past.empty(); n += links_) {
+          if (draws.with(n).unit(0) >= options_.historical) continue;
+          std::swap(past[draws.with(n).below(past.size(), 1)], past.back());
+          best_[n] = {sources[i], past.back(), earliest};
+          past.pop_back();
+        }
+      }
+    }
+  }
+
+  /// For each of the negatives' tries: early enough if its node has an edge by then, else too late.
+  [[nodiscard]] std::vector<std::int64_t> times_by_edges(std::size_t node_type,
+                                                         std::span<const std::uint64_t> negatives,
+                                                         std::span<const Key> keys) const {
+    const Schema& schema = source_.schema();
+    std::vector<std::int64_t> times(keys.size(), std::numeric_limits<std::int64_t>::max());
+    std::vector<std::int64_t> limits(keys.size());
+    for (std::size_t i = 0; i < keys.size(); ++i)
+      limits[i] = limit_of(negatives[i / (keys.size() / negatives.size())]);
+    bool has_times = false;
+    for (std::size_t type = 0; type < schema.edge_types.size(); ++type) {
+      const EdgeType& edges = schema.edge_types[type];
+      for (const Direction direction : {Direction::in, Direction::out}) {
+        const std::size_t owner = direction == Direction::in ? edges.destination : edges.source;
+        if (owner != node_type || !plan_.has_own_times(schema, type)) continue;
+        has_times = true;
+        for (std::size_t first = 0; first < keys.size(); first += sweep_keys) {
+          const auto some = block_at(keys, first, sweep_keys);
+          const Buffer degrees = source_.degrees(
+              {.edge_type = type, .direction = direction, .keys = some, .inputs = some,
+               .limits = block_at(std::span(limits), first, sweep_keys)});
+          for (std::size_t i = 0; i < some.size(); ++i) {
+            if (degrees.as<std::uint64_t>()[i] > 0) times[first + i] = earliest;
+          }
+        }
+      }
+    }
+    if (has_times) return times;
+    fail(Errc::unsupported,
+         "Nothing says when a node of type {} came to exist: this sample has no times for those "
+         "nodes, nor any that their edges were loaded with. Give them some, or allow any negatives.",
+         quote(schema.node_types[node_type].name));
+  }
+
   /// Delays `times` to those of the nodes. Each negative's tries that are early enough move to its
   /// front, in the order drawn, so that a good source meets a good destination.
   void order_by_time(std::size_t node_type, std::span<const std::uint64_t> negatives,
                      std::vector<Key>& keys, std::vector<std::int64_t>& times) const {
     const auto& table = plan_.times.of_nodes[node_type];
-    if (!table) return;
-    const auto own_times = latest_times_at(source_, *table, keys);
+    if (!table && !options_.existing) return;
+    const auto own_times = table ? latest_times_at(source_, *table, keys)
+                                 : times_by_edges(node_type, negatives, keys);
     std::vector<std::pair<std::int64_t, Key>> tries(keys.size() / negatives.size());
     for (std::size_t n = 0; n < negatives.size(); ++n) {
       const std::size_t first = n * tries.size();

@@ -15,6 +15,7 @@ Neighbors sample_neighbors(Source& source, const NeighborsQuery& query) {
           .weights = true};
   hop.draws = draws_for(Purpose::one_hop, query.seed).with(hop.edge_type);
   check_rule(hop.rule, source.view(), hop.edge_type, source.control());
+  const Window window(source.schema(), query.window, query.keys.size(), {hop.edge_type}, hop.direction);
   BufferPool& pool = source.pool();
   const Buffer offsets = pool.take((query.keys.size() + 1) * sizeof(std::uint64_t));
   std::uint64_t* next_offset = offsets.as<std::uint64_t>().data();
@@ -26,6 +27,7 @@ Neighbors sample_neighbors(Source& source, const NeighborsQuery& query) {
     hop.keys = block_at(std::span(query.keys), first, sweep_keys);
     hop.inputs = inputs.reset(hop.keys.size());
     std::iota(inputs.data(), inputs.data() + inputs.size(), first);
+    window.limit(hop, first);
     hop.edges_max = batch_edges_max - neighbors.size();
     const Picks picks = source.pick(hop);
     for (const std::size_t end : picks.ends) *next_offset++ = neighbors.size() + end;

@@ -46,7 +46,9 @@ enum class Purpose : std::uint8_t {
   random_nodes,
   negatives,
   pools,
-  walks
+  walks,
+  layers,
+  history
 };
 
 [[nodiscard]] constexpr Draws draws_for(Purpose purpose, std::uint64_t seed) {

@@ -1,5 +1,8 @@
 #include "runtime/sampling/reached_nodes.hpp"
 
+#include <algorithm>
+#include <bit>
+
 namespace shoal {
 
 void ReachedNodes::reset(const NodeTotals& totals, bool disjoint) {
@@ -30,6 +33,23 @@ void ReachedNodes::place(std::span<const Key> keys, std::span<const std::uint64_
     *next_key++ = keys_are_wide_ ? shared_.keys()[number] : min_key_ + number;
     *next_tree++ = pair >> 32;
   }
+}
+
+void ReachedNodes::prepare_to_find() {
+  const auto all = keys();
+  const std::size_t words = disjoint_ ? filter_words : std::bit_ceil(all.size() / 2 + 1);
+  filter_shift_ = 64 - std::countr_zero(64 * words);
+  filters_.assign(words * (trees().empty() ? 1 : std::ranges::max(trees()) + 1), 0);
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    const std::uint64_t bit = filter_bit(all[i]);
+    filters_[(disjoint_ ? trees()[i] * words : 0) + bit / 64] |= std::uint64_t{1} << (bit % 64);
+  }
+}
+
+std::optional<std::uint32_t> ReachedNodes::find(Key key, std::uint64_t tree) const {
+  if (!disjoint_) return shared_.find(key);
+  const auto number = keys_are_wide_ ? shared_.find(key) : static_cast<std::uint32_t>(key - min_key_);
+  return number ? pairs_.find(tree << 32 | *number) : std::nullopt;
 }
 
 }  // namespace shoal

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <vector>
 
 #include "runtime/sampling/node_set.hpp"
 
@@ -16,6 +17,19 @@ class ReachedNodes {
   void place(std::span<const Key> keys, std::span<const std::uint64_t> trees,
              std::uint32_t* places);
 
+  /// Call it before find_all, once all nodes are there.
+  void prepare_to_find();
+  /// Calls `found(i, place)` for each of the keys that the batch has, if disjoint in that tree.
+  void find_all(std::span<const Key> keys, std::uint64_t tree, const auto& found) const {
+    const std::uint64_t* const filter = filters_.data() + (disjoint_ ? tree * filter_words : 0);
+    if (disjoint_ && tree * filter_words >= filters_.size()) return;
+    for (std::size_t i = 0; i < keys.size(); ++i) {
+      const std::uint64_t bit = filter_bit(keys[i]);
+      if ((filter[bit / 64] >> (bit % 64) & 1) == 0) continue;
+      if (const auto place = find(keys[i], tree)) found(i, *place);
+    }
+  }
+
   /// The nodes of a batch that is not disjoint.
   [[nodiscard]] NodeSet& shared() { return shared_; }
 
@@ -26,6 +40,11 @@ class ReachedNodes {
   [[nodiscard]] std::span<const std::uint64_t> trees() const { return trees_.span(); }
 
  private:
+  static constexpr std::size_t filter_words = 16;
+
+  [[nodiscard]] std::uint64_t filter_bit(Key key) const { return key * golden_gamma >> filter_shift_; }
+  [[nodiscard]] std::optional<std::uint32_t> find(Key key, std::uint64_t tree) const;
+
   NodeSet shared_;
   bool disjoint_ = false;
 
@@ -37,6 +56,11 @@ class ReachedNodes {
   Scratch<Key> joined_;
   Scratch<Key> keys_;
   Scratch<std::uint64_t> trees_;
+
+  // A bit for the hash of each key, in a filter for each tree or one for all. Most keys that are
+  // looked for are absent, and this stays in the cache.
+  std::vector<std::uint64_t> filters_;
+  int filter_shift_ = 0;
 };
 
 }  // namespace shoal

@@ -60,6 +60,7 @@ void from_wire(auto in, std::vector<T>& items) {
 // Which request carries which query.
 wire::SampleRequest request_for(const SampleQuery&);
 wire::NeighborsRequest request_for(const NeighborsQuery&);
+wire::EdgesRequest request_for(const EdgesQuery&);
 wire::WalksRequest request_for(const WalksQuery&);
 wire::FeaturesRequest request_for(const FeaturesQuery&);
 wire::StringIdsRequest request_for(const StringIdsQuery&);
@@ -67,6 +68,7 @@ wire::NodesRequest request_for(const NodesQuery&);
 wire::RandomNodesRequest request_for(const RandomNodesQuery&);
 SampleQuery query_for(const Message<wire::SampleRequest>&);
 NeighborsQuery query_for(const Message<wire::NeighborsRequest>&);
+EdgesQuery query_for(const Message<wire::EdgesRequest>&);
 WalksQuery query_for(const Message<wire::WalksRequest>&);
 FeaturesQuery query_for(const Message<wire::FeaturesRequest>&);
 StringIdsQuery query_for(const Message<wire::StringIdsRequest>&);

@@ -78,7 +78,8 @@ void SampleCache::store(std::uint64_t version, const Question& question,
 }
 
 Neighbors SampleCache::neighbors(Source& source, const NeighborsQuery& query) {
-  if (entries_max_ == 0) return sample_neighbors(source, query);
+  const bool has_times = !query.window.until.empty() || !query.window.since.empty();
+  if (entries_max_ == 0 || has_times) return sample_neighbors(source, query);
   Control& control = source.control();
   const std::size_t type = source.schema().edge_type(query.edge_type);
   const auto question = [&](Key key) {

@@ -1,6 +1,7 @@
 #include "runtime/sampling/sample_plan.hpp"
 
 #include "runtime/core/error.hpp"
+#include "runtime/sampling/layer_budget.hpp"
 
 namespace shoal {
 namespace {
@@ -47,7 +48,7 @@ std::optional<std::size_t> find_reverse(const Schema& schema, std::size_t type,
 
 /// The links that a model predicts between two tables are seldom a foreign key.
 bool plan_links_of_tables(const Schema& schema, const LinkOptions& links, SamplePlan& plan) {
-  if (links.strict || links.exclude || !EdgeTypeName::is_spelled(links.edge_type)) return false;
+  if (links.strict || links.exclude || links.historical > 0 || !EdgeTypeName::is_spelled(links.edge_type)) return false;
   const auto name = EdgeTypeName::parse(links.edge_type);
   const auto source = schema.find_node_type(name.source);
   const auto destination = schema.find_node_type(name.destination);
@@ -85,10 +86,45 @@ void plan_time(const Schema& schema, const SampleOptions& options, SamplePlan& p
     plan.is_limited.push_back((time && uses_own_times(schema, *time, plan.times, type)) ||
                               plan.times.of_edges[type]);
   }
-  if (plan.is_disjoint && options.subgraph == Subgraph::induced)
-    fail(Errc::unsupported, "An induced subgraph cannot be disjoint, and so not temporal either.");
   if (time && time->last && options.weighted)
     fail(Errc::unsupported, "The latest edges cannot be sampled by weight. Choose one of the two.");
+}
+
+void check_negatives(const Schema& schema, const SampleOptions& options, const LinkOptions& links,
+                     const SamplePlan& plan) {
+  if (!(links.historical >= 0 && links.historical <= 1))
+    fail(Errc::invalid_argument, "The share of historical negatives is from 0 to 1, not {}.", links.historical);
+  if (!links.existing && links.historical == 0) return;
+  if (!options.time || links.negatives == Negatives::none) {
+    fail(Errc::invalid_argument,
+         "Existing and historical negatives need neg_sampling, and a time for each link.");
+  }
+  if (links.historical > 0 && links.strict)
+    fail(Errc::invalid_argument, "A historical negative was once an edge, so it cannot be strict.");
+  if (links.historical > 0 && (!plan.has_own_times(schema, plan.link_type) || schema.edge_types[plan.link_type].is_link)) {
+    fail(Errc::unsupported,
+         "Historical negatives go by the times that edges of type {} were loaded with, and this "
+         "sample does not. Load them with times, and sample by those.",
+         quote(schema.edge_types[plan.link_type].name.to_string()));
+  }
+}
+
+void plan_layers(const Schema& schema, const SampleOptions& options, SamplePlan& plan) {
+  if (plan.is_disjoint || options.links || options.weighted || options.replace ||
+      options.subgraph == Subgraph::bidirectional) {
+    fail(Errc::unsupported,
+         "A layerwise sample has its own way to draw and its own edges, so it cannot be disjoint, "
+         "temporal, weighted, bidirectional, with replacement or around links.");
+  }
+  std::vector<Fanout> sizes(schema.node_types.size(), options.fanout);
+  for (const TypeFanout& entry : options.fanout_by_type)
+    sizes[schema.node_type(entry.edge_type)] = entry.fanout;
+  for (const Fanout& own : sizes) plan.hops = std::max(plan.hops, own.size());
+  if (plan.hops > hops_max)
+    fail(Errc::limit_exceeded, "A sample has at most {} hops, not {}.", hops_max, plan.hops);
+  for (const Fanout& own : sizes)  // -1 is the most.
+    plan.layer_sizes.emplace_back(own.begin(), own.end()).resize(plan.hops);
+  plan.rules.assign(schema.edge_types.size(), std::vector<PickRule>(plan.hops, {LayerBudget::fanout}));
 }
 
 /// Looks at the edge types that the sample can reach, and that time does not limit.
@@ -156,6 +192,11 @@ SamplePlan plan_sample(const View& view, const SampleOptions& options, Control& 
   }
   plan.node_features = find_features(schema.node_types, features, "node");
   plan.edge_features = find_features(schema.edge_types, options.edge_features, "edge");
+  if (options.links) check_negatives(schema, options, *options.links, plan);
+  if (options.layerwise) {
+    plan_layers(schema, options, plan);
+    return plan;
+  }
 
   std::vector<const Fanout*> fanouts(schema.edge_types.size(), &options.fanout);
   for (const TypeFanout& entry : options.fanout_by_type) {

@@ -15,6 +15,8 @@ struct SamplePlan {
   std::vector<std::vector<std::size_t>> edge_features;  ///< By edge type.
   std::vector<std::string> column_groups;               ///< Those of the features that name one.
 
+  std::vector<std::vector<std::size_t>> layer_sizes;  ///< If layerwise: by node type, then hop.
+
   bool is_disjoint = false;
   bool is_temporal = false;
   TimeTables times;
@@ -22,9 +24,14 @@ struct SamplePlan {
 
   bool is_around_links = false;
   std::size_t link_destination = 0;        ///< A node type. That of the sources is `seed_type`.
-  std::size_t link_type = 0;               ///< Only if the links are strict or excluded.
+  std::size_t link_type = 0;               ///< Only if the links are strict, excluded or historical.
   std::vector<std::size_t> excluded_from;  ///< Edge types, as are the next.
   std::vector<std::size_t> reverses_excluded_from;
+
+  /// Whether the sample judges a type's edges by the times that they were written with.
+  [[nodiscard]] bool has_own_times(const Schema& schema, std::size_t edge_type) const {
+    return schema.edge_types[edge_type].timed && is_limited[edge_type] && !times.of_edges[edge_type];
+  }
 
   /// Throws unless that many seeds, links' destinations and times go together.
   void check_inputs(std::size_t seeds, std::size_t destinations, std::size_t seed_times) const;

@@ -6,6 +6,7 @@
 
 #include "runtime/metrics/meters.hpp"
 #include "runtime/sampling/column_groups.hpp"
+#include "runtime/sampling/layer_budget.hpp"
 #include "runtime/sampling/seeding.hpp"
 #include "runtime/sampling/snapshot_view.hpp"
 
@@ -15,7 +16,9 @@ struct Sampler::Found {
   std::vector<ReachedNodes> nodes;
   std::vector<FoundEdges> edges;
   EdgeFilter filter;
+  std::vector<LayerBudget> budgets;
   Scratch<std::int64_t> limits;
+  Scratch<std::int64_t> since;
   Scratch<std::uint64_t> trees;
   Scratch<Key> true_keys;
 };
@@ -50,12 +53,17 @@ class Sampler::BatchJob {
       found_.nodes[type].reset(totals.nodes[type], plan_.is_disjoint);
     }
     for (FoundEdges& edges : found_.edges) edges.reset();
+    found_.budgets.resize(options_.layerwise ? found_.nodes.size() : 0);
+    for (std::size_t type = 0; type < found_.budgets.size(); ++type)
+      found_.budgets[type].reset(totals.nodes[type]);
   }
 
   Batch run() && {
     measure(control_.meters(), stage::sample, [&] {
-      follow_edges();
-      if (options_.subgraph == Subgraph::induced) induce();
+      seeding_ = collect_seeds(source_, query_, plan_, found_.nodes, dense_);
+      advance();
+      options_.layerwise ? add_layers() : follow_edges();
+      if (options_.layerwise || options_.subgraph == Subgraph::induced) induce();
       if (copied_ != nullptr && dense_ == nullptr)
         copied_->dense_copier().count_sampled(*copied_, edge_count_, control_);
     });
@@ -74,8 +82,6 @@ class Sampler::BatchJob {
   };
 
   void follow_edges() {
-    seeding_ = collect_seeds(source_, query_, plan_, found_.nodes, dense_);
-    advance();
     bool is_filtered = false;
     for (std::size_t type = 0; type < found_.edges.size(); ++type)
       is_filtered = is_filtered || !conditions_of(type).is_open();
@@ -84,6 +90,21 @@ class Sampler::BatchJob {
       if (!is_filtered)
         for_each_sweep(hop, [&](const Hop& sweep, std::size_t) { source_.announce(sweep); });
       for_each_sweep(hop, [&](const Hop& sweep, std::size_t first) { expand(sweep, first); });
+      advance();
+    }
+  }
+
+  void add_layers() {
+    for (std::size_t hop = 0; hop < plan_.hops; ++hop) {
+      for_each_sweep(hop, [&](Hop sweep, std::size_t) {
+        sweep.edge_ids = sweep.weights = sweep.times = false;
+        found_.budgets[schema_.edge_types[sweep.edge_type].source].add(pick(sweep));
+      });
+      for (std::size_t type = 0; type < found_.nodes.size(); ++type) {
+        NodeSet& sampled = found_.nodes[type].shared();
+        const Draws draws = draws_for(Purpose::layers, query_.key).with(hop).with(type);
+        sampled.add_seeds(found_.budgets[type].draw(plan_.layer_sizes[type][hop], sampled, draws));
+      }
       advance();
     }
   }
@@ -114,6 +135,9 @@ class Sampler::BatchJob {
       sweep.limits = found_.limits.reset(count);
       std::ranges::transform(sweep.inputs, found_.limits.data(),
                              [&](std::size_t tree) { return seeding_.times[tree]; });
+      sweep.since = found_.since.reset(query_.since.empty() ? 0 : count);
+      for (std::size_t i = 0; i < sweep.since.size(); ++i)
+        found_.since.data()[i] = query_.since[seeding_.inputs[sweep.inputs[i]]];
     }
     return sweep;
   }
@@ -174,25 +198,42 @@ class Sampler::BatchJob {
   /// Replaces the sampled edges with all that join the sampled nodes.
   void induce() {
     edge_count_ = 0;
+    for (ReachedNodes& nodes : found_.nodes) nodes.prepare_to_find();
     for (std::size_t type = 0; type < found_.edges.size(); ++type) {
-      FoundEdges& out = found_.edges[type];
-      out.reset();
-      const NodeSet& sources = found_.nodes[schema_.edge_types[type].source].shared();
-      const std::size_t targets = frontiers_[schema_.edge_types[type].destination].end;
-      for (std::size_t first = 0; first < targets && !sources.keys().empty(); first += block_keys) {
-        const Hop sweep = sweep_of(type, first, std::min(block_keys, targets - first));
-        const Picks picks = pick(sweep);
-        for (std::size_t i = 0; i < picks.ends.size(); ++i) {
-          for (std::size_t edge = picks.begin_of(i); edge < picks.ends[i]; ++edge) {
-            const auto place = sources.find(picks.neighbors[edge]);
-            if (!place) continue;
-            out.neighbors.push_back(*place);
-            out.targets.push_back(static_cast<std::uint32_t>(first + i));
-            out.values.append(picks, edge);
-            ++edge_count_;
-          }
-        }
-      }
+      found_.edges[type].reset();
+      const EdgeType& edges = schema_.edge_types[type];
+      const std::size_t targets =
+          found_.nodes[edges.source].keys().empty() ? 0 : frontiers_[edges.destination].end;
+      constexpr std::size_t lists_at_once = 512;  // So that their edges stay in the cache.
+      const std::size_t step = source_.view().local_snapshot() != nullptr ? lists_at_once : block_keys;
+      for (std::size_t first = 0; first < targets; first += step)
+        keep_induced(sweep_of(type, first, std::min(step, targets - first)), first);
+    }
+  }
+
+  void keep_induced(Hop sweep, std::size_t first_place) {
+    const ReachedNodes& sources = found_.nodes[schema_.edge_types[sweep.edge_type].source];
+    const auto tree_of = [trees = sweep.inputs](std::size_t i) { return trees.empty() ? 0 : trees[i]; };
+    if (options_.layerwise) {
+      sweep.rule = {LayerBudget::fanout};
+      sweep.draws = draws_for(Purpose::batch, query_.key).with(plan_.hops).with(sweep.edge_type);
+    }
+    sweep.keep = [&](std::size_t i, std::span<const Key> neighbors, std::vector<std::uint32_t>& kept) {
+      sources.find_all(neighbors, tree_of(i), [&](std::size_t edge, std::uint32_t) {
+        kept.push_back(static_cast<std::uint32_t>(edge));
+      });
+    };
+    const Picks picks = pick(sweep);
+    FoundEdges& out = found_.edges[sweep.edge_type];
+    for (std::size_t i = 0; i < picks.ends.size(); ++i) {
+      const std::size_t begin = picks.begin_of(i);
+      sources.find_all(picks.neighbors.subspan(begin, picks.ends[i] - begin), tree_of(i),
+                       [&](std::size_t edge, std::uint32_t place) {
+                         out.neighbors.push_back(place);
+                         out.targets.push_back(static_cast<std::uint32_t>(first_place + i));
+                         out.values.append(picks, begin + edge);
+                         ++edge_count_;
+                       });
     }
   }
 

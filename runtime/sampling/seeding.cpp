@@ -101,8 +101,12 @@ struct SeedCollector {
 Seeding collect_seeds(Source& source, const SampleQuery& query, const SamplePlan& plan,
                       std::vector<ReachedNodes>& nodes, const DenseCopy* dense) {
   plan.check_inputs(query.seeds.size(), query.destinations.size(), query.times.size());
-  if (const auto& time = query.options.time)
+  if (!query.since.empty() && (!plan.is_temporal || query.since.size() != query.seeds.size()))
+    fail(Errc::invalid_argument, "A window starts at one time for each seed of a temporal sample.");
+  if (const auto& time = query.options.time) {
     check_seed_times(source.schema(), *time, plan.times, query.times);
+    check_seed_times(source.schema(), *time, plan.times, query.since);
+  }
   SeedCollector collector{source, query, plan, nodes, dense};
   collector.seeding.excluded.resize(source.schema().edge_types.size());
   if (plan.is_around_links) {

@@ -36,8 +36,18 @@ class SnapshotSource final : public Source {
   std::uint64_t count_picks(const Hop& hop) override {
     return guard_mapped_reads([&] {
       return work().picker.count(*lists_of(hop.edge_type, hop.direction, hop.keys),
-                                 {hop.keys, {}, hop.rule, hop.edges_max, hop.limits}, control());
+                                 {hop.keys, {}, hop.rule, hop.edges_max, hop.limits, hop.since}, control());
     });
+  }
+
+  Buffer degrees(const Hop& hop) override {
+    Buffer degrees = Buffer::of<std::uint64_t>(hop.keys.size());
+    guard_mapped_reads([&] {
+      std::ranges::transform(work().picker.find(*lists_of(hop.edge_type, hop.direction, hop.keys),
+                                                {hop.keys, {}, {}, 0, hop.limits, hop.since}, control()),
+                             degrees.as<std::uint64_t>().begin(), &NeighborList::degree);
+    });
+    return degrees;
   }
 
   Buffer connected(const Pairs& pairs) override {
@@ -79,8 +89,9 @@ class SnapshotSource final : public Source {
     const EdgeReader& reader = *lists;
     EdgePicker& picker = work().picker;
     picker.pick(reader,
-                {hop.keys, [&] { return draws_of(hop); }, hop.rule, hop.edges_max, hop.limits},
+                {hop.keys, [&] { return draws_of(hop); }, hop.rule, hop.edges_max, hop.limits, hop.since},
                 control());
+    if (hop.keep) picker.keep_only(hop.keep);
     const auto ids = work().edge_ids.reset(hop.edge_ids ? picker.edges().size() : 0);
     const auto weights = work().weights.reset(hop.weights ? picker.edges().size() : 0);
     const auto times = work().times.reset(hop.times ? picker.edges().size() : 0);
@@ -94,12 +105,16 @@ class SnapshotSource final : public Source {
     const auto lists = lists_of(pairs.edge_type, pairs.direction, pairs.keys);
     const EdgeReader& reader = *lists;
     Buffer answers = Buffer::of<bool>(pairs.keys.size());
-    FoundLists found;
+    EdgePicker finder;  // The workspace's may hold picks that are still in use.
     for (std::size_t first = 0; first < pairs.keys.size(); first += block_keys) {
-      reader.find_lists(block_at(pairs.keys, first), false, found, control());
-      for (std::size_t i = 0; i < found.lists.size(); ++i) {
-        if (found.lists.data()[i].degree > block_keys) control().checkpoint();
-        answers.as<bool>()[first + i] = reader.has_neighbor(found, i, pairs.others[first + i]);
+      const auto part = [&](auto times) { return times.empty() ? times : block_at(times, first); };
+      const auto windows = finder.find(
+          reader, {block_at(pairs.keys, first), {}, {}, 0, part(pairs.limits), part(pairs.since)}, control());
+      for (std::size_t i = 0; i < windows.size(); ++i) {
+        if (windows[i].degree > block_keys) control().checkpoint();
+        const std::uint64_t from = finder.found().lists.data()[i].degree - windows[i].degree;
+        answers.as<bool>()[first + i] =
+            reader.has_neighbor(finder.found(), i, from, pairs.others[first + i]);
       }
     }
     return answers;

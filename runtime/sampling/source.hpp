@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <numeric>
 #include <span>
@@ -30,6 +31,9 @@ struct Hop {
   std::size_t edges_max = batch_edges_max;  ///< More is Errc::limit_exceeded.
   /// Where `keys` are the numbers of a DenseCopy: the keys that they stand for, and draw with.
   std::span<const Key> true_keys = {};
+  std::span<const std::int64_t> since = {};  ///< With `limits`: nor one that is earlier than this.
+  /// If set, a source may leave out the picks that this does not keep, and spare their values.
+  KeepPicks keep = {};
 };
 
 /// The picks of all keys in turn. They are valid until the next pick.
@@ -49,6 +53,8 @@ struct Pairs {
   Direction direction = Direction::in;
   std::span<const Key> keys = {};
   std::span<const Key> others = {};
+  std::span<const std::int64_t> limits = {};  ///< These two are as in a Hop.
+  std::span<const std::int64_t> since = {};
 };
 
 /// Values by key, or by edge id.
@@ -103,6 +109,8 @@ class Source {
   [[nodiscard]] virtual Picks pick(const Hop& hop) = 0;
   /// The most edges that it could pick.
   [[nodiscard]] virtual std::uint64_t count_picks(const Hop& hop) = 0;
+  /// For each key, how many edges it has to pick from (uint64).
+  [[nodiscard]] virtual Buffer degrees(const Hop& hop) = 0;
 
   /// One bool for each pair. It takes as long as the keys' lists are.
   [[nodiscard]] virtual Buffer connected(const Pairs& pairs) = 0;

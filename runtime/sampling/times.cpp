@@ -43,7 +43,7 @@ bool means_no_limit(std::int64_t time) {
     while (number % 10 == 0) number /= 10;
     return number == 1;
   };
-  return is_round(time) || is_round(time + 1);
+  return is_round(time) || is_round(static_cast<std::uint64_t>(time) + 1);
 }
 
 [[noreturn]] void fail_unused_dates(const std::string& type, std::string_view dates,
@@ -198,6 +198,52 @@ int seed_time_digits(const Schema& schema, const TimeOptions& time) {
          "with them. Give a number, or call declare_time_unit once.");
   }
   return unit.for_edges();
+}
+
+Window::Window(const Schema& schema, const TimeWindow& given, std::size_t keys,
+               const std::vector<std::size_t>& edge_types, Direction direction)
+    : schema_(schema), until_(given.until), since_(given.since) {
+  if (until_.empty() && since_.empty()) return;
+  if (until_.empty()) until_.assign(keys, std::numeric_limits<std::int64_t>::max());
+  if (until_.size() != keys || (!since_.empty() && since_.size() != keys))
+    fail(Errc::invalid_argument, "There are {} ids, but another number of times.", keys);
+  const TimeOptions time{.timeless = given.timeless};
+  bool has_times = false;
+  for (const std::size_t type : edge_types) {
+    const EdgeType& edges = schema.edge_types[type];
+    const std::size_t reached = direction == Direction::in ? edges.source : edges.destination;
+    const bool misses_rows = edges.is_link ? direction == Direction::out : !edges.timed;
+    if (misses_rows && schema.node_types[reached].is_timed_table()) {
+      fail(Errc::unsupported,
+           "Edges of type {} do not have the times of the rows that they lead to, so this read "
+           "could see the future. {}.",
+           quote(edges.name.to_string()),
+           edges.is_link ? "Follow the incoming edges of the reverse type" : "Use g.sample");
+    }
+    has_times = has_times || edges.timed;
+  }
+  if (!has_times) {
+    fail(Errc::unknown_feature,
+         "Edges of type {} have no times. Load them with some, or leave the time out.",
+         quote(schema.edge_types[edge_types.at(0)].name.to_string()));
+  }
+  for (const std::size_t type : edge_types) {
+    if (!schema.edge_types[type].timed) refuse_unused_dates(schema, time, type);
+  }
+  const TimeTables tables = find_times(schema, time);
+  check_seed_times(schema, time, tables, given.until);
+  check_seed_times(schema, time, tables, given.since);
+}
+
+void Window::limit(Hop& hop, std::size_t first) const {
+  if (is_open() || !schema_.edge_types[hop.edge_type].timed) return;
+  hop.limits = std::span(until_).subspan(first, hop.keys.size());
+  if (!since_.empty()) hop.since = since_.subspan(first, hop.keys.size());
+}
+
+Window::Bounds Window::at(std::size_t edge_type, std::span<const std::size_t> places) const {
+  if (!schema_.edge_types[edge_type].timed) return {};
+  return {values_at(std::span(until_), places), values_at(since_, places)};
 }
 
 std::vector<std::int64_t> latest_times_at(Source& source, const ValueTable& table,

@@ -43,8 +43,8 @@ std::vector<std::size_t> find_path(Source& source, const WalksQuery& query) {
 
 class WalkJob {
  public:
-  WalkJob(Source& source, const WalksQuery& query, std::span<Key> keys, std::span<Key> steps)
-      : source_(source), query_(query), keys_(keys), steps_(steps) {}
+  WalkJob(Source& source, const WalksQuery& query, const Window& window, std::span<Key> keys, std::span<Key> steps)
+      : source_(source), query_(query), window_(window), keys_(keys), steps_(steps) {}
 
   void walk(const std::vector<std::size_t>& path, Walkers walkers) {
     for (const std::size_t walker : walkers) {
@@ -86,13 +86,16 @@ class WalkJob {
   Picks pick(std::span<const std::uint64_t> walkers, std::size_t step, PickRule rule, Draws draws) {
     std::vector<Key> at(walkers.size());
     std::ranges::transform(walkers, at.begin(), [&](std::size_t one) { return row_of(one)[step]; });
+    const Window::Bounds times = window_.at(edge_type_, walkers);
     return source_.pick({.edge_type = edge_type_,
                          .direction = direction(),
                          .rule = rule,
                          .draws = draws,
                          .keys = at,
                          .inputs = walkers,
-                         .weights = rule.weighted && rule.fanout < 0});
+                         .limits = times.until,
+                         .weights = rule.weighted && rule.fanout < 0,
+                         .since = times.since});
   }
 
   void step_plainly(const Walkers& walkers) {
@@ -124,6 +127,7 @@ class WalkJob {
     const Picks picks = pick(walkers, step_, {tries, query_.weighted, true}, draws);
     Walkers undecided;
     std::vector<Proposal> proposals;
+    Walkers askers;
     std::vector<Key> lasts;
     std::vector<Key> nexts;
     for (std::size_t i = 0; i < walkers.size(); ++i) {
@@ -136,11 +140,13 @@ class WalkJob {
         if (height >= (goes_back ? 1 / query_.p : high)) continue;
         proposals.push_back({walkers[i], to, !goes_back && height >= low});
         if (!proposals.back().needs_lookup) break;
+        askers.push_back(walkers[i]);
         lasts.push_back(previous(walkers[i]));
         nexts.push_back(to);
       }
     }
-    const Buffer joined = source_.connected({edge_type_, direction(), lasts, nexts});
+    const Window::Bounds times = window_.at(edge_type_, askers);
+    const Buffer joined = source_.connected({edge_type_, direction(), lasts, nexts, times.until, times.since});
     const std::uint8_t* next_answer = joined.as<std::uint8_t>().data();
     for (const auto& [walker, to, needs_lookup] : proposals) {
       const bool is_taken = !needs_lookup || (*next_answer++ != 0) == (query_.q > 1);
@@ -178,6 +184,7 @@ class WalkJob {
 
   Source& source_;
   const WalksQuery& query_;
+  const Window& window_;
   std::span<Key> keys_;
   std::span<std::uint64_t> steps_;
   std::size_t step_ = 0;
@@ -206,7 +213,8 @@ std::vector<NamedArray> random_walks(Source& source, const WalksQuery& query) {
     array.values.bytes = source.pool().take(walks * array.values.type.row_bytes());
     return array.values.bytes.as<Key>();
   };
-  WalkJob job(source, query, allot(arrays[0], "keys", {width}), allot(arrays[1], "steps", {}));
+  const Window window(source.schema(), query.window, walks, path, query.outgoing ? Direction::out : Direction::in);
+  WalkJob job(source, query, window, allot(arrays[0], "keys", {width}), allot(arrays[1], "steps", {}));
   for (std::size_t first = 0; first < walks; first += walkers_at_once) {
     Walkers walkers(std::min(walkers_at_once, walks - first));
     std::iota(walkers.begin(), walkers.end(), first);

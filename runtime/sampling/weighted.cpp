@@ -121,4 +121,27 @@ std::uint64_t invert(const ListWeights& weights, double target) {
   return pick(picked);
 }
 
+void choose_replacing(std::vector<std::size_t>& edges, std::size_t count, std::span<const float> weights,
+                      Draws draws) {
+  if (edges.empty()) return;
+  std::vector<double> sums;
+  double total = 0;
+  for (const std::size_t edge : edges) sums.push_back(total += weights.empty() ? 1 : weights[edge]);
+  std::vector<std::size_t> chosen(count);
+  for (std::size_t i = 0; i < count; ++i)
+    chosen[i] = edges[std::ranges::lower_bound(sums, draws.unit(i) * total) - sums.begin()];
+  edges = std::move(chosen);
+}
+
+/// Successive draws are the least exponential keys (Efraimidis and Spirakis, 2006).
+void choose_weighted(std::vector<std::size_t>& edges, std::size_t count, std::span<const float> weights,
+                     Draws draws) {
+  std::vector<std::pair<double, std::size_t>> keyed;
+  for (const std::size_t edge : edges)
+    keyed.emplace_back(-std::log(draws.unit(keyed.size())) / weights[edge], edge);
+  std::ranges::partial_sort(keyed, keyed.begin() + static_cast<std::ptrdiff_t>(count));
+  edges.resize(count);
+  for (std::size_t i = 0; i < count; ++i) edges[i] = keyed[i].second;
+}
+
 }  // namespace shoal

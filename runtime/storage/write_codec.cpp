@@ -18,6 +18,7 @@ void write_rows(const RowRuns& runs, capnp::List<stored::RowRun>::Builder list) 
     out.setValues(to_data(run.values.bytes.chars()));
     out.setOffsets(to_data(run.values.offsets.chars()));
     out.setUnsets(run.unsets);
+    out.setHasEdgeIds(run.has_edge_ids);
   });
 }
 
@@ -28,6 +29,7 @@ RowRuns read_rows(capnp::List<stored::RowRun>::Reader list, const ValueType* typ
     run.starts = to_vector(in.getStarts());
     run.keys = to_buffer(in.getKeys());
     run.unsets = in.getUnsets();
+    run.has_edge_ids = in.getHasEdgeIds();
     if (type != nullptr && !run.unsets) {
       run.values = {*type, run.keys.as<Key>().size()};
       run.values.bytes = to_buffer(in.getValues());
@@ -86,6 +88,12 @@ std::string encode_write(const Write& write) {
   const auto message =
       Message<stored::LoggedWrite>::build([&](stored::LoggedWrite::Builder record) {
         write_schema(write.schema, record.initSchema());
+        write_each(write.renames, record.initRenames(list_size(write.renames)),
+                   [](const Rename& rename, auto out) {
+                     out.setType(to_text(rename.type));
+                     out.setFeature(to_text(rename.feature));
+                     out.setName(to_text(rename.name));
+                   });
         write_each(write.nodes, record.initNodes(list_size(write.nodes)),
                    [](const NodeChanges& changes, auto out) {
                      out.setRemoved(to_list(changes.removed));
@@ -140,6 +148,9 @@ Write decode_write(std::string_view bytes) try {
           changes.out = read_each(in.getOutgoing(), read_edge_run);
           read_changes(in, type.features, changes);
         }
+        write.renames = read_each(record.getRenames(), [](auto in) {
+          return Rename{to_string(in.getType()), to_string(in.getFeature()), to_string(in.getName())};
+        });
         write.bytes = bytes.size();
         return write;
       });

@@ -92,7 +92,7 @@ class Adder {
     for (const RowRun& run : runs) {
       control_.checkpoint();
       if (run.unsets) continue;
-      const Key offset = first_edge_id + run.first_edge;
+      const Key offset = run.key_offset(first_edge_id);
       const RowShare share = shares.read(run, share_for(number_, offset, partitioner_));
       for (std::size_t i = 0; i < share.keys.size(); ++i) {
         found.keys.push_back(share.keys[i] + offset);
@@ -153,7 +153,7 @@ std::vector<bool> partitions_added_to(const Write& write, const WritePlan& plan,
     }
   };
   const auto mark_rows = [&](const RowRuns& runs, Key offset = 0) {
-    for (const RowRun& run : runs) mark(run.starts, offset + run.first_edge);
+    for (const RowRun& run : runs) mark(run.starts, run.key_offset(offset));
   };
   for (const NodeChanges& changes : write.nodes) {
     mark_rows(changes.created);

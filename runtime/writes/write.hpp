@@ -7,7 +7,7 @@
 
 #include "runtime/core/array.hpp"
 #include "runtime/graph/partition.hpp"
-#include "runtime/graph/schema.hpp"
+#include "runtime/graph/rename.hpp"
 
 namespace shoal {
 
@@ -31,6 +31,12 @@ struct RowRun {
   /// Of an edge feature, in writes that were joined: the edges that came before its own write's.
   std::uint64_t first_edge = 0;
   SpillPlace spilled = {};
+  bool has_edge_ids = false;  ///< Of an edge feature: it is for edges that the graph has already.
+
+  /// What turns its keys into edge ids, in a write whose first new edge has this one.
+  [[nodiscard]] Key key_offset(Key first_edge_id) const {
+    return has_edge_ids ? 0 : first_edge_id + first_edge;
+  }
 };
 
 struct EdgeRun {
@@ -102,6 +108,8 @@ struct Write {
   /// server cannot find them itself, because it holds only one end of most.
   std::vector<std::vector<EdgeEnds>> removed_edges = {};
 
+  std::vector<Rename> renames = {};  ///< After its other changes. Only a logged write has any.
+
   /// Whether it goes to the log. Any other goes straight to a segment.
   [[nodiscard]] bool fits_log() const { return !is_load && bytes <= logged_bytes_max; }
 
@@ -110,7 +118,7 @@ struct Write {
   }
 
   /// Whether it can go to a cluster in pieces. Other removals need not wait for every server.
-  [[nodiscard]] bool can_be_split() const { return !removes() || loads_tables(); }
+  [[nodiscard]] bool can_be_split() const { return (!removes() || loads_tables()) && renames.empty(); }
 
   [[nodiscard]] bool removes() const {
     const auto any = [](const auto& changes) {

@@ -85,7 +85,7 @@ bool WriteBatch::accepts(const Schema& current, const Write& write) {
            std::ranges::any_of(nodes.features, unsets);
   };
   const TimeUnit& unit = write.schema.time_unit;
-  return !write.removes() && current.time_unit.digits == unit.digits &&
+  return !write.removes() && write.renames.empty() && current.time_unit.digits == unit.digits &&
          current.time_unit.edges_are_dates == unit.edges_are_dates &&
          std::ranges::all_of(write.schema.node_types, knows_nodes) &&
          std::ranges::all_of(write.schema.edge_types, knows_edges) &&

@@ -179,6 +179,7 @@ void WriteBuilder::route_rows(std::span<const Key> keys, const ArrayView* values
     }
     runs.push_back(router_.route_rows(chunk_of(keys, first, rows), values, first));
     runs.back().unsets = unsets;
+    runs.back().has_edge_ids = routes_edge_ids_;
     note_staged(bytes);
   }
 }
@@ -274,6 +275,18 @@ void WriteBuilder::set_edge_feature(std::size_t edge_type, const std::string& na
   declare_edge_feature(*mirror, Feature(features.items[declare(features, {name, values.type()})]));
   set_feature(write_.schema.edge_types[*mirror].features, write_.edges[*mirror].features, name,
               reverses, values);
+}
+
+void WriteBuilder::update_edge_feature(std::size_t edge_type, const std::string& name,
+                                       std::span<const std::uint64_t> edge_ids,
+                                       const ArrayView& values) {
+  EdgeChanges& changes = use_edges(edge_type);
+  EdgeType& type = write_.schema.edge_types[edge_type];
+  type.require_ids(edge_ids);
+  routes_edge_ids_ = true;
+  const std::size_t feature = set_feature(type.features, changes.features, name, edge_ids, values);
+  routes_edge_ids_ = false;
+  used_.edges[edge_type].insert(feature);
 }
 
 void WriteBuilder::finish_task() {

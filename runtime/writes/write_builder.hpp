@@ -78,6 +78,10 @@ class WriteBuilder {
   void set_edge_feature(std::size_t edge_type, const std::string& name,
                         std::span<const std::uint64_t> places, const ArrayView& values);
 
+  /// For edges that the graph has already. It cannot tell whether one has been removed.
+  void update_edge_feature(std::size_t edge_type, const std::string& name,
+                           std::span<const std::uint64_t> edge_ids, const ArrayView& values);
+
   /// Removes the nodes, their features, and the edges at both their ends. Unknown keys are ignored.
   void remove_nodes(std::size_t node_type, std::span<const Key> keys);
 
@@ -96,6 +100,10 @@ class WriteBuilder {
 
   /// With no type, it is the only one that has the feature.
   void drop_feature(const std::string& name, const std::string& type);
+
+  /// A write that renames anything does nothing else. For a feature, the type may be left out as
+  /// above.
+  void rename(Rename rename);
 
   /// Only a load of tables calls these, and it may then write what table_rules.hpp keeps from
   /// others. The write is refused if another has changed one of these tables since `base`.
@@ -152,6 +160,7 @@ class WriteBuilder {
   std::uint64_t undrained_bytes_ = 0;
   bool is_whole_ = true;  // Nothing was drained, so its layout may still change.
   bool loads_tables_ = false;
+  bool routes_edge_ids_ = false;
   UsedTypes used_;
   std::set<std::string> int8_names_;
   /// For each undirected type: by an edge's place, that of its reverse, or its own for a self-loop.

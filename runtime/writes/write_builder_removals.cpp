@@ -1,4 +1,4 @@
-// The calls of WriteBuilder that take things away.
+// The calls of WriteBuilder that take things away, or rename them.
 
 #include "runtime/core/error.hpp"
 #include "runtime/writes/table_rules.hpp"
@@ -71,6 +71,16 @@ void WriteBuilder::expire(std::int64_t before, const std::string& type,
   }
 }
 
+void WriteBuilder::rename(Rename rename) {
+  if (rename.type.empty() && !rename.feature.empty())
+    rename.type = only_type_with(schema(), rename.feature);
+  Schema renamed = schema();
+  rename.apply(renamed);
+  if (!rename.feature.empty() && !EdgeTypeName::is_spelled(rename.type))
+    require_free_feature(schema().node_types[schema().node_type(rename.type)], rename.name);
+  write_.renames.push_back(std::move(rename));
+}
+
 void WriteBuilder::drop_feature(const std::string& name, const std::string& type) {
   const std::string owner = type.empty() ? only_type_with(schema(), name) : type;
   if (!EdgeTypeName::is_spelled(owner)) {
@@ -81,10 +91,7 @@ void WriteBuilder::drop_feature(const std::string& name, const std::string& type
     return;
   }
   const std::size_t named = schema().edge_type(owner);
-  if (const FeatureList& features = schema().edge_types[named].features; !features.find(name)) {
-    fail(Errc::unknown_feature, "Edge type {} has no feature {}. It has {}.", quote(owner),
-         quote(name), quote_list(features.names()));
-  }
+  std::ignore = schema().edge_types[named].feature(name);
   for (const std::size_t each : {named, schema().mirror_of(named).value_or(named)})
     use_edges(each).dropped_features.push_back(name);
 }

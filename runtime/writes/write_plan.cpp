@@ -57,6 +57,7 @@ WritePlan plan_write(const Schema& current, const Write& write) {
     plan.edges.push_back({type, declare_all(written.features, target.features),
                           target.admit(write.edges[i].count, written.weighted, written.timed)});
   }
+  for (const Rename& rename : write.renames) rename.apply(plan.schema);
   return plan;
 }
 

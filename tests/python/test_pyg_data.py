@@ -157,7 +157,6 @@ def test_errors_are_also_of_pygs_types():
         (ValueError, "time_attr", {"input_time": torch.zeros(2).long()}),
         (ValueError, "'when'", {"time_attr": "when"}),
         (ValueError, "subgraph_type", {"subgraph_type": "all"}),
-        (ValueError, "disjoint", {"subgraph_type": "induced", "disjoint": True}),
         (ValueError, "mutually exclusive", {"sampler": [0], "shuffle": True}),
         (KeyError, "'heft'", {"weight_attr": "heft"}),
         (TypeError, "shufle", {"shufle": True}),

@@ -147,8 +147,6 @@ def test_mistakes_are_refused(g):
         g.loader([0], [1], time=[1, 2], time_feature="t")
     with refused("invalid_argument", "time="):
         g.sample([0], [1], latest=True)
-    with refused("unsupported", "induced"):
-        g.sample([0], [1], disjoint=True, subgraph="induced")
     with refused("invalid_argument", "'wieghted'"):
         g.sample([0], [1], wieghted=True)
 
@@ -166,3 +164,19 @@ def test_an_absurd_fanout_is_refused_before_it_is_drawn(g, time_feature):
     star(g, [1])
     with refused("limit_exceeded"):
         g.sample([-1], [2**31 - 1], replace=True, time=5, time_feature=time_feature)
+
+
+@pytest.mark.parametrize("time", [None, 60])
+def test_each_tree_of_an_induced_sample_has_the_edges_among_its_own_nodes(g, time):
+    src, dst, times = np.random.default_rng(4).integers([[50], [50], [100]], size=(3, 900))
+    g.add_edges(src, dst, time=times)
+    how = {"disjoint": True, "time": time, "edge_ids": True, "seed": 1}
+    batch = g.sample([*range(20), 0], [3, 2], subgraph="induced", **how)
+    assert np.array_equal(batch.n_id, g.sample([*range(20), 0], [3, 2], **how).n_id)
+    assert pairs_of(batch) == [*zip(src[batch.e_id], dst[batch.e_id], strict=True)]
+    trees, same = batch.batch[batch.edge_index]
+    assert np.array_equal(trees, same)
+    for tree in range(21):
+        own = batch.n_id[batch.batch == tree]
+        among = np.isin(src, own) & np.isin(dst, own) & (times <= (time or 100))
+        assert sorted(batch.e_id[trees == tree]) == np.flatnonzero(among).tolist()

@@ -7,7 +7,7 @@ namespace {
 using Keys = Vector<Key>;
 
 /// The seeds of a sample or a loader, and what goes with each.
-using Inputs = std::tuple<Keys, Keys, Vector<std::int64_t>>;
+using Inputs = std::tuple<Keys, Keys, Vector<std::int64_t>, Vector<std::int64_t>>;
 
 /// How to sample, with the weights of any negatives.
 struct Recipe : SampleOptions {
@@ -29,7 +29,7 @@ void bind_recipe(nb::module_& module) {
       .def(nb::init<std::string, Fill>(), nb::arg(), nb::arg().none());
   bind_members<TimeOptions>(module, "TimeOptions").def(nb::init<bool, std::string, bool>());
   bind_members<LinkOptions>(module, "LinkOptions")
-      .def(nb::init<std::string, Negatives, double, bool, bool, std::string>());
+      .def(nb::init<std::string, Negatives, double, bool, bool, std::string, bool, double>());
   bind_members<SampleOptions>(module, "SampleOptions");
   nb::class_<KeyWeights>(module, "KeyWeights")
       .def("__init__", [](KeyWeights* self, const Vector<double>& weights, const Keys& keys) {
@@ -75,10 +75,11 @@ void bind_loader(nb::module_& module) {
 }
 
 void copy_inputs(const Inputs& inputs, auto& to) {
-  const auto& [seeds, destinations, times] = inputs;
+  const auto& [seeds, destinations, times, since] = inputs;
   to.seeds = to_vector(seeds);
   to.destinations = to_vector(destinations);
   to.times = to_vector(times);
+  to.since = to_vector(since);
 }
 
 nb::object sample(const NativeGraph& graph, const Recipe& recipe, const Inputs& inputs,

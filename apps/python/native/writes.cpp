@@ -129,6 +129,26 @@ std::uint64_t unset_features(const NativeGraph& graph, const std::string& type,
   });
 }
 
+std::uint64_t update_edges(const NativeGraph& graph, const std::string& name,
+                           const Vector<Key>& edge_ids, const Features& features,
+                           std::optional<int> time_digits) {
+  return commit(graph, [&](WriteBuilder& write) {
+    if (time_digits) write.declare_time_unit(*time_digits, false);
+    const std::size_t type = write.schema().edge_type(name);
+    for (const auto& given : features) {
+      const FeatureList& known = write.schema().edge_types[type].features;
+      const Feature feature = describe(given, known, write.schema(), true);
+      write.declare_edge_feature(type, feature);
+      write.update_edge_feature(type, feature.name, to_span(edge_ids), std::get<1>(given)->view());
+    }
+  });
+}
+
+std::uint64_t rename(const NativeGraph& graph, const std::string& type, const std::string& feature,
+                     const std::string& name) {
+  return commit(graph, [&](WriteBuilder& write) { write.rename({type, feature, name}); });
+}
+
 std::uint64_t drop_feature(const NativeGraph& graph, const std::string& name,
                            const std::string& type) {
   return commit(graph, [&](WriteBuilder& write) { write.drop_feature(name, type); });
@@ -163,6 +183,8 @@ void bind_writes(nb::module_& module, nb::class_<NativeGraph>& graph) {
       .def("remove_nodes", remove_nodes)
       .def("remove_edges", remove_edges)
       .def("unset_features", unset_features)
+      .def("update_edges", update_edges, nb::arg(), nb::arg(), nb::arg(), nb::arg().none())
+      .def("rename", rename)
       .def("drop_feature", drop_feature)
       .def("expire", expire)
       .def("clear", clear);

@@ -163,3 +163,11 @@ def to_native(rows: Rows) -> _core.Values:
 
 def from_native(rows: Rows) -> Array:
     return np.array(rows, object) if isinstance(rows, list) else rows
+
+
+def edge_ids(given: ArrayLike) -> Array:
+    """Edge ids as the engine's keys."""
+    ids = cast(as_ids(given, "e_id"), "int64", "e_id")
+    if len(ids) and ids.min() < 0:
+        raise Error(f"No edge has the id {ids.min()}. Edge ids start at 0.")
+    return ids.view(np.uint64)

@@ -25,7 +25,7 @@ from shoal._arguments import (
     type_text,
     whole_number,
 )
-from shoal._arrays import ArrayLike
+from shoal._arrays import ArrayLike, edge_ids
 from shoal._closing import Closing
 from shoal._dates import DIGITS
 from shoal._errors import Error
@@ -224,6 +224,32 @@ class Graph(GraphReader, Closing):
         rows.add_edges(src, dst, weight=weight, time=time, features=features, type=type)
         return self._write(rows)
 
+    def set_edge_features(
+        self, e_id: ArrayLike, features: Features, *, type: TypeName = None
+    ) -> int:
+        """Sets features of edges that exist, by the ids that a sample or `edges` gives.
+
+        The two directions of an undirected pair have ids of their own.
+        """
+        schema = self._schema()
+        edges, rows = schema.edge_type(type), WriteRows(schema)
+        values = rows.edge_features(features, edges)
+        return self._native.update_edges(
+            ":".join(edges.name), edge_ids(e_id), values, rows.time_digits
+        )
+
+    def rename_type(self, type: TypeName, name: str) -> int:
+        """Gives a node type a new name, or an edge type a new relation. No data is rewritten."""
+        if not type:
+            raise Error("Name the type to rename, such as 'user' or ('user', 'rates', 'movie').")
+        return self._native.rename(type_text(type), "", _new_name(name))
+
+    def rename_feature(self, feature: str, name: str, *, type: TypeName = None) -> int:
+        """Gives a feature of nodes or of edges a new name. No data is rewritten."""
+        if not isinstance(feature, str) or not feature:
+            raise Error(f"A feature is named by a string, not by {feature!r}.")
+        return self._native.rename(type_text(type), feature, _new_name(name))
+
     def remove_nodes(self, ids: ArrayLike, *, type: str | None = None) -> int:
         """Also removes their features and the edges at both their ends. Unknown ids are ignored."""
         nodes = self._schema().node_type(type)
@@ -278,6 +304,12 @@ class Graph(GraphReader, Closing):
         return self._native.write(
             rows.nodes, rows.edges, rows.time_digits, rows.edges_are_dates, rows.notices_times
         )
+
+
+def _new_name(name: str) -> str:
+    if not isinstance(name, str):
+        raise Error(f"The new name is a string, not {name!r}. For an edge type, it is the relation.")
+    return name
 
 
 def _tag(name: str) -> str:

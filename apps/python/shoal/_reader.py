@@ -14,12 +14,13 @@ import numpy as np
 from shoal import _arguments as arguments
 from shoal import _core, _job
 from shoal._arguments import Fanout, Fill, Names, Path, TypeName, whole_number
-from shoal._arrays import Array, ArrayLike, as_ids, cast, from_native, ids_of_kind
+from shoal._arrays import Array, ArrayLike, as_ids, cast, edge_ids, from_native, ids_of_kind
 from shoal._batch import Batch, Edges, Neighbors, Walks, to_batch, to_walks
+from shoal._conditions import Where, conditions_of
 from shoal._errors import Error
 from shoal._listing import all_edges, all_keys
 from shoal._loader import Batching, Loader
-from shoal._recipe import Inputs, SampleOptions, make_recipe, seed_times
+from shoal._recipe import Inputs, SampleOptions, Window, make_recipe, type_texts, window_of
 from shoal._schema import NodeType, Schema
 from shoal._trainers import this_trainer
 
@@ -72,6 +73,7 @@ class GraphReader:
     def nodes(
         self,
         *,
+        where: Where | None = None,
         server: int | None = None,
         start: int = 0,
         size: int | None = None,
@@ -80,9 +82,15 @@ class GraphReader:
     ) -> Array:
         """The ids in ascending order: at most `size`, from positions start, start + step, ...
 
+        With `where`, such as {"split": "train"}, only the nodes with those values count. A list
+        stands for any of its values.
+
         Given an edge type, this and `random_nodes` choose among the sources of its edges. Given a
         `server`, they choose among the nodes that are at home on that rank, listed by partition.
         """
+        schema = self._schema()
+        if isinstance(where, Mapping) and where:
+            type = schema.type_with(arguments.names(where.keys()), type)
         name, nodes = self._listed_type(type)
         keys = self._native.nodes(
             name,
@@ -91,6 +99,7 @@ class GraphReader:
             whole_number(step, "step", low=1),
             _rank(server),
             False,
+            [] if where is None else conditions_of(where, nodes, schema),
         )
         return self._ids(keys, nodes)
 
@@ -154,6 +163,50 @@ class GraphReader:
         found = self._native.features(nodes.name, keys, wanted, *arguments.fills(fill))
         return {name: from_native(rows) for name, rows in found.items()}
 
+    def get_edge_features(
+        self, e_id: ArrayLike, names: Names, *, fill: Fill = None, type: TypeName = None
+    ) -> dict[str, Array]:
+        """One row for each edge id, as a sample or `edges` gives them. See `get_features`."""
+        name = ":".join(self._schema().edge_type(type).name)
+        wanted, fills = arguments.names(names), arguments.fills(fill)
+        found = self._native.features(name, edge_ids(e_id), wanted, *fills)
+        return {name: from_native(rows) for name, rows in found.items()}
+
+    def degree(
+        self,
+        ids: ArrayLike,
+        *,
+        direction: Literal["in", "out"] = "in",
+        time: ArrayLike | None = None,
+        since: ArrayLike | None = None,
+        type: TypeName = None,
+    ) -> Array:
+        """How many edges of a type each id has. Parallel edges all count; an unknown id has 0."""
+        schema, outgoing = self._schema(), _is_outgoing(direction)
+        name = schema.edge_type(type).name
+        keys = self._keys(ids, schema.node_type(name[0 if outgoing else 2]), "ids", False)
+        window = window_of(time, since, len(keys), schema.edge_time_digits)
+        degrees: Array = self._native.degrees(":".join(name), keys, outgoing, window)
+        return degrees
+
+    def has_edges(
+        self,
+        src: ArrayLike,
+        dst: ArrayLike,
+        *,
+        time: ArrayLike | None = None,
+        since: ArrayLike | None = None,
+        type: TypeName = None,
+    ) -> Array:
+        """For each pair, whether an edge goes from its `src` to its `dst`."""
+        schema = self._schema()
+        name = schema.edge_type(type).name
+        sources = self._keys(src, schema.node_type(name[0]), "src", must_exist=False)
+        destinations = self._keys(dst, schema.node_type(name[2]), "dst", must_exist=False)
+        window = window_of(time, since, len(sources), schema.edge_time_digits)
+        found: Array = self._native.has_edges(":".join(name), sources, destinations, window)
+        return found
+
     @_on_one_version
     def sample_neighbors(
         self,
@@ -164,20 +217,28 @@ class GraphReader:
         weighted: bool = False,
         replace: bool = False,
         seed: int | None = None,
+        time: ArrayLike | None = None,
+        since: ArrayLike | None = None,
         type: TypeName = None,
     ) -> Neighbors:
-        """Up to `k` neighbours of each id, or all for -1. An unknown id has none."""
+        """Up to `k` neighbours of each id, or all for -1. An unknown id has none.
+
+        `time` and `since` are the latest and the earliest time of an edge that counts. Each is one
+        for all the ids, or one for each.
+        """
         schema, outgoing = self._schema(), _is_outgoing(direction)
         name = schema.edge_type(type).name
         near, far = (name[0], name[2]) if outgoing else (name[2], name[0])
+        asked = self._keys(ids, schema.node_type(near), "ids", must_exist=False)
         keys, offsets, weights, e_id = self._native.neighbors(
             ":".join(name),
-            self._keys(ids, schema.node_type(near), "ids", must_exist=False),
+            asked,
             arguments.fanout_of(k, "k"),
             outgoing,
             bool(weighted),
             bool(replace),
             arguments.seed_or_fresh(seed),
+            window_of(time, since, len(asked), schema.edge_time_digits),
         )
         return Neighbors(self._ids(keys, schema.node_type(far)), offsets, weights, e_id)
 
@@ -188,6 +249,7 @@ class GraphReader:
         *,
         seed: int | None = None,
         time: ArrayLike | None = None,
+        since: ArrayLike | None = None,
         type: str | None = None,
         **options: Unpack[SampleOptions],
     ) -> Batch:
@@ -196,11 +258,11 @@ class GraphReader:
         `fanout` has a count for each hop: -1 takes all neighbours and 0 none. It may also be a
         dict of such lists by edge type. `type` is that of the seeds. With a `time` for each seed,
         or one for all, each seed grows a tree of its own from edges that are no later. A time
-        is an integer or a date.
+        is an integer or a date. `since` is the earliest time that a tree takes.
 
         The options are those of `SampleOptions`, such as `features`, `weighted` and `edge_ids`.
         """
-        recipe, inputs = self._seeded(seeds, fanout, time, type, options)
+        recipe, inputs = self._seeded(seeds, fanout, time, since, type, options)
         raw = self._native.sample(recipe, inputs, arguments.seed_or_fresh(seed))
         return to_batch(raw, self._schema(raw.version))
 
@@ -220,6 +282,7 @@ class GraphReader:
         stats: bool = True,
         seed: int | None = None,
         time: ArrayLike | None = None,
+        since: ArrayLike | None = None,
         type: str | None = None,
         **options: Unpack[SampleOptions],
     ) -> Loader[Batch]:
@@ -232,10 +295,10 @@ class GraphReader:
         its share of the batches.
         """
         trainer = this_trainer(distributed, rank, world_size)
-        if seeds is None and time is not None:
+        if seeds is None and (time is not None or since is not None):
             raise Error("Times belong to listed seeds. Pass the seeds too.")
         recipe, inputs = self._seeded(
-            [] if seeds is None else seeds, fanout, time, type, options, not skip_removed
+            [] if seeds is None else seeds, fanout, time, since, type, options, not skip_removed
         )
         nodes = self._schema().node_type(recipe.seed_type)
         return Loader(
@@ -258,26 +321,33 @@ class GraphReader:
         metapath: Sequence[TypeName] | None = None,
         direction: Literal["in", "out"] = "out",
         seed: int | None = None,
+        time: ArrayLike | None = None,
+        since: ArrayLike | None = None,
+        timeless: Sequence[TypeName] = (),
         type: TypeName = None,
     ) -> Walks:
         """A walk of `length` steps from each start, along edges of one `type`.
 
         `p` and `q` are node2vec's. `metapath` is the edge type of each step, and is repeated.
+        With `time` or `since`, every step of a walk is within its start's window.
         """
         if metapath is not None and (type is not None or isinstance(metapath, str) or not metapath):
             raise Error("metapath is a list of edge types, and takes the place of type.")
         schema, outgoing = self._schema(), _is_outgoing(direction)
         path = [schema.edge_type(name).name for name in metapath or [type]]
         first = schema.node_type(path[0][0 if outgoing else 2])
+        keys = self._keys(starts, first, "starts")
+        until, earliest, _ = window_of(time, since, len(keys), schema.edge_time_digits)
         found = self._native.walks(
             [":".join(name) for name in path],
-            self._keys(starts, first, "starts"),
+            keys,
             whole_number(length, "length", high=2**31),
             outgoing,
             bool(weighted),
             arguments.real_number(p, "p"),
             arguments.real_number(q, "q"),
             arguments.seed_or_fresh(seed),
+            Window(until, earliest, type_texts(timeless)),
         )
         reached = [schema.node_type(name[2 if outgoing else 0]) for name in path]
         return to_walks(found["keys"], found["steps"], first, reached, self._ids)
@@ -411,16 +481,19 @@ class GraphReader:
         seeds: ArrayLike,
         fanout: Fanout,
         time: ArrayLike | None,
+        since: ArrayLike | None,
         type: str | None,
         options: SampleOptions,
         must_exist: bool = True,
     ) -> tuple[_core.Recipe, Inputs]:
         schema = self._schema()
         nodes = schema.seed_type(type)
+        if time is None and since is not None and options.get("time_feature") is None:
+            time = np.iinfo(np.int64).max
         recipe = make_recipe(fanout, options, seed_type=nodes.name, has_times=time is not None)
         keys = self._keys(seeds, nodes, "seeds", must_exist)
-        times = seed_times(time, len(keys), "time", lambda: schema.seed_time_digits(recipe))
-        return recipe, Inputs(keys, times=times)
+        window = window_of(time, since, len(keys), lambda: schema.seed_time_digits(recipe))
+        return recipe, Inputs(keys, times=window.until, since=window.since)
 
     def _schema(self, of_version: int | None = None) -> Schema:
         """The newest; or any that describes `of_version`, which spares asking a cluster."""

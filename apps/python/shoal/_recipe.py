@@ -31,6 +31,7 @@ class SampleOptions(TypedDict, total=False):
     time_feature: str | None
     latest: bool
     timeless: Sequence[TypeName]
+    layerwise: bool
 
 
 class Inputs(NamedTuple):
@@ -39,6 +40,15 @@ class Inputs(NamedTuple):
     seeds: Array
     destinations: Array = np.empty(0, np.uint64)
     times: Array = np.empty(0, np.int64)
+    since: Array = np.empty(0, np.int64)
+
+
+class Window(NamedTuple):
+    """The times of the edges that a read of one edge type sees, for each of its ids."""
+
+    until: Array = np.empty(0, np.int64)
+    since: Array = np.empty(0, np.int64)
+    timeless: Sequence[str] = ()
 
 
 def make_recipe(
@@ -89,17 +99,32 @@ def type_texts(types: Sequence[TypeName] | None) -> list[str]:
     return [arguments.type_text(name) for name in listed]
 
 
-def seed_times(time: ArrayLike | None, seeds: int, what: str, digits: Callable[[], int]) -> Array:
+def seed_times(
+    time: ArrayLike | None,
+    seeds: int,
+    what: str,
+    digits: Callable[[], int],
+    rounding: Literal["up", "down"] = "down",
+) -> Array:
     """From one time for all the seeds, or one for each. `digits` gives the unit for dates."""
     if time is None:
         return np.empty(0, np.int64)
     is_one = not hasattr(time, "__len__") or getattr(time, "ndim", 1) == 0
     given = [time[()] if isinstance(time, np.ndarray) else time] if is_one else time
     if dates := as_dates(given, what):
-        given, _ = dates.in_unit(digits(), "down", what)
+        given, _ = dates.in_unit(digits(), rounding, what)
     times = cast(as_rows(given, what), "int64", what)
     if is_one:
         return np.repeat(times, seeds)
     if times.shape != (seeds,):
         raise Error(f"{what} has shape {times.shape}, but {seeds} times are needed.")
     return times
+
+
+def window_of(
+    time: ArrayLike | None, since: ArrayLike | None, ids: int, digits: Callable[[], int]
+) -> Window:
+    """A date between two of the graph's units is rounded into the window."""
+    return Window(
+        seed_times(time, ids, "time", digits), seed_times(since, ids, "since", digits, "up")
+    )

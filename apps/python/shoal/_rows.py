@@ -22,7 +22,7 @@ from shoal._arrays import (
 )
 from shoal._dates import as_dates
 from shoal._errors import Error
-from shoal._schema import Schema
+from shoal._schema import EdgeType, Schema
 
 Features = Mapping[str, ArrayLike]
 
@@ -82,6 +82,10 @@ class WriteRows:
                 self._features(features, dtypes, "up"),
             )
         )
+
+    def edge_features(self, features: Features, edges: EdgeType) -> _Features:
+        """For edges that exist."""
+        return self._features(features, edges.dtypes, "up")
 
     def declare(
         self,

@@ -63,6 +63,10 @@ class Schema:
             raise Error("Seeds have times only in a temporal sample.")
         return self.native.seed_time_digits(recipe.time)
 
+    def edge_time_digits(self) -> int:
+        """The unit for dates that are compared with the edges' own times."""
+        return self.native.seed_time_digits(_core.TimeOptions(True, "", False))
+
     def seed_type(self, name: TypeName) -> NodeType:
         """By default the one type that edges lead to, as only its nodes have neighbours."""
         fitting = {edges.name[2] for edges in self.edges}

@@ -16,7 +16,7 @@ from shoal._errors import Error
 from shoal._listing import all_keys
 from shoal._raw import Rows
 from shoal._reader import GraphReader
-from shoal._recipe import Inputs, SampleOptions, make_recipe
+from shoal._recipe import Inputs, SampleOptions, Window, make_recipe
 from shoal.pyg._stores import tensor
 
 IDS, WEIGHTS = "n_id", "edge_weight"
@@ -108,7 +108,7 @@ class StoredRows:
             ]
             keys = raw.nodes[self.schema.native.node_type(edge_type[0])].keys[sources]
         else:
-            found = native.neighbors(":".join(edge_type), seeds, -1, False, False, False, 0)
+            found = native.neighbors(":".join(edge_type), seeds, -1, False, False, False, 0, Window())
             (keys, offsets, weights, ids), features = found, {}
             targets = np.repeat(np.arange(len(rows)), np.diff(offsets))
         # Timed edges are stored by time, and PyG takes the weight of a node's last self-loop.

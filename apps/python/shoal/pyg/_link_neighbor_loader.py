@@ -34,6 +34,9 @@ class LinkNeighborLoader(ShoalLoader, pyg.LinkNeighborLoader):  # type: ignore[m
     With `strict_negatives`, no negative is an edge of the graph. `exclude_links` keeps a batch's
     links and their reverses out of its sample; `reverse_type` says which edge type holds those,
     where several could.
+
+    For links with times, `existing_negatives` draws only nodes that existed by the link's time.
+    `historical_negatives` is the share that pair a link's source with an earlier destination.
     """
 
     def __init__(
@@ -59,6 +62,8 @@ class LinkNeighborLoader(ShoalLoader, pyg.LinkNeighborLoader):  # type: ignore[m
         directed: bool = True,
         *,
         strict_negatives: bool = False,
+        existing_negatives: bool = False,
+        historical_negatives: float = 0.0,
         exclude_links: bool = False,
         reverse_type: TypeName = None,
         input_id: Tensor | None = None,
@@ -68,8 +73,9 @@ class LinkNeighborLoader(ShoalLoader, pyg.LinkNeighborLoader):  # type: ignore[m
         with checking_arguments():
             if time_attr is not None and edge_label_time is None:
                 raise Error("'edge_label_time' is not set, but 'time_attr' is. Give links times.")
-            if neighbor_sampler is not None and (strict_negatives or exclude_links):
-                raise Error("Give strict_negatives and exclude_links to the neighbor_sampler.")
+            own = strict_negatives or existing_negatives or historical_negatives or exclude_links
+            if neighbor_sampler is not None and own:
+                raise Error("Give exclude_links and the kind of negatives to the neighbor_sampler.")
             negatives = negative_sampling(
                 ("binary", neg_sampling_ratio) if neg_sampling_ratio else neg_sampling
             )
@@ -82,6 +88,8 @@ class LinkNeighborLoader(ShoalLoader, pyg.LinkNeighborLoader):  # type: ignore[m
                 time_attr=time_attr_for(data, time_attr, edge_label_time, "edge_label_time"),
                 subgraph_type=subgraph_type if directed else "induced",
                 strict_negatives=strict_negatives,
+                existing_negatives=existing_negatives,
+                historical_negatives=historical_negatives,
                 exclude_links=exclude_links,
                 reverse_type=reverse_type,
                 replace=replace,

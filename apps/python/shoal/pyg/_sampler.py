@@ -18,7 +18,7 @@ from torch_geometric.sampler import (
 from torch_geometric.sampler.base import SubgraphType
 
 from shoal import _core
-from shoal._arguments import TypeName, hops, one_of
+from shoal._arguments import TypeName, hops, one_of, real_number
 from shoal._arrays import Array
 from shoal._batch import has_several_types, no_edges
 from shoal._errors import Error
@@ -54,6 +54,8 @@ class Sampler(BaseSampler):  # type: ignore[misc]
         time_attr: str | None = None,
         weight_attr: str | None = None,
         strict_negatives: bool = False,
+        existing_negatives: bool = False,
+        historical_negatives: float = 0.0,
         exclude_links: bool = False,
         reverse_type: TypeName = None,
         timeless: Sequence[TypeName] = (),
@@ -68,6 +70,8 @@ class Sampler(BaseSampler):  # type: ignore[misc]
             self.is_temporal = time_attr is not None
             self.disjoint, self.temporal_strategy = disjoint or self.is_temporal, temporal_strategy
             self.strict_negatives, self.exclude_links = strict_negatives, exclude_links
+            self.existing_negatives = existing_negatives
+            self.historical_negatives = real_number(historical_negatives, "historical_negatives")
             self.reverse_type, self.keep_orig_edges = reverse_type, False
             self.timeless = type_texts(timeless)
             self._attached = SampleOptions()
@@ -135,6 +139,8 @@ class Sampler(BaseSampler):  # type: ignore[misc]
             bool(self.strict_negatives),
             bool(self.exclude_links),
             ":".join(topology.stored(reverse)),
+            bool(self.existing_negatives),
+            float(self.historical_negatives),
         )
         if getattr(negatives, "src_weight", None) is not None and negatives.is_binary():
             recipe.source_weights = key_weights(negatives, "src_weight", topology, name[0])
