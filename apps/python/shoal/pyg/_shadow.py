@@ -16,7 +16,7 @@ from shoal._arguments import fanout_of, whole_number
 from shoal._arrays import Array
 from shoal._raw import RawBatch
 from shoal._reader import GraphReader
-from shoal._recipe import Inputs
+from shoal._recipe import Inputs, Window
 from shoal.pyg._drawing_loader import engine_seed
 from shoal.pyg._errors import checking_arguments
 from shoal.pyg._neighbor_loader import NeighborLoader
@@ -65,7 +65,14 @@ class EgoSampler(Sampler):
     ) -> tuple[Array, Array]:
         def draw(chosen: Array, count: int, replace: bool) -> tuple[Array, Array]:
             found, offsets, _, _ = graph._native.neighbors(
-                "", chosen.view(np.uint64), count, False, False, replace, engine_seed(random)
+                "",
+                chosen.view(np.uint64),
+                count,
+                False,
+                False,
+                replace,
+                engine_seed(random),
+                Window(),
             )
             return found.view(np.int64), np.diff(offsets.view(np.int64))
 

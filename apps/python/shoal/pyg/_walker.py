@@ -10,6 +10,7 @@ import numpy as np
 
 from shoal._arrays import Array
 from shoal._batch import Walks
+from shoal._recipe import Window
 from shoal.pyg._numbering import Numbering
 from shoal.pyg._topology import Topology
 
@@ -45,7 +46,7 @@ class Walker:
         """Its `ids` are places. Along several node types, those after a dead end mean nothing."""
         keys = np.ascontiguousarray(self.numberings[self.start_type].keys(starts))
         found = self._topology.graph._native.walks(
-            self._stored, keys, length, self._outgoing, self._is_weighted, p, q, seed
+            self._stored, keys, length, self._outgoing, self._is_weighted, p, q, seed, Window()
         )
         nodes, period = found["keys"], len(self.path)
         if not all(numbering.is_identity for numbering in self.numberings.values()):
