@@ -1,4 +1,4 @@
-"""PyG's other samplers, with the arguments of its examples. Both contenders get the same."""
+"""PyG's other samplers, with arguments like its examples'. Both contenders get the same."""
 
 from __future__ import annotations
 
@@ -10,12 +10,12 @@ import numpy as np
 import torch
 from torch_geometric.data import Data
 
-from job import BATCH_SIZE, BATCHES_PER_PASS, Job, Pipeline
+from job import BATCHES_PER_PASS, Job, Pipeline
 from pyg_loaders import check_edges_and_features, heterogeneous, node_attributes
 
 # PyG's edge sampler draws a number for every edge, for each edge that it wants.
 EDGE_SAMPLER_EDGES = 20_000
-WALK_BATCH_SIZE = 128
+BATCH_SIZE = 128
 
 
 def _subgraphs(job: Job, edges: Any, nodes: slice, make: Callable[[Data], Any]) -> Pipeline:
@@ -24,12 +24,16 @@ def _subgraphs(job: Job, edges: Any, nodes: slice, make: Callable[[Data], Any]) 
     return Pipeline(make(data), _size, lambda batch: check_edges_and_features(job, data, batch))
 
 
+def _one_pass(seeds: Any, batch_size: int = BATCH_SIZE) -> torch.Tensor:
+    return torch.as_tensor(seeds[: batch_size * BATCHES_PER_PASS])
+
+
 def _size(batch: Any) -> tuple[int, int]:
     return batch.num_nodes, batch.num_edges
 
 
 def shadow(job: Job, library: Any) -> Pipeline:
-    arguments = {"node_idx": torch.tensor(job.seeds()), "batch_size": BATCH_SIZE}
+    arguments = {"node_idx": _one_pass(job.seeds(), 4 * BATCH_SIZE), "batch_size": 4 * BATCH_SIZE}
     return _subgraphs(
         job,
         job.array("edges"),
@@ -51,7 +55,7 @@ def saint_edge(job: Job, library: Any) -> Pipeline:
     later_ends = edges.max(axis=0)
     count = np.partition(later_ends, EDGE_SAMPLER_EDGES)[EDGE_SAMPLER_EDGES]
     edges = edges[:, later_ends < count]
-    return _subgraphs(job, edges, slice(count), lambda d: make(d, 200, BATCHES_PER_PASS))
+    return _subgraphs(job, edges, slice(count), lambda d: make(d, 100, BATCHES_PER_PASS))
 
 
 def saint_walk(job: Job, library: Any) -> Pipeline:
@@ -64,8 +68,7 @@ def saint_walk(job: Job, library: Any) -> Pipeline:
 def hgt(job: Job, library: Any) -> Pipeline:
     data, arguments = heterogeneous(job)
     name, seeds = arguments["input_nodes"]
-    seeds = seeds[: WALK_BATCH_SIZE * BATCHES_PER_PASS]
-    loader = library.HGTLoader(data, [512] * 4, (name, seeds), batch_size=WALK_BATCH_SIZE)
+    loader = library.HGTLoader(data, [512] * 2, (name, _one_pass(seeds)), batch_size=BATCH_SIZE)
 
     def check(batch: Any) -> None:
         # torch-sparse gives wrong ids to the edges of a node that has more than 50.
@@ -80,8 +83,7 @@ def _walks(model: Any, starts: Any, is_edge: Callable[[int, int], bool]) -> Pipe
     def check(batch: Any) -> None:
         assert all(is_edge(*pair) for pair in batch[0][:4, :2].tolist()), "an unknown edge"
 
-    starts = starts[: WALK_BATCH_SIZE * BATCHES_PER_PASS].tolist()
-    loader = model.loader(batch_size=WALK_BATCH_SIZE, sampler=starts)
+    loader = model.loader(batch_size=BATCH_SIZE, sampler=_one_pass(starts).tolist())
     return Pipeline(loader, lambda batch: (batch[0].numel(), batch[0][:, 1:].numel()), check)
 
 
@@ -111,7 +113,7 @@ def metapath2vec(job: Job, library: Any) -> Pipeline:
 def pagerank(job: Job, library: Any) -> Pipeline:
     """PyG has no such loader."""
     data = Data(edge_index=torch.tensor(job.array("edges")), **node_attributes(job))
-    loader = library.PageRankLoader(data, [10], job.seeds(), batch_size=BATCH_SIZE)
+    loader = library.PageRankLoader(data, [10], _one_pass(job.seeds()), batch_size=BATCH_SIZE)
 
     def check(batch: Any) -> None:
         totals = np.bincount(batch.edge_index[1], batch.edge_weight)
