@@ -24,7 +24,7 @@ struct JobPayload {
   Columns columns;
   Respond respond;
   Seconds arrived_at = {};
-  SnapshotPtr snapshot = {};         ///< The version that a propagation, or a step of a read, names.
+  SnapshotPtr snapshot = {};  ///< The version that a propagation, or a step of a read, names.
   std::shared_ptr<void> claim = {};  ///< Keeps a worker from other requests until dropped.
 };
 
@@ -46,7 +46,8 @@ using SchedulerActor =
     caf::typed_actor<Answers<Envelope<wire::AcquireLease>, Envelope<wire::Grant>>,
                      Answers<Envelope<wire::SurveyRequest>, Envelope<wire::Survey>>,
                      Accepts<Envelope<wire::ChangeLease>>, Accepts<Envelope<wire::Survey::Device>>,
-                     Accepts<Envelope<wire::PeerSurvey>>, Accepts<Envelope<wire::TimePassed>>, Accepts<JobCall>>;
+                     Accepts<Envelope<wire::PeerSurvey>>, Accepts<Envelope<wire::TimePassed>>,
+                     Accepts<JobCall>>;
 
 struct DevicePayload {
   Columns columns;

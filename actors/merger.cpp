@@ -25,7 +25,8 @@ MergerActor::behavior_type merger_actor(const std::shared_ptr<Merger>& merger,
   }};
 }
 
-BlockMergerActor::behavior_type block_merger_actor(const std::shared_ptr<Meters>& meters, HopWorker* worker) {
+BlockMergerActor::behavior_type block_merger_actor(const std::shared_ptr<Meters>& meters,
+                                                   HopWorker* worker) {
   return {[worker, meters](JobCall& call) {
     const JobPayload payload = std::move(call.payload);
     payload.respond(reply_from([&] {

@@ -214,8 +214,8 @@ class EmbeddedEngine final : public Engine {
     require_open();
     if (jobs_) return jobs_;
     const bool has_room = options_.directory && !options_.read_only;
-    JobHost::Options host{
-        settings_, has_room ? address() : std::filesystem::temp_directory_path().string()};
+    JobHost::Options host{settings_,
+                          has_room ? address() : std::filesystem::temp_directory_path().string()};
     jobs_ = std::make_shared<JobHost>(actors(), std::move(host), actors().all_calls());
     jobs_->start_clock();
     return jobs_;

@@ -31,9 +31,9 @@ JobResult propagate(const Client& graph, const PropagateOptions& options,
       result.matrix.nonzeros = work.store(upload, empty_write, newest->version());
     };
     const auto keep = [&] { work.keep_result(); };
-    if (const auto version = is_stored
-                                 ? store_from_servers(graph, target.feature, {&pending, 1}, keep, send)
-                                 : std::nullopt) {
+    if (const auto version =
+            is_stored ? store_from_servers(graph, target.feature, {&pending, 1}, keep, send)
+                      : std::nullopt) {
       result.version = *version;
     } else {
       shape.keys = work.keys();

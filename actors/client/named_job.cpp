@@ -89,11 +89,12 @@ PendingResult NamedJob::await_result(const std::string& node_type,
     fail(Errc::invalid_argument, "The job's matrix has {} rows, but there are {} ids.", spec.rows,
          keys.size());
   wait();
-  return {{spec.rows, {spec.dtype, {spec.columns}}, node_type, !keys.empty(), keys, spec.memory_bytes},
-          [this](MatrixMerge& to) {
-            state_->session->on_this_thread(
-                [&](Control& control) { state_->job.copy_result(to, control); });
-          }};
+  return {
+      {spec.rows, {spec.dtype, {spec.columns}}, node_type, !keys.empty(), keys, spec.memory_bytes},
+      [this](MatrixMerge& to) {
+        state_->session->on_this_thread(
+            [&](Control& control) { state_->job.copy_result(to, control); });
+      }};
 }
 
 JobResult NamedJob::deliver(const Client& graph, const ResultTarget& target,
@@ -110,7 +111,8 @@ std::uint64_t NamedJob::store_together(const Client& graph, const std::string& f
                                        const std::vector<Part>& parts) {
   std::vector<PendingResult> results;
   results.reserve(parts.size());
-  for (const Part& part : parts) results.push_back(part.job->await_result(part.node_type, part.keys));
+  for (const Part& part : parts)
+    results.push_back(part.job->await_result(part.node_type, part.keys));
   const auto send = [&](Upload& upload, const Buffer& empty_write) {
     for (const Part& part : parts) {
       const State& state = *part.job->state_;

@@ -157,7 +157,9 @@ kj::Promise<void> Caller::take(Context context) {
   }
   Request request{Message<wire::Request>::copy_of(in.getRequest())};
   request.columns = channel_.share(in.getColumns());
-  Lane* const lane = is_task(in.getRequest()) ? &tasks_lane_ : is_bulky(in.getRequest()) ? &reads_lane_ : nullptr;
+  Lane* const lane = is_task(in.getRequest())    ? &tasks_lane_
+                     : is_bulky(in.getRequest()) ? &reads_lane_
+                                                 : nullptr;
   // With columns, the request's bytes are held, and counted, by those.
   if (!request.columns.empty()) context.releaseParams();
   auto pair = kj::newPromiseAndFulfiller<void>();

@@ -53,7 +53,8 @@ void JobHost::keep_time(const std::stop_token& stop) {
        !never.wait_for(lock, stop, tick, [&] { return stop.stop_requested(); });) {
     ++ticks_;
     resources_.pass_time(now());
-    if (options_.peers && ticks_ % ticks_between_surveys == 0) resources_.ask_peers(*options_.peers);
+    if (options_.peers && ticks_ % ticks_between_surveys == 0)
+      resources_.ask_peers(*options_.peers);
     if (hops_.propagations().expire(now())) resources_.free_device_memory();
     named_jobs_.expire(now());
   }
@@ -141,7 +142,8 @@ Reply JobHost::answer(wire::Request::Reader request, const JobPayload& payload,
   Control control(work_);
   if (request.isPart()) {
     const std::scoped_lock core(*actors_.cores());
-    return serve_part({payload.snapshot, lender_}, request.getPart(), payload.columns, scratch, control);
+    return serve_part({payload.snapshot, lender_}, request.getPart(), payload.columns, scratch,
+                      control);
   }
   if (request.isVitals()) {
     return make_reply([&](wire::Reply::Builder reply) {

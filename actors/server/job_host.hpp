@@ -11,8 +11,8 @@
 
 #include "actors/job.hpp"
 #include "actors/server/resource_host.hpp"
-#include "runtime/cluster/vitals.hpp"
 #include "runtime/cluster/part_server.hpp"
+#include "runtime/cluster/vitals.hpp"
 #include "runtime/propagation/hop_worker.hpp"
 
 namespace shoal {
@@ -23,7 +23,8 @@ class JobHost {
  public:
   struct Options {
     Settings settings;
-    std::filesystem::path directory;  ///< For temporary files, and on a cluster for leases and jobs.
+    std::filesystem::path
+        directory;  ///< For temporary files, and on a cluster for leases and jobs.
     std::shared_ptr<Link> peers = {};  ///< Null for an embedded graph.
   };
 
@@ -59,7 +60,8 @@ class JobHost {
                                                  JobHost* host);
 
   void give_to_worker(JobCall call);
-  void route(wire::PropagationCall::Reader request, JobCall call, const FindSnapshot& find_snapshot);
+  void route(wire::PropagationCall::Reader request, JobCall call,
+             const FindSnapshot& find_snapshot);
   /// On a worker, where it may block.
   [[nodiscard]] Reply answer(wire::Request::Reader request, const JobPayload& payload,
                              Workspace& scratch);

@@ -139,9 +139,10 @@ void ResourceHost::pass_time(Seconds now) {
     const bool is_checking =
         device.check.valid() && device.check.wait_for(Seconds(0)) != std::future_status::ready;
     const bool is_faulty = *device.is_faulty;
-    device.due_at = is_checking ? Seconds::max()
-                                : std::min(device.due_at, now + (is_faulty ? device.quarantine
-                                                                           : device.check_interval));
+    device.due_at = is_checking
+                        ? Seconds::max()
+                        : std::min(device.due_at,
+                                   now + (is_faulty ? device.quarantine : device.check_interval));
     if (now < device.due_at) continue;
     device.check = std::async(std::launch::async, &ResourceHost::check, this, device.facts.state,
                               device.actor, is_faulty);
@@ -169,7 +170,8 @@ void ResourceHost::free_device_memory() {
   const auto request = Message<wire::DeviceRequest>::build([](auto out) { out.setFreeMemory(); });
   const std::scoped_lock lock(mutex_);
   for (const Found& device : found_)
-    freeing_.push_back(ask<DeviceAnswer>(device.actor, DeviceCall{request, {{}, &freeing_control_}}));
+    freeing_.push_back(
+        ask<DeviceAnswer>(device.actor, DeviceCall{request, {{}, &freeing_control_}}));
 }
 
 void ResourceHost::ask_peers(const Link& peers) {
@@ -178,7 +180,8 @@ void ResourceHost::ask_peers(const Link& peers) {
   for (const std::uint32_t rank : peers.roster()->ranks()) {
     if (rank == peers.nearest()) continue;
     peers.send(rank, request, [rank, scheduler = scheduler_](const Outcome& outcome) {
-      if (!outcome.error) tell(scheduler, envelope<wire::PeerSurvey>(PeerSurvey{rank, survey_in(outcome)}));
+      if (!outcome.error)
+        tell(scheduler, envelope<wire::PeerSurvey>(PeerSurvey{rank, survey_in(outcome)}));
     });
   }
 }

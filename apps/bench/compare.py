@@ -17,6 +17,7 @@ import make_graph
 import merging
 import metering
 import propagating
+import questions
 import relational
 import sampling
 import scale
@@ -42,10 +43,11 @@ PARTS: dict[str, Callable[[Path, argparse.Namespace], None]] = {
     "metrics": lambda folder, args: metering.run(folder, args.rounds),
     "disk": lambda _, args: disk.run(args.rounds),
     "scale": lambda _, args: scale.run(args.rounds),
+    "questions": lambda _, args: questions.run(args.rounds),
     "jobs": lambda *_: server_jobs.run(),
     "budget": lambda _, args: budget.run(args.rounds),
 }
-ONLY_ON_REQUEST = ("budget", "disk", "jobs", "scale")
+ONLY_ON_REQUEST = ("budget", "disk", "jobs", "questions", "scale")
 
 
 def describe_machine() -> str:
@@ -61,7 +63,7 @@ def main() -> None:
     add(
         "--only",
         choices=PARTS,
-        help="default: all but budget, disk, jobs and scale, which need much disk",
+        help="default: all but budget, disk, jobs, questions and scale, which need much disk",
     )
     add("--scale", choices=make_graph.SCALES, default="medium")
     add("--peers", nargs="*", choices=PEER_PACKAGES, default=list(PEER_PACKAGES))

@@ -39,7 +39,10 @@ def measure(nodes: int, edges: int) -> list[str]:
             return np.array([anonymous_mib(), *map(anonymous_mib, pids)])
 
         before, traffic, start = memory(), graph.traffic(), time.perf_counter()
-        job, peak = pool.submit(graph.propagate, "x", 2, norm="mean", into="y", memory=BUDGET), before
+        job, peak = (
+            pool.submit(graph.propagate, "x", 2, norm="mean", into="y", memory=BUDGET),
+            before,
+        )
         while not job.done():
             peak = np.maximum(peak, memory())
             time.sleep(0.02)

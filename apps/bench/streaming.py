@@ -51,7 +51,9 @@ def rows_of(ids: NDArray[Any]) -> NDArray[np.float32]:
     return np.asarray((31 * ids[:, None] + np.arange(WIDTH)) % 2**24, np.float32)
 
 
-def load(directory: Path | str, flags: list[str], stream: list[object], header: bytes = b"") -> Load:
+def load(
+    directory: Path | str, flags: list[str], stream: list[object], header: bytes = b""
+) -> Load:
     source, sink = os.pipe()
     fcntl.fcntl(sink, fcntl.F_SETPIPE_SZ, 2**20)
     os.write(sink, header)

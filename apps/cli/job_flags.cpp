@@ -47,7 +47,8 @@ void add_propagate(CLI::App& app) {
       ->required();
   add_count(*verb, "--hops", options.hops, "How many (1)");
   verb->add_option("--norm", options.norm, "gcn, mean or sum (gcn)");
-  verb->add_option("--type", options.types, "Such as user:follows:user. Repeat it to follow several")
+  verb->add_option("--type", options.types,
+                   "Such as user:follows:user. Repeat it to follow several")
       ->allow_extra_args(false);
   verb->add_option("--metapath", options.metapath, "Edge types to follow in turn, one for each use")
       ->type_name("TYPE")
@@ -61,7 +62,8 @@ void add_propagate(CLI::App& app) {
           "--clamp", [&options](const auto& range) { options.clamp = range; },
           "Keep each hop's values within these")
       ->type_name("LOW HIGH");
-  verb->add_option("--fill", options.fill, "The value of nodes that have none")->type_name("NUMBER");
+  verb->add_option("--fill", options.fill, "The value of nodes that have none")
+      ->type_name("NUMBER");
   auto* result = verb->add_option_group("Result");
   result->require_option(1);
   const CLI::Validator is_named(

@@ -125,7 +125,8 @@ void resources(const SurveyArguments& arguments) {
       const std::string state =
           !lease.is_granted ? "waits" : fmt::format("holds {}", fmt::join(lease.devices, ","));
       leases.add({std::to_string(rank), printable(lease.job), printable(state),
-                  lease.need.to_string(), fmt::format("{:.0f}%", 100 * share), printable(lease.holder)});
+                  lease.need.to_string(), fmt::format("{:.0f}%", 100 * share),
+                  printable(lease.holder)});
     }
   }
   if (arguments.json) {

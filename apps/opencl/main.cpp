@@ -15,8 +15,8 @@
 #include <vector>
 
 #include "messages/resources.capnp.h"
-#include "runtime/core/wire.hpp"
 #include "runtime/core/frames.hpp"
+#include "runtime/core/wire.hpp"
 
 namespace shoal {
 

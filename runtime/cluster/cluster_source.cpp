@@ -148,7 +148,8 @@ Buffer ClusterSource::degrees(const Hop& hop) {
     Scatter scatter = start(hop, HopAnswer::degrees);
     return join_rows(scatter, hop.keys.size(), sizeof(std::uint64_t));
   };
-  return take_step(hop.keys.size_bytes(), [&](Source& here) { return here.degrees(hop); }, remotely);
+  return take_step(
+      hop.keys.size_bytes(), [&](Source& here) { return here.degrees(hop); }, remotely);
 }
 
 void ClusterSource::announce(const Hop& hop) {
@@ -172,7 +173,8 @@ Picks ClusterSource::pick(const Hop& hop) {
 
 std::uint64_t ClusterSource::count_picks(const Hop& hop) {
   std::uint64_t edges = 0;
-  for (Scatter scatter = start(hop, HopAnswer::count); const auto block = scatter.next(control());) {
+  for (Scatter scatter = start(hop, HopAnswer::count);
+       const auto block = scatter.next(control());) {
     for (const Reply& reply : block->replies) {
       expect_of_reply(reply.columns.size() == 1 && reply.columns[0].size() == sizeof edges);
       edges += reply.columns[0].as<std::uint64_t>()[0];
@@ -216,7 +218,8 @@ Buffer ClusterSource::connected(const Pairs& pairs) {
   // Each key costs its server a whole list, so blocks are as small as if the lists came back.
   constexpr std::size_t usual_list_bytes = 128;
   const auto remotely = [&] {
-    Scatter scatter(link_, step(describe, usual_list_bytes), pairs.keys, {pairs.others, bits_of(pairs.limits), bits_of(pairs.since)});
+    Scatter scatter(link_, step(describe, usual_list_bytes), pairs.keys,
+                    {pairs.others, bits_of(pairs.limits), bits_of(pairs.since)});
     return join_rows(scatter, pairs.keys.size(), sizeof(bool));
   };
   return take_step(

@@ -21,7 +21,8 @@ std::span<const std::int64_t> times_in(const Source& source, std::size_t edge_ty
                                        const Columns& columns, std::size_t place) {
   if (place >= columns.size()) return {};
   expect_of_request(
-      source.schema().edge_types[edge_type].timed && columns[place].size() == columns[0].size(), "limits");
+      source.schema().edge_types[edge_type].timed && columns[place].size() == columns[0].size(),
+      "limits");
   return columns[place].as<std::int64_t>();
 }
 
@@ -58,8 +59,10 @@ Reply serve_pairs(Source& source, wire::PartRequest::Connected::Reader in, const
   expect_of_request(in.getEdgeType() < source.schema().edge_types.size(), "edge type");
   expect_of_request(columns.size() >= 2 && columns[1].size() == columns[0].size(), "pairs");
   const Direction direction = in.getOutgoing() ? Direction::out : Direction::in;
-  return done_reply({source.connected(
-      {in.getEdgeType(), direction, columns[0].as<Key>(), columns[1].as<Key>(), times_in(source, in.getEdgeType(), columns, 2), times_in(source, in.getEdgeType(), columns, 3)})});
+  return done_reply(
+      {source.connected({in.getEdgeType(), direction, columns[0].as<Key>(), columns[1].as<Key>(),
+                         times_in(source, in.getEdgeType(), columns, 2),
+                         times_in(source, in.getEdgeType(), columns, 3)})});
 }
 
 Reply serve_rows(Source& source, wire::PartRequest::Rows::Reader in, std::span<const Key> keys) {

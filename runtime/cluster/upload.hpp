@@ -36,7 +36,9 @@ class Upload {
   Upload(Link& link, Control& control) : link_(link), control_(control) {}
 
   /// Throws at once, naming it, if a server is not serving.
-  void require_all_serving() const { link_.require_all_serving("A load or a large write", control_); }
+  void require_all_serving() const {
+    link_.require_all_serving("A load or a large write", control_);
+  }
   /// Starts streaming, which requires that.
   void start();
 

@@ -69,7 +69,8 @@ std::vector<NamedArray> forward(const ClusterView& view, const Message<wire::Wal
   return decode_rows(ask(view, query, &Out::setWalks, control));
 }
 
-Buffer forward(const ClusterView& view, const Message<wire::EdgesRequest>& query, Control& control) {
+Buffer forward(const ClusterView& view, const Message<wire::EdgesRequest>& query,
+               Control& control) {
   return ask(view, query, &Out::setEdges, control).columns.at(0);
 }
 

@@ -8,8 +8,8 @@
 
 namespace shoal {
 
-// A packet in a pipe or a file: the count of its parts and the size of each, as uint64, then the message and
-// the columns.
+// A packet in a pipe or a file: the count of its parts and the size of each, as uint64, then the
+// message and the columns.
 
 template <class Schema>
 void send_frame(const Packet<Schema>& packet, const auto& send) {

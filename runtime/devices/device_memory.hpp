@@ -22,8 +22,8 @@ struct KernelLaunch {
 /// input is known by a hash of its bytes. It does no I/O.
 class DeviceMemory {
  public:
-  /// Makes room within `bytes_max` by dropping the buffers that were used longest ago. If the launch
-  /// fails, this must be cleared.
+  /// Makes room within `bytes_max` by dropping the buffers that were used longest ago. If the
+  /// launch fails, this must be cleared.
   [[nodiscard]] KernelLaunch prepare(const KernelRun& run, std::uint64_t bytes_max);
   void clear() { *this = {}; }
   [[nodiscard]] bool empty() const { return buffers_.empty(); }

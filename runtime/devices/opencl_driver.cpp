@@ -9,9 +9,9 @@
 #include <utility>
 
 #include "messages/resources.codec.h"
+#include "runtime/core/frames.hpp"
 #include "runtime/core/numbers.hpp"
 #include "runtime/core/text.hpp"
-#include "runtime/core/frames.hpp"
 
 namespace shoal {
 namespace {

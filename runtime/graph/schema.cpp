@@ -173,7 +173,8 @@ void EdgeType::require_ids(std::span<const std::uint64_t> ids) const {
   for (const std::uint64_t id : ids) {
     if (id < next_edge_id) continue;
     fail(Errc::invalid_argument,
-         "Type {} has no edge {}: its ids are below {}. Take them from a batch's or g.edges()' e_id.",
+         "Type {} has no edge {}: its ids are below {}. Take them from a batch's or g.edges()' "
+         "e_id.",
          quote(name.to_string()), static_cast<std::int64_t>(id), next_edge_id);
   }
 }

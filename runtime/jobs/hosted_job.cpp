@@ -52,7 +52,8 @@ std::optional<JobProgress> HostedJob::progress() const {
 
 void HostedJob::show() {
   const std::scoped_lock lock(mutex_);
-  state_ = {journal_ ? journal_->head().term : 0, journal_ ? journal_->bytes() : 0, job_ != nullptr};
+  state_ = {journal_ ? journal_->head().term : 0, journal_ ? journal_->bytes() : 0,
+            job_ != nullptr};
   progress_ = job_ ? std::optional(job_->progress()) : std::nullopt;
 }
 
@@ -93,8 +94,8 @@ Reply HostedJob::carry_out(wire::NamedCall::Reader call, const Columns& columns,
   for (const std::uint64_t attempt : job_->silent_attempts(now)) {
     const auto giving_up = Message<wire::NamedCall>::build([&](wire::NamedCall::Builder out) {
       out.setAttempt(attempt);
-      out.setGiveUp(fmt::format("It was silent for {} s, and may have died.",
-                                job_->spec().expiry_seconds));
+      out.setGiveUp(
+          fmt::format("It was silent for {} s, and may have died.", job_->spec().expiry_seconds));
     });
     std::ignore = giving_up.read([&](auto in) { return apply(in, {}, now, control); });
   }

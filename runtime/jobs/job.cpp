@@ -176,7 +176,8 @@ void Job::require_result(Control& control) {
   if (failure_) throw Error(*failure_);
   for (; progress().state == "merging"; control.checkpoint()) or_fail([&] { advance(); });
   if (merge_)
-    fail(Errc::invalid_argument, "Job {} has no result yet. Wait for its tasks first.", quote(name_));
+    fail(Errc::invalid_argument, "Job {} has no result yet. Wait for its tasks first.",
+         quote(name_));
 }
 
 void Job::require_room(std::uint64_t rows) const {
@@ -216,7 +217,8 @@ void Job::store(wire::NamedCall::Store::Reader call, const Columns& columns, con
   std::iota(rows.begin(), rows.end(), call.getFirst());
   require_inside(rows, spec_.rows, "row");
   const Buffer values = result_.rows(rows);
-  send_result_piece(peers, read_as<PieceOrder>(call.getPiece()), columns[0], to_string(call.getNodeType()),
+  send_result_piece(peers, read_as<PieceOrder>(call.getPiece()), columns[0],
+                    to_string(call.getNodeType()),
                     columns[1].size() == 0 ? std::span(rows) : columns[1].as<Key>(),
                     {{spec_.dtype, {spec_.columns}}, rows.size(), values.data()}, control);
 }

@@ -142,8 +142,9 @@ Buffer RemoteJob::sums(std::span<const std::uint64_t> rows, std::span<const std:
     } while (sum + own_ends.size() < ends.size() && own_ends.back() < terms_max &&
              own_ends.size() * row_bytes < chunk_bytes);
     const std::size_t terms = own_ends.back();
-    Columns columns{Buffer::copy_of(rows.subspan(term, terms)), Buffer::copy_of(std::span(own_ends)),
-                    Buffer::copy_of(weights.empty() ? "" : weights.substr(term * size, terms * size))};
+    Columns columns{
+        Buffer::copy_of(rows.subspan(term, terms)), Buffer::copy_of(std::span(own_ends)),
+        Buffer::copy_of(weights.empty() ? "" : weights.substr(term * size, terms * size))};
     const Buffer part =
         call([](auto out) { out.setSums(); }, control, 0, std::move(columns)).columns.at(0);
     expect_of_reply(part.size() == own_ends.size() * row_bytes);
@@ -162,8 +163,8 @@ Buffer RemoteJob::sums(std::span<const std::uint64_t> rows, std::span<const std:
   return values;
 }
 
-void RemoteJob::send_result(Upload& upload, const Buffer& shape, const std::string& node_type, std::span<const Key> keys,
-                            Control& control) const {
+void RemoteJob::send_result(Upload& upload, const Buffer& shape, const std::string& node_type,
+                            std::span<const Key> keys, Control& control) const {
   const std::uint64_t rows_at_once =
       divide_up(chunk_bytes, spec_.columns * size_of(spec_.dtype) + sizeof(Key));
   for (std::uint64_t first = 0; first < spec_.rows; first += rows_at_once) {
@@ -176,7 +177,8 @@ void RemoteJob::send_result(Upload& upload, const Buffer& shape, const std::stri
       out.setCount(count);
       out.setNodeType(node_type);
     };
-    call(fill, control, 0, {shape, Buffer::copy_of(keys.empty() ? keys : keys.subspan(first, count))});
+    call(fill, control, 0,
+         {shape, Buffer::copy_of(keys.empty() ? keys : keys.subspan(first, count))});
   }
 }
 

@@ -52,12 +52,13 @@ class RemoteJob {
 
   [[nodiscard]] Buffer rows(std::span<const std::uint64_t> rows, Control& control) const;
   /// See KeptMatrix::sums.
-  [[nodiscard]] Buffer sums(std::span<const std::uint64_t> rows, std::span<const std::uint32_t> ends,
-                            std::string_view weights, Control& control) const;
+  [[nodiscard]] Buffer sums(std::span<const std::uint64_t> rows,
+                            std::span<const std::uint32_t> ends, std::string_view weights,
+                            Control& control) const;
   void copy_result(MatrixMerge& to, Control& control) const;
   /// See SendResult. Row i belongs to `keys[i]`, or if there are none to node i.
-  void send_result(Upload& upload, const Buffer& shape, const std::string& node_type, std::span<const Key> keys,
-                   Control& control) const;
+  void send_result(Upload& upload, const Buffer& shape, const std::string& node_type,
+                   std::span<const Key> keys, Control& control) const;
 
  private:
   RemoteJob(JobLink server, std::string name, JobSpec spec, bool serves_one_job = false)

@@ -7,9 +7,9 @@
 #include <cstring>
 #include <utility>
 
+#include "runtime/core/frames.hpp"
 #include "runtime/core/log.hpp"
 #include "runtime/core/text.hpp"
-#include "runtime/core/frames.hpp"
 #include "runtime/graph/schema.hpp"
 
 namespace shoal {
@@ -27,7 +27,9 @@ struct StoredHead {
   std::array<char, name_bytes_max + 1> name = {};
   std::uint64_t checksum = 0;
 
-  [[nodiscard]] std::uint64_t hash() const { return XXH3_64bits(this, offsetof(StoredHead, checksum)); }
+  [[nodiscard]] std::uint64_t hash() const {
+    return XXH3_64bits(this, offsetof(StoredHead, checksum));
+  }
 };
 
 struct RecordHead {

@@ -43,7 +43,8 @@ std::shared_ptr<void> JobLink::keep_sending(
 }
 
 Survey survey_in(const Outcome& outcome) {
-  return outcome.get().message.read([](auto in) { return read_as<Survey>(in.getJob().getSurvey()); });
+  return outcome.get().message.read(
+      [](auto in) { return read_as<Survey>(in.getJob().getSurvey()); });
 }
 
 namespace {

@@ -38,8 +38,8 @@ class JobLink {
     for (const std::uint32_t rank : ranks_) link_->send(rank, request(fill), [](const Outcome&) {});
   }
 
-  /// Sends each the request four times in each `lifetime`, from a thread of its own, until the result is
-  /// dropped. `on_outcome` is also told when each was sent.
+  /// Sends each the request four times in each `lifetime`, from a thread of its own, until the
+  /// result is dropped. `on_outcome` is also told when each was sent.
   [[nodiscard]] std::shared_ptr<void> keep_sending(
       const Describe& fill, Seconds lifetime,
       std::function<void(const Outcome&, SteadyClock::time_point)> on_outcome = {}) const;

@@ -31,9 +31,10 @@ void require_result_nodes(const std::string& node_type, const std::function<void
   check();
 } catch (const Error& error) {
   if (error.code() != Errc::unknown_node) throw;
-  fail(
-      Errc::unknown_node,
-      "A node of type {} in the result does not exist, or was removed while the job ran. Nothing was stored.", quote(node_type));
+  fail(Errc::unknown_node,
+       "A node of type {} in the result does not exist, or was removed while the job ran. Nothing "
+       "was stored.",
+       quote(node_type));
 }
 
 }  // namespace shoal

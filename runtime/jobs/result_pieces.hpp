@@ -14,7 +14,8 @@ using SendResult = std::function<void(Upload& upload, const Buffer& shape)>;
 
 /// On such a server.
 void send_result_piece(const Link& link, const PieceOrder& order, const Buffer& shape,
-                       const std::string& node_type, std::span<const Key> keys, const ArrayView& rows, Control& control);
+                       const std::string& node_type, std::span<const Key> keys,
+                       const ArrayView& rows, Control& control);
 
 /// Runs a `check` that nodes exist, and says what its failure means for the result.
 void require_result_nodes(const std::string& node_type, const std::function<void()>& check);

@@ -40,8 +40,8 @@ class KeptMatrix final : public MatrixSink {
   [[nodiscard]] Buffer rows(std::span<const std::uint64_t> rows) const;
 
   /// Weighted sums of the listed rows, as in RowSums. `weights` has the matrix's type, or is empty.
-  [[nodiscard]] Buffer sums(std::span<const std::uint64_t> rows, std::span<const std::uint32_t> ends,
-                            const Buffer& weights) const;
+  [[nodiscard]] Buffer sums(std::span<const std::uint64_t> rows,
+                            std::span<const std::uint32_t> ends, const Buffer& weights) const;
 
  private:
   /// Null unless the row lies in one dense tile.

@@ -119,7 +119,8 @@ std::vector<HopDispatch::Backlog> HopDispatch::backlogs(std::uint32_t step) cons
 }
 
 TaskReport HopDispatch::read_report(const Reply& reply, bool is_hop) {
-  auto report = reply.message.read([](auto in) { return read_as<TaskReport>(in.getJob().getTask()); });
+  auto report =
+      reply.message.read([](auto in) { return read_as<TaskReport>(in.getJob().getTask()); });
   if (is_hop) summary_.ran_on.insert(printable(report.ran_on));
   for (const std::string& warning : report.warnings) summary_.warnings.insert(printable(warning));
   for (const TaskReport::Miss& miss : report.missed)

@@ -21,8 +21,8 @@ struct TaskSummary {
 };
 
 /// A client's side of one attempt at a propagation. It opens it on the servers, and gives each task
-/// to one that holds its nodes. It handles ranges of rows only, so its memory does not grow with the
-/// graph.
+/// to one that holds its nodes. It handles ranges of rows only, so its memory does not grow with
+/// the graph.
 ///
 /// A server that fails a task, or misses a block, is left out from then on, so those that remain
 /// have every block. Its tasks run again on replicas. If some nodes have none left, a call throws

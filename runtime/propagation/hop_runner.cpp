@@ -16,8 +16,8 @@ namespace shoal {
 HopRunner::Run HopRunner::run_leased(const HopSums& sums, const std::string& kind,
                                      std::vector<std::string> among) {
   // The result, and as much again for the terms of its sums.
-  const double memory =
-      std::ceil(2 * static_cast<double>(sums.keys.size() * sums.job.row_bytes(sums.task.table)) / mebibyte);
+  const double memory = std::ceil(
+      2 * static_cast<double>(sums.keys.size() * sums.job.row_bytes(sums.task.table)) / mebibyte);
   Lease wanted{fresh_id(), sums.job.plan().job, "a worker of the server",
                ResourceVector({{vcores_resource, 1}, {memory_resource, memory}})};
   KernelImage image;
@@ -46,7 +46,8 @@ HopRunner::Run HopRunner::run_leased(const HopSums& sums, const std::string& kin
   } else {
     resources_.work_on(
         run.ran_on, image,
-        [&](DeviceDriver& device) { timed([&] { return sums.on_device(device); }); }, sums.source.control());
+        [&](DeviceDriver& device) { timed([&] { return sums.on_device(device); }); },
+        sums.source.control());
   }
   return run;
 }
@@ -55,7 +56,8 @@ HopRunner::Run HopRunner::run_on_device(const HopSums& sums, const std::string& 
                                         const std::vector<std::string>& among) {
   std::vector<std::string> warnings;
   std::optional<Run> run;
-  for (std::size_t tries = std::max<std::size_t>(resources_.devices(kind, sums.source.control()).size(), 1);
+  for (std::size_t tries =
+           std::max<std::size_t>(resources_.devices(kind, sums.source.control()).size(), 1);
        !run && tries > 0; --tries) {
     try {
       run = run_leased(sums, kind, among);
@@ -73,8 +75,8 @@ bool HopRunner::wins_trial(const HopSums& sums, const std::string& alias, double
   const Run cpu = run_leased(sums, "");
   const Run first = run_leased(sums, "opencl", {alias});  // This one also copies the table.
   const Run later = run_leased(sums, "opencl", {alias});
-  const double tasks =
-      static_cast<double>(sums.job.order(sums.task.table.step).size()) / static_cast<double>(sums.keys.size());
+  const double tasks = static_cast<double>(sums.job.order(sums.task.table.step).size()) /
+                       static_cast<double>(sums.keys.size());
   const Seconds on_device = first.took + later.took * std::max(tasks - 1, 0.0);
   const Seconds on_cpu = cpu.took * std::max(tasks / cores, 1.0);
   log(LogLevel::info, fmt::format("A hop would take {:.3g} s on {}, and {:.3g} s on the CPU",

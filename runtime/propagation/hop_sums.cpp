@@ -25,8 +25,9 @@ class Summer {
         terms_(plan_, *hop.job.snapshot(), hop.source) {
     if (name_.step == 0) return;
     if (name_.step == 1 && plan_.reads_in_place) {
-      stored_.emplace(*hop.job.snapshot(), TableId::node_feature(hop.job.node_type(0), plan_.feature),
-                      plan_.input(hop.job.schema()).type.row_bytes(), name_.first_column * sizeof(T));
+      stored_.emplace(
+          *hop.job.snapshot(), TableId::node_feature(hop.job.node_type(0), plan_.feature),
+          plan_.input(hop.job.schema()).type.row_bytes(), name_.first_column * sizeof(T));
       if (plan_.norm != Norm::gcn) return;
     }
     input_ = hop.job.table({name_.step - 1, name_.first_column, name_.width});
@@ -51,7 +52,8 @@ class Summer {
     Buffer result = take_result();
     std::byte* to = result.data();
     for (const std::uint32_t row : number(hop_.keys))
-      to = std::copy_n(reinterpret_cast<const std::byte*>(input_->row(row)), input_->row_bytes(), to);
+      to = std::copy_n(reinterpret_cast<const std::byte*>(input_->row(row)), input_->row_bytes(),
+                       to);
     return result;
   }
 
@@ -131,8 +133,9 @@ class Summer {
       fail(Errc::unset_feature, "A node has no value.");
     }
     if (plan_.norm != Norm::gcn) return;
-    std::ranges::transform(number(terms.neighbors), weights_.reset(rows.size()).begin(),
-                           [scales = values_.as<T>().data()](std::size_t row) { return scales[row]; });
+    std::ranges::transform(
+        number(terms.neighbors), weights_.reset(rows.size()).begin(),
+        [scales = values_.as<T>().data()](std::size_t row) { return scales[row]; });
   }
 
   /// Calls `use(place, bytes)` with each key's whole row of the feature.
@@ -206,7 +209,8 @@ class Summer {
     }
     if (ends_path && plan_.clamps()) {
       for (T& value : values)
-        value = std::clamp(value, static_cast<T>(plan_.clamp_low), static_cast<T>(plan_.clamp_high));
+        value =
+            std::clamp(value, static_cast<T>(plan_.clamp_low), static_cast<T>(plan_.clamp_high));
     }
     multiply(out, terms_.input_scales(name_.step + 1, keys));
   }

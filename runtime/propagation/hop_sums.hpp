@@ -10,8 +10,8 @@ namespace shoal {
 
 /// The work of one task, for nodes that are in this process. It has been checked.
 ///
-/// A table's rows are already multiplied by the next hop's scales, so a hop needs the degrees of its
-/// own nodes only. The step after the last hop copies that hop's rows.
+/// A table's rows are already multiplied by the next hop's scales, so a hop needs the degrees of
+/// its own nodes only. The step after the last hop copies that hop's rows.
 struct HopSums {
   OpenPropagation& job;
   const HopTask& task;

@@ -51,7 +51,8 @@ Picks HopTerms::read(std::uint32_t step, std::span<const Key> keys, Direction di
   for (std::size_t i = 0; i < keys.size(); ++i) {
     const std::size_t first = size;
     for (const Lists* lists : types) {
-      lists->reader.read_list(lists->found, i, neighbors + size, weighted ? weights + size : nullptr);
+      lists->reader.read_list(lists->found, i, neighbors + size,
+                              weighted ? weights + size : nullptr);
       size += lists->found.lists.data()[i].degree;
     }
     if (plan_.self_loops != SelfLoops::none) {
@@ -69,9 +70,10 @@ void HopTerms::add_up_weights(const Picks& terms) {
   degrees_.resize(terms.ends.size());
   for (std::size_t i = 0; i < degrees_.size(); ++i) {
     const std::size_t begin = terms.begin_of(i);
-    degrees_[i] = terms.weights.empty() ? static_cast<double>(terms.ends[i] - begin)
-                                        : std::accumulate(terms.weights.data() + begin,
-                                                          terms.weights.data() + terms.ends[i], 0.0);
+    degrees_[i] = terms.weights.empty()
+                      ? static_cast<double>(terms.ends[i] - begin)
+                      : std::accumulate(terms.weights.data() + begin,
+                                        terms.weights.data() + terms.ends[i], 0.0);
   }
 }
 

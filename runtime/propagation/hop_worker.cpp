@@ -99,7 +99,8 @@ std::vector<TaskReport::Miss> HopWorker::deliver(OpenPropagation& job, const Hop
     write_fields(task.table, out.initTable());
     out.setFirst(task.first);
   };
-  const std::vector<Outcome> outcomes = peers_->call(others, peers_->request(fill, {rows}), control);
+  const std::vector<Outcome> outcomes =
+      peers_->call(others, peers_->request(fill, {rows}), control);
   std::vector<TaskReport::Miss> missed;
   for (std::size_t i = 0; i < others.size(); ++i) {
     if (const auto& error = outcomes[i].error)

@@ -17,9 +17,10 @@ OpenPropagation::OpenPropagation(std::uint64_t id, PropagationPlan plan, Snapsho
       snapshot_(std::move(snapshot)),
       storage_(std::move(storage)) {
   plan_.check(schema());
-  expect_of_request(!plan_.reads_in_place || (plan_.may_read_in_place(schema()) &&
-                                              snapshot_->held().size() == snapshot_->partitions().size()),
-                    "plan");
+  expect_of_request(
+      !plan_.reads_in_place || (plan_.may_read_in_place(schema()) &&
+                                snapshot_->held().size() == snapshot_->partitions().size()),
+      "plan");
   for (const auto& order : plan_.orders)
     orders_.try_emplace(order.node_type, order, snapshot_->partitioner());
   for (std::uint32_t step = 0; step <= plan_.hops; ++step)
@@ -69,8 +70,8 @@ std::shared_ptr<HopTable> OpenPropagation::table_to_fill(const TableName& name) 
   for (const auto& [other, table] : tables_) own_bytes += table->memory_bytes();
   const bool fits = bytes == 0 || (!is_kept(name) && own_bytes <= plan_.memory_bytes &&
                                    storage_->memory_bytes + bytes <= memory_limit_bytes() / 2);
-  auto made =
-      std::make_unique<HopTable>(order(name.step).size(), bytes_each, fits ? "" : storage_->directory);
+  auto made = std::make_unique<HopTable>(order(name.step).size(), bytes_each,
+                                         fits ? "" : storage_->directory);
   storage_->memory_bytes += made->memory_bytes();
   return tables_[name] = {made.release(), [storage = storage_](const HopTable* table) {
                             storage->memory_bytes -= table->memory_bytes();
@@ -117,9 +118,11 @@ std::uint64_t OpenPropagations::open(std::uint64_t id, PropagationPlan plan, Sna
   const std::uint64_t memory_bytes = plan.memory_bytes =
       plan.memory_bytes == 0 ? default_budget(2048 * mebibyte)
                              : std::min(plan.memory_bytes, memory_limit_bytes() / 2);
-  auto opened = std::make_shared<OpenPropagation>(id, std::move(plan), std::move(snapshot), storage_);
+  auto opened =
+      std::make_shared<OpenPropagation>(id, std::move(plan), std::move(snapshot), storage_);
   const std::scoped_lock lock(mutex_);
-  if (entries_.size() == open_max) fail(Errc::not_ready, "It runs {} propagations already.", open_max);
+  if (entries_.size() == open_max)
+    fail(Errc::not_ready, "It runs {} propagations already.", open_max);
   entries_.try_emplace(id, Entry{std::move(opened), now});
   return memory_bytes;
 }

@@ -119,7 +119,8 @@ HopDispatch::Advance Propagation::progress_of(const TableName& table, std::uint6
   }
   return [this, table, rows, done](std::uint64_t more) mutable {
     done = std::min(done + more, rows);
-    observer_.progress("Propagating", table.first_column * rows + table.width * done, width_ * rows);
+    observer_.progress("Propagating", table.first_column * rows + table.width * done,
+                       width_ * rows);
   };
 }
 
@@ -153,7 +154,8 @@ void Propagation::fetch_result(bool row_is_key, const TakeBlock& take) {
       slice.step = plan_.hops + (plan_.device >= DeviceChoice::opencl ? 1 : 0);
       fill_tables(servers, slice, slice.step);
       const HopDispatch::Advance advance = progress_of(slice, done);
-      servers.fetch(slice, all.subspan(done), [&](const Buffer& rows) { advance(take_rows(rows)); });
+      servers.fetch(slice, all.subspan(done),
+                    [&](const Buffer& rows) { advance(take_rows(rows)); });
     });
   }
   attempt_.reset();

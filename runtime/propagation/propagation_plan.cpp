@@ -54,10 +54,11 @@ void check_path(const PropagationPlan& plan, const Schema& schema) {
     }
     if (first.source == first.destination) continue;
     if (plan.self_loops != SelfLoops::none) {
-      fail(Errc::invalid_argument,
-           "{} joins two node types, so it can have no self-loops. Use the norm mean or sum, or gcn "
-           "with self-loops set to none.",
-           name(first));
+      fail(
+          Errc::invalid_argument,
+          "{} joins two node types, so it can have no self-loops. Use the norm mean or sum, or gcn "
+          "with self-loops set to none.",
+          name(first));
     }
   }
   for (std::uint32_t step = 2; step <= plan.hops; ++step) {
@@ -124,8 +125,9 @@ void PropagationPlan::check(const Schema& schema) const {
          quote(schema.node_types[node_type(0, schema)].name));
   }
   if (!(clamp_low <= clamp_high)) {
-    fail(Errc::invalid_argument, "To clamp, give the least value and then the greatest, not {} and {}.",
-         clamp_low, clamp_high);
+    fail(Errc::invalid_argument,
+         "To clamp, give the least value and then the greatest, not {} and {}.", clamp_low,
+         clamp_high);
   }
 }
 

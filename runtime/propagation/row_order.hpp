@@ -32,7 +32,7 @@ class RowOrder {
   bool is_consecutive_;
   std::vector<std::uint32_t> partitions_;
   std::vector<std::uint64_t> starts_{0};  // In that order.
-  std::vector<std::uint64_t> offsets_;  // By partition: a key's row less its quotient.
+  std::vector<std::uint64_t> offsets_;    // By partition: a key's row less its quotient.
   std::mutex mutex_;
   bool knows_keys_ = is_consecutive_;
   absl::flat_hash_map<Key, std::uint32_t> rows_;

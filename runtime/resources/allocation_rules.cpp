@@ -32,7 +32,8 @@ ResourceVector AllocationRules::normalize(ResourceVector need) const {
   for (const auto& [name, most] : maximum.amounts()) {
     if (asked[name] > most) {
       fail(Errc::insufficient_resources,
-           "A task needs {}, but the server's maximum allocation is {}. Ask for less, or raise that.",
+           "A task needs {}, but the server's maximum allocation is {}. Ask for less, or raise "
+           "that.",
            asked.only(name).to_string(), maximum.only(name).to_string());
     }
     if (need[name] > most) need.set(name, most);

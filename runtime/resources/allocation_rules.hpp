@@ -5,8 +5,8 @@
 
 namespace shoal {
 
-/// The sizes that a server's leases come in, as in YARN. A resource that one of these leaves out has
-/// no such rule.
+/// The sizes that a server's leases come in, as in YARN. A resource that one of these leaves out
+/// has no such rule.
 struct AllocationRules {
   ResourceVector minimum = {};
   ResourceVector maximum = {};

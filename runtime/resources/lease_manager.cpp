@@ -152,7 +152,9 @@ void LeaseManager::pass_time(Seconds now) {
   constexpr Seconds patience(0.5);
   constexpr Seconds survey_lifetime(2);
   now_ = now;
-  const auto is_stale = [&](const auto& peer) { return now - peer.second.second > survey_lifetime; };
+  const auto is_stale = [&](const auto& peer) {
+    return now - peer.second.second > survey_lifetime;
+  };
   if (std::erase_if(peers_, is_stale) > 0) count_peers();
   std::vector<std::uint64_t> expired;
   for (auto& [id, caller] : callers_) {

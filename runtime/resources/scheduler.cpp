@@ -80,7 +80,9 @@ const Lease* Scheduler::holder_of(const std::string& alias) const {
 std::optional<Error> Scheduler::refusal_of(const Lease& lease) const {
   for (const auto& [name, amount] : lease.need.amounts()) {
     if (amount <= capacity_[name]) continue;
-    const auto only = [&name = name](const ResourceVector& all) { return all.only(name).to_string(); };
+    const auto only = [&name = name](const ResourceVector& all) {
+      return all.only(name).to_string();
+    };
     return Error(Errc::insufficient_resources,
                  fmt::format("A task needs {}, which can never fit: {}.", only(lease.need),
                              total_[name] == 0

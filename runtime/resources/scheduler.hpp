@@ -15,8 +15,8 @@ namespace shoal {
 /// has no clock and does no I/O.
 ///
 /// The job with the smallest share of the cluster goes first, and the older request if shares are
-/// equal. A request that does not fit reserves what it lacks, so later ones pass it only with what it cannot use. As
-/// long as every lease ends, then, none waits for ever.
+/// equal. A request that does not fit reserves what it lacks, so later ones pass it only with what
+/// it cannot use. As long as every lease ends, then, none waits for ever.
 class Scheduler {
  public:
   static constexpr std::size_t leases_max = 1024;

@@ -63,7 +63,8 @@ struct Survey {
 
   /// Whether it has leases or requests of more than one job.
   [[nodiscard]] bool is_contended() const {
-    return std::ranges::any_of(leases, [&](const Lease& each) { return each.job != leases[0].job; });
+    return std::ranges::any_of(leases,
+                               [&](const Lease& each) { return each.job != leases[0].job; });
   }
 
   [[nodiscard]] ResourceVector held() const {

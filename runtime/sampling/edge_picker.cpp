@@ -57,8 +57,8 @@ void require_edge_room(std::uint64_t edges, std::uint64_t room) {
 }
 
 // The misses of one list's neighbours overlap the draws of the next lists.
-void EdgePicker::pick_few(const EdgeReader& reader, std::span<const NeighborList> lists, std::uint64_t count,
-                          std::span<const Draws> draws, Control& control) {
+void EdgePicker::pick_few(const EdgeReader& reader, std::span<const NeighborList> lists,
+                          std::uint64_t count, std::span<const Draws> draws, Control& control) {
   const std::size_t in_lanes = lists.size() / LanePicks::lanes * LanePicks::lanes;
   const bool is_flat = found_.newest.size() == 0;
   const PickLanes pick_lanes = uniform_lane_picker();
@@ -125,7 +125,8 @@ std::span<const NeighborList> EdgePicker::find(const EdgeReader& reader, const R
   reader.cut_after(before, found_, control);
   for (std::size_t i = 0; i < windows.size(); ++i) {
     const std::uint64_t skipped = std::exchange(found_.lists.data()[i].degree, windows[i].degree);
-    if (request.since[i] != earliest) windows[i] = {windows[i].first + skipped, windows[i].degree - skipped};
+    if (request.since[i] != earliest)
+      windows[i] = {windows[i].first + skipped, windows[i].degree - skipped};
   }
   return windows;
 }

@@ -72,8 +72,8 @@ class EdgePicker {
   /// The stored sums of weights start where a list does, so this reads each window whole.
   void pick_weighted_windows(const EdgeReader& reader, std::span<const NeighborList> windows,
                              const PickRule& rule, std::span<const Draws> draws, Control& control);
-  void pick_few(const EdgeReader& reader, std::span<const NeighborList> lists, std::uint64_t count, std::span<const Draws> draws,
-                Control& control);
+  void pick_few(const EdgeReader& reader, std::span<const NeighborList> lists, std::uint64_t count,
+                std::span<const Draws> draws, Control& control);
 
   FoundLists found_;
   Scratch<NeighborList> windows_;

@@ -21,10 +21,10 @@ void find_pairs(Source& source, const Hop& lists, std::span<const Key> others, b
     for (std::size_t i = 0; i < others.size(); ++i) {
       if ((opposite.as<Key>()[i] < own.as<Key>()[i]) == is_reversed) places.push_back(i);
     }
-    const Buffer answers = source.connected(
-        {from.edge_type, from.direction, values_at(from.keys, places),
-         values_at(is_reversed ? lists.keys : others, places), values_at(from.limits, places),
-         values_at(from.since, places)});
+    const Buffer answers =
+        source.connected({from.edge_type, from.direction, values_at(from.keys, places),
+                          values_at(is_reversed ? lists.keys : others, places),
+                          values_at(from.limits, places), values_at(from.since, places)});
     for (std::size_t i = 0; i < places.size(); ++i) found[places[i]] = answers.as<char>()[i] != 0;
   }
 }

@@ -209,10 +209,11 @@ bool EdgeReader::has_neighbor(const FoundLists& found, EdgeRef base, std::uint32
   return has;
 }
 
-bool EdgeReader::has_neighbor(const FoundLists& found, std::size_t list, std::uint64_t from, Key neighbor) const {
+bool EdgeReader::has_neighbor(const FoundLists& found, std::size_t list, std::uint64_t from,
+                              Key neighbor) const {
   const auto [first, degree] = found.lists.data()[list];
-  return has_neighbor(found, first, found.is_split(list) ? found.newest.data()[list] : 0, from, degree,
-                      neighbor);
+  return has_neighbor(found, first, found.is_split(list) ? found.newest.data()[list] : 0, from,
+                      degree, neighbor);
 }
 
 void EdgeReader::fetch_neighbors(std::span<const EdgeRef> edges, Key* out) const {

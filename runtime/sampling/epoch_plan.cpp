@@ -58,7 +58,8 @@ void LoaderOptions::check() const {
   if (rank >= world_size)
     fail(Errc::invalid_argument, "There is no rank {} among {} trainers.", rank, world_size);
   if (!since.empty() && since.size() != seeds.size())
-    fail(Errc::invalid_argument, "There are {} seeds, but {} values of since.", seeds.size(), since.size());
+    fail(Errc::invalid_argument, "There are {} seeds, but {} values of since.", seeds.size(),
+         since.size());
   if (sample.links) std::ignore = negatives_for(*sample.links, std::min(batch_size, seeds.size()));
 }
 
@@ -73,7 +74,8 @@ std::uint64_t LoaderOptions::epoch_id(const EpochStart& start) const {
 
 std::uint64_t LoaderOptions::fingerprint() const {
   std::vector<std::uint64_t> parts{hash_of(seeds), hash_of(times), hash_of(destinations),
-                                   batch_size, shuffle, drop_last, world_size};
+                                   batch_size,     shuffle,        drop_last,
+                                   world_size};
   if (!since.empty()) parts.push_back(hash_of(since));
   return hash_of(parts);
 }
@@ -88,13 +90,12 @@ std::uint64_t LoaderOptions::sampling_fingerprint() const {
   const auto add = [&](std::initializer_list<std::uint64_t> more) {
     for (const std::uint64_t part : more) parts.push_back(part);
   };
-  if (const auto& time = sample.time)
-    add({time->of_edges, key_of(time->feature), time->last});
+  if (const auto& time = sample.time) add({time->of_edges, key_of(time->feature), time->last});
   if (const auto& links = sample.links) {
     add({key_of(links->edge_type), static_cast<std::uint64_t>(links->negatives),
-                  std::bit_cast<std::uint64_t>(links->amount), links->strict, links->exclude,
-                  key_of(links->reverse_type), source_weights.fingerprint(),
-                  destination_weights.fingerprint()});
+         std::bit_cast<std::uint64_t>(links->amount), links->strict, links->exclude,
+         key_of(links->reverse_type), source_weights.fingerprint(),
+         destination_weights.fingerprint()});
     if (links->existing || links->historical > 0)
       add({links->existing, std::bit_cast<std::uint64_t>(links->historical)});
   }

@@ -7,8 +7,9 @@
 
 namespace shoal {
 
-/// The candidates of one node type in HGT's sampling (Hu et al., 2020). Each sampled node shares one
-/// unit among its neighbours, and a candidate's chance goes by the square of what it has been given.
+/// The candidates of one node type in HGT's sampling (Hu et al., 2020). Each sampled node shares
+/// one unit among its neighbours, and a candidate's chance goes by the square of what it has been
+/// given.
 class LayerBudget {
  public:
   /// A node with more edges of a type has only this many drawn, as in torch-sparse.

@@ -134,7 +134,8 @@ Buffer NodeLister::list(Source& source, const NodesQuery& query) {
                    [&](std::uint64_t i) { return *first + position_of(i); });
 
   if (!sorted_ || sorted_->version != source.version() || sorted_->type != query.node_type)
-    sorted_ = {source.version(), query.node_type, sort_by_id(source, order, order.keys(order.size(), std::identity()))};
+    sorted_ = {source.version(), query.node_type,
+               sort_by_id(source, order, order.keys(order.size(), std::identity()))};
   Buffer all = sorted_->keys;
   if (count == left) sorted_.reset();
   if (count == order.size()) return all;

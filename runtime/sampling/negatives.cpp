@@ -91,12 +91,13 @@ class NegativeJob {
     std::vector<Key> past;
     for (std::size_t first = 0; first < links_; first += lists_at_once) {
       const auto sources = block_at(std::span(query_.seeds), first, lists_at_once);
-      const Picks picks = source_.pick({.edge_type = plan_.link_type,
-                                        .direction = Direction::out,
-                                        .keys = sources,
-                                        .inputs = sources,
-                                        .limits = block_at(std::span(query_.times), first, lists_at_once),
-                                        .times = true});
+      const Picks picks =
+          source_.pick({.edge_type = plan_.link_type,
+                        .direction = Direction::out,
+                        .keys = sources,
+                        .inputs = sources,
+                        .limits = block_at(std::span(query_.times), first, lists_at_once),
+                        .times = true});
       for (std::size_t i = 0; i < sources.size(); ++i) {
         const std::int64_t time = query_.times[first + i];
         seen.clear();
@@ -136,9 +137,12 @@ class NegativeJob {
         has_times = true;
         for (std::size_t first = 0; first < keys.size(); first += sweep_keys) {
           const auto some = block_at(keys, first, sweep_keys);
-          const Buffer degrees = source_.degrees(
-              {.edge_type = type, .direction = direction, .keys = some, .inputs = some,
-               .limits = block_at(std::span(limits), first, sweep_keys)});
+          const Buffer degrees =
+              source_.degrees({.edge_type = type,
+                               .direction = direction,
+                               .keys = some,
+                               .inputs = some,
+                               .limits = block_at(std::span(limits), first, sweep_keys)});
           for (std::size_t i = 0; i < some.size(); ++i) {
             if (degrees.as<std::uint64_t>()[i] > 0) times[first + i] = earliest;
           }
@@ -146,10 +150,11 @@ class NegativeJob {
       }
     }
     if (has_times) return times;
-    fail(Errc::unsupported,
-         "Nothing says when a node of type {} came to exist: this sample has no times for those "
-         "nodes, nor any that their edges were loaded with. Give them some, or allow any negatives.",
-         quote(schema.node_types[node_type].name));
+    fail(
+        Errc::unsupported,
+        "Nothing says when a node of type {} came to exist: this sample has no times for those "
+        "nodes, nor any that their edges were loaded with. Give them some, or allow any negatives.",
+        quote(schema.node_types[node_type].name));
   }
 
   /// Delays `times` to those of the nodes. Each negative's tries that are early enough move to its
@@ -158,8 +163,8 @@ class NegativeJob {
                      std::vector<Key>& keys, std::vector<std::int64_t>& times) const {
     const auto& table = plan_.times.of_nodes[node_type];
     if (!table && !options_.existing) return;
-    const auto own_times = table ? latest_times_at(source_, *table, keys)
-                                 : times_by_edges(node_type, negatives, keys);
+    const auto own_times =
+        table ? latest_times_at(source_, *table, keys) : times_by_edges(node_type, negatives, keys);
     std::vector<std::pair<std::int64_t, Key>> tries(keys.size() / negatives.size());
     for (std::size_t n = 0; n < negatives.size(); ++n) {
       const std::size_t first = n * tries.size();

@@ -38,7 +38,8 @@ std::vector<Key> NodeFilter::apply(std::span<const Key> keys) const {
     const ArrayView values = rows.view();
     std::vector<Key> kept;
     for (std::size_t i = 0; i < some.size(); ++i) {
-      if (matches(i, absl::string_view(values[i].data(), values[i].size()))) kept.push_back(some[i]);
+      if (matches(i, absl::string_view(values[i].data(), values[i].size())))
+        kept.push_back(some[i]);
     }
     return kept;
   };
@@ -52,10 +53,9 @@ std::vector<Key> NodeFilter::apply(std::span<const Key> keys) const {
   });
   if (!wanted_.contains(filled)) return kept;
   // A node with no value reads as two different fills.
-  return matching(kept, is_text ? Fill("?") : Fill(std::int64_t{1}),
-                  [&](std::size_t i, absl::string_view value) {
-                    return !may_be_unset[i] || value == filled;
-                  });
+  return matching(
+      kept, is_text ? Fill("?") : Fill(std::int64_t{1}),
+      [&](std::size_t i, absl::string_view value) { return !may_be_unset[i] || value == filled; });
 }
 
 }  // namespace shoal

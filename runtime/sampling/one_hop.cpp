@@ -15,7 +15,8 @@ Neighbors sample_neighbors(Source& source, const NeighborsQuery& query) {
           .weights = true};
   hop.draws = draws_for(Purpose::one_hop, query.seed).with(hop.edge_type);
   check_rule(hop.rule, source.view(), hop.edge_type, source.control());
-  const Window window(source.schema(), query.window, query.keys.size(), {hop.edge_type}, hop.direction);
+  const Window window(source.schema(), query.window, query.keys.size(), {hop.edge_type},
+                      hop.direction);
   BufferPool& pool = source.pool();
   const Buffer offsets = pool.take((query.keys.size() + 1) * sizeof(std::uint64_t));
   std::uint64_t* next_offset = offsets.as<std::uint64_t>().data();

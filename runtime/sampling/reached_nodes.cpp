@@ -48,7 +48,8 @@ void ReachedNodes::prepare_to_find() {
 
 std::optional<std::uint32_t> ReachedNodes::find(Key key, std::uint64_t tree) const {
   if (!disjoint_) return shared_.find(key);
-  const auto number = keys_are_wide_ ? shared_.find(key) : static_cast<std::uint32_t>(key - min_key_);
+  const auto number =
+      keys_are_wide_ ? shared_.find(key) : static_cast<std::uint32_t>(key - min_key_);
   return number ? pairs_.find(tree << 32 | *number) : std::nullopt;
 }
 

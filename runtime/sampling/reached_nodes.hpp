@@ -42,7 +42,9 @@ class ReachedNodes {
  private:
   static constexpr std::size_t filter_words = 16;
 
-  [[nodiscard]] std::uint64_t filter_bit(Key key) const { return key * golden_gamma >> filter_shift_; }
+  [[nodiscard]] std::uint64_t filter_bit(Key key) const {
+    return key * golden_gamma >> filter_shift_;
+  }
   [[nodiscard]] std::optional<std::uint32_t> find(Key key, std::uint64_t tree) const;
 
   NodeSet shared_;

@@ -48,7 +48,9 @@ std::optional<std::size_t> find_reverse(const Schema& schema, std::size_t type,
 
 /// The links that a model predicts between two tables are seldom a foreign key.
 bool plan_links_of_tables(const Schema& schema, const LinkOptions& links, SamplePlan& plan) {
-  if (links.strict || links.exclude || links.historical > 0 || !EdgeTypeName::is_spelled(links.edge_type)) return false;
+  if (links.strict || links.exclude || links.historical > 0 ||
+      !EdgeTypeName::is_spelled(links.edge_type))
+    return false;
   const auto name = EdgeTypeName::parse(links.edge_type);
   const auto source = schema.find_node_type(name.source);
   const auto destination = schema.find_node_type(name.destination);
@@ -93,7 +95,8 @@ void plan_time(const Schema& schema, const SampleOptions& options, SamplePlan& p
 void check_negatives(const Schema& schema, const SampleOptions& options, const LinkOptions& links,
                      const SamplePlan& plan) {
   if (!(links.historical >= 0 && links.historical <= 1))
-    fail(Errc::invalid_argument, "The share of historical negatives is from 0 to 1, not {}.", links.historical);
+    fail(Errc::invalid_argument, "The share of historical negatives is from 0 to 1, not {}.",
+         links.historical);
   if (!links.existing && links.historical == 0) return;
   if (!options.time || links.negatives == Negatives::none) {
     fail(Errc::invalid_argument,
@@ -101,7 +104,8 @@ void check_negatives(const Schema& schema, const SampleOptions& options, const L
   }
   if (links.historical > 0 && links.strict)
     fail(Errc::invalid_argument, "A historical negative was once an edge, so it cannot be strict.");
-  if (links.historical > 0 && (!plan.has_own_times(schema, plan.link_type) || schema.edge_types[plan.link_type].is_link)) {
+  if (links.historical > 0 &&
+      (!plan.has_own_times(schema, plan.link_type) || schema.edge_types[plan.link_type].is_link)) {
     fail(Errc::unsupported,
          "Historical negatives go by the times that edges of type {} were loaded with, and this "
          "sample does not. Load them with times, and sample by those.",
@@ -124,7 +128,8 @@ void plan_layers(const Schema& schema, const SampleOptions& options, SamplePlan&
     fail(Errc::limit_exceeded, "A sample has at most {} hops, not {}.", hops_max, plan.hops);
   for (const Fanout& own : sizes)  // -1 is the most.
     plan.layer_sizes.emplace_back(own.begin(), own.end()).resize(plan.hops);
-  plan.rules.assign(schema.edge_types.size(), std::vector<PickRule>(plan.hops, {LayerBudget::fanout}));
+  plan.rules.assign(schema.edge_types.size(),
+                    std::vector<PickRule>(plan.hops, {LayerBudget::fanout}));
 }
 
 /// Looks at the edge types that the sample can reach, and that time does not limit.

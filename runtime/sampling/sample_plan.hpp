@@ -23,14 +23,15 @@ struct SamplePlan {
   std::vector<bool> is_limited;  ///< By edge type: whether time limits its edges.
 
   bool is_around_links = false;
-  std::size_t link_destination = 0;        ///< A node type. That of the sources is `seed_type`.
-  std::size_t link_type = 0;               ///< Only if the links are strict, excluded or historical.
+  std::size_t link_destination = 0;  ///< A node type. That of the sources is `seed_type`.
+  std::size_t link_type = 0;         ///< Only if the links are strict, excluded or historical.
   std::vector<std::size_t> excluded_from;  ///< Edge types, as are the next.
   std::vector<std::size_t> reverses_excluded_from;
 
   /// Whether the sample judges a type's edges by the times that they were written with.
   [[nodiscard]] bool has_own_times(const Schema& schema, std::size_t edge_type) const {
-    return schema.edge_types[edge_type].timed && is_limited[edge_type] && !times.of_edges[edge_type];
+    return schema.edge_types[edge_type].timed && is_limited[edge_type] &&
+           !times.of_edges[edge_type];
   }
 
   /// Throws unless that many seeds, links' destinations and times go together.

@@ -205,7 +205,8 @@ class Sampler::BatchJob {
       const std::size_t targets =
           found_.nodes[edges.source].keys().empty() ? 0 : frontiers_[edges.destination].end;
       constexpr std::size_t lists_at_once = 512;  // So that their edges stay in the cache.
-      const std::size_t step = source_.view().local_snapshot() != nullptr ? lists_at_once : block_keys;
+      const std::size_t step =
+          source_.view().local_snapshot() != nullptr ? lists_at_once : block_keys;
       for (std::size_t first = 0; first < targets; first += step)
         keep_induced(sweep_of(type, first, std::min(step, targets - first)), first);
     }
@@ -213,12 +214,15 @@ class Sampler::BatchJob {
 
   void keep_induced(Hop sweep, std::size_t first_place) {
     const ReachedNodes& sources = found_.nodes[schema_.edge_types[sweep.edge_type].source];
-    const auto tree_of = [trees = sweep.inputs](std::size_t i) { return trees.empty() ? 0 : trees[i]; };
+    const auto tree_of = [trees = sweep.inputs](std::size_t i) {
+      return trees.empty() ? 0 : trees[i];
+    };
     if (options_.layerwise) {
       sweep.rule = {LayerBudget::fanout};
       sweep.draws = draws_for(Purpose::batch, query_.key).with(plan_.hops).with(sweep.edge_type);
     }
-    sweep.keep = [&](std::size_t i, std::span<const Key> neighbors, std::vector<std::uint32_t>& kept) {
+    sweep.keep = [&](std::size_t i, std::span<const Key> neighbors,
+                     std::vector<std::uint32_t>& kept) {
       sources.find_all(neighbors, tree_of(i), [&](std::size_t edge, std::uint32_t) {
         kept.push_back(static_cast<std::uint32_t>(edge));
       });

@@ -36,16 +36,18 @@ class SnapshotSource final : public Source {
   std::uint64_t count_picks(const Hop& hop) override {
     return guard_mapped_reads([&] {
       return work().picker.count(*lists_of(hop.edge_type, hop.direction, hop.keys),
-                                 {hop.keys, {}, hop.rule, hop.edges_max, hop.limits, hop.since}, control());
+                                 {hop.keys, {}, hop.rule, hop.edges_max, hop.limits, hop.since},
+                                 control());
     });
   }
 
   Buffer degrees(const Hop& hop) override {
     Buffer degrees = Buffer::of<std::uint64_t>(hop.keys.size());
     guard_mapped_reads([&] {
-      std::ranges::transform(work().picker.find(*lists_of(hop.edge_type, hop.direction, hop.keys),
-                                                {hop.keys, {}, {}, 0, hop.limits, hop.since}, control()),
-                             degrees.as<std::uint64_t>().begin(), &NeighborList::degree);
+      std::ranges::transform(
+          work().picker.find(*lists_of(hop.edge_type, hop.direction, hop.keys),
+                             {hop.keys, {}, {}, 0, hop.limits, hop.since}, control()),
+          degrees.as<std::uint64_t>().begin(), &NeighborList::degree);
     });
     return degrees;
   }
@@ -88,9 +90,10 @@ class SnapshotSource final : public Source {
     const auto lists = lists_of(hop.edge_type, hop.direction, hop.keys);
     const EdgeReader& reader = *lists;
     EdgePicker& picker = work().picker;
-    picker.pick(reader,
-                {hop.keys, [&] { return draws_of(hop); }, hop.rule, hop.edges_max, hop.limits, hop.since},
-                control());
+    picker.pick(
+        reader,
+        {hop.keys, [&] { return draws_of(hop); }, hop.rule, hop.edges_max, hop.limits, hop.since},
+        control());
     if (hop.keep) picker.keep_only(hop.keep);
     const auto ids = work().edge_ids.reset(hop.edge_ids ? picker.edges().size() : 0);
     const auto weights = work().weights.reset(hop.weights ? picker.edges().size() : 0);
@@ -109,7 +112,8 @@ class SnapshotSource final : public Source {
     for (std::size_t first = 0; first < pairs.keys.size(); first += block_keys) {
       const auto part = [&](auto times) { return times.empty() ? times : block_at(times, first); };
       const auto windows = finder.find(
-          reader, {block_at(pairs.keys, first), {}, {}, 0, part(pairs.limits), part(pairs.since)}, control());
+          reader, {block_at(pairs.keys, first), {}, {}, 0, part(pairs.limits), part(pairs.since)},
+          control());
       for (std::size_t i = 0; i < windows.size(); ++i) {
         if (windows[i].degree > block_keys) control().checkpoint();
         const std::uint64_t from = finder.found().lists.data()[i].degree - windows[i].degree;

@@ -43,7 +43,8 @@ std::vector<std::size_t> find_path(Source& source, const WalksQuery& query) {
 
 class WalkJob {
  public:
-  WalkJob(Source& source, const WalksQuery& query, const Window& window, std::span<Key> keys, std::span<Key> steps)
+  WalkJob(Source& source, const WalksQuery& query, const Window& window, std::span<Key> keys,
+          std::span<Key> steps)
       : source_(source), query_(query), window_(window), keys_(keys), steps_(steps) {}
 
   void walk(const std::vector<std::size_t>& path, Walkers walkers) {
@@ -146,7 +147,8 @@ class WalkJob {
       }
     }
     const Window::Bounds times = window_.at(edge_type_, askers);
-    const Buffer joined = source_.connected({edge_type_, direction(), lasts, nexts, times.until, times.since});
+    const Buffer joined =
+        source_.connected({edge_type_, direction(), lasts, nexts, times.until, times.since});
     const std::uint8_t* next_answer = joined.as<std::uint8_t>().data();
     for (const auto& [walker, to, needs_lookup] : proposals) {
       const bool is_taken = !needs_lookup || (*next_answer++ != 0) == (query_.q > 1);
@@ -213,8 +215,10 @@ std::vector<NamedArray> random_walks(Source& source, const WalksQuery& query) {
     array.values.bytes = source.pool().take(walks * array.values.type.row_bytes());
     return array.values.bytes.as<Key>();
   };
-  const Window window(source.schema(), query.window, walks, path, query.outgoing ? Direction::out : Direction::in);
-  WalkJob job(source, query, window, allot(arrays[0], "keys", {width}), allot(arrays[1], "steps", {}));
+  const Window window(source.schema(), query.window, walks, path,
+                      query.outgoing ? Direction::out : Direction::in);
+  WalkJob job(source, query, window, allot(arrays[0], "keys", {width}),
+              allot(arrays[1], "steps", {}));
   for (std::size_t first = 0; first < walks; first += walkers_at_once) {
     Walkers walkers(std::min(walkers_at_once, walks - first));
     std::iota(walkers.begin(), walkers.end(), first);

@@ -121,8 +121,8 @@ std::uint64_t invert(const ListWeights& weights, double target) {
   return pick(picked);
 }
 
-void choose_replacing(std::vector<std::size_t>& edges, std::size_t count, std::span<const float> weights,
-                      Draws draws) {
+void choose_replacing(std::vector<std::size_t>& edges, std::size_t count,
+                      std::span<const float> weights, Draws draws) {
   if (edges.empty()) return;
   std::vector<double> sums;
   double total = 0;
@@ -134,8 +134,8 @@ void choose_replacing(std::vector<std::size_t>& edges, std::size_t count, std::s
 }
 
 /// Successive draws are the least exponential keys (Efraimidis and Spirakis, 2006).
-void choose_weighted(std::vector<std::size_t>& edges, std::size_t count, std::span<const float> weights,
-                     Draws draws) {
+void choose_weighted(std::vector<std::size_t>& edges, std::size_t count,
+                     std::span<const float> weights, Draws draws) {
   std::vector<std::pair<double, std::size_t>> keyed;
   for (const std::size_t edge : edges)
     keyed.emplace_back(-std::log(draws.unit(keyed.size())) / weights[edge], edge);

@@ -39,8 +39,9 @@ inline void prefetch_weights(const ListWeights& weights, std::uint64_t count, Dr
   }
 }
 
-// For weights that have been read already. Both replace `edges`, which are places among the weights,
-// with `count` draws. With no weights, the first is uniform. The second needs more edges than that.
+// For weights that have been read already. Both replace `edges`, which are places among the
+// weights, with `count` draws. With no weights, the first is uniform. The second needs more edges
+// than that.
 
 void choose_replacing(std::vector<std::size_t>& edges, std::size_t count,
                       std::span<const float> weights, Draws draws);

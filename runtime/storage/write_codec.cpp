@@ -149,7 +149,8 @@ Write decode_write(std::string_view bytes) try {
           read_changes(in, type.features, changes);
         }
         write.renames = read_each(record.getRenames(), [](auto in) {
-          return Rename{to_string(in.getType()), to_string(in.getFeature()), to_string(in.getName())};
+          return Rename{to_string(in.getType()), to_string(in.getFeature()),
+                        to_string(in.getName())};
         });
         write.bytes = bytes.size();
         return write;

@@ -118,7 +118,9 @@ struct Write {
   }
 
   /// Whether it can go to a cluster in pieces. Other removals need not wait for every server.
-  [[nodiscard]] bool can_be_split() const { return (!removes() || loads_tables()) && renames.empty(); }
+  [[nodiscard]] bool can_be_split() const {
+    return (!removes() || loads_tables()) && renames.empty();
+  }
 
   [[nodiscard]] bool removes() const {
     const auto any = [](const auto& changes) {

@@ -272,7 +272,9 @@ def test_a_board_that_breaks_while_it_serves_is_found_out(start, file, script, t
     script("aocl", f'echo $2 >> {log}; [ $2 != "$(cat {broken})" ] || echo DIAGNOSTIC_FAILED')
     broken.write_text("")
     settings = f'[fpga]\navailable-devices = "{LIST}"\npath-to-discovery-executables = "aocl"\n'
-    address = start(1, 1, "--config", file(settings + "check-interval = 0.1\nquarantine = 0.1")).address
+    address = start(
+        1, 1, "--config", file(settings + "check-interval = 0.1\nquarantine = 0.1")
+    ).address
 
     def quarantined():
         listed = json.loads(cli("devices", address, "--json").stdout)

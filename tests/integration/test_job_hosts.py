@@ -97,7 +97,10 @@ def test_a_task_whose_first_write_was_lost_runs_again(start):
 
 def test_damage_anywhere_in_a_journal_gives_no_wrong_result(start):
     cluster, rng = start(1), np.random.default_rng(0)
-    with shoal.open(cluster.address) as g, g.job("count", TASKS, expiry=0.5, tries=99, **COUNTING) as job:
+    with (
+        shoal.open(cluster.address) as g,
+        g.job("count", TASKS, expiry=0.5, tries=99, **COUNTING) as job,
+    ):
         for _ in range(4):
             count(job)
             cluster.kill(0)
@@ -165,5 +168,7 @@ def test_a_stored_result_does_not_pass_through_the_client(start):
                 task.write(values[task.range])
         before = g.traffic()["bytes_sent"] + g.traffic()["bytes_received"]
         job.store("y")
-        assert g.traffic()["bytes_sent"] + g.traffic()["bytes_received"] - before < values.nbytes / 10
+        assert (
+            g.traffic()["bytes_sent"] + g.traffic()["bytes_received"] - before < values.nbytes / 10
+        )
         np.testing.assert_array_equal(g.get_features(range(len(values)), ["y"])["y"], values)

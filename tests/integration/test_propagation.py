@@ -66,7 +66,9 @@ def test_a_result_is_narrowed_to_a_declared_feature(start):
         src, dst, x = fill(g)
         g.declare_feature("y", "float32", (13,), store="int8")
         g.propagate("x", into="y")
-        np.testing.assert_allclose(stored(g, "y", len(x)), by_scipy(src, dst, x, 1, "gcn"), atol=0.05)
+        np.testing.assert_allclose(
+            stored(g, "y", len(x)), by_scipy(src, dst, x, 1, "gcn"), atol=0.05
+        )
 
 
 @pytest.mark.parametrize("victim", [0, 2])

@@ -436,7 +436,9 @@ def test_a_public_graph(data, load):
 
 @pytest.mark.parametrize("victim", [0, 2])
 @pytest.mark.parametrize("load", [on_cora, on_movielens, on_wn18rr])
-def test_a_public_graph_on_three_servers_of_which_one_is_killed(data, start, tmp_path, load, victim):
+def test_a_public_graph_on_three_servers_of_which_one_is_killed(
+    data, start, tmp_path, load, victim
+):
     cluster = start(3, 2)
     with shoal.open(cluster.address, shared_memory=False) as graph:
         model, options, expected = load(graph, data)

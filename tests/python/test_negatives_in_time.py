@@ -122,7 +122,9 @@ def test_age_no_longer_gives_movielens_negatives_away(data):
 
     def unborn_share(**how):
         [pairs] = negatives(g, links[["userId", "movieId"]].to_numpy(), times, **how)
-        return np.mean((born[0][pairs[:, 0]].values > times) | (born[1][pairs[:, 1]].values > times))
+        return np.mean(
+            (born[0][pairs[:, 0]].values > times) | (born[1][pairs[:, 1]].values > times)
+        )
 
     with shoal.open() as g:
         g.load_edges(ratings, type=RATES, src="userId", dst="movieId", undirected=True)

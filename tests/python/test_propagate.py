@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 import torch_geometric.nn as gnn
+from torch_geometric.nn.conv.gcn_conv import gcn_norm
 
 import matrix_files as files
 import shoal
@@ -159,7 +160,8 @@ def test_matches_pygs_operators(g, weighted):
     check(gnn.SimpleConv()(values, edges, weights), norm="sum")
     labels, known = torch.arange(len(x)) % 3, torch.arange(len(x)) < 150
     g.set_features(range(150), {"label": np.eye(3, dtype="f")[labels[known]]})
-    spread = partial(gnn.LabelPropagation(20, 0.9), labels, edges, known, weights)
+    _, scaled = gcn_norm(edges, weights, add_self_loops=False)  # It takes weights as they are.
+    spread = partial(gnn.LabelPropagation(20, 0.9), labels, edges, known, scaled)
     options = {"hops": 20, "restart": 0.1, "self_loops": "none", "fill": 0}
     check(spread(), "label", clamp=(0, 1), **options)
     check(spread(lambda out: out.clamp(0.05, 0.15)), "label", clamp=(0.05, 0.15), **options)
@@ -195,7 +197,9 @@ def test_several_types_together_and_in_turn(g):
         there_and_back, expected = matrix(norm, back) @ matrix(norm, rates), x
         for _ in range(2):
             expected = 0.7 * (there_and_back @ expected) + 0.3 * x
-        assert_close(result("user", hops=2, metapath=[rates, back], restart=0.3, **options), expected)
+        assert_close(
+            result("user", hops=2, metapath=[rates, back], restart=0.3, **options), expected
+        )
     expected = matrix("mean", sees) @ matrix("mean", knows) @ x
     assert_close(result("film", metapath=["user:knows:user", sees], norm="mean"), expected)
     for mention, options in [

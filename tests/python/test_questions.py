@@ -1,5 +1,6 @@
 """Degrees, pairs, chosen nodes, edge features, renames, and windows of time."""
 
+import shutil
 from collections import Counter
 from datetime import date, datetime
 
@@ -8,7 +9,7 @@ import pytest
 
 import shoal
 from chances import assert_fits, subset_chances
-from support import digest, pairs_of, refused
+from support import ROOT, digest, pairs_of, refused
 
 CLUSTER = 3, 1
 RATES, RATED_BY = "user:rates:movie", "movie:rev_rates:user"
@@ -113,7 +114,7 @@ def test_dates_are_rounded_into_the_window(g):
     since, time = (datetime(2020, 1, 1, 0, 0, s, 500_000) for s in range(2))
     assert g.sample_neighbors([0], since=since, time=time).ids.tolist() == [2]
     assert pairs_of(g.sample([0], [-1], since=since, time=time)) == [(2, 0)]
-    with refused("ambiguous_input"):
+    with refused("type_mismatch", "milliseconds"):
         g.degree([0], since=1_577_836_800_123)  # Milliseconds.
 
 
@@ -212,7 +213,7 @@ def test_edge_features_by_id(g):
 
 def load_misspelt(g):
     ratings = {"src": [1, 2], "dst": [7, 8], "strs": [4, 5]}
-    g.load_edges(ratings, type="usr:rats:movie", features=["strs"], undirected=True)
+    g.load_edges(ratings, type="usr:rats:movie", undirected=True)
     g.set_features([1, 2], {"aeg": [30, 40]}, type="usr")
 
 
@@ -227,7 +228,10 @@ def mend(g):
 
 def assert_mended(g):
     info = g.info()
-    assert (set(info["node_types"]), set(info["edge_types"])) == ({"user", "movie"}, {RATES, RATED_BY})
+    assert (set(info["node_types"]), set(info["edge_types"])) == (
+        {"user", "movie"},
+        {RATES, RATED_BY},
+    )
     assert g.get_features([2], "age")["age"].tolist() == [40]
     for type, stars in {RATES: [4, 3, 2], RATED_BY: [4, 5, 2]}.items():
         assert g.edges(features="stars", type=type).features["stars"].tolist() == stars
@@ -250,7 +254,6 @@ def test_renames(g):
         ("invalid_argument", lambda: g.rename_type("user", "movie")),
         ("invalid_argument", lambda: g.rename_type("user", "a:b")),
         ("invalid_argument", lambda: g.rename_type("user", "")),
-        ("invalid_argument", lambda: g.rename_type(RATED_BY, "seen_by")),
         ("invalid_argument", lambda: g.rename_feature("age", "height")),
         ("unknown_type", lambda: g.rename_type("usr", "person")),
         ("unknown_feature", lambda: g.rename_feature("aeg", "years")),
@@ -259,6 +262,9 @@ def test_renames(g):
             rename()
     g.set_features([1], {"aeg": ["free again"]}, type="user")
     assert_mended(g)
+    g.add_edges([7], [1], type="movie:bores:user")
+    with refused("invalid_argument", "reverses"):
+        g.rename_type(RATED_BY, "seen_by")
 
 
 def test_renames_and_edge_features_are_replayed_compacted_and_exported(tmp_path):
@@ -288,3 +294,11 @@ def test_a_server_that_was_down_learns_of_renames(start):
         cluster.start(2)
         cluster.ready().kill(1)
         assert_mended(g)
+
+
+def test_a_directory_of_format_11_still_opens(tmp_path):
+    """Its log has the writes of `mend`."""
+    old = shutil.copytree(ROOT / "tests" / "fixtures" / "format-11", tmp_path / "old")
+    for readonly in (True, False):
+        with shoal.open(old, readonly=readonly) as g:
+            assert_mended(g)

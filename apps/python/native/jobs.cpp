@@ -33,9 +33,9 @@ void bind_spec(nb::module_& module) {
   nb::class_<ResultTarget>(module, "ResultTarget")
       .def(nb::init<Path, std::string, std::string, Path>());
   nb::class_<PropagateOptions>(module, "PropagateOptions")
-      .def(nb::init<std::string, std::uint64_t, std::string, Names, Names, bool, std::string, double,
-                    std::optional<std::pair<double, double>>, std::optional<double>, std::string,
-                    std::string>(),
+      .def(nb::init<std::string, std::uint64_t, std::string, Names, Names, bool, std::string,
+                    double, std::optional<std::pair<double, double>>, std::optional<double>,
+                    std::string, std::string>(),
            nb::kw_only(), nb::arg("feature"), nb::arg("hops"), nb::arg("norm"), nb::arg("types"),
            nb::arg("metapath"), nb::arg("weighted"), nb::arg("self_loops"), nb::arg("restart"),
            nb::arg("clamp").none(), nb::arg("fill").none(), nb::arg("device"), nb::arg("memory"));
@@ -92,7 +92,8 @@ void bind_job(nb::module_& module) {
                      const std::vector<std::tuple<const NamedJob*, std::string, Numbers>>& jobs) {
                     std::vector<NamedJob::Part> parts;
                     parts.reserve(jobs.size());
-                    for (const auto& [job, type, keys] : jobs) parts.push_back({job, type, to_span(keys)});
+                    for (const auto& [job, type, keys] : jobs)
+                      parts.push_back({job, type, to_span(keys)});
                     return graph.with_progress(
                         [&] { return NamedJob::store_together(graph.client, feature, parts); });
                   })

@@ -15,19 +15,21 @@ TimeWindow window_of(const Times& times) {
 
 nb::object degrees(const NativeGraph& graph, const std::string& type, const Keys& keys,
                    bool outgoing, const Times& times) {
-  return to_numpy(without_gil([&] {
-                    return graph.client.about_edges({type, to_vector(keys), outgoing, window_of(times)});
-                  }),
-                  DType::int64);
+  return to_numpy(
+      without_gil([&] {
+        return graph.client.about_edges({type, to_vector(keys), outgoing, window_of(times)});
+      }),
+      DType::int64);
 }
 
 nb::object has_edges(const NativeGraph& graph, const std::string& type, const Keys& sources,
                      const Keys& destinations, const Times& times) {
-  return to_numpy(without_gil([&] {
-                    return graph.client.about_edges(
-                        {type, to_vector(sources), true, window_of(times), true, to_vector(destinations)});
-                  }),
-                  DType::boolean);
+  return to_numpy(
+      without_gil([&] {
+        return graph.client.about_edges(
+            {type, to_vector(sources), true, window_of(times), true, to_vector(destinations)});
+      }),
+      DType::boolean);
 }
 
 nb::tuple neighbors(const NativeGraph& graph, const std::string& type, const Keys& keys,
@@ -46,7 +48,8 @@ nb::dict walks(const NativeGraph& graph, const Strings& types, const Keys& start
                std::uint32_t length, bool outgoing, bool weighted, double p, double q,
                std::uint64_t seed, const Times& times) {
   return to_python(without_gil([&] {
-    return graph.client.walks({types, to_vector(starts), length, outgoing, weighted, p, q, seed, window_of(times)});
+    return graph.client.walks(
+        {types, to_vector(starts), length, outgoing, weighted, p, q, seed, window_of(times)});
   }));
 }
 

@@ -308,7 +308,9 @@ class Graph(GraphReader, Closing):
 
 def _new_name(name: str) -> str:
     if not isinstance(name, str):
-        raise Error(f"The new name is a string, not {name!r}. For an edge type, it is the relation.")
+        raise Error(
+            f"The new name is a string, not {name!r}. For an edge type, it is the relation."
+        )
     return name
 
 

@@ -499,7 +499,7 @@ class GraphReader:
         """The newest; or any that describes `of_version`, which spares asking a cluster."""
         known = self._known_schema
         if known and of_version is not None and known.version >= of_version:
-            return known
+            return known.at(of_version)
         version, native = self._native.head(known.version if known else None)
         if native is not None:
             known = self._known_schema = Schema(version, native, known)

@@ -45,6 +45,24 @@ class Schema:
         self.edges: list[EdgeType] = (
             same.edges if same else [EdgeType(*fields) for fields in native.edge_types()]
         )
+        is_renamed = earlier and not same and not self._extends(earlier)
+        self._before_rename: Schema | None = (
+            earlier if is_renamed or not earlier else earlier._before_rename
+        )
+
+    def at(self, version: int) -> "Schema":
+        """One that describes an earlier version, so that an epoch keeps the names it began with."""
+        schema = self
+        while schema._before_rename and version <= schema._before_rename.version:
+            schema = schema._before_rename
+        return schema
+
+    def _extends(self, earlier: "Schema") -> bool:
+        pairs = [
+            *zip(self.nodes, earlier.nodes, strict=False),
+            *zip(self.edges, earlier.edges, strict=False),
+        ]
+        return all(own.name == other.name for own, other in pairs)
 
     def node_type(self, name: TypeName) -> NodeType:
         return self.nodes[self.native.node_type(type_text(name))]

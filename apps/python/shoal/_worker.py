@@ -108,7 +108,11 @@ class Worker:
 
     def _sums(self, rows: Array, ends: Array, weights: Array | None) -> Array:
         """Row i is the sum of weights[t] * result[rows[t]], for t from ends[i - 1] to ends[i]."""
-        given = np.empty(0, np.uint8) if weights is None else _bytes(cast(weights, self.dtype, "weights"))
+        given = (
+            np.empty(0, np.uint8)
+            if weights is None
+            else _bytes(cast(weights, self.dtype, "weights"))
+        )
         sums: Array = self._native.sums(_indices(rows, "rows"), cast(ends, "uint32", "ends"), given)
         return sums
 

@@ -21,7 +21,9 @@ struct AoclSettings {
   std::string platform;
   OpenClDriver::Limits limits;
 
-  [[nodiscard]] bool has_tool() const { return tool != "aocl" || !Tool::find_on_path(tool).empty(); }
+  [[nodiscard]] bool has_tool() const {
+    return tool != "aocl" || !Tool::find_on_path(tool).empty();
+  }
 };
 
 /// `aocl` programs the board, and kernels run on it through Intel's OpenCL driver, where aclN is
@@ -98,7 +100,8 @@ class AoclPlugin final : public DevicePlugin {
                                                      "bitstreams",
                                                      "memory",
                                                      "call-timeout",
-                                                     "quarantine", "check-interval"};
+                                                     "quarantine",
+                                                     "check-interval"};
     settings.allow_only("fpga", names);
     if (const auto vendor = settings.text("fpga", "vendor-plugin.class");
         vendor && !vendor->ends_with("IntelFpgaOpenclPlugin")) {

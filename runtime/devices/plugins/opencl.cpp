@@ -17,8 +17,9 @@ class OpenClPlugin final : public DevicePlugin {
   explicit OpenClPlugin(const Settings& settings)
       : platform_(settings.text("opencl", "platform").value_or("")),
         limits_(OpenClDriver::Limits::read(settings, "opencl")) {
-    constexpr std::array<std::string_view, 7> names{"platform", "kernel",       "bitstreams",
-                                                    "memory",   "call-timeout", "quarantine", "check-interval"};
+    constexpr std::array<std::string_view, 7> names{"platform",      "kernel",       "bitstreams",
+                                                    "memory",        "call-timeout", "quarantine",
+                                                    "check-interval"};
     settings.allow_only("opencl", names);
   }
 

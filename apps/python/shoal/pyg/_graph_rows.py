@@ -108,7 +108,9 @@ class StoredRows:
             ]
             keys = raw.nodes[self.schema.native.node_type(edge_type[0])].keys[sources]
         else:
-            found = native.neighbors(":".join(edge_type), seeds, -1, False, False, False, 0, Window())
+            found = native.neighbors(
+                ":".join(edge_type), seeds, -1, False, False, False, 0, Window()
+            )
             (keys, offsets, weights, ids), features = found, {}
             targets = np.repeat(np.arange(len(rows)), np.diff(offsets))
         # Timed edges are stored by time, and PyG takes the weight of a node's last self-loop.
