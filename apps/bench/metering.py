@@ -19,7 +19,7 @@ def pass_seconds(loader: shoal.Loader[shoal.Batch]) -> float:
 def run(folder: Path, rounds: int) -> None:
     note("Measuring the metrics")
     seeds = np.resize(np.load(folder / "train.npy"), BATCH_SIZE * BATCHES_PER_PASS)
-    with loaded(folder, None) as graph:
+    with loaded(folder) as directory, shoal.open(directory / "g") as graph:
         rows = [["Job", "A batch", "Time with metrics over time without"]]
         jobs = {"Standard": (seeds, FANOUT, BATCH_SIZE), "One seed a batch": (seeds[:2000], [1], 1)}
         for name, (inputs, fanout, size) in jobs.items():

@@ -18,7 +18,7 @@ from recommender import RATED_BY, RATES, Recommender, fit, make_loaders
 import shoal
 from shoal.pyg import LinkNeighborLoader, infer
 
-# Most pairs of any user and any movie have one that came later, which makes them too easy to reject.
+# In most random pairs, the user or the movie came later, which makes them too easy to reject.
 NEGATIVES: dict[str, dict[str, Any]] = {
     "existing": {"existing_negatives": True},
     "historical": {"existing_negatives": True, "historical_negatives": 0.5},

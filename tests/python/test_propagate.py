@@ -126,8 +126,14 @@ def test_every_width_and_narrow_type_sums_alike():
     with shoal.open() as g:
         src, dst, x = fill(g, nodes=300, edges=3000, width=330)
         for width in (1, 3, 4, 7, 8, 9, 52, 53, 100, 104, 105, 209, 330):
-            for dtype, store in (("float32", None), ("float64", None), ("float16", None),
-                                 ("bfloat16", None), ("float32", "int8"), ("float16", "int8")):  # fmt: skip
+            for dtype, store in (
+                ("float32", None),
+                ("float64", None),
+                ("float16", None),
+                ("bfloat16", None),
+                ("float32", "int8"),
+                ("float16", "int8"),
+            ):
                 name = f"{dtype}-{store}-{width}"
                 g.declare_feature(name, dtype, (width,), store=store)
                 g.set_features(range(300), {name: x[:, :width]})

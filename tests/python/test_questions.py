@@ -3,6 +3,7 @@
 import shutil
 from collections import Counter
 from datetime import date, datetime
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -74,7 +75,7 @@ def test_no_hop_or_step_leaves_its_window(g):
                 walks = g.random_walks(starts, 6, seed=1, **bias, **how)
                 for start, walk, steps in zip(starts, walks.ids, walks.steps, strict=True):
                     allowed = set(zip(src[inside[start]], dst[inside[start]], strict=True))
-                    assert set(zip(walk[:steps], walk[1 : steps + 1], strict=True)) <= allowed
+                    assert set(pairwise(walk[: steps + 1])) <= allowed
                     assert steps == 6 or walk[steps] not in src[inside[start]]
 
 

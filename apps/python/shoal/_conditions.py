@@ -25,7 +25,7 @@ def conditions_of(where: Where, nodes: NodeType, schema: Schema) -> list[tuple[s
 def _values(name: str, given: Any, nodes: NodeType, schema: Schema) -> list[Any]:
     what = f"where[{name!r}]"
     is_list = isinstance(given, Collection) and not isinstance(given, str | bytes)
-    listed = list(given) if is_list and getattr(given, "ndim", 1) else [given]
+    listed = list(given) if is_list and getattr(given, "ndim", None) != 0 else [given]
     if dates := as_dates(listed, what):
         if nodes.dtypes.get(name, "date") != "date":
             raise Error(f"Feature {name!r} is {nodes.dtypes[name]}, not dates.", "type_mismatch")

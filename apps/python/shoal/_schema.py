@@ -58,11 +58,11 @@ class Schema:
         return schema
 
     def _extends(self, earlier: "Schema") -> bool:
-        pairs = [
-            *zip(self.nodes, earlier.nodes, strict=False),
-            *zip(self.edges, earlier.edges, strict=False),
-        ]
-        return all(own.name == other.name for own, other in pairs)
+        return all(
+            own.name == other.name for own, other in zip(self.nodes, earlier.nodes, strict=False)
+        ) and all(
+            own.name == other.name for own, other in zip(self.edges, earlier.edges, strict=False)
+        )
 
     def node_type(self, name: TypeName) -> NodeType:
         return self.nodes[self.native.node_type(type_text(name))]
