@@ -38,7 +38,7 @@ def run(folder: Path, rounds: int) -> None:
         "PyG": [peer_python("pyg"), HERE / "pyg_baseline.py", example, folder, RUNS, epochs],
     }
     if has_ratings:
-        commands["Shoal, with PyG's negatives"] = [*commands["Shoal"], "--negatives", "any"]
+        commands["Shoal, with PyG's negatives"] = [*commands["Shoal"], "--any-negatives"]
     rows = [["Loader", f"Mean test {score} over {RUNS} seeds"]]
     for name, command in commands.items():
         note(f"Training on the loader of {name}")

@@ -18,13 +18,6 @@ from recommender import RATED_BY, RATES, Recommender, fit, make_loaders
 import shoal
 from shoal.pyg import LinkNeighborLoader, infer
 
-# In most random pairs, the user or the movie came later, which makes them too easy to reject.
-NEGATIVES: dict[str, dict[str, Any]] = {
-    "existing": {"existing_negatives": True},
-    "historical": {"existing_negatives": True, "historical_negatives": 0.5},
-    "any": {},
-}
-
 
 class Embedder(torch.nn.Module):
     """The trained model up to its last step, which scores pairs."""
@@ -37,16 +30,26 @@ class Embedder(torch.nn.Module):
         return self.model.embed(data)
 
 
-def train(graph: shoal.Graph, seed: int, epochs: int, negatives: str) -> tuple[Recommender, float]:
+def train(graph: shoal.Graph, seed: int, epochs: int, is_fair: bool) -> tuple[Recommender, float]:
+    """If `is_fair`, having no ratings yet is a sign of neither a true pair nor a false one."""
     torch.manual_seed(seed)
     ratings = graph.edges(type=RATES)
     links, times = torch.tensor(np.stack([ratings.src, ratings.dst])), torch.tensor(ratings.time)
-    loader = partial(LinkNeighborLoader, **NEGATIVES[negatives])
-    loaders = make_loaders(loader, graph, links, times, "edge_time")
-    model = Recommender(torch.tensor(graph.nodes(type="movie")))
+    if is_fair:
+        before = ratings.time - 1
+        is_known = graph.degree(ratings.src, direction="out", time=before, type=RATES) > 0
+        is_known &= graph.degree(ratings.dst, time=before, type=RATES) > 0
+        links, times = links[:, is_known], times[is_known]
+
+    def loaders_with(**negatives: Any) -> dict[str, Any]:
+        loader = partial(LinkNeighborLoader, existing_negatives=is_fair, **negatives)
+        return make_loaders(loader, graph, links, times, "edge_time")
+
+    loaders, model = loaders_with(), Recommender(torch.tensor(graph.nodes(type="movie")))
     score = fit(model, loaders, epochs)
-    print(f"Seed {seed}: test AUC {score:.1%}. The training loader's report:")
-    print(loaders["train"].stats(), end="\n\n")
+    harder = area_under_curve(model, loaders_with(historical_negatives=0.5)["test"])
+    print(f"Seed {seed}: test AUC {score:.1%}, or {harder:.1%} with half the negatives historical.")
+    print("The training loader's report:", loaders["train"].stats(), sep="\n", end="\n\n")
     return model, score
 
 
@@ -75,14 +78,18 @@ def main() -> None:
     parser.add_argument("folder", metavar="DIR", type=Path)
     parser.add_argument("--epochs", type=int, default=2)
     parser.add_argument("--runs", type=int, default=1, help="one run for each seed from 0")
-    parser.add_argument("--negatives", choices=NEGATIVES, default="existing")
+    parser.add_argument(
+        "--any-negatives", action="store_true", help="also nodes that came later, as PyG draws"
+    )
     parser.add_argument("--graph", help="a new directory or an empty cluster (default: in memory)")
     args = parser.parse_args()
     ratings = min(args.folder.glob("ratings.csv*"), default=args.folder / "ratings.csv")
     try:
         with shoal.open(args.graph) as graph:
             graph.load_edges(ratings, type=RATES, src="userId", dst="movieId", undirected=True)
-            runs = [train(graph, seed, args.epochs, args.negatives) for seed in range(args.runs)]
+            runs = [
+                train(graph, seed, args.epochs, not args.any_negatives) for seed in range(args.runs)
+            ]
             models, scores = zip(*runs, strict=True)
             version = infer(graph, Embedder(models[-1]), into="embedding")
             print(f"Stored the embedding of every user and movie as version {version}.")

@@ -202,10 +202,11 @@ std::uint64_t Propagation::store(Upload& upload, const Buffer& shape,
                                  std::uint64_t newest_version) {
   if (!attempt_) keep_result();
   try {
-    return attempt_.value().store(upload, shape, newest_version,
-                                  [&, done = std::uint64_t{0}](std::uint64_t more) mutable {
-                                    observer_.progress("Storing", done += more, rows());
-                                  });
+    // NOLINTNEXTLINE(bugprone-unchecked-optional-access): keep_result leaves its attempt there.
+    return attempt_->store(upload, shape, newest_version,
+                           [&, done = std::uint64_t{0}](std::uint64_t more) mutable {
+                             observer_.progress("Storing", done += more, rows());
+                           });
   } catch (const Error& error) {
     if (error.code() != Errc::not_found) throw;
     attempt_.reset();

@@ -25,6 +25,7 @@ std::vector<PropagationPlan::Hop> path_of(const PropagateOptions& options, const
   if (!options.metapath.empty() && !options.types.empty())
     fail(Errc::invalid_argument, "Name a type or a metapath, not both.");
   std::vector<PropagationPlan::Hop> path;
+  path.reserve(options.metapath.size());
   for (const std::string& name : options.metapath) path.push_back({{find(name)}});
   if (!path.empty()) return path;
   PropagationPlan::Hop hop;

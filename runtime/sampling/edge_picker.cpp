@@ -132,13 +132,12 @@ std::span<const NeighborList> EdgePicker::find(const EdgeReader& reader, const R
 }
 
 void EdgePicker::keep_only(const KeepPicks& keep) {
-  std::vector<std::uint32_t> kept;
   std::uint32_t size = 0;
   std::uint32_t begin = 0;
   for (std::size_t i = 0; i < ends_.size(); ++i) {
-    kept.clear();
-    keep(i, neighbors_.span().subspan(begin, ends_.data()[i] - begin), kept);
-    for (const std::uint32_t place : kept) {
+    const auto picks = neighbors_.span().subspan(begin, ends_.data()[i] - begin);
+    const auto kept = kept_.reset(picks.size());
+    for (const std::uint32_t place : kept.first(keep(i, picks, kept.data()))) {
       edges_.data()[size] = edges_.data()[begin + place];
       neighbors_.data()[size++] = neighbors_.data()[begin + place];
     }
@@ -146,6 +145,39 @@ void EdgePicker::keep_only(const KeepPicks& keep) {
   }
   edges_.reset(size);
   neighbors_.reset(size);
+}
+
+void EdgePicker::pick_some(const EdgeReader& reader, const Request& request, const KeepPicks& keep,
+                           Control& control) {
+  if (request.rule.fanout >= 0 || request.rule.weighted || !request.since.empty() ||
+      SegmentFile::exceed_memory()) {
+    pick(reader, request, control);
+    return keep_only(keep);
+  }
+  // Whole lists are read in turn, so that an edge which is dropped is never written down.
+  const auto lists = find(reader, request, control);
+  const auto ends = ends_.reset(lists.size());
+  edges_.reset();
+  neighbors_.reset();
+  for (std::size_t i = 0; i < lists.size(); ++i) {
+    const auto [first, degree] = lists[i];
+    if (i % 256 == 0 || degree > block_keys) control.checkpoint();
+    require_edge_room(degree, batch_edges_max);
+    const auto list = list_.reset(degree);
+    reader.read_list(found_, i, list.data(), nullptr);
+    const std::uint32_t* const kept = kept_.reset(degree).data();
+    const std::size_t count = keep(i, list, kept_.data());
+    require_edge_room(edges_.size() + count, request.edges_max);
+    const auto edges = edges_.extend(count);
+    const auto neighbors = neighbors_.extend(count);
+    for (std::size_t k = 0; k < count; ++k) {
+      edges[k] = first + kept[k];
+      neighbors[k] = list[kept[k]];
+    }
+    if (found_.is_split(i)) found_.place_picks(i, edges);
+    ends[i] = static_cast<std::uint32_t>(edges_.size());
+  }
+  control.spend(edges_.size() * picked_edge_bytes);
 }
 
 std::uint64_t EdgePicker::count(const EdgeReader& reader, const Request& request,

@@ -25,9 +25,10 @@ void require_edge_room(std::uint64_t edges, std::uint64_t room);
 /// cache and the TLB, instead of all of them fighting for room.
 inline constexpr std::size_t sweep_keys = std::size_t{1} << 17;
 
-/// Given a key's place in its hop and its picks, lists the places of those to keep, in order.
-using KeepPicks = std::function<void(std::size_t key, std::span<const Key> neighbors,
-                                     std::vector<std::uint32_t>& kept)>;
+/// Given a key's place in its hop and its picks, writes the places of those to keep, in order, and
+/// returns their number. `kept` has room for all.
+using KeepPicks = std::function<std::size_t(std::size_t key, std::span<const Key> neighbors,
+                                            std::uint32_t* kept)>;
 
 /// Chooses edges for one sweep of nodes at a time. Holds only scratch memory.
 class EdgePicker {
@@ -44,8 +45,9 @@ class EdgePicker {
 
   void pick(const EdgeReader& reader, const Request& request, Control& control);
 
-  /// Drops some of the last picks.
-  void keep_only(const KeepPicks& keep);
+  /// As pick(), but it leaves out what `keep` does.
+  void pick_some(const EdgeReader& reader, const Request& request, const KeepPicks& keep,
+                 Control& control);
 
   /// Each key's edges within its times: the end of its list in found(). It picks nothing.
   [[nodiscard]] std::span<const NeighborList> find(const EdgeReader& reader, const Request& request,
@@ -67,6 +69,7 @@ class EdgePicker {
   /// `prefetches` says that `pick_from` asks for the neighbours that it picks.
   void pick_each(const EdgeReader& reader, Control& control, auto pick_from,
                  bool prefetches = false);
+  void keep_only(const KeepPicks& keep);
   /// For lists of one edge or none, as from a row to its parent.
   void take_only_edges(const EdgeReader& reader, std::span<const NeighborList> lists);
   /// The stored sums of weights start where a list does, so this reads each window whole.
@@ -80,6 +83,8 @@ class EdgePicker {
   Scratch<std::uint32_t> ends_;
   Scratch<EdgeRef> edges_;
   Scratch<Key> neighbors_;
+  Scratch<Key> list_;
+  Scratch<std::uint32_t> kept_;
 };
 
 }  // namespace shoal

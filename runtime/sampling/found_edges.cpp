@@ -24,6 +24,17 @@ void EdgeValues::append(const Picks& picks, std::size_t edge) {
   if (!picks.times.empty()) times.push_back(picks.times[edge]);
 }
 
+void EdgeValues::append(const Picks& picks, std::span<const std::uint32_t> edges) {
+  const auto take = [&](auto values, auto& to) {
+    if (values.empty()) return;
+    std::ranges::transform(edges, to.extend(edges.size()).begin(),
+                           [&](std::uint32_t edge) { return values[edge]; });
+  };
+  take(picks.edge_ids, ids);
+  take(picks.weights, weights);
+  take(picks.times, times);
+}
+
 void FoundEdges::reset() {
   neighbors.reset();
   targets.reset();

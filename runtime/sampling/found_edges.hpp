@@ -13,6 +13,7 @@ struct EdgeValues {
   void reset();
   void append(const Picks& picks);
   void append(const Picks& picks, std::size_t edge);
+  void append(const Picks& picks, std::span<const std::uint32_t> edges);
 
   /// These values, as those of some picks.
   [[nodiscard]] Picks with(std::span<const std::uint32_t> ends,

@@ -41,9 +41,24 @@ void ReachedNodes::prepare_to_find() {
   filter_shift_ = 64 - std::countr_zero(64 * words);
   filters_.assign(words * (trees().empty() ? 1 : std::ranges::max(trees()) + 1), 0);
   for (std::size_t i = 0; i < all.size(); ++i) {
-    const std::uint64_t bit = filter_bit(all[i]);
+    const std::uint64_t bit = filter_bit(all[i], filter_shift_);
     filters_[(disjoint_ ? trees()[i] * words : 0) + bit / 64] |= std::uint64_t{1} << (bit % 64);
   }
+}
+
+std::size_t ReachedNodes::filter(std::span<const Key> keys, std::uint64_t tree,
+                                 std::uint32_t* kept) const {
+  const std::size_t first = disjoint_ ? tree * filter_words : 0;
+  if (first >= filters_.size()) return 0;
+  const std::uint64_t* const words = &filters_[first];
+  const int shift = filter_shift_;
+  std::size_t count = 0;
+  for (std::size_t i = 0; i < keys.size(); ++i) {  // With no branch, as neither outcome is rare.
+    const std::uint64_t bit = filter_bit(keys[i], shift);
+    kept[count] = static_cast<std::uint32_t>(i);
+    count += words[bit / 64] >> (bit % 64) & 1;
+  }
+  return count;
 }
 
 std::optional<std::uint32_t> ReachedNodes::find(Key key, std::uint64_t tree) const {

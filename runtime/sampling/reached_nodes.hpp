@@ -17,18 +17,11 @@ class ReachedNodes {
   void place(std::span<const Key> keys, std::span<const std::uint64_t> trees,
              std::uint32_t* places);
 
-  /// Call it before find_all, once all nodes are there.
+  /// Call it before the next two, once all nodes are there.
   void prepare_to_find();
-  /// Calls `found(i, place)` for each of the keys that the batch has, if disjoint in that tree.
-  void find_all(std::span<const Key> keys, std::uint64_t tree, const auto& found) const {
-    const std::uint64_t* const filter = filters_.data() + (disjoint_ ? tree * filter_words : 0);
-    if (disjoint_ && tree * filter_words >= filters_.size()) return;
-    for (std::size_t i = 0; i < keys.size(); ++i) {
-      const std::uint64_t bit = filter_bit(keys[i]);
-      if ((filter[bit / 64] >> (bit % 64) & 1) == 0) continue;
-      if (const auto place = find(keys[i], tree)) found(i, *place);
-    }
-  }
+  /// As KeepPicks: the keys that the batch has, if disjoint in that tree, and a few that it lacks.
+  std::size_t filter(std::span<const Key> keys, std::uint64_t tree, std::uint32_t* kept) const;
+  [[nodiscard]] std::optional<std::uint32_t> find(Key key, std::uint64_t tree) const;
 
   /// The nodes of a batch that is not disjoint.
   [[nodiscard]] NodeSet& shared() { return shared_; }
@@ -42,10 +35,9 @@ class ReachedNodes {
  private:
   static constexpr std::size_t filter_words = 16;
 
-  [[nodiscard]] std::uint64_t filter_bit(Key key) const {
-    return key * golden_gamma >> filter_shift_;
+  [[nodiscard]] static std::uint64_t filter_bit(Key key, int shift) {
+    return key * golden_gamma >> shift;
   }
-  [[nodiscard]] std::optional<std::uint32_t> find(Key key, std::uint64_t tree) const;
 
   NodeSet shared_;
   bool disjoint_ = false;

@@ -21,6 +21,7 @@ struct Sampler::Found {
   Scratch<std::int64_t> since;
   Scratch<std::uint64_t> trees;
   Scratch<Key> true_keys;
+  Scratch<std::uint32_t> kept;
 };
 
 class Sampler::BatchJob {
@@ -221,24 +222,29 @@ class Sampler::BatchJob {
       sweep.rule = {LayerBudget::fanout};
       sweep.draws = draws_for(Purpose::batch, query_.key).with(plan_.hops).with(sweep.edge_type);
     }
-    sweep.keep = [&](std::size_t i, std::span<const Key> neighbors,
-                     std::vector<std::uint32_t>& kept) {
-      sources.find_all(neighbors, tree_of(i), [&](std::size_t edge, std::uint32_t) {
-        kept.push_back(static_cast<std::uint32_t>(edge));
-      });
+    sweep.keep = [&](std::size_t i, std::span<const Key> neighbors, std::uint32_t* kept) {
+      return sources.filter(neighbors, tree_of(i), kept);
     };
     const Picks picks = pick(sweep);
     FoundEdges& out = found_.edges[sweep.edge_type];
+    const std::size_t before = out.neighbors.size();
+    std::uint32_t* const places = out.neighbors.extend(picks.neighbors.size()).data();
+    std::uint32_t* const targets = out.targets.extend(picks.neighbors.size()).data();
+    const auto kept = found_.kept.reset(picks.neighbors.size());
+    std::size_t count = 0;
     for (std::size_t i = 0; i < picks.ends.size(); ++i) {
-      const std::size_t begin = picks.begin_of(i);
-      sources.find_all(picks.neighbors.subspan(begin, picks.ends[i] - begin), tree_of(i),
-                       [&](std::size_t edge, std::uint32_t place) {
-                         out.neighbors.push_back(place);
-                         out.targets.push_back(static_cast<std::uint32_t>(first_place + i));
-                         out.values.append(picks, begin + edge);
-                         ++edge_count_;
-                       });
+      for (std::size_t edge = picks.begin_of(i); edge < picks.ends[i]; ++edge) {
+        const auto place = sources.find(picks.neighbors[edge], tree_of(i));
+        places[count] = place.value_or(0);
+        targets[count] = static_cast<std::uint32_t>(first_place + i);
+        kept[count] = static_cast<std::uint32_t>(edge);
+        count += place.has_value();
+      }
     }
+    out.neighbors.reset(before + count);
+    out.targets.reset(before + count);
+    out.values.append(picks, kept.first(count));
+    edge_count_ += count;
   }
 
   std::vector<NamedArray> gather(ValueTable table, const std::vector<std::size_t>& wanted,

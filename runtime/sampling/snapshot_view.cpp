@@ -90,11 +90,10 @@ class SnapshotSource final : public Source {
     const auto lists = lists_of(hop.edge_type, hop.direction, hop.keys);
     const EdgeReader& reader = *lists;
     EdgePicker& picker = work().picker;
-    picker.pick(
-        reader,
-        {hop.keys, [&] { return draws_of(hop); }, hop.rule, hop.edges_max, hop.limits, hop.since},
-        control());
-    if (hop.keep) picker.keep_only(hop.keep);
+    const EdgePicker::Request request{
+        hop.keys, [&] { return draws_of(hop); }, hop.rule, hop.edges_max, hop.limits, hop.since};
+    hop.keep ? picker.pick_some(reader, request, hop.keep, control())
+             : picker.pick(reader, request, control());
     const auto ids = work().edge_ids.reset(hop.edge_ids ? picker.edges().size() : 0);
     const auto weights = work().weights.reset(hop.weights ? picker.edges().size() : 0);
     const auto times = work().times.reset(hop.times ? picker.edges().size() : 0);

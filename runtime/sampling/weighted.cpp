@@ -125,6 +125,7 @@ void choose_replacing(std::vector<std::size_t>& edges, std::size_t count,
                       std::span<const float> weights, Draws draws) {
   if (edges.empty()) return;
   std::vector<double> sums;
+  sums.reserve(edges.size());
   double total = 0;
   for (const std::size_t edge : edges) sums.push_back(total += weights.empty() ? 1 : weights[edge]);
   std::vector<std::size_t> chosen(count);
@@ -137,6 +138,7 @@ void choose_replacing(std::vector<std::size_t>& edges, std::size_t count,
 void choose_weighted(std::vector<std::size_t>& edges, std::size_t count,
                      std::span<const float> weights, Draws draws) {
   std::vector<std::pair<double, std::size_t>> keyed;
+  keyed.reserve(edges.size());
   for (const std::size_t edge : edges)
     keyed.emplace_back(-std::log(draws.unit(keyed.size())) / weights[edge], edge);
   std::ranges::partial_sort(keyed, keyed.begin() + static_cast<std::ptrdiff_t>(count));
