@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from recommender import RATED_BY, RATES, Recommender, fit, make_loaders
+from recommender import RATED_BY, RATES, Recommender, area_under_curve, fit, make_loaders
 
 import shoal
 from shoal.pyg import LinkNeighborLoader, infer
