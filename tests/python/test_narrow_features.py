@@ -158,4 +158,5 @@ def test_a_directory_of_format_7_opens(tmp_path):
 def test_propagation_reads_the_values_that_a_gather_does(g, name):
     fill_narrow(g)
     g.set_features(range(40), {"wide": g.get_features(range(40), name)[name].astype(np.float32)})
-    assert same(g.propagate(name, 2), g.propagate("wide", 2))
+    # An int8 row's scale is multiplied into its edge's weight, which rounds in another order.
+    np.testing.assert_allclose(g.propagate(name, 2), g.propagate("wide", 2), rtol=0, atol=1e-6)
