@@ -104,9 +104,13 @@ void File::write(std::string_view bytes) const {
 }
 
 void File::write_at(std::uint64_t offset, std::string_view bytes) const {
-  if (lseek(descriptor_, static_cast<off_t>(offset), SEEK_SET) < 0)
-    fail_with_errno("seek in", path_);
-  write(bytes);
+  while (!bytes.empty()) {
+    const ssize_t count = TEMP_FAILURE_RETRY(
+        pwrite(descriptor_, bytes.data(), bytes.size(), static_cast<off_t>(offset)));
+    if (count < 0) fail_with_errno("write", path_);
+    bytes.remove_prefix(static_cast<std::size_t>(count));
+    offset += static_cast<std::uint64_t>(count);
+  }
 }
 
 void File::truncate(std::uint64_t bytes) const {

@@ -55,6 +55,12 @@ ssize_t write(int file, const void* bytes, size_t count) {
   return syscall(SYS_write, file, bytes, count);
 }
 
+ssize_t pwrite(int file, const void* bytes, size_t count, off_t offset) {
+  const bool fails = --writes_left == 0 || --calls_left == 0;
+  const ssize_t written = syscall(SYS_pwrite64, file, bytes, fails ? count / 2 : count, offset);
+  return fails ? failure(ENOSPC) : written;
+}
+
 int ftruncate(int file, off_t bytes) { return attempt(EIO, SYS_ftruncate, file, bytes); }
 int unlink(const char* path) { return attempt(EIO, SYS_unlinkat, AT_FDCWD, path, 0); }
 

@@ -56,6 +56,7 @@ def test_seeds_are_shared_out_only_on_request(tmp_path, start):
         how = {"batch_size": 2, "shuffle": True, "distributed": True}
         loaders = NeighborLoader(data, [1], **how), g.loader(nodes, [1], **how)
         seen["shared"] = [seeds_of(loader) for loader in loaders]
+        dist.barrier()  # The next loader is just like the last, so their epochs must not overlap.
 
         loader, seen["versions"] = g.loader(nodes, [1], **how), []
         for epoch in range(2):
