@@ -36,10 +36,11 @@ def train(graph: shoal.Graph, seed: int, epochs: int, is_fair: bool) -> tuple[Re
     ratings = graph.edges(type=RATES)
     links, times = torch.tensor(np.stack([ratings.src, ratings.dst])), torch.tensor(ratings.time)
     if is_fair:
-        before = ratings.time - 1
+        before = times - 1
         is_known = graph.degree(ratings.src, direction="out", time=before, type=RATES) > 0
         is_known &= graph.degree(ratings.dst, time=before, type=RATES) > 0
-        links, times = links[:, is_known], times[is_known]
+        kept = torch.from_numpy(is_known)
+        links, times = links[:, kept], times[kept]
 
     def loaders_with(**negatives: Any) -> dict[str, Any]:
         loader = partial(LinkNeighborLoader, existing_negatives=is_fair, **negatives)
