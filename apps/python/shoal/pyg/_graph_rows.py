@@ -17,6 +17,7 @@ from shoal._listing import all_keys
 from shoal._raw import Rows
 from shoal._reader import GraphReader
 from shoal._recipe import Inputs, SampleOptions, Window, make_recipe
+from shoal.pyg._numbering import Numbering
 from shoal.pyg._stores import tensor
 
 IDS, WEIGHTS = "n_id", "edge_weight"
@@ -58,7 +59,7 @@ class StoredRows:
         self.counts = {name: len(keys) for name, keys in self.keys.items()}
         if not edges or not any(self.counts.values()):
             raise Error("infer needs a graph with nodes and an edge type.", "unsupported")
-        self._finders = {name: _RowFinder(keys) for name, keys in self.keys.items()}
+        self._numberings = {name: Numbering(keys) for name, keys in self.keys.items()}
 
     def through(self, graph: GraphReader) -> StoredRows:
         """The same version, read through another connection."""
@@ -117,23 +118,10 @@ class StoredRows:
         order = np.lexsort((ids, targets)) if type.timed and names else slice(None)
         columns = {WEIGHTS: weights} | features
         return Edges(
-            self._finders[edge_type[0]].rows(keys.view(np.uint64))[order],
+            self._numberings[edge_type[0]].places(keys)[order],
             targets[order],
             {name: _numbers(columns[name], name)[order] for name in names},
         )
-
-
-class _RowFinder:
-    def __init__(self, keys: Array) -> None:
-        self._first = keys[:1]
-        is_consecutive = (np.diff(keys) == 1).all()
-        self._order = None if is_consecutive else np.argsort(keys)
-        self._sorted = keys if is_consecutive else keys[self._order]
-
-    def rows(self, keys: Array) -> Array:
-        if self._order is None:
-            return np.asarray(keys - self._first).view(np.int64)
-        return self._order[np.searchsorted(self._sorted, keys)]
 
 
 def _numbers(rows: Rows, name: str) -> Tensor:

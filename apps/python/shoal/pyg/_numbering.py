@@ -12,8 +12,9 @@ class Numbering:
 
     def __init__(self, keys: Array) -> None:
         self._keys = keys.view(np.int64)
-        self.is_identity = np.array_equal(self._keys, np.arange(len(keys)))
-        if not self.is_identity:
+        self._is_consecutive = bool((np.diff(self._keys) == 1).all())
+        self.is_identity = self._is_consecutive and not self._keys[:1].any()
+        if not self._is_consecutive:
             self._order = np.argsort(self._keys)
             self._sorted = self._keys[self._order]
 
@@ -27,8 +28,8 @@ class Numbering:
     def places(self, keys: Array) -> Array:
         """A key that is not listed gets a place that means nothing."""
         keys = keys.view(np.int64)
-        if self.is_identity:
-            return keys
+        if self._is_consecutive:
+            return keys if self.is_identity else keys - self._keys[0]
         return self._order.take(np.searchsorted(self._sorted, keys), mode="clip")
 
 
