@@ -1,5 +1,7 @@
 #include "actors/iterator_metrics.hpp"
 
+#include <tuple>
+
 #include "messages/metrics.codec.h"
 
 namespace shoal {
@@ -7,12 +9,13 @@ namespace {
 
 // A read is sent after every event that was stamped before it, so it is answered at once.
 MetricsActor::behavior_type metrics_actor(
-    const std::shared_ptr<std::vector<IteratorMetrics>>& meters) {
-  return {[meters](const Envelope<wire::CallEvents>& batch) {
-            for (const CallEvent& event : batch.message.read(
-                     [](auto in) { return read_as<std::vector<CallEvent>>(in.getEvents()); })) {
-              meters->at(event.meter).record(event);
-            }
+    const std::shared_ptr<std::vector<IteratorMetrics>>& meters,
+    const std::shared_ptr<Timeline>& timeline) {
+  return {[meters, timeline](const Envelope<wire::CallEvents>& batch) {
+            const auto events = batch.message.read(
+                [](auto in) { return read_as<std::vector<CallEvent>>(in.getEvents()); });
+            for (const CallEvent& event : events) meters->at(event.meter).record(event);
+            timeline->record(events);
           },
           [meters](const Envelope<wire::ReadMeters>& request) {
             const auto stamps = request.message.read(
@@ -32,8 +35,11 @@ MetricsActor::behavior_type metrics_actor(
 
 }  // namespace
 
-CallMeter::CallMeter(caf::actor_system& system, std::size_t count, Clock clock)
-    : actor_(spawn(system, metrics_actor, std::make_shared<std::vector<IteratorMetrics>>(count))),
+CallMeter::CallMeter(caf::actor_system& system, std::size_t count, Clock clock,
+                     std::size_t spans_max)
+    : timeline_(std::make_shared<Timeline>(spans_max)),
+      actor_(spawn(system, metrics_actor, std::make_shared<std::vector<IteratorMetrics>>(count),
+                   timeline_)),
       meters_(std::make_shared<Meters>(
           count, std::move(clock), [actor = actor_](const std::vector<CallEvent>& events) {
             tell(actor, Envelope<wire::CallEvents>{Message<wire::CallEvents>::build([&](auto out) {
@@ -49,6 +55,11 @@ std::vector<IteratorStats> CallMeter::read() const {
   return ask<Envelope<wire::Readings>>(actor_, request).get().message.read([](auto in) {
     return read_as<std::vector<IteratorStats>>(in.getMeters());
   });
+}
+
+Timeline::Reading CallMeter::timeline() const {
+  std::ignore = read();  // Its answer comes after the actor has recorded every earlier event.
+  return timeline_->read();
 }
 
 }  // namespace shoal

@@ -12,6 +12,8 @@ namespace shoal {
 
 namespace {
 
+constexpr std::size_t timeline_spans_max = 65'536;  // 2 MiB.
+
 LoaderSettings settings_of(Engine& engine, const LoaderOptions& options) {
   // Beyond this, a deeper queue costs a batch's memory for each thread and gains little.
   constexpr std::size_t default_prefetch_max = 17;
@@ -35,7 +37,7 @@ struct Loader::State {
         settings(settings_of(*session->engine, *options)),
         meter(std::make_shared<CallMeter>(session->engine->actors().system(),
                                           stage::first_server + settings.servers.size(),
-                                          std::move(clock))) {}
+                                          std::move(clock), timeline_spans_max)) {}
 
   State(const State& other, std::shared_ptr<CallMeter> shared)
       : session(other.session),
@@ -157,6 +159,11 @@ IteratorStats Loader::stats() const { return report().waits; }
 LoaderReport Loader::report() const {
   state_->session->engine->require_same_process();
   return LoaderReport::of(state_->meter->read(), state_->settings);
+}
+
+Timeline::Reading Loader::timeline() const {
+  state_->session->engine->require_same_process();
+  return state_->meter->timeline();
 }
 
 }  // namespace shoal

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "runtime/metrics/loader_report.hpp"
+#include "runtime/metrics/timeline.hpp"
 #include "runtime/sampling/batch.hpp"
 #include "runtime/sampling/epoch_plan.hpp"
 
@@ -67,6 +68,9 @@ class Loader {
 
   /// The same, with each stage's share in it, and what limits the loader.
   [[nodiscard]] LoaderReport report() const;
+
+  /// When the latest calls of each `stage` ran. Earlier ones are dropped, to bound the memory.
+  [[nodiscard]] Timeline::Reading timeline() const;
 
  private:
   friend class Client;

@@ -14,12 +14,12 @@ std::uint64_t elapsed(std::uint64_t from, std::uint64_t to) { return to > from ?
 std::string IteratorStats::report() const {
   const auto milliseconds = [&](double share) { return durations_us.quantile(share) / 1000; };
   return fmt::format(
-      "{} batches, {} in {:.3f} s\n"
+      "{} {}, {} in {:.3f} s\n"
       "Waited for data {:.3f} s ({:.0f}%)\n"
       "A batch: p50 {:.2f} ms, p90 {:.2f} ms, p99 {:.2f} ms, most {:.2f} ms",
-      with_commas(calls()), format_bytes(bytes_fetched), ratio(lifetime_us, 1'000'000),
-      ratio(busy_us, 1'000'000), 100 * ratio(busy_us, lifetime_us), milliseconds(0.5),
-      milliseconds(0.9), milliseconds(0.99), milliseconds(1));
+      with_commas(calls()), calls() == 1 ? "batch" : "batches", format_bytes(bytes_fetched),
+      ratio(lifetime_us, 1'000'000), ratio(busy_us, 1'000'000), 100 * ratio(busy_us, lifetime_us),
+      milliseconds(0.5), milliseconds(0.9), milliseconds(0.99), milliseconds(1));
 }
 
 std::vector<IteratorMetrics::Reading> IteratorMetrics::record(const CallEvent& event) {

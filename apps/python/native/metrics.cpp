@@ -1,7 +1,9 @@
 #include <cstdint>
+#include <string>
 
 #include "apps/python/native/bindings.hpp"
 #include "runtime/metrics/meters.hpp"
+#include "runtime/metrics/timeline.hpp"
 
 namespace shoal::python {
 namespace {
@@ -26,9 +28,37 @@ class Stopwatch {
   std::uint64_t next_ = 0;
 };
 
+/// Empty for a meter that only counts, and so has no place on a timeline.
+std::string stage_name(std::uint32_t meter) {
+  switch (meter) {
+    case stage::wait: return "wait";
+    case stage::sample: return "sample";
+    case stage::features: return "features";
+    case stage::network: return "network";
+    case stage::hand_over: return "hand-over";
+    case stage::disk: return "disk";
+    default:
+      return meter < stage::first_server ? ""
+                                         : "server " + std::to_string(meter - stage::first_server);
+  }
+}
+
+nb::list spans_of(const Timeline::Reading& timeline) {
+  nb::list spans;
+  for (const Span& span : timeline.spans) {
+    if (const std::string name = stage_name(span.meter); !name.empty())
+      spans.append(
+          nb::make_tuple(name, span.start_us, span.duration_us, span.bytes, span.is_abandoned));
+  }
+  return spans;
+}
+
 }  // namespace
 
 void bind_metrics(nb::module_& module) {
+  nb::class_<Timeline::Reading>(module, "Timeline")
+      .def("spans", spans_of)
+      .def_ro("dropped", &Timeline::Reading::dropped);
   nb::class_<IteratorStats>(module, "Stats")
       .def_prop_ro("calls", &IteratorStats::calls)
       .def_ro("busy_us", &IteratorStats::busy_us)

@@ -71,6 +71,7 @@ void bind_loader(nb::module_& module) {
                 [&] { return loader.resume({number, seed, step, listed}, version); });
           },
           nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none())
+      .def("timeline", releasing_gil(&Loader::timeline))
       .def("report", releasing_gil(&Loader::report));
 }
 
