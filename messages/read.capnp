@@ -151,7 +151,8 @@ struct SampleOptions $plain("SampleOptions") {
 }
 
 struct Window $plain("TimeWindow") {
-  # Which edges a read sees, for each of its keys. Both ends are included, and either may be empty.
+  # Which edges a read sees, for each of its keys. Both ends are included. `since` may be empty,
+  # and so may both.
 
   until @0 :List(Int64);
   since @1 :List(Int64);

@@ -204,7 +204,6 @@ Window::Window(const Schema& schema, const TimeWindow& given, std::size_t keys,
                const std::vector<std::size_t>& edge_types, Direction direction)
     : schema_(schema), until_(given.until), since_(given.since) {
   if (until_.empty() && since_.empty()) return;
-  if (until_.empty()) until_.assign(keys, std::numeric_limits<std::int64_t>::max());
   if (until_.size() != keys || (!since_.empty() && since_.size() != keys))
     fail(Errc::invalid_argument, "There are {} ids, but another number of times.", keys);
   const TimeOptions time{.timeless = given.timeless};

@@ -139,7 +139,7 @@ def catalogue(g):
 
 
 @pytest.mark.parametrize("share_same_time", [False, True])
-def test_recommendation_draws_negatives_that_existed(g, share_same_time):
+def test_recommendation_draws_negatives_that_existed(g, share_same_time, tmp_path):
     catalogue(g)
     users, times = ["a", "b"] * 301, [3, 50] * 301
     bought = [[1, 2], [40]] * 301
@@ -157,6 +157,9 @@ def test_recommendation_draws_negatives_that_existed(g, share_same_time):
                 drawn[time][number].add(item)
     assert drawn[3] == [{1, 2}, {0, 1, 2, 3}]
     assert drawn[50][0] == {40} and len(drawn[50][1]) > 45 and max(drawn[50][1]) <= 50
+    loader.save_timeline(tmp_path / "timeline.json")
+    timeline = (tmp_path / "timeline.json").read_text()
+    assert "Negatives" in timeline and timeline.count('"X", "name": "wait"') == 3 * len(steps)
     with refused("invalid_argument", "no row as early"):
         list(RecommendationLoader(g, [1], ("user", ["a"]), ("item", [[1]]), [-1]))
 

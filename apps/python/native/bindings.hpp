@@ -57,6 +57,7 @@ nb::class_<Options> bind_members(nb::module_& module, const char* name) {
 }
 
 void bind_schema(nb::module_& module);
+void bind_summary(nb::class_<NativeGraph>& graph);
 void bind_cluster(nb::module_& module, nb::class_<NativeGraph>& graph);
 void bind_values(nb::module_& module);
 void bind_metrics(nb::module_& module);

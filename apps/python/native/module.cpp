@@ -95,6 +95,7 @@ NB_MODULE(_core, module) {
       .def("info", of_client(&Client::info_json))
       .def("refresh", of_client(&Client::refresh));
   bind_schema(module);
+  bind_summary(graph);
   bind_values(module);
   bind_metrics(module);
   bind_jobs(module, graph);

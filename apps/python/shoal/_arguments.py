@@ -1,10 +1,11 @@
 """Checks on the small arguments that users pass."""
 
+import difflib
 import numbers
 import operator
 import os
 import secrets
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -41,7 +42,9 @@ def seconds(value: Any, what: str = "timeout") -> float:
 def one_of(value: Any, choices: Sequence[str], what: str) -> str:
     if not isinstance(value, str) or value not in choices:
         *others, last = map(repr, choices)
-        raise Error(f"{what} is {', '.join(others)} or {last}, not {value!r}.")
+        raise Error(
+            f"{what} is {', '.join(others)} or {last}, not {value!r}.{nearest(value, choices)}"
+        )
     return value
 
 
@@ -95,16 +98,30 @@ def type_text(name: TypeName) -> str:
     raise Error(f"A type is like 'user' or ('user', 'rates', 'movie'), not {name!r}.")
 
 
-def edge_type_texts(types: Any, what: str) -> list[str]:
-    """From one edge type, or a list of them."""
-    if types is None:
-        return []
-    is_list = isinstance(types, Sequence) and not isinstance(types, str)
-    if is_list and not types:
-        raise Error(f"{what} is empty. List at least one edge type.")
-    if is_list and (not isinstance(types[0], str) or ":" in types[0]):
-        return [type_text(name) for name in types]
-    return [type_text(types)]
+def type_texts(types: Any) -> list[str]:
+    """From a list of types, one type, or None. A tuple of three plain names is one edge type."""
+    is_edge_type = (
+        isinstance(types, tuple)
+        and len(types) == 3
+        and all(isinstance(name, str) and ":" not in name for name in types)
+    )
+    if is_edge_type or isinstance(types, str) or not isinstance(types, Iterable):
+        types = [] if types is None else [types]
+    return [type_text(name) for name in types]
+
+
+def nearest(name: object, known: Iterable[object]) -> str:
+    """A sentence to follow the refusal of a name, if a known one is spelt much like it."""
+    by_lower = {each.lower(): each for each in known if isinstance(each, str) and each != name}
+    matches = difflib.get_close_matches(str(name).lower(), by_lower, n=1)
+    return f" Did you mean {by_lower[matches[0]]!r}?" if matches else ""
+
+
+def require_features(wanted: Iterable[str], known: Collection[str], refusal: str) -> None:
+    """`refusal` is the start of the message, such as "The graph has no node feature"."""
+    for name in wanted:
+        if name not in known:
+            raise Error(f"{refusal} {name!r}.{nearest(name, known)}", "unknown_feature")
 
 
 def names(features: Names) -> list[str]:

@@ -4,83 +4,188 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from shoal._arguments import EdgeTypeName, whole_number
 from shoal._arrays import Array, Rows, from_native
+from shoal._display import (
+    Display,
+    Displayed,
+    Table,
+    counted,
+    features_text,
+    plain_type,
+    table_of_largest,
+)
 from shoal._raw import RawBatch, RawEdges
 from shoal._schema import EdgeType, NodeType, Schema
+from shoal._summary import sizes_text
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_HOPS_SHOWN = 6
 
 
 @dataclass(repr=False, eq=False)
-class Batch:
-    """A sampled subgraph. Its arrays are yours, and stay valid while you refer to them.
+class Batch(Displayed):
+    """A sampled subgraph, from `Graph.sample` or a `Loader`.
 
-    If the graph has several node or edge types, the fields that describe them are dicts by type:
-    `n_id["user"]`, `edge_index["user", "rates", "movie"]`, `features["user"]["x"]`.
+    Its fields are NumPy arrays, which stay valid for as long as you refer to them. If the graph has
+    several node or edge types, the fields are dicts by type, as in `n_id["user"]`,
+    `features["user"]["x"]` and `edge_index["user", "rates", "movie"]`.
     """
 
     version: int
+    """The version of the graph that was sampled."""
     n_id: Any
-    """The seeds as given, then new nodes in the order that they were reached."""
+    """The nodes' ids: first the seeds as you gave them, then the others as they were reached."""
     num_sampled_nodes: Any
-    """The number of seeds, then of new nodes in each hop."""
+    """A list with the number of seeds, and then the number of nodes that each hop added."""
     features: Any
+    """A dict of the features that you asked for, each with a row for each node in `n_id`."""
     edge_index: Any
-    """(2, E) positions in `n_id`: row 0 the neighbour, row 1 the node it was sampled for."""
-    num_sampled_edges: Any
-    """The number of edges in each hop; None unless the subgraph is directional."""
-    e_id: Any
-    """With `edge_ids=True`; otherwise None."""
-    edge_weight: Any
-    """With `edge_weights=True`; otherwise None."""
-    edge_time: Any
-    """With `edge_times=True`, for edges that have times; otherwise None."""
-    edge_features: Any
-    batch: Any
-    """In a disjoint or temporal sample, the seed that each node was reached from; else None."""
-    input_id: Array | None = None
-    """From a loader: the positions of this batch's seeds among the loader's."""
-    is_padding: bool = False
-    """From a loader: this repeats other seeds, so that all trainers take as many steps."""
+    """The edges, as two rows of positions in `n_id`.
 
-    def __repr__(self) -> str:
-        return (
-            f"Batch(version={self.version}, num_sampled_nodes={self.num_sampled_nodes}, "
-            f"num_sampled_edges={self.num_sampled_edges})"
+    Row 0 has the neighbour, and row 1 the node that it was sampled for.
+    """
+    num_sampled_edges: Any
+    """A list with the number of edges in each hop, or None if the subgraph is not directional."""
+    e_id: Any
+    """Each edge's id if you passed `edge_ids=True`, and otherwise None."""
+    edge_weight: Any
+    """Each edge's weight if you passed `edge_weights=True`, and otherwise None."""
+    edge_time: Any
+    """Each edge's time if it has one and you passed `edge_times=True`, and otherwise None."""
+    edge_features: Any
+    """A dict of the edge features that you asked for, each with a row for each edge."""
+    batch: Any
+    """If each seed has a tree of its own, the position of each node's seed, and otherwise None."""
+    input_id: Array | None = None
+    """For a loader's batch, the positions of its seeds among all the loader's seeds."""
+    is_padding: bool = False
+    """Whether a loader repeated this batch so that all trainers take the same number of steps.
+
+    Leave such batches out of an evaluation.
+    """
+
+    def plot(self, *, seeds: Sequence[int] | None = None, max_nodes: int = 100) -> Figure:
+        """Draws some seeds with a ring of neighbours for each hop, and returns a matplotlib figure.
+
+        This needs Shoal's `plots` extra.
+
+        Args:
+            seeds: The positions in the batch of the seeds to draw. By default it draws the first
+                four.
+            max_nodes: The most nodes to draw, up to 1,000.
+        """
+        from shoal._plots.batch import draw_batch
+
+        return draw_batch(self, seeds, whole_number(max_nodes, "max_nodes", 1, 1000))
+
+    def _by_node_type(self, field: Any) -> dict[str, Any]:
+        """A field as a dict by type, even if the graph has only one."""
+        return field if isinstance(self.n_id, dict) else {"node": field}
+
+    def _by_edge_type(self, field: Any) -> dict[EdgeTypeName, Any]:
+        return field if isinstance(self.n_id, dict) else {("node", "to", "node"): field}
+
+    def _display(self) -> Display:
+        nodes = {name: len(ids) for name, ids in self._by_node_type(self.n_id).items()}
+        edges = {name: ends.shape[1] for name, ends in self._by_edge_type(self.edge_index).items()}
+        node_hops = self._by_node_type(self.num_sampled_nodes)
+        edge_hops = self._by_edge_type(self.num_sampled_edges)
+        seeds = counted(sum(counts[0] for counts in node_hops.values()), "seed")
+        sizes = sizes_text(sum(nodes.values()), sum(edges.values()))
+        is_typed = isinstance(self.n_id, dict)
+        return Display(
+            f"Batch from version {self.version}: {seeds}, {sizes}",
+            [
+                _table("Node", nodes, node_hops, self._by_node_type(self.features), is_typed),
+                _table("Edge", edges, edge_hops, self._by_edge_type(self.edge_features), is_typed),
+            ],
+            ["It is padding, which repeats another batch's seeds."] * self.is_padding,
         )
 
 
 @dataclass(eq=False)
 class Neighbors:
-    """One hop. Entries `offsets[i]:offsets[i + 1]` of the other arrays answer input i."""
+    """The neighbours of several nodes, from `Graph.sample_neighbors`.
+
+    Those of the i-th node that you asked about are `ids[offsets[i]:offsets[i + 1]]`.
+    """
 
     ids: Array
+    """The ids of all the neighbours, one node's after another's."""
     offsets: Array
+    """Where each node's neighbours start in the other arrays, and at the end their total number."""
     weights: Array
+    """The weight of the edge to each neighbour."""
     e_id: Array
+    """The id of the edge to each neighbour."""
 
 
 @dataclass(eq=False)
 class Walks:
-    """Row i of `ids` is start i and the nodes after it. At a dead end it repeats its last node."""
+    """Random walks, from `Graph.random_walks`."""
 
     ids: Array
+    """A row for each walk, with its start and then the node after each step.
+
+    A walk that reaches a dead end repeats its last node.
+    """
     steps: Array
-    """How many steps each walk really took."""
+    """How many steps each walk took before it ended or reached a dead end."""
 
 
 @dataclass(eq=False)
 class Edges:
-    """The edges of one type, in the order of their ids. `time` is None if they have none."""
+    """All the edges of one type, from `Graph.edges`. Each array has an entry for each edge."""
 
     src: Array
+    """The id of the node that each edge starts from."""
     dst: Array
+    """The id of the node that each edge leads to."""
     e_id: Array
+    """Each edge's own id. They ascend."""
     weight: Array
+    """Each edge's weight, which is 1 if it was given none."""
     time: Array | None
+    """Each edge's time, or None if edges of this type have no times."""
     features: dict[str, Array]
+    """The features that you asked for, by name."""
+
+
+def _table(
+    kind: str, sizes: dict[Any, int], hops: dict[Any, Any], features: dict[Any, Any], is_typed: bool
+) -> Table:
+    """Of the types that a batch has some of."""
+    names = [name for name, size in sizes.items() if size]
+
+    def row(i: int) -> list[str]:
+        name, counts = names[i], hops[names[i]] or []
+        by_hop = [f"{n:,}" for n in counts[:_HOPS_SHOWN]] + ["…"] * (len(counts) > _HOPS_SHOWN)
+        return [
+            plain_type(name) if is_typed else "",
+            f"{sizes[name]:,}",
+            " + ".join(by_hop),
+            features_text({own: _type_text(rows) for own, rows in features[name].items()}),
+        ]
+
+    header = [
+        f"{kind} type",
+        f"{kind}s",
+        "Seeds + hops" if kind == "Node" else "By hop",
+        "Features",
+    ]
+    return table_of_largest(header, [sizes[name] for name in names], row)
+
+
+def _type_text(rows: Array) -> str:
+    dtype = "string" if rows.dtype == object else str(rows.dtype)
+    return f"{dtype}{list(rows.shape[1:]) or ''}"
 
 
 def _arrays(features: dict[str, Rows]) -> dict[str, Array]:

@@ -29,8 +29,9 @@ from shoal._arrays import ArrayLike, edge_ids
 from shoal._closing import Closing
 from shoal._dates import DIGITS
 from shoal._errors import Error
+from shoal._job_calls import JobCalls
 from shoal._loading import Load, Loaded
-from shoal._reader import GraphReader
+from shoal._plot_calls import PlotCalls
 from shoal._recipe import seed_times
 from shoal._rows import Features, WriteRows
 from shoal._tables import Columns, TableLoad, plans_of
@@ -38,19 +39,29 @@ from shoal._tables import Columns, TableLoad, plans_of
 _open_graphs: weakref.WeakSet[Graph] = weakref.WeakSet()
 
 
-class Snapshot(GraphReader, Closing):
-    """One version of a graph, from `Graph.snapshot`. It has the graph's reading calls."""
+class Snapshot(JobCalls, PlotCalls, Closing):
+    """One version of a graph, which no later write changes. `Graph.snapshot` makes one.
+
+    It has all of a graph's methods for reading. Close it, or use it in a `with` block, so that the
+    graph can free the data that only this version needs.
+    """
 
     def close(self) -> None:
-        """Lets go of the version. Batches stay valid, and epochs under way run to their end."""
+        """Lets go of the version. Its batches stay valid, and epochs that have begun can finish."""
         self._native.release()
 
 
-class Graph(GraphReader, Closing):
-    """A graph, from `shoal.open`. Safe to share between threads.
+class Graph(JobCalls, PlotCalls, Closing):
+    """A graph that you can read, sample and change. `shoal.open` returns one.
 
-    Each write makes one new version, durable when the call returns it, or changes nothing.
-    The `flags` of a load are those of `shoal load`, such as `undirected=True` or `weight=3`.
+    Each write makes a new version of the graph, and returns that version's number once it is safely
+    stored. A write that fails changes nothing, except that after the error "outcome_unknown" it may
+    have been applied. Each read sees one version: the newest when it starts. Threads may share a
+    graph.
+
+    Nodes and edges have types. A node type is a name such as "user", and an edge type is a triple
+    such as `("user", "rates", "movie")` or the string "user:rates:movie". You may leave out `type=`
+    wherever only one type fits. Ids and values may be lists, or arrays of NumPy, torch or pandas.
     """
 
     def __init__(
@@ -68,7 +79,11 @@ class Graph(GraphReader, Closing):
         return (self._reopen, ()) if self._reopen else super().__reduce__()
 
     def close(self) -> None:
-        """Stops the graph's loaders, jobs and leases, and gives up its directory."""
+        """Closes the graph, and stops its loaders, jobs and leases.
+
+        Another process can then open its directory for writing. A `with` block calls this at its
+        end.
+        """
         try:
             for claim in list(self._claims):
                 claim.__exit__()
@@ -76,62 +91,81 @@ class Graph(GraphReader, Closing):
             self._native.close()
 
     def refresh(self) -> int:
-        """Moves a read-only graph to its directory's newest version, and returns that."""
+        """Lets a read-only graph see the latest writes, and returns the version that it is at."""
         return self._native.refresh()
 
     def snapshot(self, tag: str | None = None) -> Snapshot:
-        """The present version, or the one that a tag keeps. No later write changes it."""
+        """Returns a `Snapshot` of the graph as it is now, or as it was when it got the `tag`."""
         snapshot = Snapshot(self._native.snapshot(None if tag is None else _tag(tag)), self._tls)
         snapshot._claims = self._claims
         return snapshot
 
     def tag(self, name: str) -> int:
-        """Keeps the present version on disk under a name, until `untag`. Returns that version."""
+        """Keeps the present version on disk under a name, and returns that version's number.
+
+        `snapshot(name)` reads it again at any time, until you call `untag`.
+        """
         return self._native.tag(_tag(name))
 
     def untag(self, name: str) -> None:
-        """Lets go of a tag. Snapshots of it that are open stay readable."""
+        """Removes a tag, so that its version can be freed. Open snapshots of it stay readable."""
         self._native.untag(_tag(name))
 
     def tags(self) -> dict[str, int]:
-        """The version that each tag keeps."""
+        """Returns a dict with the version that each tag keeps."""
         return self._native.tags()
 
     def traffic(self) -> dict[str, int]:
-        """What this handle has put on the network so far. A round asks its servers all at once."""
+        """Returns how much this graph object has exchanged with a cluster so far.
+
+        The dict has `requests`, `bytes_sent`, `bytes_received` and `rounds`. A round is a set of
+        requests that go to several servers at once.
+        """
         fields = "rounds", "requests", "bytes_sent", "bytes_received"
         return dict(zip(fields, self._native.traffic(), strict=True))
 
     def compact(self) -> int:
-        """Merges the layers of every table, and erases removed data that no tag keeps.
+        """Rewrites the stored data in the form that reads fastest, and returns the version.
 
-        It changes no answer and no version. Writes go on meanwhile.
+        It also erases removed data that no tag keeps. It changes no answer and makes no new
+        version, and writes can go on while it runs.
         """
         return self._native.compact()
 
     def set_sample_cache(self, size: int, *, reads: int) -> None:
-        """Lets `sample_neighbors` answer `reads` more times from each of its last `size` samples.
+        """Makes `sample_neighbors` reuse its recent answers, which is faster but not repeatable.
 
-        Cached answers ignore `seed`. Any write empties the cache, and a size of 0 turns it off.
+        A cached answer ignores `seed`. Any write empties the cache.
+
+        Args:
+            size: How many nodes' samples to remember. 0 turns the cache off.
+            reads: How many more times each sample is returned before it is drawn anew.
         """
         self._native.set_sample_cache(whole_number(size, "size"), whole_number(reads, "reads"))
 
     def load_edges(self, path: Any, **flags: Any) -> Loaded:
-        """Loads an edge list, or a list of them as one write.
+        """Loads a list of edges in one write, and creates the nodes at their ends.
 
-        Each is a file, a directory of parts, a set of OGB, a pandas, Polars or Arrow table, a dict
-        of columns, a SciPy sparse matrix or a NetworkX graph.
+        `path` is a file, a directory of parts, an OGB data set, a pandas, Polars or Arrow table, a
+        dict of columns, a SciPy sparse matrix or a NetworkX graph. It may also be a list of those.
+        The `flags` are those of `shoal load`, such as `undirected=True`.
         """
         return Load(flags).add_edges(path, self._schema()).run(self._native)
 
     def load_nodes(self, path: Any, **flags: Any) -> Loaded:
-        """Loads node tables: a column of ids, and a feature for each other column."""
+        """Loads a table of nodes in one write. One column has the ids, and the rest are features.
+
+        `path` is a file or a table in memory, or a list of them. The `flags` are those of `shoal
+        load`, such as `type="user"`.
+        """
         return Load(flags).add_nodes(path).run(self._native)
 
     def load_feature(self, name: str, path: Any, *, ids: Any = None, **flags: Any) -> Loaded:
-        """Loads a matrix, saved or in memory. Row i belongs to node i, and creates it.
+        """Loads a matrix as the feature `name`, and creates the nodes that are missing.
 
-        With `ids`, an array or the path of a node table, row i belongs to ids[i].
+        `path` is a file or a matrix in memory. Row i belongs to node i, or to `ids[i]` if you pass
+        `ids`, which is an array or the path of a table of nodes. The `flags` are those of `shoal
+        load`.
         """
         return Load(flags).add_feature(name, path, ids).run(self._native)
 
@@ -148,15 +182,25 @@ class Graph(GraphReader, Closing):
         mode: Literal["upsert", "replace", "append"] = "upsert",
         **flags: Any,
     ) -> Loaded:
-        """Loads tables: a node for each row, and an edge each way for each foreign key.
+        """Loads a database as a graph, with a node for each row and edges for each foreign key.
 
-        `source` is a dict of frames or paths by name, a folder, a SQLite or DuckDB file, a
-        PostgreSQL URL or a RelBench database. `keys`, `links`, `times` and `kinds` are dicts by
-        table, and need not repeat what the database or an earlier load has said. A `schema` file
-        takes their place, and `dry_run=True` proposes one. `only` chooses among the tables.
+        You need not repeat what the database declares, or what an earlier load has said. The
+        `flags` are those of `shoal load`. With `dry_run=True`, it loads nothing and proposes a
+        schema file.
 
-        A row whose key the graph has is updated. `mode="replace"` also deletes the rows that a
-        table no longer has.
+        Args:
+            source: A dict of data frames or paths by table name, a folder of files, a SQLite or
+                DuckDB file, a PostgreSQL URL or a RelBench database.
+            keys: For each table, the column or columns that identify a row.
+            links: For each table, a dict from a column to the table that it refers to.
+            times: For each table, the column that says when a row came to exist.
+            kinds: For each table, a dict from a column to its kind, such as "categorical", where
+                Shoal's guess is not the one that you want.
+            schema: A file that takes the place of `keys`, `links`, `times` and `kinds`.
+            only: The tables to load. By default it loads all.
+            mode: "upsert" adds new rows and updates those whose keys the graph has. "replace" also
+                deletes the rows that a table no longer has. "append" says
+                that all the rows of a table with no key are new.
         """
         plans = plans_of(keys, links, times, kinds)
         return TableLoad(flags, only).run(self._native, source, plans, schema, mode)
@@ -171,10 +215,18 @@ class Graph(GraphReader, Closing):
         ids: str | None = None,
         store: Literal["int8"] | None = None,
     ) -> int:
-        """Fixes a feature's type before it has values, so that text files are read as that type.
+        """Fixes a feature's type before it has any values, and returns the new version.
 
-        If this creates the node type, `ids` is its kind of id: int64 by default, uint64 or string.
-        With `store="int8"`, floats are kept in a byte each, with a scale for each row.
+        Later writes and loads convert their values to this type.
+
+        Args:
+            name: The feature's name.
+            dtype: A type of number such as "float16", or "string" or "date".
+            shape: The shape of one value. By default it is a scalar.
+            type: The node type or edge type that has the feature.
+            ids: If this creates the node type, its kind of id: "int64", "uint64" or "string". The
+                default is "int64".
+            store: With "int8", each float is stored in one byte, with a scale for each row.
         """
         rows = WriteRows(self._schema(), notices_times=True)
         is_int8 = store is not None and bool(one_of(store, ("int8",), "store"))
@@ -182,25 +234,30 @@ class Graph(GraphReader, Closing):
         return self._write(rows)
 
     def declare_time_unit(self, unit: str) -> int:
-        """Says that dates and the edges' times count "s", "ms", "us" or "ns" since 1970.
+        """Says that the graph's times count "s", "ms", "us" or "ns" since 1970.
 
-        Otherwise the graph's first date fixes the unit. It never changes after that.
+        If you do not call this, the first date that is written fixes the unit. It never changes
+        after that. This returns the new version.
         """
         return self._native.write([], [], DIGITS[one_of(unit, tuple(DIGITS), "unit")], True, False)
 
     def restore(self, source: Path) -> int:
-        """Fills an empty graph from a backup or an export, and returns their version.
+        """Fills an empty graph from the directory of a backup or an export.
 
-        Edges keep their ids.
+        The graph gets the edge ids and the version that were saved, and this returns that version.
         """
         return self._native.restore(path_text(source))
 
     def add_nodes(self, ids: ArrayLike, *, type: str | None = None) -> int:
-        """Nodes that exist are left as they are."""
+        """Adds nodes, and returns the new version. Nodes that exist are left as they are."""
         return self.set_features(ids, {}, type=type)
 
     def set_features(self, ids: ArrayLike, features: Features, *, type: str | None = None) -> int:
-        """Creates unknown nodes. A feature's first write fixes its dtype and shape."""
+        """Sets features of some nodes, and returns the new version.
+
+        `features` is a dict such as `{"x": array}`, in which each array has a row for each id.
+        Unknown nodes are created. A feature's first write fixes its dtype and shape.
+        """
         rows = WriteRows(self._schema(), notices_times=True)
         rows.add_nodes(ids, features, type)
         return self._write(rows)
@@ -215,9 +272,18 @@ class Graph(GraphReader, Closing):
         features: Features | None = None,
         type: TypeName = None,
     ) -> int:
-        """Creates unknown nodes. Parallel edges and self-loops are kept.
+        """Adds an edge from each `src[i]` to `dst[i]`, and returns the new version.
 
-        `time` has integers or dates. A type that was loaded undirected also gets the reverses.
+        Unknown nodes are created. Parallel edges and self-loops are kept. If the type was loaded as
+        undirected, each edge's reverse is added too.
+
+        Args:
+            src: The ids of the nodes that the edges start from.
+            dst: The ids of the nodes that the edges lead to.
+            weight: A weight for each edge, for weighted sampling.
+            time: An integer or a date for each edge, for sampling by time.
+            features: A dict of arrays that have a row for each edge.
+            type: The edge type, such as `("user", "rates", "movie")`. A new type is created.
         """
         rows = WriteRows(self._schema(), notices_times=True)
         features = {} if features is None else features
@@ -227,9 +293,11 @@ class Graph(GraphReader, Closing):
     def set_edge_features(
         self, e_id: ArrayLike, features: Features, *, type: TypeName = None
     ) -> int:
-        """Sets features of edges that exist, by the ids that a sample or `edges` gives.
+        """Sets features of edges that exist, and returns the new version.
 
-        The two directions of an undirected pair have ids of their own.
+        `e_id` holds edge ids, as `edges` or a sample gives them. `features` is a dict of arrays
+        that have a row for each. The two directions of an undirected edge have different ids, so
+        set both.
         """
         schema = self._schema()
         edges, rows = schema.edge_type(type), WriteRows(schema)
@@ -239,28 +307,35 @@ class Graph(GraphReader, Closing):
         )
 
     def rename_type(self, type: TypeName, name: str) -> int:
-        """Gives a node type a new name, or an edge type a new relation. No data is rewritten."""
+        """Renames a type without rewriting any data, and returns the new version.
+
+        For an edge type, `name` replaces the relation, which is the middle of its three parts.
+        """
         if not type:
             raise Error("Name the type to rename, such as 'user' or ('user', 'rates', 'movie').")
         return self._native.rename(type_text(type), "", _new_name(name))
 
     def rename_feature(self, feature: str, name: str, *, type: TypeName = None) -> int:
-        """Gives a feature of nodes or of edges a new name. No data is rewritten."""
+        """Renames a feature of nodes or edges to `name`, and returns the new version."""
         if not isinstance(feature, str) or not feature:
             raise Error(f"A feature is named by a string, not by {feature!r}.")
         return self._native.rename(type_text(type), feature, _new_name(name))
 
     def remove_nodes(self, ids: ArrayLike, *, type: str | None = None) -> int:
-        """Also removes their features and the edges at both their ends. Unknown ids are ignored."""
+        """Removes nodes with their features and all their edges, and returns the new version.
+
+        Unknown ids are ignored.
+        """
         nodes = self._schema().node_type(type)
         return self._native.remove_nodes(
             nodes.name, self._keys(ids, nodes, "ids", must_exist=False)
         )
 
     def remove_edges(self, src: ArrayLike, dst: ArrayLike, *, type: TypeName = None) -> int:
-        """Removes all parallel edges of each pair. Unknown pairs are ignored, and nodes stay.
+        """Removes every edge from each `src[i]` to `dst[i]`, and returns the new version.
 
-        A type that was loaded undirected also loses the reverses.
+        Pairs with no edge are ignored, and the nodes stay. If the type was loaded as undirected,
+        the reverses are removed too.
         """
         schema = self._schema()
         name = schema.edge_type(type).name
@@ -271,21 +346,32 @@ class Graph(GraphReader, Closing):
         )
 
     def unset_features(self, ids: ArrayLike, features: Names, *, type: str | None = None) -> int:
-        """Takes these features' values from the nodes, which stay. Unknown ids are ignored."""
+        """Removes some nodes' values of the named features, and returns the new version.
+
+        The nodes stay, and unknown ids are ignored.
+        """
         schema, wanted = self._schema(), names(features)
         nodes = schema.node_type(schema.type_with(wanted, type))
         keys = self._keys(ids, nodes, "ids", must_exist=False)
         return self._native.unset_features(nodes.name, keys, wanted)
 
     def drop_feature(self, name: str, type: TypeName = None) -> int:
-        """Removes a feature of nodes or of edges, with all its values. Its name is free again."""
+        """Removes a feature of nodes or edges with all its values, and returns the new version.
+
+        You can then use its name for a feature of another dtype or shape.
+        """
         return self._native.drop_feature(names([name])[0], type_text(type))
 
     def expire(self, before: Any, type: TypeName = None, *, time_feature: str | None = None) -> int:
-        """Removes the edges, and the timed nodes, that are older than `before`.
+        """Removes the edges and nodes that are older than a time, and returns the new version.
 
-        `before` is an integer or a date. A node's time is its feature `time_feature`, by default
-        the one named "time"; it takes its edges with it. With no `type`, every timed type expires.
+        A node that is removed takes its edges with it.
+
+        Args:
+            before: An integer or a date. What has exactly this time stays.
+            type: The node type or edge type to remove from. By default it is every type that has
+                times.
+            time_feature: The feature that holds the nodes' times. By default it is "time".
         """
         owner = type_text(type)
         feature = "" if time_feature is None else names([time_feature])[0]
@@ -297,7 +383,10 @@ class Graph(GraphReader, Closing):
         return self._native.expire(int(limit), owner, feature)
 
     def clear(self, type: TypeName = None) -> int:
-        """Removes every node of a node type with its edges, or every edge of an edge type."""
+        """Removes all the nodes or all the edges of one type, and returns the new version.
+
+        Nodes take their edges with them. The type and its features stay declared.
+        """
         return self._native.clear(type_text(type))
 
     def _write(self, rows: WriteRows) -> int:
@@ -332,18 +421,24 @@ def open(
     shared_memory: bool = True,
     feature_cache: str | int | None = None,
 ) -> Graph:
-    """Opens the graph in a directory or at a shoal:// address, or a new one in memory.
+    """Opens a graph, and returns it as a `Graph`. Close it, or use it in a `with` block.
 
-    A writable open creates a missing directory, and there is one at a time; read-only opens are
-    unlimited. `threads` caps the cores that the engine keeps busy. A call fails after `timeout`
-    seconds without progress. `config` is a file of settings for its resources and devices.
-
-    On a cluster, `tls` is the directory of the client's certificates, by default SHOAL_TLS, and
-    `forward` has one server gather each answer from the others. Servers on this machine are read
-    from their files, unless `shared_memory` is off.
-
-    `feature_cache`, such as "4Gi", is the memory for the most used rows from other machines, and
-    for those from disk if the graph is larger than memory. 0 turns that off.
+    Args:
+        target: A directory, which is created if it is missing, or a cluster's address such as
+            "shoal://host:7600". With None, you get a new graph that lives in memory.
+        threads: The most cores to keep busy. By default it is all that the process may use.
+        readonly: Whether to open it only for reading. A directory may have one writer and any
+            number of readers at a time.
+        timeout: A call fails once it has made no progress for this many seconds.
+        tls: For a cluster, the directory of the client's certificates. By default it is the one in
+            the environment variable SHOAL_TLS.
+        forward: For a cluster, whether one server gathers each answer from the others, so that this
+            process talks to only one.
+        config: A file of settings for the resources and devices of a graph in this process.
+        shared_memory: For a cluster, whether to read the servers on this machine straight from
+            their files, without the network.
+        feature_cache: The memory, such as "4Gi", for the most used rows of features that are on
+            other machines, or on disk in a graph that is larger than memory. 0 turns it off.
     """
     place = None if target is None else path_text(target)
     native = _core.Graph(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Mapping
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -13,66 +13,66 @@ from shoal._arguments import UINT64_MAX, Path, names, path_text, whole_number
 from shoal._arrays import Array, ArrayLike
 from shoal._closing import Closing
 from shoal._errors import Error
-from shoal._schema import NodeType, Schema
-
-
-class GraphReader(Protocol):
-    """What a job needs of the graph that started it."""
-
-    _native: _core.Graph
-    _tls: Path | None
-
-    def _schema(self) -> Schema: ...
-    def _keys(self, ids: ArrayLike, nodes: NodeType, what: str) -> Array: ...
-
+from shoal._reader import GraphReader
 
 Resources: TypeAlias = Mapping[str, float | str] | str | None
 TaskSize: TypeAlias = int | tuple[int | None, int | None] | None
 
 
 class Progress(NamedTuple):
+    """How far a job has come, from `Job.progress`."""
+
     state: str
-    """One of running, merging and done."""
+    """One of "running", "merging" and "done"."""
     done: int
+    """How many of the loop's values are finished."""
     total: int
-    """These two count iterations."""
+    """How many values the loop has."""
     running: int
-    """Tasks that workers hold now."""
+    """How many tasks workers hold now."""
     retries: int
+    """How many times a task has had to run again."""
 
 
 class Job(Closing):
-    """A parallel loop that workers attach to, from `Graph.job`. Closing it frees its result.
+    """A parallel loop that computes one matrix. `Graph.job` starts one.
 
-    Every call raises the job's error once it has failed. The calls that read the result wait.
+    The methods that read the result wait until it is ready. Once the job has failed, they raise its
+    error. Close the job, or use it in a `with` block, to free the result.
     """
 
     def __init__(self, graph: GraphReader, name: str, spec: _core.JobSpec) -> None:
         self.name = name
+        """The name that workers pass to `shoal.attach`."""
         self._graph = graph
         self._native = _core.Job(graph._native, name, spec)
 
     @property
     def address(self) -> str:
-        """What to pass to `shoal.attach`."""
+        """The address that workers pass to `shoal.attach`."""
         return self._native.address()
 
     def progress(self) -> Progress:
+        """Returns how far the job has come, without waiting for it."""
         return Progress(*self._native.progress())
 
     def wait(self) -> None:
-        """Until the result is merged. It times out only while no worker holds a task."""
+        """Waits until the result is ready. It can time out only while no worker holds a task."""
         self._native.wait(self._graph._native)
 
     def result(self) -> Array:
+        """Waits for the result, and returns it as an array."""
         return np.asarray(self._deliver(result_target()))
 
     def save(self, path: Path, *, format: str | None = None) -> None:
-        """Writes the result in the format that is named, or else that of the file's extension."""
+        """Waits for the result, and writes it to a file in the `format`, or by its extension."""
         self._deliver(result_target(out=path, format=format))
 
     def store(self, feature: str, *, ids: ArrayLike = None, type: str | None = None) -> int:
-        """Sets a feature in one write, and returns the version. Row i is for `ids[i]`, or i."""
+        """Waits for the result, stores it as a feature of nodes, and returns the new version.
+
+        Row i goes to the node `ids[i]`, or to node i if there are no `ids`.
+        """
         keys = None
         if ids is not None:
             nodes = self._graph._schema().node_type(type)
@@ -82,10 +82,11 @@ class Job(Closing):
         return int(self._deliver(result_target(into=feature), type or "", keys))
 
     def cancel(self) -> None:
-        """Stops a job that is not done. Its workers' next calls raise `job_cancelled`."""
+        """Stops a job that is not done. Its workers then get the error "job_cancelled"."""
         self._native.cancel()
 
     def close(self) -> None:
+        """Ends the job, and frees its result."""
         self._native.close()
 
     def _deliver(
@@ -100,11 +101,15 @@ class Job(Closing):
 
 
 class Lease:
-    """Some of a server's resources, from `Graph.lease`. It is renewed until it is released."""
+    """A reservation of some of a server's resources, from `Graph.lease`.
+
+    It renews itself until you release it, or until its `with` block ends.
+    """
 
     def __init__(self, native: _core.Lease) -> None:
         self._native = native
         self.devices = native.devices()
+        """The names of the devices that are reserved."""
 
     def __enter__(self) -> Lease:
         return self
@@ -114,10 +119,11 @@ class Lease:
 
     @property
     def held(self) -> bool:
-        """False once the server may have given the resources to another."""
+        """Whether it still holds. Once this is False, someone else may have the resources."""
         return self._native.is_held()
 
     def release(self) -> None:
+        """Gives the resources back to the server."""
         self._native.release()
 
 

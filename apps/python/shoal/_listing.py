@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from shoal import _core
-from shoal._arguments import UINT64_MAX, Fill, Names
+from shoal._arguments import UINT64_MAX, Fill, Names, require_features
 from shoal._arrays import Array, ArrayLike, from_native
 from shoal._batch import Edges
 from shoal._errors import Error
@@ -41,9 +41,8 @@ def all_edges(
     fanout = {other.name: [-1 if other is edges else 0] for other in schema.edges}
     recipe = make_recipe(fanout, options, seed_type=destination.name)
     recipe.string_ids = False
-    for name in set(recipe.edge_features) - edges.dtypes.keys():
-        message = f"Edges of type {':'.join(edges.name)!r} have no feature {name!r}."
-        raise Error(message, "unknown_feature")
+    refusal = f"Edges of type {':'.join(edges.name)!r} have no feature"
+    require_features(recipe.edge_features, edges.dtypes, refusal)
 
     keys = all_keys(snapshot, destination, any_order=True)
     parts: list[list[Any]] = []
@@ -65,12 +64,7 @@ def all_edges(
 
 def row_times(schema: Schema, time: ArrayLike, count: int, what: str) -> Array:
     """One time, or `count` of them, as numbers to compare with the times of tables' rows."""
-    return seed_times(
-        time,
-        count,
-        what,
-        lambda: schema.native.seed_time_digits(_core.TimeOptions(True, "", False)),
-    )
+    return seed_times(time, count, what, schema.edge_time_digits)
 
 
 def keys_until(

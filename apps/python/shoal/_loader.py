@@ -12,13 +12,15 @@ from typing import Any, Generic, TypeAlias, TypeVar
 import numpy as np
 
 from shoal import _core
-from shoal._arguments import seed_or_fresh, whole_number
+from shoal._arguments import Path, seed_or_fresh, whole_number
 from shoal._arrays import Array
+from shoal._display import Display, Displayed, counted, plain
 from shoal._errors import Error
 from shoal._raw import RawBatch
 from shoal._recipe import Inputs
 from shoal._seeds import ListedSeeds
 from shoal._stats import LoaderStats, stats_of_loader
+from shoal._timeline import Span, write_timeline
 from shoal._trainers import Trainer
 
 BatchT = TypeVar("BatchT")
@@ -86,23 +88,35 @@ class Passes:
         return self._native.batches()
 
     def set_epoch(self, epoch: int) -> None:
-        """Makes the next pass this epoch. A loaded state within that epoch is kept."""
+        """Makes the next pass over the loader this epoch, which decides its shuffle and its draws.
+
+        If you have loaded a state from the middle of that epoch, the pass still resumes there.
+        """
         number = whole_number(epoch, "epoch")
         self._go_to(self._upcoming if number == self._upcoming.epoch else Position(number))
         self._was_set = True
 
     def state_dict(self) -> dict[str, Any]:
-        """Plain values that say which batch is next."""
+        """Returns a dict of plain values that says how far the loader has come.
+
+        Save it with your checkpoint, and pass it to `load_state_dict` to resume.
+        """
         identity = {"seed": self._seed, **self._fingerprints()}
         if self._list_all:
             identity["batching"] = self._seedless_loader().fingerprint()
         return {"format": STATE_FORMAT, **identity, "batches": len(self), **asdict(self._current)}
 
     def load_state_dict(self, state: Mapping[str, Any], *, strict: bool = True) -> None:
-        """Makes the next pass yield the batches that were left when `state` was taken.
+        """Makes the next pass yield exactly the batches that were left when `state` was saved.
 
-        That needs a loader that samples alike, and the version of the graph that the epoch read.
-        Without `strict`, the remaining seeds are sampled in this loader's way from the newest.
+        The loader must have the same seeds, batch size, shuffling and number of trainers as the one
+        that was saved.
+
+        Args:
+            state: What `state_dict` returned, in this or another process.
+            strict: Whether it is an error if the sampling arguments have changed, or if the graph
+                no longer has the version that the epoch read. If False, the remaining seeds are
+                sampled with this loader's arguments from the newest version.
         """
         if not isinstance(state, Mapping) or state.get("format") not in (1, STATE_FORMAT):
             raise Error("This is not the state_dict of a loader, or it is from a later release.")
@@ -128,9 +142,27 @@ class Passes:
         self._seed, self._resumed = seed, resumed
 
     def stats(self) -> LoaderStats:
-        """May be called from any thread, also during an epoch."""
+        """Returns a report of how long training has waited for batches, and why.
+
+        You may call it from any thread, even during an epoch.
+        """
         self._follow_fork()
         return stats_of_loader(self._native.report())
+
+    def save_timeline(self, path: Path) -> None:
+        """Writes a JSON file that shows when each stage of the loader's work ran.
+
+        Open it at https://ui.perfetto.dev. The loader remembers the latest 65,536 spans of work, or
+        none if it was made with `stats=False`.
+        """
+        write_timeline(path, self._timeline("Loader"))
+
+    def _timeline(self, title: str) -> dict[str, list[Span]]:
+        self._follow_fork()
+        timeline = self._native.timeline()
+        if timeline.dropped:
+            title += f", without its first {counted(timeline.dropped, 'span')}"
+        return {title: [Span(*fields) for fields in timeline.spans()]}
 
     def _take_snapshot(self) -> _core.Graph:
         """Of the pass that has just started."""
@@ -333,10 +365,12 @@ def position_of(state: Mapping[str, Any]) -> Position:
     )
 
 
-class Loader(Passes, Generic[BatchT]):
-    """Each pass over a loader is its next epoch, and sees one version of the graph.
+class Loader(Passes, Displayed, Generic[BatchT]):
+    """Yields the batches for training. `Graph.loader` makes one.
 
-    Batches are made ahead on the engine's threads, without the GIL. `Graph.loader` makes one.
+    Each `for` loop over it is the next epoch, and reads one version of the graph from start to end.
+    `len(loader)` is the number of batches in an epoch. Other threads make batches ahead while your
+    model trains.
     """
 
     def __init__(
@@ -355,3 +389,13 @@ class Loader(Passes, Generic[BatchT]):
 
     def __iter__(self) -> Iterator[BatchT]:
         return self._start(self._convert)
+
+    def _display(self) -> Display:
+        batches, seeds = counted(len(self), "batch", "batches"), self._batching.batch_size
+        try:
+            stats = self.stats()
+            report = repr(stats).splitlines() if stats.calls else []
+        except Error as error:
+            report = [str(error)]
+        title = f"Loader with {batches} of up to {counted(seeds, 'seed')} in each epoch"
+        return Display(title, notes=[plain(line, 400) for line in report])

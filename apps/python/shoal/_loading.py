@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from shoal import _core, _sources
-from shoal._arguments import names, path_text, type_text
+from shoal._arguments import names, nearest, path_text, type_text
 from shoal._arrays import as_ids, is_sparse
 from shoal._datasets import read_ahead, stored_batches
 from shoal._errors import Error
@@ -25,14 +25,15 @@ SWITCHES = ("undirected", "reverse", "header", "quotes", "skip_empty", "dry_run"
 
 
 class Loaded(int):
-    """The version that a load made, or that a dry run left as it was.
+    """The result of a load. It is an `int`: the number of the version that the load made.
 
-    `summary` says how each column was read and what was added. `warnings` has what may have been
-    meant otherwise.
+    After a dry run, it is the version that the graph already had.
     """
 
     summary: str
+    """Text that says how each column was read and what was added."""
     warnings: list[str]
+    """A sentence for each guess that Shoal made, and that you may want to check."""
 
 
 def loaded_from(
@@ -242,7 +243,8 @@ def options_of(flags: dict[str, Any]) -> _core.LoadOptions:
     known = [name for name in dir(options) if not name.startswith("_")]
     for name, value in flags.items():
         if name not in known:
-            raise Error(f"A load has no flag {name!r}. It has {', '.join(known)}.")
+            hint = nearest(name, known)
+            raise Error(f"A load has no flag {name!r}.{hint} It has {', '.join(known)}.")
         if name in SWITCHES and value is not None:
             setattr(options, name, bool(value))
         elif name == "declare":

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import typing
-import weakref
 from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
@@ -12,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar
 import numpy as np
 
 from shoal import _arguments as arguments
-from shoal import _core, _job
+from shoal import _core
 from shoal._arguments import Fanout, Fill, Names, Path, TypeName, whole_number
 from shoal._arrays import Array, ArrayLike, as_ids, cast, edge_ids, from_native, ids_of_kind
 from shoal._batch import Batch, Edges, Neighbors, Walks, to_batch, to_walks
@@ -20,7 +19,7 @@ from shoal._conditions import Where, conditions_of
 from shoal._errors import Error
 from shoal._listing import all_edges, all_keys
 from shoal._loader import Batching, Loader
-from shoal._recipe import Inputs, SampleOptions, Window, make_recipe, type_texts, window_of
+from shoal._recipe import Inputs, SampleOptions, Window, make_recipe, window_of
 from shoal._schema import NodeType, Schema
 from shoal._trainers import this_trainer
 
@@ -55,7 +54,6 @@ class GraphReader:
     def __init__(self, native: _core.Graph, tls: Path | None = None) -> None:
         self._native = native
         self._tls = tls
-        self._claims: weakref.WeakSet[_job.Job | _job.Lease] = weakref.WeakSet()
         self._known_schema: Schema | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -66,7 +64,15 @@ class GraphReader:
         )
 
     def info(self, *, degrees: bool = False) -> dict[str, Any]:
-        """The version, counts, types and features, as `shoal info --json` gives them."""
+        """Returns a dict that describes the graph, the same as `shoal info --json` prints.
+
+        It has the `version`, the numbers of `nodes` and `edges`, and each type's size and features
+        under `node_types` and `edge_types`.
+
+        Args:
+            degrees: Whether to add a histogram of each edge type's degrees. That takes a pass over
+                every node.
+        """
         return dict(json.loads(self._native.info(bool(degrees))))
 
     @_on_one_version
@@ -80,18 +86,22 @@ class GraphReader:
         step: int = 1,
         type: TypeName = None,
     ) -> Array:
-        """The ids in ascending order: at most `size`, from positions start, start + step, ...
+        """Returns the ids of the nodes of one type, in ascending order.
 
-        With `where`, such as {"split": "train"}, only the nodes with those values count. A list
-        stands for any of its values.
-
-        Given an edge type, this and `random_nodes` choose among the sources of its edges. Given a
-        `server`, they choose among the nodes that are at home on that rank, listed by partition.
+        Args:
+            where: Keeps only the nodes whose features have these values, such as `{"split":
+                "train"}`. A list stands for any of its values.
+            server: On a cluster, keeps only the nodes whose home is the server of this rank. They
+                are then listed by partition.
+            start: The position of the first id to return.
+            size: The most ids to return. By default there is no limit.
+            step: Takes every `step`-th id.
+            type: The node type. An edge type stands for the nodes that its edges start from.
         """
         schema = self._schema()
         if isinstance(where, Mapping) and where:
             type = schema.type_with(arguments.names(where.keys()), type)
-        name, nodes = self._listed_type(type)
+        name, nodes = _listed_type(schema, type)
         keys = self._native.nodes(
             name,
             max(0, whole_number(start, "start", low=-(2**63))),
@@ -107,32 +117,47 @@ class GraphReader:
     def random_nodes(
         self, k: int, *, server: int | None = None, seed: int | None = None, type: TypeName = None
     ) -> Array:
-        """`k` distinct ids, or all if there are fewer, uniformly at random and in random order."""
-        name, nodes = self._listed_type(type)
+        """Returns `k` different ids, drawn uniformly, or all of them if there are fewer.
+
+        They come in random order, and the same `seed` gives the same ids. `server` and `type` are
+        as in `nodes`.
+        """
+        name, nodes = _listed_type(self._schema(), type)
         keys = self._native.random_nodes(
             name, whole_number(k, "k"), arguments.seed_or_fresh(seed), _rank(server)
         )
         return self._ids(keys, nodes)
 
     def ids(self, keys: ArrayLike, *, type: str | None = None) -> Array:
-        """The ids for int64 keys, such as the `n_id` of a PyG batch."""
+        """Turns the int64 keys in a PyG batch's `n_id` back into your own ids.
+
+        A tensor cannot hold strings, so PyG's batches stand for each node by an integer key. An
+        integer id is its own key.
+        """
         rows = as_ids(keys, "keys")
         kind = "uint64" if getattr(rows, "dtype", None) == np.uint64 else "int64"
         return self._ids(cast(rows, kind, "keys"), self._schema().node_type(type))
 
     def keys(self, ids: ArrayLike, *, type: str | None = None) -> Array:
-        """The int64 keys for ids: the reverse of `ids`. An integer id is its own key."""
+        """Returns the int64 key that stands for each id in a PyG batch. `ids` does the reverse."""
         return self._keys(ids, self._schema().node_type(type), "ids").view(np.int64)
 
     def columns(self, type: str | None = None) -> dict[str, list[str]]:
-        """A table's columns by kind, in the order that `x_num`, `x_cat` and `x_date` have them."""
+        """Returns the names of a table's columns, grouped by kind, such as "numerical".
+
+        The names are in the order that the features `x_num`, `x_cat` and `x_date` have their
+        columns in. `type` is the name of a table that `load_tables` has loaded.
+        """
         nodes = self._schema().node_type(type)
         if nodes.columns is None:
             raise Error(f"Type {nodes.name!r} was not loaded as a table.", "type_mismatch")
         return {kind: list(names) for kind, names in nodes.columns.items() if kind != "internal"}
 
     def categories(self, name: str, type: str | None = None) -> list[str] | list[bool]:
-        """The values of a categorical column, in order of code. A code never changes."""
+        """Returns the distinct values of a table's categorical column.
+
+        Batches hold each value as its position in this list, and that position never changes.
+        """
         schema = self._schema()
         nodes = schema.node_type(schema.type_with([name], type))
         if nodes.columns and nodes.dtypes.get(name) == "bool":
@@ -140,7 +165,13 @@ class GraphReader:
         return schema.native.categories(nodes.name, arguments.names([name])[0])
 
     def edges(self, *, features: Names = (), fill: Fill = None, type: TypeName = None) -> Edges:
-        """Every edge of a type, in the order of their ids, which is that of their writing."""
+        """Returns every edge of one type, in the order that they were written.
+
+        Args:
+            features: The features of the edges to read as well.
+            fill: What to return for a feature that an edge lacks, as in `get_features`.
+            type: The edge type, such as `("user", "rates", "movie")`.
+        """
         pinned = GraphReader(self._native.snapshot())
         schema = pinned._schema()
         edges = schema.edge_type(type)
@@ -152,9 +183,14 @@ class GraphReader:
     def get_features(
         self, ids: ArrayLike, names: Names, *, fill: Fill = None, type: str | None = None
     ) -> dict[str, Array]:
-        """One row for each id. An unknown node or an unset value is an error without `fill`.
+        """Reads features of some nodes, and returns a dict of arrays with a row for each id.
 
-        That is one value, or a dict with one for each feature.
+        Args:
+            ids: The nodes to read.
+            names: The features to read.
+            fill: What to return for an unknown node or an unset value: one value for all features,
+                or a dict by feature. Without it, those are errors.
+            type: The node type. It may be left out if only one type has these features.
         """
         schema, wanted = self._schema(), arguments.names(names)
         nodes = schema.node_type(schema.type_with(wanted, type))
@@ -166,7 +202,11 @@ class GraphReader:
     def get_edge_features(
         self, e_id: ArrayLike, names: Names, *, fill: Fill = None, type: TypeName = None
     ) -> dict[str, Array]:
-        """One row for each edge id, as a sample or `edges` gives them. See `get_features`."""
+        """Reads features of some edges, and returns a dict of arrays with a row for each edge.
+
+        `e_id` holds edge ids, which you get from `edges`, from `sample_neighbors`, or from a sample
+        with `edge_ids=True`. `fill` is as in `get_features`.
+        """
         name = ":".join(self._schema().edge_type(type).name)
         wanted, fills = arguments.names(names), arguments.fills(fill)
         found = self._native.features(name, edge_ids(e_id), wanted, *fills)
@@ -181,8 +221,13 @@ class GraphReader:
         since: ArrayLike | None = None,
         type: TypeName = None,
     ) -> Array:
-        """How many edges of a type each id has. Parallel edges all count; an unknown id has 0."""
-        schema, outgoing = self._schema(), _is_outgoing(direction)
+        """Returns how many edges of one type each node has.
+
+        Parallel edges all count, and an unknown id has 0. `direction` says whether to count the
+        edges that come "in" or those that go "out". `time` and `since` are as in
+        `sample_neighbors`.
+        """
+        schema, outgoing = self._schema(), is_outgoing(direction)
         name = schema.edge_type(type).name
         keys = self._keys(ids, schema.node_type(name[0 if outgoing else 2]), "ids", False)
         window = window_of(time, since, len(keys), schema.edge_time_digits)
@@ -198,7 +243,10 @@ class GraphReader:
         since: ArrayLike | None = None,
         type: TypeName = None,
     ) -> Array:
-        """For each pair, whether an edge goes from its `src` to its `dst`."""
+        """Returns an array of booleans that says whether each `src[i]` has an edge to `dst[i]`.
+
+        `time` and `since` are as in `sample_neighbors`.
+        """
         schema = self._schema()
         name = schema.edge_type(type).name
         sources = self._keys(src, schema.node_type(name[0]), "src", must_exist=False)
@@ -221,12 +269,25 @@ class GraphReader:
         since: ArrayLike | None = None,
         type: TypeName = None,
     ) -> Neighbors:
-        """Up to `k` neighbours of each id, or all for -1. An unknown id has none.
+        """Draws some neighbours of each node, along edges of one type.
 
-        `time` and `since` are the latest and the earliest time of an edge that counts. Each is one
-        for all the ids, or one for each.
+        The result lists the neighbours of all the nodes, one node after another. To take several
+        hops and get a subgraph, use `sample`.
+
+        Args:
+            ids: The nodes whose neighbours to draw. An unknown id has none.
+            k: The most neighbours to draw for each node, or -1 for all.
+            direction: Whether to follow the edges that come "in" or those that go "out".
+            weighted: Whether an edge's chance is in proportion to its weight.
+            replace: Whether an edge may be drawn again. A node with any neighbour then gets exactly
+                `k`.
+            seed: A number that makes the draws repeatable.
+            time: Only edges at or before this time count. It is an integer or a date, either one
+                for all the nodes or one for each.
+            since: Only edges at or after this time count.
+            type: The edge type.
         """
-        schema, outgoing = self._schema(), _is_outgoing(direction)
+        schema, outgoing = self._schema(), is_outgoing(direction)
         name = schema.edge_type(type).name
         near, far = (name[0], name[2]) if outgoing else (name[2], name[0])
         asked = self._keys(ids, schema.node_type(near), "ids", must_exist=False)
@@ -253,14 +314,21 @@ class GraphReader:
         type: str | None = None,
         **options: Unpack[SampleOptions],
     ) -> Batch:
-        """Follows incoming edges from the seeds, and expands each node once, as PyG does.
+        """Samples a subgraph around some nodes, called the seeds, and returns it as a `Batch`.
 
-        `fanout` has a count for each hop: -1 takes all neighbours and 0 none. It may also be a
-        dict of such lists by edge type. `type` is that of the seeds. With a `time` for each seed,
-        or one for all, each seed grows a tree of its own from edges that are no later. A time
-        is an integer or a date. `since` is the earliest time that a tree takes.
+        It follows incoming edges, and draws neighbours once for each node that it reaches, as PyG
+        does. `SampleOptions` lists the other keyword arguments, such as `features=["x"]` and
+        `weighted=True`.
 
-        The options are those of `SampleOptions`, such as `features`, `weighted` and `edge_ids`.
+        Args:
+            seeds: The ids of the nodes to start from. An unknown id is an error.
+            fanout: How many neighbours to draw for each node in each hop, such as `[15, 10]`. A
+                count of -1 takes all. It may also be a dict of such lists by edge type.
+            seed: A number that makes the draws repeatable.
+            time: An integer or a date, either one for all the seeds or one for each. Each seed then
+                gets a tree of its own, made only of edges at or before its time.
+            since: The earliest time of an edge that a seed's tree may have.
+            type: The node type of the seeds.
         """
         recipe, inputs = self._seeded(seeds, fanout, time, since, type, options)
         raw = self._native.sample(recipe, inputs, arguments.seed_or_fresh(seed))
@@ -286,13 +354,26 @@ class GraphReader:
         type: str | None = None,
         **options: Unpack[SampleOptions],
     ) -> Loader[Batch]:
-        """Streams `sample` over the seeds in batches. At most `prefetch` are made ahead.
+        """Returns a `Loader`, which splits the seeds into batches and samples around each batch.
 
-        With `seeds=None`, each epoch takes all the nodes that the graph has by then. A listed seed
-        that has been removed is an error, unless `skip_removed` leaves it out.
+        Each pass over the loader is one epoch. The arguments that are not listed here are those of
+        `sample`.
 
-        With `distributed`, or `rank` and `world_size`, each trainer passes all the seeds and gets
-        its share of the batches.
+        Args:
+            seeds: The ids of the nodes to train on. With None, each epoch takes all the nodes of
+                the type that the graph has when it begins.
+            batch_size: The number of seeds in a batch.
+            shuffle: Whether each epoch takes the seeds in a new random order.
+            drop_last: Whether to leave out a last batch that is not full.
+            skip_removed: Whether to leave out seeds that the graph no longer has. Otherwise they
+                are an error.
+            distributed: Whether to share each epoch among the processes of `torch.distributed`.
+                Each process passes all the seeds, and gets its share of the batches.
+            rank: This trainer's number, from 0, to share epochs without `torch.distributed`.
+            world_size: The number of trainers that share each epoch.
+            prefetch: The most batches to make ahead. By default it is one more than the graph's
+                threads, up to 17.
+            stats: Whether to measure the work, for the loader's `stats` and `save_timeline`.
         """
         trainer = this_trainer(distributed, rank, world_size)
         if seeds is None and (time is not None or since is not None):
@@ -326,14 +407,28 @@ class GraphReader:
         timeless: Sequence[TypeName] = (),
         type: TypeName = None,
     ) -> Walks:
-        """A walk of `length` steps from each start, along edges of one `type`.
+        """Takes a random walk from each start, and returns the nodes that the walks visit.
 
-        `p` and `q` are node2vec's. `metapath` is the edge type of each step, and is repeated.
-        With `time` or `since`, every step of a walk is within its start's window.
+        Args:
+            starts: The ids of the nodes to start from.
+            length: The number of steps in each walk.
+            weighted: Whether an edge's chance is in proportion to its weight.
+            p: As in node2vec, the chance of stepping back to the previous node is divided by this.
+            q: As in node2vec, the chance of stepping to a node that is not a neighbour of the
+                previous one is divided by this.
+            metapath: The edge type of each step, repeated as often as the walk needs. It takes the
+                place of `type`.
+            direction: Whether to follow the edges that go "out" or those that come "in".
+            seed: A number that makes the walks repeatable.
+            time: A walk takes only edges at or before this time: one for all walks, or one for
+                each.
+            since: A walk takes only edges at or after this time.
+            timeless: The types whose dates need not limit a walk that has a `time`.
+            type: The edge type to walk along.
         """
         if metapath is not None and (type is not None or isinstance(metapath, str) or not metapath):
             raise Error("metapath is a list of edge types, and takes the place of type.")
-        schema, outgoing = self._schema(), _is_outgoing(direction)
+        schema, outgoing = self._schema(), is_outgoing(direction)
         path = [schema.edge_type(name).name for name in metapath or [type]]
         first = schema.node_type(path[0][0 if outgoing else 2])
         keys = self._keys(starts, first, "starts")
@@ -347,120 +442,30 @@ class GraphReader:
             arguments.real_number(p, "p"),
             arguments.real_number(q, "q"),
             arguments.seed_or_fresh(seed),
-            Window(until, earliest, type_texts(timeless)),
+            Window(until, earliest, arguments.type_texts(timeless)),
         )
         reached = [schema.node_type(name[2 if outgoing else 0]) for name in path]
         return to_walks(found["keys"], found["steps"], first, reached, self._ids)
 
-    def propagate(
-        self,
-        feature: str,
-        hops: int = 1,
-        *,
-        norm: Literal["gcn", "mean", "sum"] = "gcn",
-        weighted: bool = False,
-        self_loops: Literal["add", "remaining", "none"] | None = None,
-        restart: float = 0.0,
-        clamp: tuple[float, float] | None = None,
-        fill: float | None = None,
-        type: TypeName | Sequence[TypeName] = None,
-        metapath: Sequence[TypeName] | None = None,
-        out: Path | None = None,
-        into: str | None = None,
-        format: str | None = None,
-        row_ids: Path | None = None,
-        device: Literal["auto", "cpu", "opencl", "fpga"] = "auto",
-        memory: str | None = None,
-    ) -> Array | int:
-        """Spreads a feature over `hops` hops of incoming edges, at one version.
-
-        Edges count by their weights only if `weighted`. `type` is an edge type, or a list of them
-        to follow together; `metapath` lists types to follow in turn, `hops` times over. `restart`
-        mixes that share of the feature back in after each hop, as APPNP's alpha does.
-
-        Returns an array whose row i belongs to node i. With `out` it writes that to a file, and
-        with `into` stores it as a feature; it then returns the version that it read, or made.
-        """
-        options = _core.PropagateOptions(
-            feature=arguments.names([feature])[0],
-            hops=whole_number(hops, "hops"),
-            norm=str(norm),
-            types=arguments.edge_type_texts(type, "type"),
-            metapath=arguments.edge_type_texts(metapath, "metapath"),
-            weighted=arguments.switch(weighted, "weighted"),
-            self_loops="" if self_loops is None else str(self_loops),
-            restart=arguments.real_number(restart, "restart"),
-            clamp=None if clamp is None else arguments.number_pair(clamp, "clamp"),
-            fill=None if fill is None else arguments.real_number(fill, "fill"),
-            device=str(device),
-            memory="" if memory is None else str(memory),
-        )
-        target = _job.result_target(out, into, format, row_ids)
-        return _job.outcome(self._native.propagate(options, target))
-
-    def job(
-        self,
-        name: str,
-        loop: int | range,
-        *,
-        shape: tuple[int, int],
-        dtype: Any = "float32",
-        partitioner: Literal["naive", "fixed", "static", "factoring"] = "factoring",
-        workers: int = 4,
-        task_size: _job.TaskSize = None,
-        accumulate: bool = False,
-        on_conflict: Literal["error", "first", "last", "min", "max"] = "error",
-        memory: str = "256Mi",
-        resources: _job.Resources = None,
-        bitstream: str | None = None,
-        expiry: float = 5.0,
-        tries: int = 3,
-    ) -> _job.Job:
-        """Starts a parallel loop, whose tasks write one matrix. `shoal.attach` joins it by name.
-
-        `workers` only sizes the tasks. Each task leases `resources`, and runs again if its worker
-        fails or is silent for `expiry` seconds, up to `tries` times in all.
-        """
-        spec = _core.JobSpec()
-        _job.set_loop(spec, loop)
-        _job.set_shape(spec, shape)
-        spec.dtype = arguments.dtype_name(dtype)
-        spec.partitioning = _job.partitioning(partitioner, workers, task_size)
-        spec.accumulate, spec.on_conflict = bool(accumulate), str(on_conflict)
-        spec.set_memory(str(memory))
-        spec.set_need(_job.resources_text(resources))
-        spec.bitstream = str(bitstream or "")
-        spec.expiry_seconds = arguments.seconds(expiry, "expiry")
-        spec.tries = whole_number(tries, "tries", low=1, high=2**31)
-        job = _job.Job(self, str(name), spec)
-        self._claims.add(job)
-        return job
-
-    def lease(
-        self,
-        resources: _job.Resources,
-        *,
-        job: str | None = None,
-        bitstream: str | None = None,
-        expiry: float = 5.0,
-    ) -> _job.Lease:
-        """Waits for resources such as {"fpga": 1}, on the first server that the address names."""
-        need, lifetime = _job.resources_text(resources), arguments.seconds(expiry, "expiry")
-        native = _core.Lease(self._native, need, str(job or ""), str(bitstream or ""), lifetime)
-        lease = _job.Lease(native)
-        self._claims.add(lease)
-        return lease
-
     def check(self) -> None:
-        """Verifies every checksum. Raises the error `damaged`, naming the files, if any fails."""
+        """Verifies the checksums of all the graph's stored data.
+
+        If any is wrong, it raises an `Error` with the code "damaged" that names the files.
+        """
         self._native.check()
 
     def backup(self, target: Path) -> int:
-        """Copies one version into a new graph directory, and returns that version."""
+        """Copies the graph into the new directory `target`, and returns the version that it copied.
+
+        You can open the copy as a graph, or pass it to `restore`.
+        """
         return self._native.backup(arguments.path_text(target))
 
     def export(self, target: Path) -> int:
-        """Writes one version as files, with a script that loads them, into a new directory."""
+        """Writes the graph as files that other tools can read, and returns the version written.
+
+        `target` is a new directory. It also gets a script that loads the files again.
+        """
         return self._native.export(arguments.path_text(target))
 
     def _count(self, node_type: str) -> int:
@@ -471,10 +476,6 @@ class GraphReader:
         snapshot = GraphReader(self._native.snapshot())
         schema = snapshot._schema()
         return all_edges(snapshot._native, schema, schema.edge_type(type))
-
-    def _listed_type(self, type: TypeName) -> tuple[str, NodeType]:
-        name, schema = arguments.type_text(type), self._schema()
-        return name, schema.node_type(schema.edge_type(name).name[0] if ":" in name else name)
 
     def _seeded(
         self,
@@ -488,11 +489,16 @@ class GraphReader:
     ) -> tuple[_core.Recipe, Inputs]:
         schema = self._schema()
         nodes = schema.seed_type(type)
-        if time is None and since is not None and options.get("time_feature") is None:
-            time = np.iinfo(np.int64).max
-        recipe = make_recipe(fanout, options, seed_type=nodes.name, has_times=time is not None)
+        has_times = time is not None or since is not None
+        recipe = make_recipe(fanout, options, seed_type=nodes.name, has_times=has_times)
         keys = self._keys(seeds, nodes, "seeds", must_exist)
-        window = window_of(time, since, len(keys), lambda: schema.seed_time_digits(recipe))
+        window = window_of(
+            time,
+            since,
+            len(keys),
+            lambda: schema.seed_time_digits(recipe),
+            has_own_end=options.get("time_feature") is not None,
+        )
         return recipe, Inputs(keys, times=window.until, since=window.since)
 
     def _schema(self, of_version: int | None = None) -> Schema:
@@ -527,9 +533,14 @@ class GraphReader:
         return from_native(ids)
 
 
+def _listed_type(schema: Schema, type: TypeName) -> tuple[str, NodeType]:
+    name = arguments.type_text(type)
+    return name, schema.node_type(schema.edge_type(name).name[0] if ":" in name else name)
+
+
 def _rank(server: int | None) -> int | None:
     return None if server is None else whole_number(server, "server", high=2**31 - 1)
 
 
-def _is_outgoing(direction: str) -> bool:
+def is_outgoing(direction: str) -> bool:
     return arguments.one_of(direction, ("in", "out"), "direction") == "out"

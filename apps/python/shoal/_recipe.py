@@ -18,20 +18,40 @@ SUBGRAPHS = ("directional", "bidirectional", "induced")
 
 
 class SampleOptions(TypedDict, total=False):
+    """The further keyword arguments of `Graph.sample` and `Graph.loader`. All are optional."""
+
     features: Names
+    """The features of the nodes to put in the batch."""
     edge_features: Names
+    """The features of the edges to put in the batch."""
     fill: Fill
+    """What an unset feature reads as: one value, or a dict by feature. Otherwise it fails."""
     weighted: bool
+    """Whether an edge's chance is in proportion to its weight."""
     replace: bool
+    """Whether an edge may be drawn again. A node with any neighbour then gets its full fanout."""
     edge_ids: bool
+    """Whether the batch gets `e_id`."""
     edge_weights: bool
+    """Whether the batch gets `edge_weight`."""
     edge_times: bool
+    """Whether the batch gets `edge_time`."""
     subgraph: Literal["directional", "bidirectional", "induced"]
+    """Which edges the batch has.
+
+    "directional", the default, gives those that were drawn. "bidirectional" adds their reverses,
+    and "induced" gives every edge between the sampled nodes.
+    """
     disjoint: bool
+    """Whether each seed gets a tree of its own, which shares no node with another seed's."""
     time_feature: str | None
+    """A feature of nodes or edges to compare with the seeds' times, instead of the edges' times."""
     latest: bool
+    """Whether to take the newest edges up to a seed's time, instead of random ones."""
     timeless: Sequence[TypeName]
+    """The types whose dates need not limit a sample that has a `time`."""
     layerwise: bool
+    """Whether to draw as HGT does. `fanout` then counts all the nodes of a type that a hop adds."""
 
 
 class Inputs(NamedTuple):
@@ -55,8 +75,9 @@ def make_recipe(
     fanout: Fanout, options: SampleOptions, *, seed_type: str = "", has_times: bool = False
 ) -> _core.Recipe:
     for name in options.keys() - SampleOptions.__annotations__.keys():
-        known = ", ".join(SampleOptions.__annotations__)
-        raise Error(f"A sample has no option {name!r}. It has {known}.")
+        known = SampleOptions.__annotations__
+        hint = arguments.nearest(name, known)
+        raise Error(f"A sample has no option {name!r}.{hint} It has {', '.join(known)}.")
     recipe = _core.Recipe()
     for name, value in options.items():
         kind: Any = type(getattr(recipe, name, None))
@@ -84,19 +105,8 @@ def make_recipe(
     elif latest:
         raise Error("The latest edges are those before a time. Pass time= as well.")
     if recipe.time:
-        recipe.time.timeless = type_texts(options.get("timeless", ()))
+        recipe.time.timeless = arguments.type_texts(options.get("timeless", ()))
     return recipe
-
-
-def type_texts(types: Sequence[TypeName] | None) -> list[str]:
-    """From a list of types, or one. A tuple of three plain names is one edge type."""
-    is_edge_type = (
-        isinstance(types, tuple)
-        and len(types) == 3
-        and all(isinstance(name, str) and ":" not in name for name in types)
-    )
-    listed: Any = [types] if isinstance(types, str) or is_edge_type else types or []
-    return [arguments.type_text(name) for name in listed]
 
 
 def seed_times(
@@ -122,9 +132,19 @@ def seed_times(
 
 
 def window_of(
-    time: ArrayLike | None, since: ArrayLike | None, ids: int, digits: Callable[[], int]
+    time: ArrayLike | None,
+    since: ArrayLike | None,
+    ids: int,
+    digits: Callable[[], int],
+    *,
+    has_own_end: bool = False,
 ) -> Window:
-    """A date between two of the graph's units is rounded into the window."""
+    """A date between two of the graph's units is rounded into the window.
+
+    With `since` alone the window has no end, unless each id `has_own_end` in a time feature.
+    """
+    if time is None and since is not None and not has_own_end:
+        time = np.iinfo(np.int64).max
     return Window(
         seed_times(time, ids, "time", digits), seed_times(since, ids, "since", digits, "up")
     )

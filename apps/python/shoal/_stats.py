@@ -7,44 +7,66 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Generic, TypeVar
 
 from shoal import _core
+from shoal._arguments import Path
+from shoal._display import Display, Table, plain
+from shoal._timeline import SpanLog, write_timeline
 
 ItemT = TypeVar("ItemT")
 
 
 @dataclass(frozen=True, repr=False)
 class LoaderStats:
-    """What waiting for a loader's batches has cost, over all its epochs. It prints as a report."""
+    """How long training has waited for a loader, over all its epochs. Print it to get a report."""
 
     calls: int
-    """Batches delivered."""
+    """The number of batches that were delivered."""
     busy_s: float
-    """Time during which some thread was waiting for a batch, up to this moment."""
+    """The seconds so far during which some thread was waiting for a batch."""
     lifetime_s: float
-    """From the first wait to the end of the latest."""
+    """The seconds from the start of the first wait to the end of the latest."""
     bytes_fetched: int
+    """The total size of the batches that were delivered."""
     in_flight: int
+    """The number of waits that are going on now."""
     abandoned: int
-    """Waits that ended in an error or an interrupt."""
+    """The number of waits that ended in an error or an interrupt."""
     waiting_share: float
+    """The share of `lifetime_s`, from 0 to 1, spent waiting for batches or converting them."""
     percentiles_s: dict[int, float] = field(hash=False)
-    """The wait for one batch, at 50, 90, 99 and 100 percent."""
+    """The seconds waited for one batch, at the percentiles 50, 90, 99 and 100.
+
+    The first three are estimates, which may be off by up to a factor of two.
+    """
     stages_s: dict[str, float] = field(hash=False)
-    """Time during which some batch was in each stage."""
+    """For each stage, such as "sample", the seconds during which some batch was in it."""
     servers_s: tuple[float, ...]
-    """By rank, time during which the server owed a reply."""
+    """For each server of a cluster, by rank, the seconds during which it owed a reply."""
     disk_bytes: int
-    """Read from this machine's disk, for a graph that is larger than memory."""
+    """The bytes that were read from this machine's disk, for a graph that is larger than memory."""
     cache_hits: int
-    """Rows of the features on that disk that were in `feature_cache`."""
+    """How many rows of the features on that disk were found in the `feature_cache`."""
     cache_misses: int
+    """How many rows of those features had to be read from the disk."""
     limit: str | None
-    """The model, or the stage, that sets the pace."""
+    """What sets the pace: "model", or the name of a stage. It is None until the second batch."""
     slow_server: int | None
+    """The rank of a server that holds the others up, or None."""
     advice: str
+    """What to try in order to go faster."""
     _report: str = field(compare=False)
 
     def __repr__(self) -> str:
         return self._report
+
+    def _repr_html_(self) -> str:
+        title, *notes = (plain(line, 400) for line in self._report.splitlines())
+        stages = [
+            [name, f"{busy_s:.3f} s", f"{min(1, busy_s / self.lifetime_s):.0%}"]
+            for name, busy_s in self.stages_s.items()
+            if busy_s and self.lifetime_s
+        ]
+        table = Table(["Stage", "Busy", "Share of the time"], stages)
+        return Display(title, [table], notes).html()
 
 
 def stats_of_waits(waits: _core.Stats) -> LoaderStats:
@@ -86,11 +108,13 @@ def stats_of_loader(report: _core.Report) -> LoaderStats:
 
 
 class Measured(Generic[ItemT]):
-    """An iterable, from `shoal.measure`, that times the waits for its items."""
+    """A loader that `shoal.measure` has wrapped. Iterate over it as you would over the original."""
 
     def __init__(self, iterable: Iterable[ItemT]) -> None:
         self.iterable = iterable
+        """The original loader."""
         self._stopwatch = _core.Stopwatch()
+        self._spans = SpanLog()
         self._ends = 0
 
     def __len__(self) -> int:
@@ -104,8 +128,9 @@ class Measured(Generic[ItemT]):
             call = self._stopwatch.start()
             try:
                 # Starting a loader's workers is part of the wait for its first batch.
-                items = iter(self.iterable) if items is None else items
-                item = next(items)
+                with self._spans.measure("wait"):
+                    items = iter(self.iterable) if items is None else items
+                    item = next(items)
                 size = _bytes_in(item)
             except BaseException as error:
                 self._stopwatch.abandon(call)
@@ -118,13 +143,20 @@ class Measured(Generic[ItemT]):
             del item
 
     def stats(self) -> LoaderStats:
-        """As a Shoal loader's, with no stages."""
+        """Returns the report that a Shoal loader gives, but with no stages and no advice."""
         stats = stats_of_waits(self._stopwatch.read())
         return replace(stats, abandoned=stats.abandoned - self._ends)
 
+    def save_timeline(self, path: Path) -> None:
+        """Writes the latest 65,536 waits as a JSON file that https://ui.perfetto.dev opens."""
+        write_timeline(path, {type(self.iterable).__name__: self._spans.spans()})
+
 
 def measure(iterable: Iterable[ItemT]) -> Measured[ItemT]:
-    """Wraps any loader, so that its `stats()` can be held against a Shoal loader's."""
+    """Wraps any loader, such as PyG's own, to measure how long training waits for it.
+
+    Iterate over the result, and then compare its `stats()` with those of a Shoal loader.
+    """
     return Measured(iterable)
 
 

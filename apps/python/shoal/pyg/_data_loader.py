@@ -17,6 +17,7 @@ from torch_geometric.loader.utils import (
     infer_filter_per_worker,
 )
 
+from shoal._arguments import Path
 from shoal._arrays import Array
 from shoal._errors import Error
 from shoal._loader import Batching, ListAll
@@ -88,24 +89,43 @@ class ShoalLoader(DataLoader[Any]):
         )
 
     def set_epoch(self, epoch: int) -> None:
-        """Makes the next pass this epoch. From then on, torch's generator no longer matters."""
+        """Makes the next pass over the loader this epoch, which decides its shuffle and its draws.
+
+        After the first call, `torch.manual_seed` no longer changes the batches.
+        """
         self._built_passes().set_epoch(epoch)
 
     def state_dict(self) -> dict[str, Any]:
-        """Plain values that say which batch is next."""
+        """Returns a dict of plain values that says how far the loader has come.
+
+        Save it with your checkpoint, and pass it to `load_state_dict` to resume. Lightning does
+        both by itself.
+        """
         return {} if self._passes is None else self._built_passes().state_dict()
 
     def load_state_dict(self, state: Mapping[str, Any], *, strict: bool = True) -> None:
-        """Makes the next pass yield the batches that were left. See `shoal.Loader`."""
+        """Makes the next pass yield exactly the batches that were left when `state` was saved.
+
+        `strict` is as in `shoal.Loader.load_state_dict`.
+        """
         if state != {} or self._passes is not None:
             with checking_arguments():
                 self._updated_passes().load_state_dict(state, strict=strict)
 
     def stats(self) -> LoaderStats:
+        """Returns a report of how long training has waited for batches, and why."""
         return self._built_passes().stats()
 
+    def save_timeline(self, path: Path) -> None:
+        """Writes a JSON file that shows when each stage of the loader's work ran.
+
+        Open it at https://ui.perfetto.dev. The loader remembers the latest 65,536 spans of work, or
+        none if it was made with `stats=False`.
+        """
+        self._built_passes().save_timeline(path)
+
     def filter_fn(self, out: Output) -> Any:
-        """Joins a sample and its features into a batch."""
+        """Turns a sampler's output into a batch with features. The loader calls this for you."""
         if self._has_other_sampler():
             return self._moved(super().filter_fn(out))  # type: ignore[misc]
         is_padding = getattr(out, "is_padding", None)
@@ -167,10 +187,13 @@ class ShoalLoader(DataLoader[Any]):
         sampler: Any,
         options: Options | None,
         arguments: dict[str, Any],
+        directed: bool,
         **sampling: Any,
     ) -> Any:
         """Comes before PyG's constructor, and returns the sampler to give it."""
         options = take_options(arguments, options)
+        if not directed:
+            sampling["subgraph_type"] = "induced"
         if options.device is not None:
             self._feed = DeviceFeed(options.device, options.device_cache)
         elif options.device_cache is not None:

@@ -15,6 +15,7 @@ from torch import Tensor
 
 from shoal import _arguments as arguments
 from shoal import _core
+from shoal._arguments import require_features
 from shoal._errors import Error
 from shoal._raw import RawBatch
 from shoal._reader import GraphReader
@@ -114,8 +115,8 @@ class DeviceFeed:
     def _plan(self, snapshot: GraphReader, names: list[str]) -> None:
         """Gives each feature of numbers room for the same share of its rows."""
         self._types = snapshot._schema().nodes
-        for name in set(names).difference(GROUPS, feature_names(self._types, with_strings=True)):
-            raise Error(f"The graph has no node feature {name!r}.", "unknown_feature")
+        known = [*GROUPS, *feature_names(self._types, with_strings=True)]
+        require_features(names, known, "The graph has no node feature")
         counts, no_keys = snapshot.info()["node_types"], np.empty(0, np.uint64)
         tables = {
             (type.name, name): (

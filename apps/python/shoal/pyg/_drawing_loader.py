@@ -12,10 +12,11 @@ import torch
 from numpy.random import Generator
 from torch.utils.data import DataLoader
 
-from shoal._arguments import seed_or_fresh, whole_number
+from shoal._arguments import Path, seed_or_fresh, whole_number
 from shoal._arrays import Array
 from shoal._errors import Error
 from shoal._reader import GraphReader
+from shoal._timeline import SpanLog, write_timeline
 from shoal.pyg._errors import UnknownArgumentError
 from shoal.pyg._options import Options, take_options
 from shoal.pyg._passes import checked_places, draw_seed
@@ -40,13 +41,24 @@ class DrawingLoader(DataLoader[Any]):
             raise Error(f"{type(self).__name__} needs a batch_size or a batch_sampler.")
         self._seed = None if options.seed is None else seed_or_fresh(options.seed)
         self._epoch, self._shuffles = 0, bool(arguments.get("shuffle"))
+        self._spans = SpanLog()
         return options
 
     def set_epoch(self, epoch: int) -> None:
-        """Makes the next pass this epoch. From then on, torch's generator no longer matters."""
+        """Makes the next pass over the loader this epoch, which decides its shuffle and its draws.
+
+        After the first call, `torch.manual_seed` no longer changes the batches.
+        """
         self._epoch = whole_number(epoch, "epoch")
         if self._seed is None:
             self._seed = draw_seed(self.generator)
+
+    def save_timeline(self, path: Path) -> None:
+        """Writes a JSON file that shows when the latest batches were drawn and waited for.
+
+        Open it at https://ui.perfetto.dev.
+        """
+        write_timeline(path, {type(self).__name__: self._spans.spans()})
 
     def __iter__(self) -> Any:
         generator = self.generator
@@ -56,18 +68,25 @@ class DrawingLoader(DataLoader[Any]):
             if self._shuffles:
                 self.sampler.generator = generator  # type: ignore[attr-defined]
         self._epoch += 1
-        return map(self._delivered, self._drawn(self._steps(draw_seed(generator))))
+        return map(
+            self._delivered, self._spans.waiting_for(self._drawn(self._steps(draw_seed(generator))))
+        )
 
     def _draw(self, places: Array, random: Generator) -> Any:
         """May run on any thread."""
         raise NotImplementedError
+
+    def _timed_draw(self, places: Array, random: Generator) -> Any:
+        with self._spans.measure("sample"):
+            return self._draw(places, random)
 
     def _finish(self, drawn: Any) -> Any:
         """Runs on the script's thread, and so sees its latest edits and its gradient mode."""
         return drawn
 
     def _delivered(self, drawn: Any) -> Any:
-        batch = self._finish(drawn)
+        with self._spans.measure("hand-over"):
+            batch = self._finish(drawn)
         if not (self.pin_memory and torch.cuda.is_available()):
             return batch
         if isinstance(batch, tuple):
@@ -82,13 +101,13 @@ class DrawingLoader(DataLoader[Any]):
 
     def _drawn(self, steps: Iterator[tuple[Array, Generator]]) -> Iterator[Any]:
         if not self.num_workers:
-            yield from (self._draw(*step) for step in steps)
+            yield from (self._timed_draw(*step) for step in steps)
             return
         threads = ThreadPoolExecutor(self.num_workers)
         ahead: deque[Future[Any]] = deque()
         try:
             for step in steps:
-                ahead.append(threads.submit(self._draw, *step))
+                ahead.append(threads.submit(self._timed_draw, *step))
                 if len(ahead) > self.num_workers * (self.prefetch_factor or 1):
                     yield ahead.popleft().result()
             while ahead:

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from shoal._arguments import EdgeTypeName, Fill, TypeName
+from shoal._arguments import EdgeTypeName, Fill, TypeName, nearest
 from shoal._arrays import Array
 from shoal._errors import Error
 from shoal._listing import all_keys
@@ -73,6 +73,12 @@ class StoredRows:
             return name in (IDS, *nodes.dtypes, *nodes.groups)
         edges = self.schema.edge_type(type)
         return name in edges.dtypes or (name == WEIGHTS and edges.weighted)
+
+    def nearest(self, name: str, types: Iterable[str | EdgeTypeName]) -> str:
+        """A hint for a misspelt feature of these types."""
+        owners: list[Any] = [*self.schema.nodes, *self.schema.edges]
+        wanted = set(types)
+        return nearest(name, [own for each in owners if each.name in wanted for own in each.dtypes])
 
     def examples(self, type: str | EdgeTypeName, name: str) -> Tensor:
         """At least one row of a feature of nodes or of edges."""

@@ -100,13 +100,13 @@ class Forward:
             for type, name in found.features.items():
                 if type not in types or not graph.has(type, name):
                     message = f"Type {type!r} has no feature {name!r}, or edge_types leaves it out."
-                    raise Error(message, "unknown_feature")
+                    raise Error(message + graph.nearest(name, [type]), "unknown_feature")
         else:
             name = role if choice is None or choice is True else choice
             found.features = {type: name for type in types if graph.has(type, name)}
             is_asked = bool(choice) and not (self.takes_data and role == name == "x")
             if not found.features and (is_asked or self._requires(role)):
-                raise Error(_lacking(role, name), "unknown_feature")
+                raise Error(_lacking(role, name) + graph.nearest(name, types), "unknown_feature")
         found.examples = {type: graph.examples(type, name) for type, name in found.features.items()}
         found.is_guess = role in self._choices and choice is None and not self._requires(role)
         return found

@@ -29,14 +29,26 @@ from shoal.pyg._topology import Topology
 
 
 class LinkNeighborLoader(ShoalLoader, pyg.LinkNeighborLoader):  # type: ignore[misc]
-    """PyG's loader of this name, on Shoal's engine. See also `NeighborLoader`.
+    """Yields batches of links with sampled neighbours, in place of PyG's `LinkNeighborLoader`.
 
-    With `strict_negatives`, no negative is an edge of the graph. `exclude_links` keeps a batch's
-    links and their reverses out of its sample; `reverse_type` says which edge type holds those,
-    where several could.
+    A link is a pair of nodes that the model should score. A negative is a made-up link that it
+    should score low. The loader takes PyG's arguments and gives the same batches. Those that are
+    not listed here, and Shoal's own, are as in `NeighborLoader`.
 
-    For links with times, `existing_negatives` draws only nodes that existed by the link's time.
-    `historical_negatives` is the share that pair a link's source with an earlier destination.
+    Args:
+        edge_label_index: The links, as two rows of ids, or a pair of an edge type and those. By
+            default they are all the edges.
+        edge_label: A label for each link.
+        edge_label_time: A time for each link. Its sample then has nothing from after that time.
+        neg_sampling: How to draw negatives: "binary", "triplet", or PyG's `NegativeSampling`.
+        strict_negatives: Whether to make sure that no negative is an edge of the graph.
+        existing_negatives: For links with times, whether to draw negatives only among the nodes
+            that existed by the link's time.
+        historical_negatives: For links with times, the share of negatives that pair a link's source
+            with a destination that it had earlier.
+        exclude_links: Whether to keep a batch's links and their reverses out of its sample, so that
+            the model cannot see the answers.
+        reverse_type: The edge type that holds those reverses, if several types could.
     """
 
     def __init__(
@@ -86,7 +98,8 @@ class LinkNeighborLoader(ShoalLoader, pyg.LinkNeighborLoader):  # type: ignore[m
                 shoal_options,
                 kwargs,
                 time_attr=time_attr_for(data, time_attr, edge_label_time, "edge_label_time"),
-                subgraph_type=subgraph_type if directed else "induced",
+                subgraph_type=subgraph_type,
+                directed=directed,
                 strict_negatives=strict_negatives,
                 existing_negatives=existing_negatives,
                 historical_negatives=historical_negatives,

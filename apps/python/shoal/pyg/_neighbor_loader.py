@@ -26,14 +26,40 @@ from shoal.pyg._to_data import store_of
 
 
 class NeighborLoader(ShoalLoader, pyg.NeighborLoader):  # type: ignore[misc]
-    """PyG's loader of this name, with its arguments and its batches, on Shoal's engine.
+    """Yields batches of seed nodes with sampled neighbours, in place of PyG's `NeighborLoader`.
 
-    `data` may also be a graph or a snapshot. Its batches carry every numeric feature unless
-    `features` or `edge_features` narrows them, and `n_id` holds int64 keys, which `Graph.ids` maps
-    back to string ids. It also takes `fill`, `timeless`, `skip_removed`, `seed`, `prefetch`,
-    `stats`, `distributed`, `rank` and `world_size`, as `Graph.loader` does. With `device`, such as
-    "cuda", batches arrive there, and up to `device_cache` of a graph's most used rows stay there.
-    With `frames`, each table's columns come as a TensorFrame.
+    It takes PyG's arguments and gives the same batches, so a script needs only another import. The
+    main ones are listed below. It also takes a `DataLoader`'s, such as `batch_size` and `shuffle`,
+    and these of Shoal's own:
+
+    - `features` and `edge_features` name the only attributes that a batch gets. By default, a batch
+      of a Shoal graph gets every numeric feature.
+    - `fill`, `timeless`, `skip_removed`, `seed`, `prefetch`, `stats`, `distributed`, `rank` and
+      `world_size` are as in `shoal.Graph.loader`.
+    - `device`, such as "cuda", is where the batches arrive. `device_cache`, such as "4Gi", is the
+      memory there for a graph's most used rows of features.
+    - `frames` is a `TensorFrames`, which gives each table's columns as a TensorFrame.
+
+    With a Shoal graph, a batch's `n_id` holds int64 keys. They are your ids unless those are
+    strings, which `Graph.ids` gives back.
+
+    Args:
+        data: PyG's `Data` or `HeteroData`, a pair of PyG's stores, or a Shoal graph or snapshot.
+        num_neighbors: How many neighbours to draw for each node in each hop, such as `[15, 10]`. A
+            count of -1 takes all. It may also be a dict of such lists by edge type.
+        input_nodes: The seeds, as ids or a mask, or as a pair of a node type and those. By default
+            they are all the nodes.
+        input_time: A time for each seed. Its sample then has nothing from after that time.
+        replace: Whether a neighbour may be drawn more than once.
+        subgraph_type: "directional" keeps the edges that were drawn, "bidirectional" adds their
+            reverses, and "induced" keeps every edge between the sampled nodes.
+        disjoint: Whether each seed gets a tree of its own.
+        temporal_strategy: "uniform" draws among all edges up to a seed's time, and "last" takes the
+            newest.
+        time_attr: The attribute of nodes or edges that holds their times.
+        weight_attr: The attribute of edges that their chances are in proportion to.
+        transform: A function that is applied to each batch.
+        shoal_options: Leave this out. Lightning passes it when it rebuilds a loader.
     """
 
     def __init__(
@@ -67,7 +93,8 @@ class NeighborLoader(ShoalLoader, pyg.NeighborLoader):  # type: ignore[misc]
                 shoal_options,
                 kwargs,
                 time_attr=time_attr_for(data, time_attr, input_time, "input_time"),
-                subgraph_type=subgraph_type if directed else "induced",
+                subgraph_type=subgraph_type,
+                directed=directed,
                 replace=replace,
                 disjoint=disjoint,
                 temporal_strategy=temporal_strategy,

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 from torch.utils.data import DataLoader
 
-from shoal._arguments import Fill, Names, TypeName, whole_number
+from shoal._arguments import Fill, Names, TypeName, nearest, whole_number
 from shoal._arrays import Array, ArrayLike
 from shoal._errors import Error
 from shoal.pyg._errors import UnknownArgumentError
@@ -74,7 +74,8 @@ def take_options(arguments: dict[str, Any], options: Options | None) -> Options:
         options or Options(), **{name: arguments.pop(name) for name in own & arguments.keys()}
     )
     for name in arguments.keys() - _PYGS_ARGUMENTS:
-        message = f"A loader has no argument {name}. Check its spelling."
+        hint = nearest(name, own | _PYGS_ARGUMENTS) or " Check its spelling."
+        message = f"A loader has no argument {name}.{hint}"
         raise UnknownArgumentError(message, "unsupported")
     if not arguments.get("num_workers"):  # Where torch would refuse them, they mean nothing.
         for name in ("persistent_workers", "prefetch_factor", "multiprocessing_context"):

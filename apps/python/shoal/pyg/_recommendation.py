@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -10,22 +11,34 @@ import numpy as np
 import torch
 from torch_geometric.data import HeteroData
 
-from shoal._arguments import seed_or_fresh, whole_number
+from shoal._arguments import Path, seed_or_fresh, whole_number
 from shoal._arrays import Array, ArrayLike
 from shoal._errors import Error
 from shoal._listing import keys_until, row_times
 from shoal._reader import GraphReader
+from shoal._timeline import Span, write_timeline
 from shoal.pyg._neighbor_loader import NeighborLoader
 
 
 class RecommendationLoader:
-    """Each step gives three batches, as RelBench's LinkNeighborLoader does: around some sources,
-    around one of the true destinations of each, and around one random destination for each.
+    """Yields batches for learning which rows of one table to recommend to the rows of another.
 
-    `sources` is a table and ids, and `destinations` a table and a list of ids for each source. All
-    three batches are sampled at the sources' `time`, and a random destination is a row that
-    existed by then. With `share_same_time`, a batch has one time, and short batches are dropped.
-    The other arguments are those of `NeighborLoader`.
+    Each step gives three batches, as RelBench's `LinkNeighborLoader` does. The first is sampled
+    around some sources, the second around one true destination of each, and the third around one
+    random destination for each. The other keyword arguments are those of `NeighborLoader`.
+
+    Args:
+        graph: A graph or a snapshot with tables.
+        num_neighbors: How many neighbours to draw for each node in each hop.
+        sources: A table's name and the ids of the examples, such as `("customer", ids)`.
+        destinations: A table's name and, for each source, the list of its true destinations.
+        time: The time of each example, or one for all. All three batches are sampled as of that
+            time, and a random destination is a row that existed by then.
+        batch_size: The number of sources in a batch.
+        shuffle: Whether each epoch takes the examples in a new random order.
+        share_same_time: Whether all the examples of a batch have the same time. Batches that are
+            not full are then dropped.
+        seed: A number that makes the epochs repeatable.
     """
 
     def __init__(
@@ -55,6 +68,7 @@ class RecommendationLoader:
         self._shuffle, self._share_same_time = shuffle, share_same_time
         self._seed = seed_or_fresh(int(torch.randint(2**62, ())) if seed is None else seed)
         self._epoch = 0
+        self._timeline: Callable[[], dict[str, list[Span]]] = dict
 
     def __len__(self) -> int:
         if not self._share_same_time:
@@ -62,7 +76,15 @@ class RecommendationLoader:
         return int((np.unique(self._times, return_counts=True)[1] // self._batch_size).sum())
 
     def set_epoch(self, epoch: int) -> None:
+        """Makes the next pass this epoch, which decides its shuffle and its draws."""
         self._epoch = whole_number(epoch, "epoch")
+
+    def save_timeline(self, path: Path) -> None:
+        """Writes a JSON file that shows when each stage of the latest epoch's work ran.
+
+        Open it at https://ui.perfetto.dev. Each of a step's three batches has rows of its own.
+        """
+        write_timeline(path, self._timeline())
 
     def __iter__(self) -> Iterator[tuple[HeteroData, HeteroData, HeteroData]]:
         random = np.random.default_rng([self._seed, self._epoch])
@@ -87,7 +109,16 @@ class RecommendationLoader:
             )
             for nodes in seeds
         ]
-        return zip(*loaders, strict=True)
+        return self._steps(zip(*loaders, strict=True), partial(_spans_of, loaders))
+
+    def _steps(
+        self, steps: Iterator[Any], timeline: Callable[[], dict[str, list[Span]]]
+    ) -> Iterator[Any]:
+        self._timeline = timeline
+        try:
+            yield from steps
+        finally:  # Keeping the loaders would keep their version of the graph.
+            self._timeline = partial(dict, timeline())
 
     def _batches(self, random: np.random.Generator) -> list[Array]:
         count, size = len(self._sources), self._batch_size
@@ -115,3 +146,10 @@ class RecommendationLoader:
                 "there is no negative to draw. Leave out the sources of that time."
             )
         return graph._ids(keys[order[random.integers(existing)]], nodes)
+
+
+def _spans_of(loaders: list[NeighborLoader]) -> dict[str, list[Span]]:
+    spans: dict[str, list[Span]] = {}
+    for title, loader in zip(("Sources", "Positives", "Negatives"), loaders, strict=True):
+        spans |= loader._built_passes()._timeline(title)
+    return spans

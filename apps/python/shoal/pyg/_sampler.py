@@ -19,13 +19,13 @@ from torch_geometric.sampler import (
 from torch_geometric.sampler.base import SubgraphType
 
 from shoal import _core
-from shoal._arguments import TypeName, hops, one_of, real_number
+from shoal._arguments import TypeName, hops, one_of, real_number, type_texts
 from shoal._arrays import Array
 from shoal._batch import has_several_types, no_edges
 from shoal._errors import Error
 from shoal._raw import RawBatch
 from shoal._reader import GraphReader
-from shoal._recipe import SUBGRAPHS, Inputs, SampleOptions, make_recipe, seed_times, type_texts
+from shoal._recipe import SUBGRAPHS, Inputs, SampleOptions, make_recipe, seed_times
 from shoal._schema import Schema
 from shoal.pyg._errors import checking_arguments
 from shoal.pyg._links import key_weights, link_metadata, mode_of, negative_sampling
@@ -38,10 +38,11 @@ Refine: TypeAlias = Callable[[RawBatch, np.random.Generator], RawBatch]
 
 
 class Sampler(BaseSampler):  # type: ignore[misc]
-    """Takes the sampling arguments of `LinkNeighborLoader`. Nodes go in and out as int64 keys.
+    """Lets PyG's own `NodeLoader` and `LinkLoader` sample with Shoal.
 
-    `graph` is whatever those loaders take as `data`. Each batch draws its seed from torch's
-    generator, which PyG sets apart in each worker.
+    `graph` is anything that `NeighborLoader` takes as `data`, and the other arguments are as in
+    `LinkNeighborLoader`. Nodes go in and come out as int64 keys, which `Graph.keys` makes from ids.
+    Each batch draws its seed from torch's generator, so `torch.manual_seed` repeats a run.
     """
 
     def __init__(
@@ -87,10 +88,12 @@ class Sampler(BaseSampler):  # type: ignore[misc]
 
     @property
     def graph(self) -> GraphReader:
+        """The Shoal graph that is sampled. For PyG's data, it is a copy of the edges."""
         return self._topology.graph
 
     @property
     def num_neighbors(self) -> NumNeighbors:
+        """How many neighbours are drawn in each hop. You may set it between epochs."""
         return self._num_neighbors
 
     @num_neighbors.setter
@@ -106,9 +109,11 @@ class Sampler(BaseSampler):  # type: ignore[misc]
         )
 
     def sample_from_nodes(self, index: NodeSamplerInput) -> Output:
+        """Samples around the nodes in `index`, and returns PyG's sampler output."""
         return self._sample(index, None)
 
     def sample_from_edges(self, index: EdgeSamplerInput, neg_sampling: Any = None) -> Output:
+        """Samples around the links in `index`, and around the negatives of any `neg_sampling`."""
         return self._sample(index, negative_sampling(neg_sampling))
 
     @property

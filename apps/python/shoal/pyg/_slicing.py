@@ -164,6 +164,5 @@ def _wanted(given: Names | None, stores: list[Any], kind: str) -> set[str] | Non
     if given is None:
         return None
     names = set(arguments.names(given))
-    for name in names.difference(*stores):
-        raise Error(f"The data has no {kind} feature {name!r}.", "unknown_feature")
+    arguments.require_features(names, set().union(*stores), f"The data has no {kind} feature")
     return names

@@ -14,6 +14,7 @@ from shoal import _core
 from shoal._arrays import Array
 from shoal._errors import Error
 from shoal._job import Job
+from shoal._job_calls import JobCalls
 from shoal._pool import Connect
 from shoal._reader import GraphReader
 from shoal._worker import Task, Worker
@@ -40,7 +41,7 @@ class StepJobs:
 
     def run(
         self,
-        snapshot: GraphReader,
+        snapshot: JobCalls,
         stack: ExitStack,
         finish: Callable[[Job, int], None],
         *,

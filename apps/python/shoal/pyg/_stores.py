@@ -69,7 +69,16 @@ def _writable(graph: GraphReader) -> Graph:
 
 
 class FeatureStore(pyg.FeatureStore):  # type: ignore[misc]
-    """The nodes' features, grouped by node type. It lists the numeric ones, or just `features`."""
+    """Lets PyG's own loaders read the features of a Shoal graph's nodes.
+
+    Pass it as `data` together with a `GraphStore`. It has all the methods of PyG's `FeatureStore`,
+    whose groups are the node types.
+
+    Args:
+        graph: A graph or a snapshot.
+        features: The features to offer. By default they are all the numeric ones.
+        fill: What an unset value reads as, as in `Graph.get_features`.
+    """
 
     def __init__(
         self, graph: GraphReader, *, features: Names | None = None, fill: Fill = None
@@ -78,10 +87,10 @@ class FeatureStore(pyg.FeatureStore):  # type: ignore[misc]
         self.graph, self.fill = graph, fill
         self.features = None if features is None else arguments.names(features)
         known = feature_names(graph._schema().nodes, with_strings=True)
-        for name in set(self.features or ()).difference(known):
-            raise Error(f"The graph has no node feature {name!r}.", "unknown_feature")
+        arguments.require_features(self.features or (), known, "The graph has no node feature")
 
     def get_all_tensor_attrs(self) -> list[TensorAttr]:
+        """Returns the node type and the name of each feature that the store offers."""
         return [
             TensorAttr(nodes.name, name)
             for nodes in self.graph._schema().nodes
@@ -90,6 +99,7 @@ class FeatureStore(pyg.FeatureStore):  # type: ignore[misc]
         ]
 
     def update_tensor(self, tensor: Any, *args: Any, **kwargs: Any) -> bool:
+        """Writes a feature's values to the graph, as `put_tensor` does, and returns True."""
         return bool(self.put_tensor(tensor, *args, **kwargs))
 
     def _put_tensor(self, tensor: Any, attr: TensorAttr) -> bool:
@@ -147,7 +157,11 @@ class FeatureStore(pyg.FeatureStore):  # type: ignore[misc]
 
 
 class GraphStore(pyg.GraphStore):  # type: ignore[misc]
-    """The edges, in the COO layout. `get_edge_index` fetches all of a type; no `Sampler` does."""
+    """Shows the edges of a Shoal graph or snapshot to PyG's own loaders, in the COO layout.
+
+    It has all the methods of PyG's `GraphStore`. `get_edge_index` fetches every edge of a type,
+    which is costly, but a loader that has a `Sampler` never calls it.
+    """
 
     def __init__(self, graph: GraphReader) -> None:
         super().__init__()
@@ -155,6 +169,7 @@ class GraphStore(pyg.GraphStore):  # type: ignore[misc]
         self._info: dict[str, Any] = {"version": None}
 
     def get_all_edge_attrs(self) -> list[EdgeAttr]:
+        """Returns each edge type, with its layout and the numbers of nodes at its two ends."""
         schema = self.graph._schema()
         if self._info["version"] != schema.version:  # PyG asks for every batch.
             self._info = self.graph.info()
