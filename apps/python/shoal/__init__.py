@@ -12,6 +12,7 @@ from shoal._graph import Graph, Snapshot, open
 from shoal._job import Job, Lease, Progress
 from shoal._loader import Loader
 from shoal._loading import Loaded
+from shoal._recipe import SampleOptions
 from shoal._stats import LoaderStats, Measured, measure
 from shoal._values import Node, format_feature, parse_feature
 from shoal._worker import Task, Worker, attach
@@ -30,6 +31,7 @@ __all__ = [
     "Neighbors",
     "Node",
     "Progress",
+    "SampleOptions",
     "Server",
     "Snapshot",
     "Task",

@@ -14,7 +14,7 @@ _running: set[Server] = set()
 
 
 class Server(Closing):
-    """One server of a cluster, from `shoal.serve`. It runs until it is closed or stopped."""
+    """A server that runs in this process, from `shoal.serve`. It runs until closed or stopped."""
 
     def __init__(self, native: _core.ClusterServer) -> None:
         self._native = native
@@ -22,15 +22,15 @@ class Server(Closing):
 
     @property
     def address(self) -> str:
-        """The cluster's address, for `shoal.open`."""
+        """The cluster's address, which clients pass to `shoal.open`."""
         return self._native.address()
 
     def wait(self) -> None:
-        """Blocks until the server has stopped. Raises the failure, if one stopped it."""
+        """Waits until the server has stopped. If a failure stopped it, this raises that failure."""
         self._native.wait()
 
     def close(self) -> None:
-        """Stops this server and gives up its directory."""
+        """Stops this server, so that another can use its directory. The other servers go on."""
         self._native.close()
         _running.discard(self)
 
@@ -68,15 +68,39 @@ def serve(
     move_rate: str | int | None = None,
     stay_when_drained: bool | None = None,
 ) -> Server:
-    """Starts a server on this process's threads, as `shoal serve` does, and returns at once.
+    """Starts one server of a cluster in this process, as `shoal serve` does, and returns at once.
 
-    A graph that this process opens reaches the server with no socket. An argument that is left out
-    comes from its variable, such as SHOAL_SERVER_RANK, and else from `config`. With no rank, it
-    takes torchrun's or Slurm's. "{rank}" in `data`, `listen` or `metrics` stands for the rank.
+    An argument that you leave out is taken from its environment variable, such as
+    SHOAL_SERVER_RANK, or else from the `config` file. A graph that this process opens reaches the
+    server without a socket.
 
-    With `etcd` and `listen` in place of `peers` and `rank`, it joins the cluster of that `name`.
-
-    Without `tls`, it admits only this user, unless `allow_other_users` or `insecure` is true.
+    Args:
+        data: The directory for this server's share of the graph. Here, and in `listen` and
+            `metrics`, "{rank}" stands for the server's rank.
+        peers: The HOST:PORT of every server, in order of rank.
+        rank: This server's position in `peers`. By default it is the rank that torchrun or Slurm
+            has given the process.
+        replicas: How many servers hold each part of the graph.
+        partitions: How many parts the graph is cut into.
+        threads: The most cores to keep busy.
+        listen: The HOST:PORT to accept connections on.
+        tls: The directory of the server's certificates. Without it, the server admits only the user
+            who started it.
+        insecure: Whether to admit, without TLS, anyone who can reach the server.
+        allow_other_users: Whether to admit, without TLS, this machine's other users.
+        connections_max: The most connections to accept at a time.
+        metrics: The HOST:PORT to serve Prometheus metrics on.
+        config: A file of settings.
+        job_capacity: How much of the server's resources jobs may take, such as "[memory=50%]".
+        feature_cache: The memory for the most used rows of features on disk, such as "4Gi".
+        etcd: The URLs of etcd. With this and `listen` in place of `peers` and `rank`, the server
+            joins a cluster that can grow and shrink.
+        name: The name of the cluster on etcd.
+        advertise: The address that others reach this server at, if that is not `listen`.
+        etcd_tls: The directory of the certificates for etcd.
+        repair_delay: How many seconds a server may be down before its data is copied to others.
+        move_rate: The most bytes of other servers' data to receive in a second.
+        stay_when_drained: Whether the server keeps running once `drain` has emptied it.
     """
     texts = {"data": data, "listen": listen, "tls": tls, "metrics": metrics}
     texts |= {"peers": _with_commas(peers, "peers", "HOST:PORT")}
@@ -99,14 +123,18 @@ def serve(
 
 
 def stop(address: str, *, timeout: float = 30.0, tls: Path | None = None) -> int:
-    """Stops every server of a cluster, and returns how many were running."""
+    """Stops every server of the cluster at `address`, and returns how many were running.
+
+    `timeout` and `tls` are as in `shoal.open`.
+    """
     return _core.stop(str(address), seconds(timeout), path_text(tls or ""))
 
 
 def drain(address: str, server: str, *, timeout: float = 30.0, tls: Path | None = None) -> None:
-    """Moves the partitions of the `server` at HOST:PORT to the others, and waits until it leaves.
+    """Moves one server's data to the other servers, and waits until it has left the cluster.
 
-    The cluster must be on etcd. It fails if nothing moves for `timeout` seconds.
+    `address` is that of the cluster, which must be on etcd, and `server` is the HOST:PORT of the
+    one to remove. The call fails if nothing moves for `timeout` seconds.
     """
     _core.drain(str(address), str(server), seconds(timeout), path_text(tls or ""))
 

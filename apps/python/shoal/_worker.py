@@ -14,17 +14,25 @@ from shoal._graph import Snapshot
 
 
 class Task:
-    """Some iterations of a job's loop. What it writes counts only once it has finished."""
+    """A part of a job's loop, which a `Worker` yields. Its writes count once it has finished."""
 
     def __init__(self, worker: Worker, number: int, values: range, devices: list[str]) -> None:
         self.number = number
+        """The task's number within its job."""
         self.range = values
+        """The values of the loop that this task must compute."""
         self.devices = devices
-        """The aliases of the devices that it has leased."""
+        """The names of the devices that are reserved for it."""
         self._worker = worker
 
     def write(self, values: ArrayLike, *, rows: ArrayLike = None, column: int = 0) -> None:
-        """Sets a block of the result, from `column` on. By default, `rows` are the task's range."""
+        """Writes a block of values into the job's result.
+
+        Args:
+            values: An array with a row, or one number, for each of `rows`.
+            rows: The rows of the result to write. By default they are the task's `range`.
+            column: The first column to write.
+        """
         listed = _indices(self.range if rows is None else rows, "rows")
         block = self._values(values)
         if block.ndim > 2 or len(block) != len(listed):
@@ -33,12 +41,15 @@ class Task:
         self._native().write_rows(listed, whole_number(column, "column"), width, _bytes(block))
 
     def write_cells(self, rows: ArrayLike, columns: ArrayLike, values: ArrayLike) -> None:
-        """Sets single cells, for a sparse result."""
+        """Writes each `values[i]` at `rows[i]` and `columns[i]`, which suits a sparse result."""
         cells = _indices(rows, "rows"), _indices(columns, "columns"), _bytes(self._values(values))
         self._native().write_cells(*cells)
 
     def fail(self, cause: object) -> None:
-        """Drops what it has written, and uses up one of its tries."""
+        """Gives the task up and drops what it wrote, so that it runs again if it has tries left.
+
+        `cause` is an exception or a message, which the job's owner sees if the job fails.
+        """
         self._native()
         self._worker._give_up(_describe(cause))
 
@@ -52,17 +63,20 @@ class Task:
 
 
 class Worker:
-    """Yields a job's tasks, from `shoal.attach`. Asking for the next one finishes the last.
+    """A process's connection to a job, from `shoal.attach`. Iterate over it to get tasks.
 
-    A task that is left by `break` or by an exception is dropped whole, and runs again.
+    Asking for the next task finishes the one before. If you leave the loop by `break` or by an
+    exception, the current task's values are dropped and it runs again.
     """
 
     def __init__(self, native: _core.Worker) -> None:
         spec = native.spec()
         self.shape = spec.rows, spec.columns
+        """The rows and columns of the job's result."""
         self.dtype = spec.dtype
+        """The name of the result's type: "float32" or "float64"."""
         self.graph = Snapshot(native.graph())
-        """The graph at the job's version."""
+        """A snapshot of the graph as it was when the job started."""
         self._native = native
         self._task: Task | None = None
         self._is_entered = False
@@ -96,11 +110,12 @@ class Worker:
             self._native.finish()
 
     def rows(self, rows: ArrayLike) -> Array:
-        """Rows of the job's result, once its owner has waited for it."""
+        """Returns some rows of the job's result. The job's owner must have waited for it first."""
         found: Array = self._native.rows(_indices(rows, "rows"))
         return found
 
     def close(self) -> None:
+        """Leaves the job. A task that is not finished runs again on another worker."""
         try:
             self._give_up("")
         finally:
@@ -123,9 +138,14 @@ class Worker:
 
 
 def attach(target: Path, name: str, *, timeout: float = 30.0, tls: Path | None = None) -> Worker:
-    """Joins the job of this name, and waits up to `timeout` for it to start.
+    """Joins a job as a worker, and returns a `Worker` that yields its tasks.
 
-    `target` is the job's `address`: a cluster's, or the directory that its owner has open.
+    Args:
+        target: The job's `address`. That is a cluster's address, or the directory of the graph that
+            the job's owner has open.
+        name: The name that the owner gave to `Graph.job`.
+        timeout: How many seconds to wait for the job to start.
+        tls: The directory of the client's certificates, as in `shoal.open`.
     """
     tls_text = path_text(tls or "")
     return Worker(_core.Worker(path_text(target), str(name), seconds(timeout), tls_text))

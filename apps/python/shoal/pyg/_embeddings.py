@@ -82,10 +82,22 @@ class WalkLoader(DrawingLoader):
 
 
 class Node2Vec(WalkModel, pyg.Node2Vec):  # type: ignore[misc]
-    """PyG's model of this name, with its arguments. Its `loader` also takes `seed`.
+    """Learns an embedding for each node from random walks, in place of PyG's `Node2Vec`.
 
-    `edge_index` may also be a graph or a snapshot, which is read as it is when the model is made.
-    Row i of the embedding then belongs to `g.nodes()[i]`.
+    It has all the arguments and methods of PyG's model.
+
+    Args:
+        edge_index: The edges, or a Shoal graph or snapshot. Row i of the embedding then belongs to
+            `g.nodes()[i]`, and the model does not see later writes.
+        embedding_dim: The size of each node's embedding.
+        walk_length: The length of each walk.
+        context_size: The length of the windows that each walk is cut into.
+        walks_per_node: How many walks start from each node.
+        p: The chance of stepping back to the previous node is divided by this.
+        q: The chance of stepping away from the previous node's neighbours is divided by this.
+        num_negative_samples: How many random sequences of nodes to draw for each walk.
+        num_nodes: The number of nodes, if the edges do not show it.
+        sparse: Whether the embedding's gradients are sparse.
     """
 
     def __init__(
@@ -118,12 +130,18 @@ class Node2Vec(WalkModel, pyg.Node2Vec):  # type: ignore[misc]
         self.reset_parameters()
 
     def loader(self, **kwargs: Any) -> DataLoader[Any]:
+        """Returns a loader of the pairs `(pos_rw, neg_rw)` that the model's `loss` takes.
+
+        It takes a `DataLoader`'s arguments, such as `batch_size`, and `seed`.
+        """
         return self._loader(("sample", "pos_sample", "neg_sample"), kwargs)
 
     def pos_sample(self, batch: Tensor) -> Tensor:
+        """Returns the windows of random walks from the nodes in `batch`, one to a row."""
         return self._positives(*self._with_torchs_draws(batch))
 
     def neg_sample(self, batch: Tensor) -> Tensor:
+        """Returns windows like those of `pos_sample`, but of uniformly random nodes."""
         return self._negatives(*self._with_torchs_draws(batch)).to(batch.device)
 
     def _walks(self, starts: Array, random: Generator) -> Array:
@@ -136,10 +154,16 @@ class Node2Vec(WalkModel, pyg.Node2Vec):  # type: ignore[misc]
 
 
 class MetaPath2Vec(WalkModel, pyg.MetaPath2Vec):  # type: ignore[misc]
-    """PyG's model of this name, with its arguments. Its `loader` also takes `seed`.
+    """Learns embeddings for a graph with several types, in place of PyG's `MetaPath2Vec`.
 
-    `edge_index_dict` may also be a graph or a snapshot, which is read as it is when the model is
-    made. Row i of `model(type)` then belongs to `g.nodes(type=type)[i]`.
+    It has all the arguments and methods of PyG's model. Those that are not listed here are as in
+    `Node2Vec`.
+
+    Args:
+        edge_index_dict: The edges by type, or a Shoal graph or snapshot. Row i of `model(type)`
+            then belongs to `g.nodes(type=type)[i]`, and the model does not see later writes.
+        metapath: The edge type of each step of a walk, repeated as often as the walk needs.
+        num_nodes_dict: The number of nodes of each type, if the edges do not show it.
     """
 
     def __init__(
@@ -177,6 +201,10 @@ class MetaPath2Vec(WalkModel, pyg.MetaPath2Vec):  # type: ignore[misc]
         self.reset_parameters()
 
     def loader(self, **kwargs: Any) -> DataLoader[Any]:
+        """Returns a loader of the pairs `(pos_rw, neg_rw)` that the model's `loss` takes.
+
+        It takes a `DataLoader`'s arguments, such as `batch_size`, and `seed`.
+        """
         return self._loader(("_sample", "_pos_sample", "_neg_sample"), kwargs)
 
     def _pos_sample(self, batch: Tensor) -> Tensor:

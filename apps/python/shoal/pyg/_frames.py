@@ -27,13 +27,19 @@ def _frame(module: str = "") -> Any:
 
 
 class TensorFrames:
-    """Given to a loader as `frames`, it puts each table's columns in a TensorFrame named `tf`.
+    """Gives a table's columns as a TensorFrame, which is what RelBench's models take.
 
-    A model of RelBench is built from its `data` and `col_stats`. Those count only the rows up to
-    the time `before`, if there is one. `embeddings` names more features to include, by table.
+    Pass it to a loader as `frames`, and each node type of a batch gets an attribute `tf`. Build the
+    model from its `data` and `col_stats`.
 
-    It fixes the columns and their categories, and takes a later category for a missing one. So
-    pickle it with the model that it was trained with.
+    It remembers the columns and their categories as they are now, and treats a category that
+    appears later as missing. So pickle it together with the model that was trained with it.
+
+    Args:
+        graph: A graph or a snapshot with tables from `load_tables`.
+        before: The statistics count only the rows up to this time, which keeps the test period out
+            of them. By default they count all.
+        embeddings: For each table, further features to include as embedding columns.
     """
 
     def __init__(
@@ -64,7 +70,7 @@ class TensorFrames:
 
     @property
     def col_stats(self) -> dict[str, dict[str, dict[Any, Any]]]:
-        """By table, column and StatType."""
+        """The columns' statistics for PyTorch Frame's encoders, by table, column and `StatType`."""
         stat = _frame(".data.stats").StatType
         return {
             table: {
@@ -76,7 +82,7 @@ class TensorFrames:
 
     @property
     def data(self) -> HeteroData:
-        """The types, the counts of rows and the columns, with no rows and no edges."""
+        """A `HeteroData` to build a model from, with the types and columns but no rows or edges."""
         data = HeteroData()
         for table, columns in self._columns.items():
             store = data.get_node_store(table)
@@ -90,7 +96,7 @@ class TensorFrames:
 
     @property
     def features(self) -> list[str]:
-        """What a loader must fetch."""
+        """The names of the features that a loader must fetch in order to make the frames."""
         single = [
             name
             for own in self._columns.values()
@@ -101,6 +107,7 @@ class TensorFrames:
 
     @property
     def fill(self) -> dict[str, Any]:
+        """The `fill` that a loader needs for the values that those features lack."""
         return {
             name: value
             for own in self._columns.values()
@@ -109,7 +116,7 @@ class TensorFrames:
         }
 
     def attach(self, batch: Data | HeteroData, schema: Schema) -> None:
-        """Replaces the tensors of each table's columns with its frame."""
+        """Replaces each table's columns in a batch with its frame. A loader calls this for you."""
         for table, columns in self._columns.items():
             store, now = store_of(batch, table), schema.node_type(table).columns or {}
             parts = {}

@@ -23,11 +23,18 @@ def from_data(
     time_attr: str | None = None,
     threads: int | None = None,
 ) -> shoal.Graph:
-    """A new graph with the nodes, edges and their attributes of `data`, in one write.
+    """Copies PyG's data into a new Shoal graph, and returns that graph.
 
-    Node i keeps the id i, and edge i the edge id i. Edges that have the attribute `weight_attr`
-    are weighted by it. `time_attr` becomes their time: if nodes have it, that of their source.
-    `target` is a directory that holds no graph yet, or None for memory.
+    Nodes and edges keep their numbers as their ids. Each attribute that has a row for every node or
+    every edge becomes a feature.
+
+    Args:
+        data: The data to copy.
+        target: A directory that holds no graph yet. By default the graph lives in memory.
+        weight_attr: The attribute that becomes the edges' weights, where they have it.
+        time_attr: The attribute that becomes the edges' times. If it is one of nodes, each edge
+            gets the time of its source.
+        threads: As in `shoal.open`.
     """
     if not isinstance(data, Data | HeteroData):
         raise Error(f"Expected a Data or HeteroData, not {type(data).__name__}.")

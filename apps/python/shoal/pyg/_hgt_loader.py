@@ -38,9 +38,16 @@ class LayerSampler(Sampler):
 
 
 class HGTLoader(pyg.HGTLoader, NeighborLoader):  # type: ignore[misc]
-    """PyG's loader of this name, with its arguments and its batches, on Shoal's engine.
+    """Yields batches with a fixed number of nodes of each type, in place of PyG's `HGTLoader`.
 
-    `data` may also be a graph or a snapshot, and Shoal's own arguments are `NeighborLoader`'s.
+    It takes PyG's arguments and gives the same batches. Shoal's own arguments, such as `features`
+    and `seed`, are as in `NeighborLoader`.
+
+    Args:
+        data: PyG's `HeteroData`, or a Shoal graph or snapshot.
+        num_samples: For each hop, how many nodes of each type to add to the whole batch. It may
+            also be a dict of such lists by node type.
+        input_nodes: The seeds: a node type, or a pair of a node type and ids or a mask.
     """
 
     def __init__(

@@ -42,16 +42,35 @@ def infer(
     name: str | None = None,
     memory: str = "256Mi",
 ) -> Any:
-    """What the model's forward gives on the whole graph, computed one layer at a time.
+    """Computes a trained model's output for every node, one layer at a time.
 
-    The forward gets what its parameters name: x, edge_index, edge_weight, edge_attr and edge_type,
-    as tensors or as dicts by type. `feature` is x: a feature's name, one for each node type, or
-    "n_id" for the nodes' ids. `edge_weight` and `edge_attr` name features of the edges in the same
-    way, and False leaves one out. `edge_types` lists the types to use, in order of their number.
+    The result is what the model's `forward` would give on the whole graph, but the graph need not
+    fit in memory. It is an array, or a dict of arrays by node type. With `out` or `into`, this
+    returns a version instead, as `Graph.propagate` does.
 
-    The result is an array, or a dict of those by node type; with `out` or `into`, a version, as
-    for `Graph.propagate`. `workers` forked processes do the work, or with 0 this one; it may also
-    be `shoal.ray.Actors`. Processes elsewhere can help through `join`, given the same `name`.
+    The `forward` gets what its parameters name: `x`, `edge_index`, `edge_weight`, `edge_attr` and
+    `edge_type`, as tensors or as dicts by type. A model that cannot be run layer by layer is
+    refused.
+
+    Args:
+        graph: A graph or a snapshot.
+        model: The model, which needs no change.
+        feature: The feature to pass as `x`, or a dict of names by node type. "n_id" stands for the
+            nodes' ids.
+        edge_weight: The feature of the edges to pass as `edge_weight`. True passes their weights,
+            and False passes nothing.
+        edge_attr: The feature of the edges to pass as `edge_attr`, or False to pass nothing.
+        edge_types: The edge types that the model sees, in the order that it numbers them.
+        out: A file to write the result to. For several node types, put "{type}" in its name.
+        into: A feature to store the result as.
+        format: The format of `out`, if its extension does not say.
+        row_ids: A file to list the nodes' ids in. The result then has a row for each line of it.
+            Otherwise row i belongs to node i.
+        workers: How many processes to fork for the work, or `shoal.ray.Actors`. With 0, this
+            process does it.
+        batch_size: How many nodes to compute at a time.
+        name: A name by which other processes can help, through `join`.
+        memory: How much memory merging each layer's result may use.
     """
     delivery = Delivery(out, into, format, row_ids)
     choices = Choices(feature, edge_weight, edge_attr, edge_types)
@@ -100,9 +119,11 @@ def join(
     timeout: float = 30.0,
     tls: Path | None = None,
 ) -> None:
-    """Works for the `infer` call of this name until it is done.
+    """Helps with an `infer` call that runs in another process, and returns when that is done.
 
-    The model, and the arguments that choose its inputs, must be the same as in that call.
+    `target` is the cluster's address or the graph's directory, and `name` is the one that was given
+    to `infer`. The model, `feature`, `edge_weight`, `edge_attr` and `edge_types` must be the same
+    as in that call. `timeout` and `tls` are as in `shoal.attach`.
     """
     choices = Choices(feature, edge_weight, edge_attr, edge_types)
     size = whole_number(batch_size, "batch_size", low=1)

@@ -46,17 +46,27 @@ class Ranked(NamedTuple):
 
 
 class PageRankLoader(DrawingLoader):
-    """Like `NeighborLoader`, but a node's neighbours are those that its walks visit most.
+    """Yields batches in which a node's neighbours are those that its random walks visit most.
 
-    From each node go `num_walks` walks, each of which ends before a step with the chance
-    `restart`, or at a dead end. With a `metapath`, which leads back to the seeds' type, a step
-    takes all its edge types. In hop i a node keeps the `num_neighbors[i]` most visited nodes other
-    than itself, or all for -1.
+    This is how PinSage finds important neighbours, even if they are several hops away. A batch is a
+    `Data` with nodes of the seeds' type, the seeds first. An edge runs from a neighbour to the node
+    that it was chosen for. Its `edge_weight` is the neighbour's share of all visits, which
+    estimates its personalised PageRank.
 
-    A batch is a Data of nodes of the seeds' type, the seeds first. An edge runs from a neighbour
-    to its node, and its `edge_weight` is the neighbour's share of all visits, which estimates its
-    PageRank. A graph is read as it is when the loader is made. The other arguments are a
-    DataLoader's, `seed`, `features` and `fill`.
+    It also takes a `DataLoader`'s arguments, and `seed`, `features` and `fill`.
+
+    Args:
+        data: PyG's data, or a Shoal graph or snapshot. The loader does not see later writes.
+        num_neighbors: For each hop, how many of the most visited nodes to keep, or -1 for all. A
+            node is never its own neighbour.
+        input_nodes: The seeds, as in `NeighborLoader`.
+        restart: The chance that a walk ends before each step. It also ends at a dead end.
+        num_walks: How many walks start from each node.
+        metapath: The edge types that make up one step. They must lead from the seeds' type back to
+            it.
+        direction: Whether walks follow the edges that go "out" or those that come "in".
+        weight_attr: The attribute of edges that their chances are in proportion to.
+        transform: A function that is applied to each batch.
     """
 
     def __init__(

@@ -90,10 +90,18 @@ class EgoSampler(Sampler):
 
 
 class ShaDowKHopSampler(pyg.ShaDowKHopSampler, NeighborLoader):  # type: ignore[misc]
-    """PyG's sampler of this name, with its arguments and its batches, on Shoal's engine.
+    """Yields a small subgraph around each seed, in place of PyG's `ShaDowKHopSampler`.
 
-    `data` may also be a graph or a snapshot, whose batches also have `n_id` and `e_id`. Shoal's
-    own arguments are `NeighborLoader`'s.
+    It takes PyG's arguments and gives the same batches, in which `root_n_id` has the positions of
+    the seeds. Shoal's own arguments, such as `features` and `seed`, are as in `NeighborLoader`.
+
+    Args:
+        data: PyG's `Data`, or a Shoal graph or snapshot with one node type and one edge type. The
+            batches of a graph also have `n_id` and `e_id`.
+        depth: The number of hops.
+        num_neighbors: How many neighbours to draw for each node in each hop, or -1 for all.
+        node_idx: The seeds, as ids or a mask. By default they are all the nodes.
+        replace: Whether a neighbour may be drawn more than once.
     """
 
     def __init__(

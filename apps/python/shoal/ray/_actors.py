@@ -35,10 +35,14 @@ _RESTARTS = 3
 
 
 class Actors(Pool):
-    """`count` workers for `run`, or for `shoal.pyg.infer` as its `workers`.
+    """Ray actors that do the work of a job. Call `run`, or pass it to `shoal.pyg.infer`.
 
-    They last for one call, and each takes `resources` from Ray: one CPU by default. The call fails
-    if none works for `timeout` seconds.
+    The actors start anew for each call, and end with it.
+
+    Args:
+        count: How many actors to start.
+        resources: What each actor takes from Ray. By default it is one CPU.
+        timeout: A call fails if no actor works on it for this many seconds.
     """
 
     def __init__(
@@ -53,7 +57,11 @@ class Actors(Pool):
         )
 
     def run(self, job: Job, body: Callable[[Task, Snapshot], object]) -> None:
-        """Calls `body(task, graph)` for each of the job's tasks, and waits for its result."""
+        """Calls `body(task, graph)` on the actors for each task, and waits until the job is done.
+
+        `graph` is a snapshot at the job's version. If `body` raises, its task runs again, as often
+        as the job's `tries` allow.
+        """
         with self._start(partial(_loop, job.name, body), job.address, job._graph._tls) as endings:
             self._wait(job, endings)
 

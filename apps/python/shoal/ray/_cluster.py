@@ -27,13 +27,15 @@ _STOP_S = 10.0
 
 
 class Cluster(Closing):
-    """Servers on Ray, from `shoal.ray.start`. They end when this is closed, or its process ends.
+    """Shoal's servers on Ray, from `start`. They end when you close this, or your process ends.
 
-    A copy that is passed to a Ray task or actor can `open` the graph. Closing a copy stops nothing.
+    You can pass it to a Ray task or actor, which can then `open` the graph. Closing such a copy
+    does not stop the servers.
     """
 
     def __init__(self, address: str, client: Files) -> None:
         self.address = address
+        """The cluster's address, for `shoal.open`."""
         self._client = client
         self._graphs: weakref.WeakSet[_graph.Graph] = weakref.WeakSet()
         self._servers: list[Any] = []
@@ -44,17 +46,20 @@ class Cluster(Closing):
 
     @cached_property
     def tls(self) -> str | None:
-        """A directory of the client's certificates on this machine, for `tls=` or SHOAL_TLS."""
+        """A directory on this machine with the client's certificates, or None if TLS is off.
+
+        Pass it as `tls=` to `shoal.open`, or set SHOAL_TLS to it for the command line.
+        """
         return self._stack.enter_context(unpacked(self._client))
 
     def open(self, **options: Any) -> _graph.Graph:
-        """`shoal.open` with this cluster's address and certificates."""
+        """Opens the cluster's graph. The `options` are those of `shoal.open`, apart from `tls`."""
         graph = _graph.open(self.address, tls=self.tls, **options)
         self._graphs.add(graph)
         return graph
 
     def close(self) -> None:
-        """Closes the graphs that it opened, and stops the servers. Their directories stay."""
+        """Closes the graphs that it opened, and stops the servers. Their data stays on disk."""
         with self._stack:
             vars(self).pop("tls", None)
             for graph in list(self._graphs):
@@ -79,17 +84,30 @@ def start(
     etcd_tls: Path | None = None,
     timeout: float = 120.0,
 ) -> Cluster:
-    """Starts a server with the resources of each bundle, and returns once all serve.
+    """Starts a cluster of Shoal's servers as Ray actors, and returns it once they all serve.
 
-    Rank r keeps its share in `data`/r on its machine, and has its bundle's resources. If it dies,
-    it comes back there, at the same address. `port` and `metrics_port` are those of rank 0.
-    `devices` has the sections of a settings file, such as {"fpga": {"kernel": "/opt/k.aocx"}}.
+    Call `ray.init` first. Ray restarts a server that dies, on the same machine and at the same
+    address.
 
-    With `etcd`, they form the cluster of that `name` there. Writes then outlive any one server, and
-    one whose machine dies comes back on another, where it is given a share again.
-
-    Connections use mutual TLS, with new certificates or those in the directory `tls`. With
-    `insecure` they do not, and the servers admit anyone who can reach them.
+    Args:
+        data: The directory for the graph. The server of rank r keeps its share in `data`/r on its
+            own machine.
+        bundles: A dict of Ray's resources for each server, such as `[{"CPU": 4}] * 3`.
+        replicas: How many servers hold each part of the graph.
+        partitions: How many parts the graph is cut into.
+        strategy: How Ray places the servers. Only "STRICT_SPREAD" is sure to give each a machine of
+            its own.
+        port: The port of rank 0, which the other ranks' follow. By default it finds free ones.
+        metrics_port: The same for Prometheus metrics. By default they are not served.
+        tls: A directory of your own certificates. By default it makes new ones.
+        insecure: Whether to go without TLS. The servers then admit anyone who can reach them.
+        job_capacity: How much of a server's resources jobs may take, such as "[memory=50%]".
+        devices: The sections of a settings file, such as `{"fpga": {"kernel": "/opt/k.aocx"}}`.
+        etcd: The URLs of etcd. With it, writes go on when any one server is down, and a server
+            whose machine dies comes back on another.
+        name: The name of the cluster on etcd.
+        etcd_tls: The directory of the certificates for etcd, which must be on every machine.
+        timeout: How many seconds the whole start may take.
     """
     bundles, deadline = _checked(bundles), Deadline(timeout)
     ranks = range(len(bundles))
