@@ -178,30 +178,6 @@ void propose_link(TableProfile& child, const ColumnProfile& column,
   }
 }
 
-/// For a table that no other refers to, such as the lines of an invoice.
-void propose_inherited_time(TableProfile& child, const std::vector<TableProfile>& tables) {
-  const auto links_of = [](const TableProfile& table) -> auto& {
-    return table.source->is_from_database ? table.source->declared.links
-                                          : table.proposal.plan.links;
-  };
-  const auto has_time = [](const TableProfile& table) {
-    return table.proposal.plan.time || table.source->declared.time;
-  };
-  const auto refers_to = [&](const ForeignKey& link, const TableProfile& table) {
-    return link.parent == table.source->declared.name;
-  };
-  for (const TableProfile& table : tables) {
-    if (std::ranges::any_of(links_of(table), [&](auto& link) { return refers_to(link, child); }))
-      return;
-  }
-  for (const ForeignKey& link : links_of(child)) {
-    const auto parent =
-        std::ranges::find_if(tables, [&](auto& table) { return refers_to(link, table); });
-    if (!has_time(child) && parent != tables.end() && has_time(*parent))
-      child.proposal.plan.time = link.column;
-  }
-}
-
 }  // namespace
 
 std::vector<Proposal> propose_tables(const TableRequest& request, const Schema& graph,
@@ -218,10 +194,7 @@ std::vector<Proposal> propose_tables(const TableRequest& request, const Schema& 
     }
   }
   std::vector<Proposal> proposals;
-  for (TableProfile& table : tables) {
-    propose_inherited_time(table, tables);
-    proposals.push_back(table.proposal);
-  }
+  std::ranges::transform(tables, back_inserter(proposals), &TableProfile::proposal);
   return proposals;
 }
 

@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "runtime/core/nearest_name.hpp"
 #include "runtime/relational/column_plans.hpp"
 #include "runtime/relational/names.hpp"
 
@@ -68,13 +69,15 @@ class Resolver {
     if (unused_.empty()) return;
     std::vector<std::string> names;
     std::ranges::transform(sources, back_inserter(names), name_of_source);
-    fail(Errc::unknown_type, "There is no table {} to load. There are {}.", quote(unused_[0]),
-         quote_list(names));
+    fail(Errc::unknown_type, "There is no table {} to load. There are {}.{}", quote(unused_[0]),
+         quote_list(names), did_you_mean(unused_[0], names));
   }
 
   std::vector<ResolvedTable> resolve() && {
     for (std::size_t i = 0; i < tables_.size(); ++i) resolve_key_and_time(plans_[i], tables_[i]);
     for (std::size_t i = 0; i < tables_.size(); ++i) resolve_links(plans_[i], tables_[i]);
+    while (std::ranges::any_of(tables_, [&](ResolvedTable& each) { return inherit_time(each); })) {
+    }
     std::vector<ResolvedTable> ordered;
     std::vector<bool> is_seen(tables_.size());
     for (std::size_t i = 0; i < tables_.size(); ++i) {
@@ -94,7 +97,7 @@ class Resolver {
   void resolve_key_and_time(const TablePlan& plan, ResolvedTable& table) const {
     const TablePlan declared = is_complete_ ? TablePlan() : table.source->declared;
     TableSpec& spec = table.spec;
-    table.has_time_been_said = plan.time.has_value();
+    table.has_time_been_said = plan.time || declared.time;
     if (const NodeType* nodes = stored(table); nodes != nullptr && nodes->table) {
       spec = *nodes->table;
       if (plan.key && lowercase(joined_names(*plan.key)) != lowercase(joined_names(spec.key)))
@@ -139,8 +142,13 @@ class Resolver {
     const std::string place =
         fmt::format("Column {} of table {}", quote(link.column), quote(table.name));
     if (!parent) {
-      fail(Errc::unknown_type, "{} refers to {}, which is no table of this load or of the graph.",
-           place, quote(link.parent));
+      std::vector<std::string_view> names;
+      for (const ResolvedTable& loaded : tables_) names.emplace_back(loaded.name);
+      for (const NodeType& type : graph_.node_types) {
+        if (type.table) names.emplace_back(type.name);
+      }
+      fail(Errc::unknown_type, "{} refers to {}, which is no table of this load or of the graph.{}",
+           place, quote(link.parent), did_you_mean(link.parent, names));
     }
     const auto& key = parent->second;
     if (key.empty()) {
@@ -168,6 +176,33 @@ class Resolver {
     TableSpec& spec = table.spec;
     if (const auto link = find_name(spec.links, spec.time, &ForeignKey::column))
       spec.time = spec.links[*link].column;
+  }
+
+  [[nodiscard]] bool is_timed(const std::string& name) const {
+    const auto loaded = std::ranges::find(tables_, name, &ResolvedTable::name);
+    if (loaded != tables_.end()) return loaded->spec.is_timed();
+    return graph_.node_types[graph_.node_type(name)].is_timed_table();
+  }
+
+  /// With no time, rows such as an invoice's lines would be reached before their invoice. A table
+  /// that timed rows refer to, such as one of customers, is no part of its parents, and is left.
+  bool inherit_time(ResolvedTable& table) const {
+    TableSpec& spec = table.spec;
+    if (spec.is_timed() || table.has_time_been_said || stored(table) != nullptr) return false;
+    const auto link = std::ranges::find_if(
+        spec.links, [&](const ForeignKey& each) { return is_timed(each.parent); });
+    const auto has_timed_children = [&](const ResolvedTable& other) {
+      return other.spec.is_timed() &&
+             std::ranges::count(other.spec.links, table.name, &ForeignKey::parent) > 0;
+    };
+    if (link == spec.links.end() || std::ranges::any_of(tables_, has_timed_children)) return false;
+    spec.time = link->column;
+    table.warnings.push_back(fmt::format(
+        "Table {0} has no time, which leaks the future, so each row got that of its parent in {1}. "
+        "To choose for yourself, give {0} a time in its first load: a column, a link such as {2}, "
+        "or None.",
+        quote(table.name), quote(link->parent), quote(link->column)));
+    return true;
   }
 
   void put_in_order(std::size_t table, std::vector<bool>& is_seen,

@@ -107,10 +107,9 @@ def test_chinook_is_kept_current(chinook, request, start, kind, servers):
 
 
 def test_a_track_reaches_only_its_earlier_sales(chinook):
-    leaky, graph = shoal.open(), shoal.open()
-    warnings = leaky.load_tables(chinook, times={"Invoice": "InvoiceDate"}).warnings
+    graph = shoal.open()
+    warnings = graph.load_tables(chinook, times={"Invoice": "InvoiceDate"}).warnings
     assert sum('"InvoiceLine"' in warning and "leaks" in warning for warning in warnings) == 1
-    graph.load_tables(chinook, times=TIMES)
     with closing(sqlite3.connect(chinook)) as database:
         query = "SELECT InvoiceLineId FROM InvoiceLine JOIN Invoice USING (InvoiceId) "
         earlier = [

@@ -68,14 +68,37 @@ def test_a_row_with_no_time_is_never_reached(g):
         g.sample([10], [1], type="order", time_feature="time")
 
 
-def test_a_table_that_leaks_is_named():
-    def warnings(times):
-        return shoal.open().load_tables(shop(), **SHOP | {"times": times}).warnings
+def test_a_table_with_no_time_inherits_its_parents_unless_told_not_to():
+    def load(times):
+        with shoal.open() as graph:
+            warnings = graph.load_tables(shop(), **SHOP | {"times": times}).warnings
+            return warnings, reached(graph.sample([11], [-1], time=day(1), type="order"))
 
-    [warning] = warnings({"order": "placed_at"})
+    [warning], by_default = load({"order": "placed_at"})
     assert 'Table "line"' in warning and "leaks" in warning and '"order_id"' in warning
-    assert warnings({"order": "placed_at", "line": None}) == warnings(SHOP["times"]) == []
-    assert "has dates" in warnings({})[0]
+    assert load(SHOP["times"]) == ([], by_default) and by_default["line"] == []
+    warnings, on_request = load({"order": "placed_at", "line": None})
+    assert warnings == [] and on_request["line"] == [2]
+    assert "has dates" in shoal.open().load_tables(shop(), **SHOP | {"times": {}}).warnings[0]
+
+
+def test_time_is_inherited_down_a_chain_but_not_by_a_table_that_timed_rows_refer_to(g):
+    tables = {
+        "option": {"id": [1], "line": [1]},
+        "line": {"id": [1], "sale": [1]},
+        "sale": {"id": [1], "customer": [1], "at": [50]},
+        "customer": {"id": [1], "agent": [1]},
+        "agent": {"id": [1], "at": [99]},
+    }
+    parents = {"option": "line", "line": "sale", "sale": "customer", "customer": "agent"}
+    g.load_tables(
+        tables,
+        keys=dict.fromkeys(tables, "id"),
+        links={child: {parent: parent} for child, parent in parents.items()},
+        times={"sale": "at", "agent": "at"},
+    )
+    assert g.get_features([1], "time", type="option")["time"].tolist() == [50]
+    assert reached(g.sample([1], [-1], time=50, type="sale"))["customer"] == [1]
 
 
 def test_columns_come_as_matrices(g):

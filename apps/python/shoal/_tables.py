@@ -12,6 +12,7 @@ from typing import Any
 
 from shoal import _arguments as arguments
 from shoal import _core, _sources
+from shoal._arguments import nearest
 from shoal._database_rows import without_passwords
 from shoal._databases import database_tables
 from shoal._datasets import read_ahead, stored_parts
@@ -73,7 +74,8 @@ class TableLoad:
         lower = {name.lower(): name for name in names}
         for name in self._only:
             if name.lower() not in lower:
-                raise Error(f"There is no table {name!r}. There are {names[:20]}.", "unknown_type")
+                message = f"There is no table {name!r}.{nearest(name, names)}"
+                raise Error(f"{message} There are {names[:20]}.", "unknown_type")
         chosen = {name if name in names else lower[name.lower()] for name in self._only}
         return [name for name in names if name in chosen]
 
@@ -98,7 +100,7 @@ class TableLoad:
         key = [] if table.pkey_col is None else [table.pkey_col]
         links = list(table.fkey_col_to_pkey_table.items())
         rows = self._rows_of(name, table.df)
-        return TableSource(name, rows, key, links, table.time_col, is_from_database=True)
+        return TableSource(name, rows, key, links, table.time_col or "", is_from_database=True)
 
     def _files_in(self, folder: str) -> dict[str, Path]:
         if not os.path.isdir(folder):
