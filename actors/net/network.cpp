@@ -124,6 +124,12 @@ class Remote {
             .then([this, &attempt](Stream stream) -> kj::Promise<Stream> {
               if (address_.starts_with(local_scheme) && deny_other_user(peer_user(*stream)))
                 KJ_FAIL_REQUIRE("it belongs to another user");
+              if (context_.tls.get() == nullptr) {
+                if (const auto denial = distrust_server(listening_user(*stream))) {
+                  give_up(attempt, *denial);
+                  return kj::NEVER_DONE;
+                }
+              }
               attempt.was_accepted = true;
               if (context_.tls.get() == nullptr) return kj::mv(stream);
               return context_.tls->wrapClient(kj::mv(stream), certified_name);

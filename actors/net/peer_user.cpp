@@ -37,8 +37,9 @@ PeerUser failed_lookup(int cause) {
   return {{}, "sock_diag failed with \"" + std::generic_category().message(cause) + '"'};
 }
 
-/// The owner of the TCP socket that is at `far` and connected to `near`; see sock_diag(7).
-PeerUser owner_of(const Endpoint& far, const Endpoint& near) {
+/// Asks for the TCP socket that is at `far` and connected to `near`; see sock_diag(7). If there is
+/// none, the kernel settles for any that listens on that port. Returns 0 or an errno.
+int find_socket(const Endpoint& far, const Endpoint& near, inet_diag_msg& found) {
   struct {
     nlmsghdr header;
     inet_diag_req_v2 body;
@@ -61,14 +62,19 @@ PeerUser owner_of(const Endpoint& far, const Endpoint& near) {
   const kj::AutoCloseFd kernel(socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG));
   if (kernel.get() < 0 || send(kernel, &request, sizeof request, 0) < 0 ||
       recv(kernel, &reply, sizeof reply, MSG_DONTWAIT) < 0) {
-    return failed_lookup(errno);
+    return errno;
   }
-  if (reply.header.nlmsg_type != SOCK_DIAG_BY_FAMILY) return failed_lookup(-reply.failure.error);
-  // A closed socket has no inode, and may be shown as root's. If it is gone altogether, the lookup
-  // settles for any socket that listens on its port.
-  if (reply.found.idiag_inode == 0 || reply.found.idiag_state == TCP_LISTEN)
-    return {{}, "that end is closed"};
-  return {reply.found.idiag_uid};
+  if (reply.header.nlmsg_type != SOCK_DIAG_BY_FAMILY) return -reply.failure.error;
+  found = reply.found;
+  return 0;
+}
+
+PeerUser owner_of(const Endpoint& far, const Endpoint& near) {
+  inet_diag_msg found{};
+  if (const int cause = find_socket(far, near, found)) return failed_lookup(cause);
+  // A closed socket has no inode, and may be shown as root's.
+  if (found.idiag_inode == 0 || found.idiag_state == TCP_LISTEN) return {{}, "that end is closed"};
+  return {found.idiag_uid};
 }
 
 }  // namespace
@@ -88,6 +94,22 @@ PeerUser peer_user(kj::AsyncIoStream& stream) try {
   return owner_of(far, near);
 } catch (const kj::Exception& error) {
   return {{}, reason_of(error)};
+}
+
+std::optional<uid_t> listening_user(kj::AsyncIoStream& stream) {
+  Endpoint near{};
+  Endpoint far{};
+  unsigned size = sizeof near;
+  stream.getsockname(&near.any, &size);
+  if (near.any.sa_family == AF_UNIX) return peer_user(stream).uid;
+  stream.getpeername(&far.any, &size);
+  inet_diag_msg found{};
+  if (find_socket(far, near, found) != 0 || found.idiag_state == TCP_LISTEN) return std::nullopt;
+  if (found.idiag_inode != 0) return found.idiag_uid;
+  // Until it is accepted, the connection has no owner. No connection is from port 0.
+  near.v4.sin_port = 0;
+  if (find_socket(far, near, found) != 0) return std::nullopt;
+  return found.idiag_uid;
 }
 
 }  // namespace shoal

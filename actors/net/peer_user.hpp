@@ -10,4 +10,7 @@ namespace shoal {
 /// machine. Never blocks or throws.
 [[nodiscard]] PeerUser peer_user(kj::AsyncIoStream& stream);
 
+/// Who runs the server that `stream` has just connected to; none if it is on another machine.
+[[nodiscard]] std::optional<uid_t> listening_user(kj::AsyncIoStream& stream);
+
 }  // namespace shoal

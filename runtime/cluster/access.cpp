@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 #include <cstdint>
+#include <cstdlib>
 #include <fstream>
 #include <limits>
 
@@ -38,6 +39,17 @@ std::optional<Error> deny_other_user(PeerUser peer) {
                            "{} start every server with --tls, or with --allow-other-users to admit "
                            "everyone on this machine.",
                            geteuid(), cause));
+}
+
+std::optional<Error> distrust_server(std::optional<uid_t> user) {
+  if (!user || user == geteuid() || user == 0) return std::nullopt;
+  const char* trusted = std::getenv("SHOAL_TRUSTED_UID");
+  if (trusted != nullptr && trusted == std::to_string(*user)) return std::nullopt;
+  return Error(Errc::access_denied,
+               fmt::format("Without TLS, this process (uid {0}) sends nothing to a server that "
+                           "another user runs (uid {1}). If it is the server that you meant, set "
+                           "SHOAL_TRUSTED_UID={1}, and have it started with --allow-other-users.",
+                           geteuid(), *user));
 }
 
 }  // namespace shoal

@@ -19,4 +19,8 @@ struct PeerUser {
 /// Nothing if `peer` is this process's user. Otherwise Errc::access_denied, with the remedy.
 [[nodiscard]] std::optional<Error> deny_other_user(PeerUser peer);
 
+/// The client's side: another user could take a port that no server holds, and be sent its data.
+/// It trusts its own user, root and SHOAL_TRUSTED_UID.
+[[nodiscard]] std::optional<Error> distrust_server(std::optional<uid_t> user);
+
 }  // namespace shoal

@@ -107,7 +107,8 @@ def test_users_are_told_apart_at_any_kind_of_address(tmp_path, host, reached_at)
 
 
 @needs_root
-def test_root_is_another_user_too(home):
+def test_root_is_another_user_too(home, monkeypatch):
+    monkeypatch.setenv("SHOAL_TRUSTED_UID", str(OTHER))
     [peer] = loopback(1)
     with serving([*AS_OTHER, home / "shoal"], home / "data", [peer], "--connections-max", 1):
         with refused("access_denied", "uid 0", REMEDY):
@@ -117,6 +118,33 @@ def test_root_is_another_user_too(home):
             for _ in range(100):
                 stack.enter_context(socket.create_connection(tuple(peer.split(":"))))
             assert write_as_other(f"shoal://{peer}") == ["1"]
+
+
+@needs_root
+def test_a_client_sends_nothing_to_a_port_that_another_user_took():
+    script = f"""
+        import os, socket
+        os.setuid({OTHER})
+        listener = socket.create_server((b"127.0.0.1", 0))
+        print(listener.getsockname()[1], flush=True)
+        input()
+        print(len(listener.accept()[0].recv(100)))
+    """
+    with python(script) as squatter:
+        port = squatter.stdout.readline().strip()
+        with refused("access_denied", f"SHOAL_TRUSTED_UID={OTHER}"):
+            shoal.open(f"shoal://127.0.0.1:{port}")
+        print(file=squatter.stdin, flush=True)
+        assert output_of(squatter) == ["0"]
+
+
+@needs_root
+def test_a_client_trusts_the_user_that_it_is_told_to(home, monkeypatch):
+    [peer] = loopback(1)
+    with serving([*AS_OTHER, home / "shoal"], home / "data", [peer], REMEDY):
+        assert "SHOAL_TRUSTED_UID" in cli("info", f"shoal://{peer}").stderr
+        monkeypatch.setenv("SHOAL_TRUSTED_UID", str(OTHER))
+        assert cli("add-nodes", f"shoal://{peer}", "--id", 1).returncode == 0
 
 
 @needs_root
