@@ -21,7 +21,7 @@ constexpr std::string_view tag_extension = ".tag";
 fs::path claim(const fs::path& directory) {
   if (fs::exists(directory / manifest_name)) return directory;
   if (fs::create_directories(directory)) sync_directory(directory / "..");
-  const std::set<fs::path> ours{lock_name, next_name, manifest_name, "lost+found"};
+  const std::set<fs::path> ours{lock_name, "lock.turn", next_name, manifest_name, "lost+found"};
   const bool was_begun = fs::exists(directory / lock_name);  // Its creation was cut short.
   for (const auto& entry : fs::directory_iterator(directory)) {
     if (ours.contains(entry.path().filename()) || (was_begun && WriteLog::is_head_file(entry)))

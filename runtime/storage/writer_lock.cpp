@@ -10,6 +10,7 @@
 
 #include <cerrno>
 #include <fstream>
+#include <optional>
 #include <set>
 
 #include "runtime/core/error.hpp"
@@ -29,6 +30,25 @@ std::string mount_of(const File& file) {
   }
   return line;
 }
+
+/// Where flock does not reach other hosts, making a directory still does. This one exists while a
+/// host reads the holder's name and writes its own, so that two cannot both find none.
+class LockTurn {
+ public:
+  explicit LockTurn(const std::filesystem::path& lock) : path_(lock.string() + ".turn") {
+    if (mkdir(path_.c_str(), 0777) == 0) return;
+    if (errno != EEXIST) fail_with_errno("create", path_);
+    fail(Errc::locked,
+         "{} is being opened for writing on another host. If no process is doing so, delete {}.",
+         printable(lock.parent_path().string()), printable(path_.string()));
+  }
+  LockTurn(const LockTurn&) = delete;
+  LockTurn& operator=(const LockTurn&) = delete;
+  ~LockTurn() { rmdir(path_.c_str()); }
+
+ private:
+  std::filesystem::path path_;
+};
 
 }  // namespace
 
@@ -53,7 +73,11 @@ WriterLock::WriterLock(const std::filesystem::path& path) : file_(path, O_RDWR |
   const std::string directory = printable(path.parent_path().string());
   const bool is_ours = flock(file_.descriptor(), LOCK_EX | LOCK_NB) == 0;
   if (!is_ours && errno != EWOULDBLOCK) fail_with_errno("lock", path);
-  const std::string holder = file_.read_from(0);
+  const bool is_hidden = may_hide_locks(mount_of(file_));
+  std::optional<LockTurn> turn;
+  if (is_ours && is_hidden) turn.emplace(path);
+  // NFS shows another host's writes only to a file that is opened after them.
+  const std::string holder = File(path, O_RDONLY).read_from(0);
   if (!is_ours) {
     fail(Errc::locked, "{} is open for writing by {}. Close it there, or open it read-only.",
          directory, holder.empty() ? "another process" : printable(holder));
@@ -61,7 +85,6 @@ WriterLock::WriterLock(const std::filesystem::path& path) : file_(path, O_RDWR |
   utsname system{};
   uname(&system);
   const std::string host = fmt::format(" on {}", std::string_view(system.nodename));
-  const bool is_hidden = may_hide_locks(mount_of(file_));
   if (is_hidden && !holder.empty() && !holder.ends_with(host)) {
     fail(Errc::locked,
          "{} was opened for writing by {}, and its file system may not show that host's locks. "

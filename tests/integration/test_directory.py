@@ -1,11 +1,12 @@
 import os
 import shutil
+import subprocess
 
 import numpy as np
 import pytest
 
 import shoal
-from support import cli, edges_of, output_of, python, refused
+from support import SHOAL, cli, edges_of, output_of, python, refused
 
 
 def size_of(directory):
@@ -40,6 +41,24 @@ def test_a_second_writer_is_told_who_holds_the_directory(directory):
         holder.wait()
     with shoal.open(directory), refused("locked", f"process {os.getpid()} "):
         shoal.open(directory)
+
+
+def test_hosts_take_turns_where_the_file_system_may_hide_locks(directory, file):
+    device = directory.stat().st_dev
+    mounts = file(f"1 1 {os.major(device)}:{os.minor(device)} / / rw - nfs host:/ rw,nolock\n")
+    as_on_nfs = ["unshare", "-rm", "sh", "-c", 'mount --bind "$0" /proc/$$/mountinfo && exec "$@"']
+
+    def write():
+        command = [*as_on_nfs, mounts, SHOAL, "add-nodes", directory, "--id", "1"]
+        return subprocess.run(command, capture_output=True, text=True).stderr
+
+    (directory / "lock.turn").mkdir()
+    assert "is being opened for writing on another host" in write()
+    (directory / "lock.turn").rmdir()
+    (directory / "lock").write_text("process 1 (shoal) on elsewhere")
+    assert "on elsewhere" in write()
+    (directory / "lock").unlink()
+    assert write() == "" and not (directory / "lock.turn").exists()
 
 
 def test_a_reader_keeps_its_version_until_it_refreshes(directory):
