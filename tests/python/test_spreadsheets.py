@@ -120,6 +120,18 @@ def test_hidden_sheets_and_errors_in_cells(g, tmp_path):
         g.load_edges(tmp_path / "b.xlsx")
 
 
+def test_a_formula_with_no_saved_result_is_not_taken_for_an_empty_cell(g, tmp_path):
+    book = openpyxl.Workbook()
+    for sheet, total in (book.active, 4), (book.create_sheet("Sums"), "=A2*4"):
+        sheet.append(["id", "total"])
+        sheet.append([1, total])
+    book.save(tmp_path / "b.xlsx")
+    g.load_nodes(f"{tmp_path / 'b.xlsx'}#Sheet")
+    with refused("bad_format", "b.xlsx#Sums", "B2", "save it again"):
+        g.load_nodes(f"{tmp_path / 'b.xlsx'}#Sums")
+    assert g.get_features([1], "total")["total"].tolist() == [4]
+
+
 def test_dates_from_1904_and_times_that_are_no_dates(g, tmp_path):
     def saved(time):
         book = openpyxl.Workbook()

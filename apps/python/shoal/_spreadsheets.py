@@ -14,6 +14,7 @@ from typing import Any
 from shoal import _core
 from shoal._errors import Error
 from shoal._foreign import Format, library, reading, split_member
+from shoal._formulas import refuse_unsaved_formulas
 from shoal._sources import Source
 
 Rows = list[list[Any]]
@@ -94,6 +95,7 @@ def _read_sheet(path: str) -> tuple[str, Rows]:
             for name in (shown if chosen is None else [chosen])
             if any(map(_filled, rows := book.get_sheet_by_name(name).to_python(False)))
         }
+        refuse_unsaved_formulas(opened, file, shown if chosen is None else [chosen])
     if not sheets:
         raise Error(f"{path!r} has no values. Its sheets are {book.sheet_names}.", "bad_format")
     name = next(iter(sheets))
