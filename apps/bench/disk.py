@@ -124,7 +124,6 @@ def compare(directory: Path, peer: MappedArray, rounds: int) -> list[dict[str, f
             rates["PyG over a mapped array"] = peer.rows_per_second(ids, mmap.MADV_NORMAL)
             rates["The same with MADV_RANDOM"] = peer.rows_per_second(ids, mmap.MADV_RANDOM)
             turns.append(rates)
-        print(loader.stats(), end="\n\n")
     return turns
 
 
@@ -141,8 +140,8 @@ def run(rounds: int) -> None:
         shutil.rmtree(folder, ignore_errors=True)
     columns = {name: [turn[name] for turn in turns] for name in turns[0]}
     names = list(columns)
-    for name in names[: names.index("Shoal")]:
-        print(f"{name}: {statistics.median(columns[name]):.2f}")
+    facts = names[: names.index("Shoal")]
+    print_table([facts, [f"{statistics.median(columns[name]):.2f}" for name in facts]])
     rows = [["Reader", "Rows/s", "Shoal over it"]]
     for name in names[names.index("Shoal") :]:
         ratio = ratio_text(columns["Shoal"], columns[name])

@@ -75,7 +75,6 @@ def run(folder: Path, rounds: int) -> None:
     with shoal.open(directory, readonly=True) as graph:
         info = graph.info()
     assert info["edges"] == edges.shape[1]
-    per_edge = (stored - 2 * 8 * info["nodes"]) / (2 * info["edges"])
     note("Streaming 20 epochs")
     resident = memory_by_epoch(directory, folder, epochs=20)
     shutil.rmtree(directory)
@@ -91,7 +90,7 @@ def run(folder: Path, rounds: int) -> None:
             ["Shoal's speed over theirs", ratio_text(theirs, ours)],
             ["Writing and syncing as many bytes alone", f"{statistics.median(disk):.2f} s"],
             ["Opening and closing the directory", f"{1000 * open_s:.0f} ms"],
-            ["Directory bytes an edge and direction, less 8 a node for offsets", f"{per_edge:.3f}"],
+            ["Bytes on disk for each edge, nodes included", f"{stored / info['edges']:.1f}"],
             [
                 "Resident memory after epochs 1, 2, 10 and 20, with features",
                 ", ".join(f"{resident[i]:.0f}" for i in (0, 1, 9, 19)) + " MiB",

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from network import ISOLATED
 from sampling import PEER_MALLOC
-from workspace import HERE, WORK, note, peer_python, print_table, ratio_text
+from workspace import HERE, PEER_NAMES, WORK, note, peer_python, print_table, ratio_text
 
 PASSES = ("uniform", "uniform with values", "last", "last with values", "single")
 WARM_PASSES = 8  # By then Shoal has its dense copy of the lists, which have string ids.
@@ -71,7 +71,7 @@ def run_growth(data: Path, usual: Figures, rate: float) -> None:
         with start("shoal", Path(folder), data) as process:
             large = ask(process, "build")
             large_rate = [ask(process, "last with values")["edges"] for _ in range(3)][-1]
-    rows = [["Rows", "Load", "Most memory", "Disk", "Edges/s, last with values"]]
+    rows = [["Rows", "Load", "Most memory", "Disk", "Edges/s, latest rows with values"]]
     for name, load, edges in ("Retrosheet", usual, rate), ("Ten times", large, large_rate):
         sizes = (f"{load[what]:,.0f} MiB" for what in ("memory", "disk"))
         rows.append([name, f"{load['seconds']:.1f} s", *sizes, f"{edges / 1e6:.1f}M"])
@@ -85,10 +85,18 @@ def run(peers: list[str], rounds: int) -> None:
     WORK.mkdir(parents=True, exist_ok=True)
     others = ["pyg"] * ("pyg" in peers) + ["kumo"] * KUMO.exists()
     found = measure(["shoal", *others], data, rounds)
-    rows = [["Measure", "Shoal", *(f"{what}{peer}" for peer in others for what in ("", "Over "))]]
-    lines = [(name, name, "edges", 1e-6, "M edges/s") for name in PASSES[:-1]]
-    lines += [("one seed", "single", "seconds", 1e3, " ms"), ("build", "build", "seconds", 1, " s")]
-    lines += [("build, CPU", "build", "cpu", 1, " s"), ("disk", "build", "disk", 1, " MiB")]
+    rows = [["Measure", "Shoal"]]
+    rows[0] += [what + PEER_NAMES[peer] for peer in others for what in ("", "Over ")]
+    lines = [
+        (name.replace("last", "latest rows").capitalize(), name, "edges", 1e-6, "M edges/s")
+        for name in PASSES[:-1]
+    ]
+    lines += [
+        ("One seed, with values", "single", "seconds", 1e3, " ms"),
+        ("From the files to a graph", "build", "seconds", 1, " s"),
+        ("Its CPU time", "build", "cpu", 1, " s"),
+        ("Its size on disk", "build", "disk", 1, " MiB"),
+    ]
     for label, name, what, scale, unit in lines:
         row, ours = [label], [each[what] for each in found[name, "shoal"]]
         for engine in ["shoal", *others]:
@@ -98,6 +106,5 @@ def run(peers: list[str], rounds: int) -> None:
                 ratio = (ours, own) if what == "edges" else (own, ours)
                 row.append(ratio_text(*ratio) if any(own) else "")
         rows.append(row)
-    print(f"Medians and ranges of {rounds} interleaved rounds. Above 1, Shoal is better.\n")
     print_table(rows)
     run_growth(data, found["build", "shoal"][-1], found["last with values", "shoal"][-1]["edges"])

@@ -11,13 +11,32 @@ from pathlib import Path
 
 from job import LOADERS, Job
 from network import ISOLATED
-from workspace import HERE, note, peer_python, print_table, ratio_text
+from workspace import HERE, PEER_NAMES, note, peer_python, print_table, ratio_text
 
 # The peers keep freed memory and use huge pages; otherwise each batch pays for page faults.
 PEER_MALLOC = (
     "glibc.malloc.hugetlb=1:glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold=4000000000"
 )
-MODES = ("uniform", "weighted", "features", "float16", "int8")
+MODES = {
+    "uniform": "Uniform sampling",
+    "weighted": "Weighted sampling",
+    "features": "With float32 features",
+    "float16": "With float16 features",
+    "int8": "With int8 features",
+}
+LOADER_TITLES = {
+    "heterogeneous": "`NeighborLoader`, typed",
+    "temporal": "`NeighborLoader`, by time",
+    "links": "`LinkNeighborLoader`",
+    "shadow": "ShaDow",
+    "saint_node": "GraphSAINT by node",
+    "saint_edge": "GraphSAINT by edge",
+    "saint_walk": "GraphSAINT by walk",
+    "hgt": "HGT",
+    "node2vec": "Node2Vec",
+    "metapath2vec": "MetaPath2Vec",
+    "pagerank": "PageRank",
+}
 WARM_PASSES = 3  # By then Shoal has its dense copy of a graph with scattered ids.
 Rates = dict[str, float]
 
@@ -65,9 +84,9 @@ def ratio(ours: list[Rates], theirs: list[Rates], unit: str) -> str:
 
 def run(graph: Path, peers: list[str], core_counts: list[int], rounds: int) -> None:
     contenders = ["shoal", *peers, "shoal-scattered", "limit"]
-    rows = [["Job", "Cores", "Shoal", "Batches/s", *(f"Over {p}" for p in peers), "Scattered ids"]]
-    rows[0].append("Of the limit")
-    for mode in MODES:
+    rows = [["Job", "Cores", "Shoal", "Batches/s", *(f"Over {PEER_NAMES[p]}" for p in peers)]]
+    rows[0] += ["Scattered ids", "Of the limit"]
+    for mode, title in MODES.items():
         unit = "edges" if mode in ("uniform", "weighted") else "rows"
         for cores in core_counts:
             note(f"{mode}, {cores} of the cores")
@@ -76,7 +95,7 @@ def run(graph: Path, peers: list[str], core_counts: list[int], rounds: int) -> N
             ours = rates["shoal"]
             rows.append(
                 [
-                    mode,
+                    title,
                     str(cores),
                     f"{statistics.median(r[unit] for r in ours) / 1e6:.1f}M {unit}/s",
                     f"{statistics.median(r['batches'] for r in ours):.0f}",
@@ -85,7 +104,6 @@ def run(graph: Path, peers: list[str], core_counts: list[int], rounds: int) -> N
                     "" if mode == "int8" else ratio(ours, rates["limit"], unit),
                 ]
             )
-    print(f"Medians and ranges of {rounds} interleaved passes. Scattered is against dense ids.\n")
     print_table(rows)
 
 
@@ -104,12 +122,11 @@ def run_loaders(graph: Path, names: list[str], rounds: int) -> None:
             )
             rows.append(
                 [
-                    loader,
+                    LOADER_TITLES[loader],
                     "yes" if features else "no",
                     *sizes,
                     f"{statistics.median(r['batches'] for r in ours):.0f}",
                     ratio(ours, theirs, "batches") if theirs else "",
                 ]
             )
-    print(f"Medians and ranges of {rounds} interleaved passes on one core.\n")
     print_table(rows)

@@ -18,7 +18,7 @@ from make_graph import FEATURES, draw_ranks
 from servers import Servers
 from workspace import anonymous_mib, note, print_table, ratio_text, seconds
 
-WINDOWS = 10
+WINDOWS = 4
 STEADY_EDGES_PER_S = 50_000
 
 

@@ -30,6 +30,7 @@ PEER_PACKAGES = {
         "scipy",
     ],
 }
+PEER_NAMES = {"dgl": "DGL", "pyg": "PyG", "kumo": "Kumo"}
 PEER_WHEELS = {"pyg": ["pytorch-frame", "relbench==3.0.2"]}
 
 
@@ -86,7 +87,7 @@ def ratio_text(tops: Sequence[float], bottoms: Sequence[float], digits: int = 2)
 
 def print_table(rows: Sequence[Sequence[str]]) -> None:
     """Markdown; the first row is the header."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    widths = [max(3, *map(len, column)) for column in zip(*rows, strict=True)]
     for row in [rows[0], ["-" * width for width in widths], *rows[1:]]:
         print("| " + " | ".join(map(str.ljust, row, widths)) + " |")
     print(flush=True)
