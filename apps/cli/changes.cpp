@@ -5,6 +5,7 @@
 
 #include "apps/cli/connection.hpp"
 #include "apps/cli/ids.hpp"
+#include "runtime/core/nearest_name.hpp"
 #include "runtime/core/numbers.hpp"
 #include "runtime/formats/dates.hpp"
 #include "runtime/formats/feature_text.hpp"
@@ -44,8 +45,8 @@ Feature feature_named(const std::string& text, const NodeType& type) {
   if (text.find('=') != std::string::npos) return parse_declaration(text);
   fail(Errc::unknown_feature,
        "Node type {} has no feature {}. To make it, give its type too, as in --feature "
-       "'x=float32[2]'.",
-       quote(type.name), quote(text));
+       "'x=float32[2]'.{}",
+       quote(type.name), quote(text), did_you_mean(text, type.features.names()));
 }
 
 /// A date in the graph's unit, or else a whole number as it is.

@@ -9,6 +9,7 @@
 
 #include "runtime/cluster/address.hpp"
 #include "runtime/core/error.hpp"
+#include "runtime/core/nearest_name.hpp"
 #include "runtime/core/numbers.hpp"
 #include "runtime/core/text.hpp"
 #include "runtime/resources/settings.hpp"
@@ -61,8 +62,8 @@ std::map<std::string, std::string> server_settings(const std::filesystem::path& 
   Settings::Section settings = file.section("");
   for (auto& [name, value] : settings) {
     if (std::ranges::count(setting_names, name) == 0) {
-      fail(Errc::invalid_argument, "{}: {} is not a setting. `shoal serve --help` lists them.",
-           printable(config.string()), quote(name));
+      fail(Errc::invalid_argument, "{}: {} is not a setting. `shoal serve --help` lists them.{}",
+           printable(config.string()), quote(name), did_you_mean(name, setting_names));
     }
     if (name == "data" || name == "tls" || name == "etcd-tls") value = file.path("", name);
   }

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 #include "runtime/core/error.hpp"
+#include "runtime/core/nearest_name.hpp"
 
 namespace shoal {
 
@@ -54,8 +55,8 @@ std::size_t choose(std::string_view what, std::string_view name,
                    std::span<const std::string_view> names) {
   const auto found = std::ranges::find(names, name);
   if (found == names.end()) {
-    fail(Errc::invalid_argument, "{} is one of {}, not {}.", what, fmt::join(names, ", "),
-         quote(name));
+    fail(Errc::invalid_argument, "{} is one of {}, not {}.{}", what, fmt::join(names, ", "),
+         quote(name), did_you_mean(name, names));
   }
   return static_cast<std::size_t>(found - names.begin());
 }

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "runtime/core/error.hpp"
+#include "runtime/core/nearest_name.hpp"
 
 namespace shoal {
 namespace {
@@ -22,8 +23,8 @@ void require_free(bool is_taken, const std::string& name) {
 void rename_feature(FeatureList& features, const Rename& rename) {
   const auto place = features.find(rename.feature);
   if (!place) {
-    fail(Errc::unknown_feature, "Type {} has no feature {}. It has {}.", quote(rename.type),
-         quote(rename.feature), quote_list(features.names()));
+    fail(Errc::unknown_feature, "Type {} has no feature {}. {}", quote(rename.type),
+         quote(rename.feature), offer_names(rename.feature, features.names()));
   }
   require_not_from_tables(features.items[*place].kind != ColumnKind::none, rename.feature);
   check_name(rename.name, "feature");

@@ -2,6 +2,7 @@
 
 #include "runtime/core/error.hpp"
 #include "runtime/core/int8_rows.hpp"
+#include "runtime/core/nearest_name.hpp"
 #include "runtime/core/text.hpp"
 
 namespace shoal {
@@ -41,8 +42,8 @@ std::size_t choose(const std::vector<Type>& types, std::string_view name, std::s
     fail(Errc::unknown_type, "The graph has several {} types, so name one as the type: {}.", kind,
          quote_list(names));
   }
-  fail(Errc::unknown_type, "The graph has no {} type {}. It has {}.", kind, quote(name),
-       quote_list(names));
+  fail(Errc::unknown_type, "The graph has no {} type {}. {}", kind, quote(name),
+       offer_names(name, names));
 }
 
 void check_room(std::size_t count, std::size_t limit, std::string_view what) {
@@ -114,8 +115,8 @@ std::size_t FeatureList::declare(const Feature& feature) {
 std::size_t NodeType::feature(const std::string& wanted) const {
   const auto found = features.find(wanted);
   if (!found) {
-    fail(Errc::unknown_feature, "Node type {} has no feature {}. It has {}.", quote(name),
-         quote(wanted), quote_list(features.names()));
+    fail(Errc::unknown_feature, "Node type {} has no feature {}. {}", quote(name), quote(wanted),
+         offer_names(wanted, features.names()));
   }
   return *found;
 }
@@ -163,8 +164,8 @@ std::uint64_t EdgeType::admit(std::uint64_t count, bool with_weights, bool with_
 std::size_t EdgeType::feature(const std::string& wanted) const {
   const auto found = features.find(wanted);
   if (!found) {
-    fail(Errc::unknown_feature, "Edge type {} has no feature {}. It has {}.",
-         quote(name.to_string()), quote(wanted), quote_list(features.names()));
+    fail(Errc::unknown_feature, "Edge type {} has no feature {}. {}", quote(name.to_string()),
+         quote(wanted), offer_names(wanted, features.names()));
   }
   return *found;
 }

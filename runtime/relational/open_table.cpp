@@ -2,6 +2,7 @@
 
 #include <absl/strings/str_split.h>
 
+#include "runtime/core/nearest_name.hpp"
 #include "runtime/relational/names.hpp"
 #include "runtime/tables/array_rows.hpp"
 #include "runtime/tables/text_rows.hpp"
@@ -41,8 +42,8 @@ std::vector<std::size_t> OpenTable::find_all(const std::string& names) const {
 }
 
 void OpenTable::fail_no_column(const std::string& name, std::string_view role) const {
-  fail(Errc::invalid_argument, "{} has no column {} for its {}. It has {}.", table_->name(),
-       quote(name), role, quote_list(names_));
+  fail(Errc::invalid_argument, "{} has no column {} for its {}. {}", table_->name(), quote(name),
+       role, offer_names(name, names_));
 }
 
 std::vector<std::string_view> first_values(const Table& table, std::size_t column) {

@@ -9,6 +9,7 @@
 
 #include "runtime/core/error.hpp"
 #include "runtime/core/file.hpp"
+#include "runtime/core/nearest_name.hpp"
 
 namespace shoal {
 namespace {
@@ -82,8 +83,9 @@ class SchemaFileReader {
         for (const auto& [column, kind] : section(*node))
           plan.kinds.emplace_back(column, text(*kind));
       } else {
-        refuse(*node,
-               fmt::format("A table has key, time, links and kinds, but no {}.", quote(setting)));
+        const std::vector<std::string> settings{"key", "time", "links", "kinds"};
+        refuse(*node, fmt::format("A table has key, time, links and kinds, but no {}.{}",
+                                  quote(setting), did_you_mean(setting, settings)));
       }
     }
     return plan;

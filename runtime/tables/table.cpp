@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "runtime/core/nearest_name.hpp"
 #include "runtime/core/text_table.hpp"
 #include "runtime/tables/feature_column.hpp"
 
@@ -100,9 +101,10 @@ MaybeColumn Table::claim_chosen(const std::string& choice, std::string_view flag
   find([&](const std::string& name) { return lowercase(name) == lowercase(choice); });
   if (position == 0 && choice == "none") return std::nullopt;
   if (position == 0 || position > layout_.width) {
-    fail(Errc::invalid_argument, "{}: {} {} is not a column. There are {}, counted from 1{}.",
+    fail(Errc::invalid_argument, "{}: {} {} is not a column. There are {}, counted from 1{}.{}",
          name_, flag, quote(choice), layout_.width,
-         has_header() ? ": " + quote_list(layout_.header) : ", and no header");
+         has_header() ? ": " + quote_list(layout_.header) : ", and no header",
+         did_you_mean(choice, layout_.header));
   }
   if (!claim_if_free(position - 1)) {
     fail(Errc::invalid_argument, "{}: {} names column {}, which is empty or has another use.",

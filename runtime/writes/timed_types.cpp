@@ -1,6 +1,7 @@
 #include "runtime/writes/timed_types.hpp"
 
 #include "runtime/core/error.hpp"
+#include "runtime/core/nearest_name.hpp"
 #include "runtime/core/text.hpp"
 #include "runtime/writes/table_rules.hpp"
 
@@ -45,9 +46,8 @@ TimedTypes types_to_expire(const Schema& schema, const std::string& type,
     const std::size_t named = schema.node_type(type);
     if (const FeatureList& features = schema.node_types[named].features; !features.find(name)) {
       fail(Errc::unknown_feature,
-           "Node type {} has no feature {}. Pass the one that holds its times as time_feature. It "
-           "has {}.",
-           quote(type), quote(name), quote_list(features.names()));
+           "Node type {} has no feature {}. Pass the one that holds its times as time_feature. {}",
+           quote(type), quote(name), offer_names(name, features.names()));
     }
     add_nodes(schema.node_types[named], named, name, timed);
     return timed;
@@ -56,12 +56,16 @@ TimedTypes types_to_expire(const Schema& schema, const std::string& type,
     // Links go with their rows.
     if (schema.edge_types[each].timed && !schema.edge_types[each].is_link) timed.edges.insert(each);
   }
+  std::vector<std::string> known;
   for (std::size_t each = 0; each < schema.node_types.size(); ++each) {
     const NodeType& nodes = schema.node_types[each];
+    std::ranges::move(nodes.features.names(), back_inserter(known));
     if (nodes.features.find(name)) add_nodes(nodes, each, name, timed);
   }
-  if (timed.nodes.empty() && !time_feature.empty())
-    fail(Errc::unknown_feature, "No type of nodes has a feature {} for times.", quote(name));
+  if (timed.nodes.empty() && !time_feature.empty()) {
+    fail(Errc::unknown_feature, "No type of nodes has a feature {} for times.{}", quote(name),
+         did_you_mean(name, known));
+  }
   if (timed.nodes.empty() && timed.edges.empty() && !schema.node_types.empty()) {
     fail(Errc::unknown_feature,
          "Nothing in the graph has a time, so nothing can expire. Give edges a time, or name the "

@@ -1,6 +1,7 @@
 // The calls of WriteBuilder that take things away, or rename them.
 
 #include "runtime/core/error.hpp"
+#include "runtime/core/nearest_name.hpp"
 #include "runtime/writes/table_rules.hpp"
 #include "runtime/writes/timed_types.hpp"
 #include "runtime/writes/write_builder.hpp"
@@ -11,15 +12,21 @@ namespace {
 /// An undirected pair of types counts as one.
 std::string only_type_with(const Schema& schema, const std::string& feature) {
   std::vector<std::string> owners;
+  std::vector<std::string> known;
   for (const NodeType& type : schema.node_types) {
+    std::ranges::move(type.features.names(), back_inserter(known));
     if (type.features.find(feature)) owners.push_back(type.name);
   }
   for (std::size_t type = 0; type < schema.edge_types.size(); ++type) {
     const EdgeType& edges = schema.edge_types[type];
+    std::ranges::move(edges.features.names(), back_inserter(known));
     if (edges.features.find(feature) && schema.mirror_of(type).value_or(type) >= type)
       owners.push_back(edges.name.to_string());
   }
-  if (owners.empty()) fail(Errc::unknown_feature, "The graph has no feature {}.", quote(feature));
+  if (owners.empty()) {
+    fail(Errc::unknown_feature, "The graph has no feature {}.{}", quote(feature),
+         did_you_mean(feature, known));
+  }
   if (owners.size() > 1) {
     fail(Errc::unknown_type, "Several types have a feature {}, so name one as the type: {}.",
          quote(feature), quote_list(owners));
