@@ -18,6 +18,27 @@ int finish(Process& process) {
   return status.value_or(0);
 }
 
+namespace {
+
+void require_fitting_verb(const std::string& verb, const std::string& name, bool is_running) {
+  if ((verb == "restart" || verb == "wipe") == is_running) {
+    fail(Errc::bad_format, "{} is {}.", name,
+         is_running ? "running. Kill or terminate it first" : "not running");
+  }
+}
+
+/// Unless the signal pauses or resumes it, waits for its end and returns its status.
+std::optional<int> send_signal(std::unique_ptr<Process>& process, int signal) {
+  process->signal(signal);
+  if (signal == SIGSTOP || signal == SIGCONT) return std::nullopt;
+  process->signal(SIGCONT);
+  const int status = finish(*process);
+  process.reset();
+  return status;
+}
+
+}  // namespace
+
 LocalCluster& ScenarioServers::cluster() const {
   if (!cluster_) fail(Errc::bad_format, "There are no servers yet. Write `start 3` first.");
   return *cluster_;
@@ -100,16 +121,12 @@ void ScenarioServers::run_etcd() {
 }
 
 void ScenarioServers::control_etcd(const std::string& verb, int signal) {
-  const bool needs_it_down = verb == "restart" || verb == "wipe";
-  if (etcd_ports_.empty() || needs_it_down == (etcd_ != nullptr))
-    fail(Errc::bad_format, "etcd is {}.", etcd_ ? "running. Kill it first" : "not running");
+  if (etcd_ports_.empty())
+    fail(Errc::bad_format, "There is no etcd yet. Write `start etcd` first.");
+  require_fitting_verb(verb, "etcd", etcd_ != nullptr);
   if (verb == "restart") return run_etcd();
   if (verb == "wipe") return void(fs::remove_all(etcd_directory_));
-  etcd_->signal(signal);
-  if (signal == SIGSTOP || signal == SIGCONT) return;
-  etcd_->signal(SIGCONT);
-  finish(*etcd_);
-  etcd_.reset();
+  send_signal(etcd_, signal);
 }
 
 void ScenarioServers::await() const {
@@ -131,20 +148,12 @@ void ScenarioServers::control(const std::string& verb, const std::string& server
   if (server == "etcd") return control_etcd(verb, signal);
   const std::size_t rank = rank_of(server);
   auto& process = cluster_->process(rank);
-  const bool needs_it_down = verb == "restart" || verb == "wipe";
-  if (needs_it_down == (process != nullptr)) {
-    fail(Errc::bad_format, "Server {} is {}.", rank,
-         process ? "running. Kill or terminate it first" : "not running");
-  }
+  require_fitting_verb(verb, fmt::format("Server {}", rank), process != nullptr);
   if (verb == "restart") return cluster_->start(rank);
   if (verb == "wipe") return void(fs::remove_all(cluster_->directory_of(rank)));
-  process->signal(signal);
-  if (signal == SIGSTOP) return void(paused_.insert(rank));
   paused_.erase(rank);
-  process->signal(SIGCONT);
-  if (signal == SIGCONT) return;
-  const int status = finish(*process);
-  process.reset();
+  if (signal == SIGSTOP) paused_.insert(rank);
+  const int status = send_signal(process, signal).value_or(0);
   if (signal != SIGKILL && status != 0)
     mismatch({"a clean exit"}, {fmt::format("status {}", status)});
 }

@@ -1,5 +1,7 @@
 #include "runtime/server/partition_fetch.hpp"
 
+#include "runtime/storage/moved_columns.hpp"
+
 #include <thread>
 
 namespace shoal {
@@ -141,9 +143,9 @@ class Fetcher {
   /// Takes those that have come out of `versions`.
   void store(std::uint32_t number, std::vector<std::uint64_t>& versions,
              const std::vector<SnapshotPtr>& copies) {
-    std::map<const Extent*, Column> stored;
+    MovedColumns stored;
     const auto place = [&](const TableId& /*id*/, Column& column) {
-      Column& copy = stored[column.extent()];
+      Column& copy = stored.copy_of(column);
       if (copy.empty()) copy = writer_.append(column.unverified(), control_);
       column = copy;
     };
