@@ -75,6 +75,8 @@ struct Request {
 
     edges @30 :Read.EdgesRequest;
     # A whole read.
+
+    diskBytes @31 :Void;
   }
 }
 
@@ -105,6 +107,10 @@ struct Reply {
     tags @15 :List(Tag);
     map @16 :Map;
     pins @17 :List(PinRequest);
+    scanned @18 :List(ScanResult);
+
+    diskBytes @19 :UInt64;
+    # The sum of the sizes of the files in the server's directory.
   }
 }
 
@@ -241,8 +247,10 @@ struct PartRequest {
     census @1 :Bool;
     # The keys are partition numbers. True also counts each feature's values.
 
-    censusWithDegrees @24 :Void;
-    # As a census that counts features, and the nodes by their incoming edges too.
+    retired24 @24 :Void;
+
+    scans @31 :List(Scan);
+    # The keys are partition numbers. Answered by `scanned`, in the same order. At most 1,024.
 
     exist @2 :UInt32;
     # Fails unless every key is a node of this type.
@@ -343,10 +351,38 @@ struct Census $Common.copied {
     maxKey @3 :UInt64 $Common.ifMember;
     weightSum @4 :Float64 $Common.ifMember;
     hasNegativeWeight @5 :Bool $Common.ifMember;
-
-    inDegrees @6 :List(UInt64) $Common.ifMember;
-    # Entry i counts the nodes that have from 2^i to 2^(i + 1) - 1 incoming edges.
+    retired6 @6 :List(UInt64) $Common.byHand;
   }
+}
+
+struct Scan {
+  # Asks for a figure that takes a pass over one table.
+
+  figure @0 :UInt8;
+  # 0: degrees. 1: the range of times. 2: rows with a NaN.
+
+  table @1 :UInt8;
+  # 2: a feature of nodes. 3: incoming lists. 4: outgoing lists. 5: a feature of edges.
+
+  type @2 :UInt32;
+  feature @3 :UInt32;
+
+  mayRead @4 :Bool;
+  # If not, the figure is left out unless the server has it on record.
+}
+
+struct ScanResult $Common.copied {
+  count @0 :UInt64;
+  # Nodes that have an edge, or rows that have a NaN.
+
+  least @1 :Int64;
+  most @2 :Int64;
+  # Of the times, or of those nodes' degrees. If there are none, `least` is the greater.
+
+  histogram @3 :List(UInt64);
+  # Entry i counts the nodes that have from 2^i to 2^(i + 1) - 1 edges.
+
+  isLeftOut @4 :Bool;
 }
 
 struct Copy {

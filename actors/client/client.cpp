@@ -9,7 +9,9 @@
 
 #include "actors/client/session.hpp"
 #include "runtime/cluster/address.hpp"
+#include "runtime/cluster/administration.hpp"
 #include "runtime/cluster/info.hpp"
+#include "runtime/cluster/scan_calls.hpp"
 #include "runtime/cluster/tag_calls.hpp"
 #include "runtime/core/numbers.hpp"
 #include "runtime/loading/additions.hpp"
@@ -32,23 +34,30 @@ Client pinned_to(ViewPtr view, const Session& session) {
       std::make_shared<Session>(Session{session.engine, session.options, std::move(pin)}));
 }
 
-/// With no depth, it has only the totals that a view keeps anyway.
-GraphInfo count_graph(const Session& session, std::optional<CensusDepth> depth = {}) {
+/// With no scans, it has only the totals that a view keeps anyway.
+GraphInfo count_graph(const Session& session, std::optional<ScanOptions> options = {}) {
   return session.with_view([&](const ViewPtr& view) {
     GraphInfo info{view->version(), view->schema(), view->layout()};
-    info.totals = session.on_this_thread([&](Control& control) {
-      return depth ? view->census(*depth, control) : view->totals(control);
+    session.on_this_thread([&](Control& control) {
+      info.totals = options ? view->census(CensusDepth::features, control) : view->totals(control);
+      if (!options) return;
+      const std::vector<Scan> scans = plan_scans(info.schema, info.totals, *options);
+      const std::vector<ScanResult> results = scan_graph(*view, scans, control);
+      for (std::size_t i = 0; i < scans.size(); ++i)
+        info.scans[{scans[i].figure, scans[i].table}] = results[i];
     });
     return info;
   });
 }
 
-GraphInfo info_of(const Session& session, bool with_degrees) {
-  GraphInfo info =
-      count_graph(session, with_degrees ? CensusDepth::degrees : CensusDepth::features);
-  info.has_degrees = with_degrees;
+GraphInfo info_of(const Session& session, const ScanOptions& scans) {
+  GraphInfo info = count_graph(session, scans);
   info.servers = session.engine->servers(session);
   return info;
+}
+
+ScanOptions only_degrees(bool are_wanted) {
+  return {are_wanted ? ScanDepth::full : ScanDepth::none, ScanDepth::none};
 }
 
 /// The load has been committed, so a failure to count is not its failure.
@@ -117,12 +126,30 @@ Head Client::head() const {
 std::uint64_t Client::version() const { return head().version; }
 Schema Client::schema() const { return *head().schema; }
 
+GraphInfo Client::totals(std::chrono::duration<double> limit) const {
+  const auto own = session();
+  Session hurried{own->engine, own->options, own->pin};
+  hurried.options.observer.on_poll = [&, end = std::chrono::steady_clock::now() + limit] {
+    own->options.observer.poll();
+    if (std::chrono::steady_clock::now() > end)
+      fail(Errc::timeout, "The graph did not answer within {} s.", limit.count());
+  };
+  return count_graph(hurried);
+}
+
 std::string Client::info_json(bool with_degrees) const {
-  return to_json(info_of(*session(), with_degrees));
+  return to_json(info_of(*session(), only_degrees(with_degrees)));
 }
 
 std::string Client::info_text(bool with_degrees) const {
-  return to_text(info_of(*session(), with_degrees));
+  return to_text(info_of(*session(), only_degrees(with_degrees)));
+}
+
+GraphInfo Client::describe(const ScanOptions& scans) const {
+  const auto own = session();
+  GraphInfo info = info_of(*own, scans);
+  info.storage = own->engine->storage(*own, info.servers);
+  return info;
 }
 
 std::vector<ServerStatus> Client::servers() const {
@@ -133,7 +160,9 @@ std::vector<ServerStatus> Client::servers() const {
 Traffic Client::traffic() const { return session()->engine->traffic(); }
 
 std::size_t Client::stop_servers(const OpenOptions& graph, const ClientOptions& options) {
-  return stop_cluster(graph, checked(options));
+  Control control(nullptr, options.observer.on_poll);
+  const auto link = link_to_cluster(graph, checked(options), true, control);
+  return link ? shoal::stop_servers(*link, control) : 0;
 }
 
 void Client::drain_server(const OpenOptions& graph, const std::string& server,
@@ -142,7 +171,8 @@ void Client::drain_server(const OpenOptions& graph, const std::string& server,
     fail(Errc::invalid_argument, "{} is not a cluster's shoal:// address.",
          quote(graph.target.value_or("")));
   }
-  drain_from_cluster(graph, server, checked(options));
+  Control control(nullptr, options.observer.on_poll);
+  shoal::drain_server(*link_to_cluster(graph, checked(options), false, control), server, control);
 }
 
 std::uint64_t Client::refresh() const {

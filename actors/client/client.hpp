@@ -68,9 +68,14 @@ class Client {
 
   [[nodiscard]] std::uint64_t version() const;
   [[nodiscard]] Schema schema() const;
+  /// The types with their numbers of nodes and edges, and no more, so it reads no data. Throws
+  /// Errc::timeout once it has waited `limit` for a cluster.
+  [[nodiscard]] GraphInfo totals(std::chrono::duration<double> limit) const;
   /// Counting degrees takes a pass over every node.
   [[nodiscard]] std::string info_json(bool with_degrees = false) const;
   [[nodiscard]] std::string info_text(bool with_degrees = false) const;
+  /// What `shoal info` shows: also missing values, ranges of times, tags and the size on disk.
+  [[nodiscard]] GraphInfo describe(const ScanOptions& scans = {}) const;
 
   /// Moves a read-only server to its directory's newest version, and returns that.
   std::uint64_t refresh() const;

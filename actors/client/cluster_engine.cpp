@@ -121,7 +121,8 @@ class ClusterEngine final : public Engine {
   }
 
   TagVersions tags(const Session& session) override {
-    return session.on_this_thread([&](Control& control) { return list_tags(*link_, control); });
+    return session.on_this_thread(
+        [&](Control& control) { return list_tags(*link_, link_->roster()->ranks(), control); });
   }
 
   ViewPtr tagged_view(const Session& session, std::uint64_t version) override {
@@ -151,6 +152,11 @@ class ClusterEngine final : public Engine {
 
   std::vector<ServerStatus> servers(const Session& session) override {
     return session.on_this_thread([&](Control& control) { return link_->statuses(control); });
+  }
+
+  StorageInfo storage(const Session& session, const std::vector<ServerStatus>& servers) override {
+    return session.on_this_thread(
+        [&](Control& control) { return storage_of_servers(*link_, servers, control); });
   }
 
   [[nodiscard]] std::vector<std::string> peers() const override {
@@ -242,23 +248,12 @@ std::shared_ptr<Engine> make_worker_engine(const std::string& address, std::size
                  true, options.observer);
 }
 
-std::size_t stop_cluster(const OpenOptions& graph, const ClientOptions& options) {
+std::shared_ptr<Link> link_to_cluster(const OpenOptions& graph, const ClientOptions& options,
+                                      bool may_be_absent, Control& control) {
   const auto addresses = parse_addresses(graph.target.value_or(""));
   const auto network = make_network(network_for(graph, options.timeout));
-  Control control(nullptr, options.observer.on_poll);
-  const auto map = discover(*network, addresses, options.timeout, true, control);
-  return map ? stop_servers(Link(network, *map, options.timeout), control) : 0;
-}
-
-void drain_from_cluster(const OpenOptions& graph, const std::string& server,
-                        const ClientOptions& options) {
-  const auto network = make_network(network_for(graph, options.timeout));
-  Control control(nullptr, options.observer.on_poll);
-  const auto addresses = parse_addresses(graph.target.value_or(""));
-  if (const auto map = discover(*network, addresses, options.timeout, false, control)) {
-    Link link(network, *map, options.timeout);
-    drain_server(link, server, control);
-  }
+  const auto map = discover(*network, addresses, options.timeout, may_be_absent, control);
+  return map ? std::make_shared<Link>(network, *map, options.timeout) : nullptr;
 }
 
 }  // namespace shoal

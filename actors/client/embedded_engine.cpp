@@ -9,6 +9,7 @@
 #include "actors/server/embedded_link.hpp"
 #include "runtime/cluster/address.hpp"
 #include "runtime/cluster/tag_calls.hpp"
+#include "runtime/core/directory_size.hpp"
 #include "runtime/core/machine.hpp"
 #include "runtime/core/replacement.hpp"
 #include "runtime/exports/export.hpp"
@@ -168,6 +169,11 @@ class EmbeddedEngine final : public Engine {
     create_directory_atomically(target, [&](const std::filesystem::path& directory) {
       write_export(*snapshot_of(view), directory, session.observer());
     });
+  }
+
+  StorageInfo storage(const Session& session,
+                      const std::vector<ServerStatus>& /*servers*/) override {
+    return {tags(session), {options_.directory ? directory_bytes(*options_.directory) : 0}};
   }
 
   std::shared_ptr<Link> job_link(const Session& session, const View* view) override {

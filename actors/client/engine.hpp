@@ -73,6 +73,9 @@ class Engine {
                             const std::filesystem::path& target) = 0;
 
   [[nodiscard]] virtual std::vector<ServerStatus> servers(const Session& /*session*/) { return {}; }
+  /// Of `servers`, it does not wait again for those that are down.
+  [[nodiscard]] virtual StorageInfo storage(const Session& session,
+                                            const std::vector<ServerStatus>& servers) = 0;
   [[nodiscard]] virtual std::vector<std::string> peers() const { return {}; }
   [[nodiscard]] virtual Traffic traffic() const { return {}; }
 
@@ -108,8 +111,10 @@ class Engine {
                                                          std::size_t threads,
                                                          const ClientOptions& options);
 
-[[nodiscard]] std::size_t stop_cluster(const OpenOptions& graph, const ClientOptions& options);
-void drain_from_cluster(const OpenOptions& graph, const std::string& server,
-                        const ClientOptions& options);
+/// The way to a cluster's servers, for a call that reads no graph. Null only if it `may_be_absent`,
+/// and no server listens.
+[[nodiscard]] std::shared_ptr<Link> link_to_cluster(const OpenOptions& graph,
+                                                    const ClientOptions& options,
+                                                    bool may_be_absent, Control& control);
 
 }  // namespace shoal

@@ -160,6 +160,7 @@ void Dispatcher::route(wire::Request::Reader request, Call call) {
     case wire::Request::JOIN_EPOCH: return respond(server_->join_epoch(request.getJoinEpoch()));
     case wire::Request::MAP:
     case wire::Request::PART:
+    case wire::Request::DISK_BYTES:
     case wire::Request::PIECE: return actors_.readers().hand(std::move(call));
     case wire::Request::CHECK: return gatherers_.hand(std::move(call));
     case wire::Request::VITALS:

@@ -35,6 +35,7 @@ struct TypedArguments : GraphArguments {
 
 struct InfoArguments : TypedArguments {
   std::optional<bool> degrees;
+  bool full = false;
 };
 
 struct DrawArguments : TypedArguments {

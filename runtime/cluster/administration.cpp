@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "runtime/cluster/address.hpp"
+#include "runtime/cluster/tag_calls.hpp"
 
 namespace shoal {
 namespace {
@@ -114,6 +115,24 @@ void drain_server(Link& link, const std::string& address, Control& control) {
     if (stall.has_expired(progress)) fail_stalled(*leaver, servers);
     std::this_thread::sleep_for(5 * wait_slice);
   }
+}
+
+StorageInfo storage_of_servers(const Link& link, const std::vector<ServerStatus>& servers,
+                               Control& control) {
+  Ranks up;
+  for (const ServerStatus& server : servers) {
+    if (!server.is_down()) up.push_back(server.rank);
+  }
+  if (up.empty()) fail(Errc::unavailable, "No server answers.");
+  StorageInfo storage{list_tags(link, up, control)};
+  const auto sizes = link.call(up, link.request([](auto out) { out.setDiskBytes(); }), control);
+  for (auto next = sizes.begin(); const ServerStatus& server : servers) {
+    auto& bytes = storage.disk_bytes.emplace_back();
+    if (server.is_down()) continue;
+    if (const Outcome& size = *next++; !size.error)
+      bytes = size.reply.message.read([](auto in) { return in.getDiskBytes(); });
+  }
+  return storage;
 }
 
 }  // namespace shoal

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "runtime/cluster/info.hpp"
 #include "runtime/cluster/link.hpp"
 
 // What an operator does to a whole cluster.
@@ -16,5 +17,10 @@ std::size_t stop_servers(const Link& link, Control& control);
 /// Moves a server's partitions to the others, and waits until it has left. It gives up only if
 /// nothing moves for the link's timeout, and the drain then goes on without it.
 void drain_server(Link& link, const std::string& address, Control& control);
+
+/// Asks only those of `servers` that are not down.
+[[nodiscard]] StorageInfo storage_of_servers(const Link& link,
+                                             const std::vector<ServerStatus>& servers,
+                                             Control& control);
 
 }  // namespace shoal

@@ -82,10 +82,7 @@ const Totals& ClusterView::totals(Control& control) const {
 }
 
 Totals ClusterView::census(CensusDepth depth, Control& control) const {
-  const auto ask = [&](auto out) {
-    if (depth == CensusDepth::degrees) return out.setCensusWithDegrees();
-    out.setCensus(depth == CensusDepth::features);
-  };
+  const auto ask = [&](auto out) { out.setCensus(depth == CensusDepth::features); };
   Scatter scatter(*link_, {version(), ask}, first_keys(layout().partitions));
   Totals totals(schema());
   while (const auto block = scatter.next(control)) {

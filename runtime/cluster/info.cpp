@@ -1,135 +1,58 @@
 #include "runtime/cluster/info.hpp"
 
-#include <numeric>
+#include <fmt/format.h>
 
-#include <fmt/core.h>
-
-#include <nlohmann/json.hpp>
+#include "runtime/cluster/info_fields.hpp"
 
 namespace shoal {
 namespace {
 
 using Json = nlohmann::ordered_json;
 
-Json features_json(const FeatureList& features, const std::vector<std::uint64_t>& counts) {
-  Json all = Json::object();
-  for (std::size_t i = 0; i < features.items.size(); ++i) {
-    const Feature& feature = features.items[i];
-    all[feature.name] = {{"dtype", name_of(feature.type.dtype)},
-                         {"shape", feature.type.shape},
-                         {"count", counts.at(i)}};
-    if (feature.is_date) all[feature.name]["is_date"] = true;
-    if (feature.is_int8) all[feature.name]["store"] = "int8";
-    if (feature.kind != ColumnKind::none) all[feature.name]["kind"] = name_of(feature.kind);
-  }
-  return all;
-}
+constexpr std::string_view not_counted = "not counted";
 
-Json table_json(const TableSpec& table) {
-  Json links = Json::object();
-  for (const auto& [column, parent] : table.links) links[column] = parent;
-  return {
-      {"key", table.key}, {"links", links}, {"time", table.is_timed() ? Json(table.time) : Json()}};
-}
-
-/// Rows for degree 0, 1, 2 to 3, 4 to 7 and so on, up to the last that has a node.
-Json degrees_json(const std::vector<std::uint64_t>& counts, std::uint64_t nodes) {
-  const auto row = [](std::uint64_t min, std::uint64_t max, std::uint64_t count) {
-    return Json{{"min", min}, {"max", max}, {"nodes", count}};
-  };
-  Json rows = Json::array({row(0, 0, nodes - std::reduce(counts.begin(), counts.end()))});
-  for (std::size_t i = 0; i < counts.size(); ++i)
-    rows.push_back(row(std::uint64_t{1} << i, (std::uint64_t{2} << i) - 1, counts[i]));
-  return rows;
-}
-
-std::size_t incoming_partitions(const ServerStatus& server) {
-  return server.roster->assigned_to(server.rank).size() -
-         server.roster->held_by(server.rank).size();
-}
-
-Json server_json(const ServerStatus& server) {
-  Json json{{"rank", server.rank},
-            {"address", server.member().address},
-            {"state", server.shown_state()},
-            {"leader", server.is_leader},
-            {"partitions", server.roster->held_by(server.rank).size()}};
-  if (!server.roster->is_fixed()) {
-    json["incoming_partitions"] = incoming_partitions(server);
-    json["draining"] = server.member().is_draining;
-    json["moved_bytes"] = server.moved_bytes;
+std::string time_range_text(const Json& range) {
+  if (range.is_null()) return fmt::format("(range {})", not_counted);
+  if (range.contains("min_date")) {
+    return fmt::format("from {} to {}", range["min_date"].get<std::string>(),
+                       range["max_date"].get<std::string>());
   }
-  if (!server.problem.empty()) json["problem"] = server.problem;
-  if (!server.etcd_problem.empty()) json["etcd_problem"] = server.etcd_problem;
-  if (!server.is_down()) {
-    json.update({{"version", server.version}, {"nodes", server.nodes}, {"edges", server.edges}});
-  }
-  return json;
-}
-
-Json describe(const GraphInfo& graph) {
-  const Schema& schema = graph.schema;
-  Json node_types = Json::object();
-  std::uint64_t nodes = 0;
-  for (std::size_t i = 0; i < schema.node_types.size(); ++i) {
-    const NodeType& type = schema.node_types[i];
-    nodes += graph.totals.nodes[i].count;
-    node_types[type.name] = {
-        {"nodes", graph.totals.nodes[i].count},
-        {"id_kind", name_of(type.id_kind)},
-        {"features", features_json(type.features, graph.totals.nodes[i].features)}};
-    if (type.table) node_types[type.name]["table"] = table_json(*type.table);
-  }
-  Json edge_types = Json::object();
-  EdgeTotals edges;
-  for (std::size_t i = 0; i < schema.edge_types.size(); ++i) {
-    const EdgeType& type = schema.edge_types[i];
-    const EdgeTotals& totals = graph.totals.edges[i];
-    edges.count += totals.count;
-    edges.weight_sum += totals.weight_sum;
-    edge_types[type.name.to_string()] = {
-        {"edges", totals.count},
-        {"weight_sum", totals.weight_sum},
-        {"weighted", type.weighted},
-        {"timed", type.timed},
-        {"features", features_json(type.features, totals.features)}};
-    if (graph.has_degrees) {
-      edge_types[type.name.to_string()]["in_degrees"] =
-          degrees_json(totals.in_degrees, graph.totals.nodes[type.destination].count);
-    }
-  }
-  Json json{{"version", graph.version},
-            {"nodes", nodes},
-            {"edges", edges.count},
-            {"weight_sum", edges.weight_sum},
-            {"partitions", graph.layout.partitions},
-            {"node_types", node_types},
-            {"edge_types", edge_types}};
-  if (schema.time_unit.digits) json["time_unit"] = time_unit_name(*schema.time_unit.digits);
-  if (!graph.servers.empty()) {
-    json["replicas"] = graph.layout.replicas;
-    json["moving_partitions"] = graph.servers[0].roster->moving();
-    json["missing_replicas"] = missing_replicas(graph.servers);
-  }
-  for (const ServerStatus& server : graph.servers) json["servers"].push_back(server_json(server));
-  return json;
-}
-
-std::string features_text(const Json& features, std::uint64_t owners) {
-  std::string text;
-  for (const auto& [name, feature] : features.items()) {
-    const ValueType type{dtype_named(feature["dtype"].get<std::string>()), feature["shape"]};
-    text +=
-        fmt::format("    {}: {}", name, feature.contains("is_date") ? "date" : type.to_string());
-    if (feature.contains("store")) text += Feature::int8_suffix;
-    if (feature.contains("kind")) text += ", " + feature["kind"].get<std::string>();
-    if (feature["count"] != owners) text += ", set for " + with_commas(feature["count"]);
-    text += '\n';
+  const std::int64_t min = range["min"];
+  const std::int64_t max = range["max"];
+  std::string text = fmt::format("from {} to {}", min, max);
+  if (const auto digits = likely_time_digits(min); digits && digits == likely_time_digits(max)) {
+    text += fmt::format(" (as {} since 1970: {} to {})", time_unit_name(*digits),
+                        time_as_date(min, *digits), time_as_date(max, *digits));
   }
   return text;
 }
 
-std::string degrees_text(const Json& rows) {
+/// Of the nodes or edges, as `owner` says.
+std::string missing_text(const Json& feature, std::string_view owner) {
+  if (!feature.contains("missing")) return "";
+  std::string text;
+  if (feature["missing"] != 0) text += ", no value for " + counted(feature["missing"], owner);
+  const Json with_nan = feature.value("with_nan", Json(0));
+  if (with_nan.is_null()) return fmt::format("{}, NaN {}", text, not_counted);
+  if (with_nan != 0) text += ", NaN in " + counted(with_nan, owner);
+  return text.empty() ? ", none missing" : text;
+}
+
+std::string features_text(const Json& features, std::string_view owner) {
+  std::string text;
+  for (const auto& [name, feature] : features.items()) {
+    const ValueType type{dtype_named(feature["dtype"].get<std::string>()), feature["shape"]};
+    text += fmt::format("    {}: {}", printable(name),
+                        feature.contains("is_date") ? "date" : type.to_string());
+    if (feature.contains("store")) text += Feature::int8_suffix;
+    if (feature.contains("time_range")) text += " " + time_range_text(feature["time_range"]);
+    if (feature.contains("kind")) text += ", " + feature["kind"].get<std::string>();
+    text += missing_text(feature, owner) + '\n';
+  }
+  return text;
+}
+
+std::string histogram_text(const Json& rows) {
   constexpr std::uint64_t bar_max = 40;
   std::uint64_t most = 1;
   for (const Json& row : rows) most = std::max(most, row["nodes"].get<std::uint64_t>());
@@ -147,9 +70,51 @@ std::string degrees_text(const Json& rows) {
   return text;
 }
 
-}  // namespace
+std::string degrees_text(const Json& type) {
+  std::string text;
+  for (const char* direction : {"out", "in"}) {
+    const Json& degree = type["degree"][direction];
+    const double mean = degree["mean"];
+    text += fmt::format("    {}-degree: mean {}, ", direction,
+                        mean < 1 ? fmt::format("{:.2g}", mean) : fmt::format("{:.1f}", mean));
+    text += degree["max"].is_null() ? fmt::format("min and max {}\n", not_counted)
+                                    : fmt::format("min {}, max {}\n", with_commas(degree["min"]),
+                                                  with_commas(degree["max"]));
+  }
+  // Where all are alike, as for most foreign keys, bars would add nothing.
+  const Json& in = type["degree"]["in"];
+  return in["min"] == in["max"] ? text : text + histogram_text(type["in_degrees"]);
+}
 
-std::string to_json(const GraphInfo& info) { return describe(info).dump(2); }
+std::string edge_type_text(const std::string& name, const Json& type) {
+  std::string text = fmt::format("  {}: {} edges", printable(name), with_commas(type["edges"]));
+  if (type["weighted"])
+    text += fmt::format(", weights summing to {:.9g}", type["weight_sum"].get<double>());
+  if (type["timed"]) text += ", with times";
+  if (type.contains("time_range")) text += " " + time_range_text(type["time_range"]);
+  text += '\n' + features_text(type["features"], "edge");
+  return type.contains("degree") && type["edges"] != 0 ? text + degrees_text(type) : text;
+}
+
+std::string storage_text(const StorageInfo& storage, bool is_cluster) {
+  std::uint64_t bytes = 0;
+  std::size_t directories = 0;
+  for (const auto& own : storage.disk_bytes) {
+    bytes += own.value_or(0);
+    directories += own ? 1 : 0;
+  }
+  std::string text = "Size on disk: " + format_bytes(bytes);
+  if (is_cluster) {
+    text += fmt::format(", on {} of {}", directories, counted(storage.disk_bytes.size(), "server"));
+  }
+  std::vector<std::string> tags;
+  for (const auto& [name, version] : storage.tags)
+    tags.push_back(fmt::format("{} (version {})", printable(name), version));
+  if (tags.empty()) tags.emplace_back("none");
+  return fmt::format("{}\nTags: {}\n", text, fmt::join(tags, ", "));
+}
+
+}  // namespace
 
 std::vector<std::string> cluster_notes(const std::vector<ServerStatus>& servers) {
   const Roster& roster = *servers.at(0).roster;
@@ -192,25 +157,25 @@ std::string to_text(const std::vector<ServerStatus>& servers) {
 }
 
 std::string to_text(const GraphInfo& graph) {
-  const Json info = describe(graph);
+  const Json info = info_fields(graph);
   std::string text = fmt::format("Version {}: {} nodes, {} edges\n", graph.version,
                                  with_commas(info["nodes"]), with_commas(info["edges"]));
   for (const auto& [name, type] : info["node_types"].items()) {
-    text += fmt::format("  {}: {} nodes, {} ids\n", name, with_commas(type["nodes"]),
+    text += fmt::format("  {}: {} nodes, {} ids\n", printable(name), with_commas(type["nodes"]),
                         type["id_kind"].get<std::string>());
-    text += features_text(type["features"], type["nodes"]);
+    text += features_text(type["features"], "node");
   }
-  for (const auto& [name, type] : info["edge_types"].items()) {
-    text += fmt::format("  {}: {} edges", name, with_commas(type["edges"]));
-    if (type["weighted"]) {
-      text += fmt::format(", weights summing to {:.9g}", type["weight_sum"].get<double>());
-    }
-    text += type["timed"] ? ", with times\n" : "\n";
-    text += features_text(type["features"], type["edges"]);
-    if (graph.has_degrees && type["edges"] != 0) text += degrees_text(type["in_degrees"]);
+  for (const auto& [name, type] : info["edge_types"].items()) text += edge_type_text(name, type);
+  if (info.contains("time_unit")) {
+    text += fmt::format("  Dates are in UTC, and count {} since 1970.\n",
+                        info["time_unit"].get<std::string>());
   }
-  if (info.contains("time_unit"))
-    text += fmt::format("  Dates count {} since 1970.\n", info["time_unit"].get<std::string>());
+  if (std::ranges::any_of(graph.scans, [](const auto& scan) { return scan.second.is_left_out; })) {
+    text += fmt::format(
+        "  Some figures are {}, as they would take reading over {}. Pass --full for them.\n",
+        not_counted, format_bytes(quick_scan_bytes));
+  }
+  if (graph.storage) text += storage_text(*graph.storage, !graph.servers.empty());
   return text + to_text(graph.servers);
 }
 

@@ -7,6 +7,7 @@
 #include "messages/server.codec.h"
 #include "runtime/caching/row_changes.hpp"
 #include "runtime/cluster/part_codec.hpp"
+#include "runtime/cluster/scan_calls.hpp"
 #include "runtime/core/mapped_reads.hpp"
 #include "runtime/graph/merge.hpp"
 #include "runtime/sampling/read_codec.hpp"
@@ -122,15 +123,15 @@ Reply serve_part(const HeldShare& share, wire::PartRequest::Reader request, cons
   const SnapshotView view(share.snapshot);
   const auto source = view.open(work, control);
   switch (request.which()) {
-    case wire::PartRequest::CENSUS:
-    case wire::PartRequest::CENSUS_WITH_DEGREES: {
+    case wire::PartRequest::CENSUS: {
       expect_of_request(keys.size() <= share.partitions(), "partitions");
-      const CensusDepth depth = !request.isCensus()   ? CensusDepth::degrees
-                                : request.getCensus() ? CensusDepth::features
-                                                      : CensusDepth::totals;
+      const CensusDepth depth = request.getCensus() ? CensusDepth::features : CensusDepth::totals;
       const Totals totals = take_census(*share.snapshot, keys, depth);
       return make_reply([&](auto out) { write_fields(totals, out.initCensus()); });
     }
+    case wire::PartRequest::SCANS:
+      expect_of_request(keys.size() <= share.partitions(), "partitions");
+      return serve_scans(*share.snapshot, keys, request.getScans(), control);
     case wire::PartRequest::EXIST:
       expect_of_request(request.getExist() < view.schema().node_types.size(), "node type");
       source->require_nodes(request.getExist(), keys);
@@ -148,6 +149,7 @@ Reply serve_part(const HeldShare& share, wire::PartRequest::Reader request, cons
     case wire::PartRequest::COPY:
       return share.lender.lend({share.snapshot}, static_cast<std::uint32_t>(keys[0]),
                                request.getCopy());
+    case wire::PartRequest::RETIRED24: break;
   }
   fail(Errc::unsupported, "The server does not know this step of a read. Upgrade it.");
 }

@@ -4,6 +4,7 @@
 
 #include "runtime/cluster/status_codec.hpp"
 #include "runtime/cluster/upload.hpp"
+#include "runtime/core/nearest_name.hpp"
 #include "runtime/core/text.hpp"
 #include "runtime/core/wire.hpp"
 
@@ -32,8 +33,8 @@ TagVersions decode_tags(const Reply& reply) {
 std::uint64_t version_of_tag(const TagVersions& tags, const std::string& name) {
   if (tags.contains(name)) return tags.at(name);
   const auto names = std::views::keys(tags);
-  fail(Errc::not_found, "The graph has no tag {}. It has {}.", quote(name),
-       quote_list(std::vector<std::string>(names.begin(), names.end())));
+  fail(Errc::not_found, "The graph has no tag {}. {}", quote(name),
+       offer_names(name, std::vector<std::string>(names.begin(), names.end())));
 }
 
 Reply encode_tags(const TagVersions& tags) {
@@ -56,8 +57,8 @@ Request tag_request(const Link& link, const std::string& name,
   });
 }
 
-TagVersions list_tags(const Link& link, Control& control) {
-  const auto outcomes = link.call_all(link.request([](auto out) { out.setTags(); }), control);
+TagVersions list_tags(const Link& link, const Ranks& ranks, Control& control) {
+  const auto outcomes = link.call(ranks, link.request([](auto out) { out.setTags(); }), control);
   const auto has_failed = [](const Outcome& outcome) { return outcome.error.has_value(); };
   if (std::ranges::all_of(outcomes, has_failed)) std::ignore = outcomes[0].get();
   TagVersions tags;
@@ -86,7 +87,7 @@ Head tagged_head(const Link& link, std::uint64_t version, Control& control) {
 void tag_everywhere(Link& link, const std::string& name, std::uint64_t version, Control& control) {
   const auto held = hold_placement(link, fresh_id(), control);
   link.require_all_serving("A tag", control);
-  const bool is_new = !list_tags(link, control).contains(name);
+  const bool is_new = !list_tags(link, link.roster()->ranks(), control).contains(name);
   try {
     call_every_member(link, tag_request(link, name, version), control);
   } catch (const Error& error) {

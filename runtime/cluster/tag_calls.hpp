@@ -20,8 +20,8 @@ using TagVersions = std::map<std::string, std::uint64_t>;
 [[nodiscard]] Request tag_request(const Link& link, const std::string& name,
                                   std::optional<std::uint64_t> version);
 
-/// Those of any server that answers.
-[[nodiscard]] TagVersions list_tags(const Link& link, Control& control);
+/// Those of any of these servers that answers.
+[[nodiscard]] TagVersions list_tags(const Link& link, const Ranks& ranks, Control& control);
 
 /// A tagged or pinned version, from the first server that has it.
 [[nodiscard]] Head tagged_head(const Link& link, std::uint64_t version, Control& control);

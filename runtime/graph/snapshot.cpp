@@ -1,22 +1,16 @@
 #include "runtime/graph/snapshot.hpp"
 
-#include <bit>
 #include <set>
 
 #include "runtime/core/mapped_reads.hpp"
 #include "runtime/graph/dense_copy.hpp"
-#include "runtime/graph/list_reader.hpp"
 #include "runtime/graph/listed_keys.hpp"
 #include "runtime/graph/reader_cache.hpp"
 #include "runtime/graph/rows.hpp"
+#include "runtime/graph/table_keys.hpp"
 
 namespace shoal {
 namespace {
-
-void add_counts(std::vector<std::uint64_t>& sums, const std::vector<std::uint64_t>& counts) {
-  sums.resize(std::max(sums.size(), counts.size()));
-  for (std::size_t i = 0; i < counts.size(); ++i) sums[i] += counts[i];
-}
 
 void add_nodes(NodeTotals& sum, const NodeTotals& more) {
   add_counts(sum.features, more.features);
@@ -28,7 +22,6 @@ void add_nodes(NodeTotals& sum, const NodeTotals& more) {
 
 void add_edges(EdgeTotals& sum, const EdgeTotals& more) {
   add_counts(sum.features, more.features);
-  add_counts(sum.in_degrees, more.in_degrees);
   sum.count += more.count;
   sum.weight_sum += more.weight_sum;
   sum.has_negative_weight = sum.has_negative_weight || more.has_negative_weight;
@@ -48,31 +41,38 @@ void note_changes(const Partition& before, const Partition& after, std::set<Tabl
   for (; old != before.tables().end(); ++old) note(old->id);
 }
 
-void count_degrees(const LayerStack& table, const Partitioner& partitioner,
-                   std::vector<std::uint64_t>& counts) {
-  ListReader list(table, partitioner);
-  for (const Key key : live_keys(table, partitioner)) {
-    list.find(key);
-    const std::size_t bits = std::bit_width(list.degree());
-    counts.resize(std::max(counts.size(), bits));
-    if (bits > 0) ++counts[bits - 1];
-  }
+/// It looks only at the keys that the overlays set or kill.
+std::uint64_t count_rows(const LayerStack& table, const Partitioner& partitioner) {
+  std::uint64_t count = table.front()->index.count;
+  if (table.size() == 1) return count;
+  LayerStack changed;
+  for (const LayerPtr& layer : std::span(table).subspan(1))
+    changed.insert(changed.end(), {layer, std::make_shared<const Layer>(Layer{layer->dead})});
+  const LayerStack base{table.front()};
+  const RowReader before(base, partitioner);
+  const RowReader now(table, partitioner);
+  for_each_key(changed, partitioner, [&](Key key) {
+    count += now.has(key) ? 1 : 0;
+    count -= before.has(key) ? 1 : 0;
+  });
+  return count;
 }
 
-void count_deeply(const Partition& partition, const Partitioner& partitioner, CensusDepth depth,
-                  Totals& totals) {
+void count_features(const Partition& partition, const Partitioner& partitioner, Totals& totals) {
   for (const auto& [id, table] : partition.tables()) {
-    if (id.kind == TableId::Kind::in && depth == CensusDepth::degrees)
-      count_degrees(*table, partitioner, totals.edges[id.type].in_degrees);
     if (id.kind != TableId::Kind::node_feature && id.kind != TableId::Kind::edge_feature) continue;
     auto& counts =
         id.is_of_edges() ? totals.edges[id.type].features : totals.nodes[id.type].features;
-    counts[id.feature] +=
-        table->size() == 1 ? table->front()->index.count : live_keys(*table, partitioner).size();
+    counts[id.feature] += count_rows(*table, partitioner);
   }
 }
 
 }  // namespace
+
+void add_counts(std::vector<std::uint64_t>& sums, const std::vector<std::uint64_t>& counts) {
+  sums.resize(std::max(sums.size(), counts.size()));
+  for (std::size_t i = 0; i < counts.size(); ++i) sums[i] += counts[i];
+}
 
 void Totals::add(const TableId& id, const LayerStack& table) {
   const TableTotals own = totals_of(table);
@@ -133,7 +133,7 @@ Totals take_census(const Snapshot& snapshot, std::span<const Key> partitions, Ce
     const Partition& partition = *snapshot.partitions().at(number);
     totals.add(partition);
     if (depth != CensusDepth::totals)
-      guard_mapped_reads([&] { count_deeply(partition, snapshot.partitioner(), depth, totals); });
+      guard_mapped_reads([&] { count_features(partition, snapshot.partitioner(), totals); });
   }
   return totals;
 }

@@ -23,12 +23,13 @@ struct EdgeTotals {
   double weight_sum = 0;
   bool has_negative_weight = false;
   std::vector<std::uint64_t> features = {};
-  /// If they were counted: entry i is how many nodes have from 2^i to 2^(i + 1) - 1 incoming edges.
-  std::vector<std::uint64_t> in_degrees = {};
 };
 
-/// How much a census counts. Each step includes those before it, and takes longer.
-enum class CensusDepth : std::uint8_t { totals, features, degrees };
+/// Whether a census also counts each feature's values, which takes longer.
+enum class CensusDepth : std::uint8_t { totals, features };
+
+/// Place by place. `sums` grows to fit.
+void add_counts(std::vector<std::uint64_t>& sums, const std::vector<std::uint64_t>& counts);
 
 /// Counts over some partitions, laid out like a Schema.
 struct Totals {

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "runtime/core/date_text.hpp"
 #include "runtime/relational/open_table.hpp"
 #include "runtime/tables/array_rows.hpp"
 
@@ -29,10 +30,7 @@ std::optional<std::int64_t> whole_float(const Table& table, std::size_t column, 
 }
 
 std::string date_as_id(const Instant& date) {
-  const bool is_midnight = date.seconds % 86400 == 0 && date.nanoseconds == 0;
-  return absl::FormatTime(is_midnight ? "%Y-%m-%d" : "%Y-%m-%dT%H:%M:%E*S",
-                          absl::FromUnixSeconds(date.seconds) + absl::Nanoseconds(date.nanoseconds),
-                          absl::UTCTimeZone());
+  return format_date(absl::Seconds(date.seconds) + absl::Nanoseconds(date.nanoseconds));
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "runtime/cluster/share_map.hpp"
 #include "runtime/cluster/status_codec.hpp"
 #include "runtime/cluster/whole_reads.hpp"
+#include "runtime/core/directory_size.hpp"
 #include "runtime/core/wire.hpp"
 #include "runtime/storage/maintenance.hpp"
 
@@ -41,6 +42,8 @@ Reply ServerContext::answer(const Request& request, const Presence& caller, Eval
     control.end_with(caller);
     control.idle();
     if (in.isCheck()) return check();
+    if (in.isDiskBytes())
+      return make_reply([&](auto out) { out.setDiskBytes(directory_bytes(directory_)); });
     if (in.isMap())
       return describe_share(*versions.at(in.getMap().getVersion()), directory_, run_, in.getMap());
     if (!in.isPart()) {

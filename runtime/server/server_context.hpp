@@ -25,7 +25,8 @@ class ServerContext {
   /// For an embedded graph: a server with no peers and no socket, whose clients hold snapshots.
   ServerContext(std::uint32_t partitions, const std::shared_ptr<Control>& all_calls);
 
-  /// Answers a step of a read, a whole read, a MapRequest, a piece of a write, or a check.
+  /// Answers a step of a read, a whole read, a MapRequest, a piece of a write, a check, or the
+  /// question of its size on disk.
   [[nodiscard]] Reply answer(const Request& request, const Presence& caller, Evaluator& evaluator);
   [[nodiscard]] ServerStatus status(std::uint64_t known_version) const;
   [[nodiscard]] Reply status(wire::StatusRequest::Reader in) const;

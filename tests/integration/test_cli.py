@@ -22,13 +22,19 @@ def graph(tmp_path, file):
     return tmp_path / "g"
 
 
+def is_part_of(part, whole):
+    if not isinstance(part, dict):
+        return part == whole
+    return all(is_part_of(value, whole[key]) for key, value in part.items())
+
+
 def test_info(graph):
     info = json.loads(cli("info", graph, "--json").stdout)
     assert [info[key] for key in ("version", "nodes", "edges", "weight_sum")] == [1, 5, 3, 3.5]
     assert info["node_types"]["node"]["features"]["x"]["shape"] == [4]
     with shoal.open(graph) as writer:
-        assert writer.info() == info
-        assert "x: float32[4], set for 4" in cli("info", graph).stdout
+        assert is_part_of(writer.info(), info)
+        assert "x: float32[4], no value for 1 node" in cli("info", graph).stdout
 
 
 def test_sample_agrees_with_python(graph):

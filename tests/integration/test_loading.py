@@ -80,7 +80,7 @@ def test_degrees_agree_with_a_count(g):
 
 def test_info_draws_the_degrees(tmp_path, file):
     cli("load", tmp_path / "g", "--edges", file("1 0\n2 0\n3 0\n4 0\n"))
-    lines = [line.split() for line in cli("info", tmp_path / "g").stdout.splitlines()[-4:]]
+    lines = [line.split() for line in cli("info", tmp_path / "g").stdout.splitlines()[-6:-2]]
     assert lines == [["0", "4", "█" * 40], ["1", "0"], ["2-3", "0"], ["4-7", "1", "█" * 10]]
     assert "█" not in cli("info", tmp_path / "g", "--no-degrees").stdout
 
