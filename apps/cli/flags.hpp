@@ -1,14 +1,18 @@
 #pragma once
 
+#include <fmt/format.h>
+
 #include <CLI/CLI.hpp>
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <utility>
 
 #include "apps/cli/commands.hpp"
 #include "runtime/core/numbers.hpp"
+#include "runtime/core/text.hpp"
 
 namespace shoal::cli {
 
@@ -49,6 +53,20 @@ CLI::Option* add_count(CLI::App& verb, const std::string& flag, auto& count,
       throw CLI::ValidationError(flag + " takes a whole number from 0, not " + text);
   };
   return verb.add_option_function<std::string>(flag, set, help)->type_name("N");
+}
+
+/// Refuses any other value, and shows these in the help, where completion finds them.
+inline CLI::Option* one_of(CLI::Option* option, std::span<const std::string_view> names) {
+  const auto check = [flag = option->get_name(),
+                      own = std::vector(names.begin(), names.end())](const std::string& value) {
+    std::ignore = choose(flag, value, own);
+    return std::string();
+  };
+  return option->type_name(fmt::format("{}", fmt::join(names, "|")))->check(check);
+}
+
+inline CLI::Option* one_of(CLI::Option* option, std::initializer_list<std::string_view> names) {
+  return one_of(option, std::span(names));
 }
 
 inline void add_header_flag(CLI::App& verb, std::optional<bool>& header) {

@@ -1,6 +1,9 @@
 #include <fmt/core.h>
 
 #include "apps/cli/flags.hpp"
+#include "runtime/formats/dates.hpp"
+#include "runtime/graph/scan_plan.hpp"
+#include "runtime/relational/table_request.hpp"
 
 namespace shoal::cli {
 namespace {
@@ -42,9 +45,9 @@ void add_files(CLI::App& verb, LoadArguments& arguments) {
                   "The tables' keys, links and times, as --dry-run prints them")
       ->type_name("FILE.toml")
       ->needs(tables);
-  verb.add_option("--mode", arguments.mode,
-                  "What to do with the rows that the tables have (upsert)")
-      ->check(CLI::IsMember({"upsert", "replace", "append"}))
+  one_of(verb.add_option("--mode", arguments.mode,
+                         "What to do with the rows that the tables have (upsert)"),
+         load_mode_names)
       ->needs(tables);
 }
 
@@ -68,8 +71,8 @@ void add_load(CLI::App& app) {
         std::tuple("--label", &options.label, "a node table's types, or none")}) {
     verb->add_option(flag, *column, fmt::format("The column of {}", holds))->type_name("COL");
   }
-  verb->add_option("--ids", options.ids, "The kind of id of a new node type")
-      ->check(CLI::IsMember({"int64", "uint64", "string"}));
+  one_of(verb->add_option("--ids", options.ids, "The kind of id of a new node type"),
+         {"int64", "uint64", "string"});
   verb->add_option_function<std::string>(
           "--row-ids",
           [&request = arguments->request](const std::string& path) {
@@ -85,14 +88,13 @@ void add_load(CLI::App& app) {
       "--quotes,!--no-quotes", [&options](std::int64_t count) { options.quotes = count > 0; },
       "Whether quotes enclose cells, or are only text");
   verb->add_option("--encoding", options.encoding, "Such as cp1252 or utf-16 (utf-8)");
-  verb->add_option("--dates", options.dates, "How to read a date such as 01/02/03")
-      ->check(CLI::IsMember({"dmy", "mdy", "ymd"}));
+  one_of(verb->add_option("--dates", options.dates, "How to read a date such as 01/02/03"),
+         date_order_names);
   verb->add_option("--time-scale", options.time_scale,
                    "Multiply times, as by 1000 to keep milliseconds")
       ->type_name("N");
   verb->add_option("--separator", options.separator, "One character, tab or space");
-  verb->add_option("--decimal", options.decimal, "The decimal mark")
-      ->check(CLI::IsMember({".", ","}));
+  one_of(verb->add_option("--decimal", options.decimal, "The decimal mark"), {".", ","});
   verb->add_option_function<std::string>(
       "--comments", [&options](const std::string& marks) { options.comments = marks; },
       "The characters that start a comment line (#%)");
@@ -134,12 +136,18 @@ void add_draws(CLI::App& verb, DrawArguments& arguments) {
 void add_reads(CLI::App& app) {
   {
     const auto [verb, arguments] =
-        add_verb(app, "info", "Show a graph's counts, types, features, degrees and servers", info);
+        add_verb(app, "info",
+                 "Describe a graph: its types, degrees, features, times, tags and servers", info);
     add_json(*verb, *arguments);
     verb->add_flag_function(
         "--degrees,!--no-degrees",
         [info = arguments](std::int64_t given) { info->degrees = given > 0; },
-        "Whether to count nodes by their incoming edges (not in JSON)");
+        "Count degrees however long it takes, or not at all");
+    verb->add_flag("--full", arguments->full, "Count every figure, however long it takes");
+    verb->footer(fmt::format(
+        "No figure is an estimate. To stay quick, it reads about {} at most, cheapest\nfigures "
+        "first. The rest are shown as not counted, or in JSON as null.",
+        format_bytes(quick_scan_bytes)));
   }
   {
     const auto [verb, arguments] =
@@ -155,8 +163,8 @@ void add_reads(CLI::App& app) {
         add_verb(app, "neighbors", "Sample one hop from each id", neighbors);
     add_ids(*verb, *arguments);
     verb->add_option("--fanout", arguments->fanout, "The most edges for each id (-1, all)");
-    verb->add_option("--direction", arguments->direction, "Which edges to follow (in)")
-        ->check(CLI::IsMember({"in", "out"}));
+    one_of(verb->add_option("--direction", arguments->direction, "Which edges to follow (in)"),
+           {"in", "out"});
     verb->add_flag("--show-weights", arguments->show_weights, "Print each edge's weight");
     add_draws(*verb, *arguments);
   }

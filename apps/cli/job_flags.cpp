@@ -4,6 +4,7 @@
 
 #include "apps/cli/flags.hpp"
 #include "apps/cli/job_commands.hpp"
+#include "runtime/matrix_files/matrix_metadata.hpp"
 
 namespace shoal::cli {
 namespace {
@@ -14,8 +15,8 @@ void add_config(CLI::App& verb, GraphArguments& arguments) {
 }
 
 void add_format(CLI::App& verb, std::string& format) {
-  verb.add_option("--format", format,
-                  "text, mm, csv, binary, binary-cell or npy (by the file's name)");
+  one_of(verb.add_option("--format", format, "Of the result (by the file's name)"),
+         matrix_format_names);
 }
 
 void add_merge(CLI::App& app) {
@@ -26,8 +27,9 @@ void add_merge(CLI::App& app) {
   verb->add_option("--original", request->original, "What the workers started from (all zeros)")
       ->type_name("MATRIX");
   verb->add_flag("--accumulate", request->accumulate, "Add up the workers' changes");
-  verb->add_option("--on-conflict", request->on_conflict, "error, first, last, min or max (error)")
-      ->type_name("RULE");
+  one_of(verb->add_option("--on-conflict", request->on_conflict,
+                          "If workers changed a cell differently (error)"),
+         {"error", "first", "last", "min", "max"});
   add_format(*verb, request->format);
   add_count(*verb, "--block-size", request->block_size,
             "Of the binary format (the original's, or 1000)");
@@ -46,7 +48,7 @@ void add_propagate(CLI::App& app) {
   verb->add_option("--feature", options.feature, "A numeric feature of the edges' sources")
       ->required();
   add_count(*verb, "--hops", options.hops, "How many (1)");
-  verb->add_option("--norm", options.norm, "gcn, mean or sum (gcn)");
+  one_of(verb->add_option("--norm", options.norm, "How neighbours are weighed (gcn)"), norm_names);
   verb->add_option("--type", options.types,
                    "Such as user:follows:user. Repeat it to follow several")
       ->allow_extra_args(false);
@@ -54,8 +56,8 @@ void add_propagate(CLI::App& app) {
       ->type_name("TYPE")
       ->allow_extra_args(false);
   verb->add_flag("--weighted", options.weighted, "Use the edges' weights");
-  verb->add_option("--self-loops", options.self_loops, "add, remaining or none (add for gcn)")
-      ->type_name("RULE");
+  one_of(verb->add_option("--self-loops", options.self_loops, "Which nodes get one (add for gcn)"),
+         self_loop_names);
   verb->add_option("--restart", options.restart, "The share of the input that each hop gets back")
       ->type_name("SHARE");
   verb->add_option_function<std::pair<double, double>>(
@@ -78,7 +80,8 @@ void add_propagate(CLI::App& app) {
   verb->add_option("--row-ids", target.row_ids,
                    "Give each node the next row, and list their ids here")
       ->type_name("FILE");
-  verb->add_option("--device", options.device, "auto, cpu, opencl or fpga (auto)");
+  one_of(verb->add_option("--device", options.device, "Where the sums are taken (auto)"),
+         device_names);
   verb->add_option("--memory", options.memory, "Past this, a few columns go at a time (2Gi)")
       ->type_name("SIZE");
   add_count(*verb, "--threads", arguments->threads, "The most cores to use (all)");

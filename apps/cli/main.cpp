@@ -1,7 +1,9 @@
 #include <fmt/core.h>
 #include <csignal>
 
+#include "apps/cli/completion.hpp"
 #include "apps/cli/flags.hpp"
+#include "apps/cli/misuse.hpp"
 #include "runtime/core/error.hpp"
 
 namespace shoal::cli {
@@ -19,12 +21,17 @@ int run(int argc, char** argv) {
   add_graph_verbs(app);
   add_job_verbs(app);
   add_cluster_verbs(app);
+  add_completion_verb(app);
+  if (argc > 1 && argv[1] == completion_request) {
+    fmt::print("{}", complete(app, std::vector<std::string>(argv + 2, argv + argc)));
+    return 0;
+  }
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {
-    fmt::print(stderr, "{}\nRun with --help for the usage.\n", printable(error.what()));
+    fmt::print(stderr, "{}\nRun with --help for the usage.\n", describe_misuse(app, error));
     return exit_misuse;
   }
   if (app.get_subcommands().empty()) {

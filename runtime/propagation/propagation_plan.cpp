@@ -13,9 +13,6 @@
 namespace shoal {
 namespace {
 
-constexpr std::array<std::string_view, 3> norm_names{"gcn", "mean", "sum"};
-constexpr std::array<std::string_view, 3> self_loop_names{"add", "remaining", "none"};
-constexpr std::array<std::string_view, 4> device_names{"cpu", "auto", "opencl", "fpga"};
 constexpr std::uint64_t propagation_hops_max = 1000;
 
 std::vector<PropagationPlan::Hop> path_of(const PropagateOptions& options, const Schema& schema) {
