@@ -4,11 +4,22 @@
 #include <absl/strings/str_split.h>
 #include <curl/curl.h>
 #include <array>
+#include <cstdlib>
 
 #include "runtime/core/error.hpp"
 
 namespace shoal {
 namespace {
+
+/// The wheel's curl runs on any distribution, so it cannot know where that keeps its authorities.
+const char* system_authorities() {
+  if (const char* chosen = std::getenv("SSL_CERT_FILE"); chosen && *chosen) return chosen;
+  for (const char* file : {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
+                           "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}) {
+    if (std::error_code error; std::filesystem::exists(file, error)) return file;
+  }
+  return nullptr;
+}
 
 class EtcdGateway {
  public:
@@ -24,7 +35,10 @@ class EtcdGateway {
     set(CURLOPT_ERRORBUFFER, error_.data());
     set(CURLOPT_WRITEFUNCTION, &EtcdGateway::take_bytes);
     set(CURLOPT_WRITEDATA, &answer_);
-    if (tls.empty()) return;
+    if (tls.empty()) {
+      if (const char* file = system_authorities()) set(CURLOPT_CAINFO, file);
+      return;
+    }
     if (!exists(tls / "ca.pem")) {
       fail(Errc::not_found, "{} has no ca.pem. --etcd-tls names the directory of etcd's authority.",
            printable(tls.string()));
