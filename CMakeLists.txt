@@ -11,6 +11,7 @@ enable_language(C CXX)
 
 option(SHOAL_ACTORS "Build the actors and the command line, not only runtime/" ON)
 option(SHOAL_PYTHON "Build the Python module" OFF)
+option(SHOAL_STATIC_CAPNP "The Python module links its own Cap'n Proto, as in the wheel" OFF)
 option(SHOAL_TESTS "Build the C++ tests" OFF)
 
 set(CMAKE_CXX_STANDARD 20)

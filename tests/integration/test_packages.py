@@ -1,6 +1,5 @@
 """Shoal as others install it. The wheel is tried once `./dev wheel` has made one."""
 
-import os
 import re
 import subprocess
 import sys
@@ -84,20 +83,52 @@ def test_the_readme_lists_what_a_build_looks_for():
     assert sought <= set((ROOT / "dev").read_text().split())
 
 
-def test_the_wheel_needs_none_of_the_systems_libraries(tmp_path, start):
-    wheels = sorted((ROOT / "dist").glob("shoal-*.whl"))
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    """An environment that has only the wheel, what it requires, and pycapnp."""
+    wheels = list((ROOT / "dist").glob("shoal-*-cp310-abi3-manylinux_2_28_*.whl"))
     if not wheels:
         pytest.skip("There is no wheel in dist/")
-    run(sys.executable, "-m", "venv", tmp_path)
-    run(tmp_path / "bin/pip", "install", wheels[-1], "pycapnp")
-    trace = os.environ | {"LD_DEBUG": "libs"}
+    venv = tmp_path_factory.mktemp("wheel")
+    run(sys.executable, "-m", "venv", venv)
+    run(venv / "bin/pip", "install", *wheels, "pycapnp")
+    return venv
+
+
+def test_the_wheel_needs_only_the_libraries_that_every_linux_has(installed):
+    native = [
+        path
+        for path in installed.glob("lib/*/site-packages/shoal*/*")
+        if path.is_file() and path.read_bytes().startswith(b"\x7fELF")
+    ]
+    # The carried libraries are found by the paths of whichever of these loads them.
+    native = [path for path in native if path.parent.name != "shoal.libs"]
+    assert {"shoal", "shoal-opencl", "_core.abi3.so"} <= {path.name for path in native}
+    for found in re.findall(r"=> (.*)", run("ldd", *native).stdout):
+        assert found.startswith(str(installed)) or re.search(
+            r"/lib(c|dl|gcc_s|m|pthread|rt|stdc\+\+|z)\.so", found
+        )
+
+
+def test_the_wheels_libraries_look_for_nothing_where_they_were_built(installed):
+    libraries = list(installed.glob("lib/*/site-packages/shoal.libs/*"))
+    assert libraries
+    assert not [path.name for path in libraries if b"/build/manylinux/" in path.read_bytes()]
+
+
+def test_the_wheel_streams_and_samples(installed):
+    assert "Streamed an epoch" in run(installed / "bin/shoal", "demo", cwd=installed).stdout
     sample = "import shoal; g = shoal.open(); g.add_edges([1], [0]); print(g.sample([0], [1]).n_id)"
-    for command, shown in (
-        (["shoal", "demo"], "Streamed an epoch"),
-        (["python", "-c", sample], "[0 1]"),
-    ):
-        done = run(tmp_path / "bin" / command[0], *command[1:], env=trace, cwd=tmp_path)
-        loaded = re.findall(r"calling init: (\S*lib(?:caf|capnp|kj|spdlog)\S*)", done.stderr)
-        assert shown in done.stdout
-        assert loaded and all(Path(path).resolve().is_relative_to(tmp_path) for path in loaded)
-    check_beside_pycapnp(tmp_path / "bin/python", start(2))
+    assert run(installed / "bin/python", "-c", sample, cwd=installed).stdout == "[0 1]\n"
+
+
+def test_errors_cross_from_the_wheel_through_nanobinds_backend(installed):
+    opening = "import shoal; shoal.open().load_edges('absent.csv')"
+    command = installed / "bin/python", "-c", opening
+    done = subprocess.run(command, capture_output=True, text=True, cwd=installed)
+    assert done.returncode == 1
+    assert re.match(r"shoal\..*Error: .*absent", done.stderr.splitlines()[-1])
+
+
+def test_the_wheel_works_beside_pycapnp(installed, start):
+    check_beside_pycapnp(installed / "bin/python", start(2))
