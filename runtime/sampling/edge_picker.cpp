@@ -11,8 +11,13 @@
 namespace shoal {
 namespace {
 
+/// A fanout of -1 becomes the largest count.
+std::uint64_t count_of(const PickRule& rule) {
+  return static_cast<std::uint64_t>(std::int64_t{rule.fanout});
+}
+
 std::uint64_t picks_max(const PickRule& rule, std::uint64_t degree) {
-  const auto count = static_cast<std::uint64_t>(std::int64_t{rule.fanout});  // -1 is the most.
+  const std::uint64_t count = count_of(rule);
   return rule.replace && rule.fanout >= 0 && degree > 0 ? count : std::min(count, degree);
 }
 
@@ -89,7 +94,7 @@ void EdgePicker::take_only_edges(const EdgeReader& reader, std::span<const Neigh
 void EdgePicker::pick_weighted_windows(const EdgeReader& reader,
                                        std::span<const NeighborList> windows, const PickRule& rule,
                                        std::span<const Draws> draws, Control& control) {
-  const auto count = static_cast<std::uint64_t>(std::int64_t{rule.fanout});  // -1 is the most.
+  const std::uint64_t count = count_of(rule);
   std::vector<float> weights;
   std::vector<std::size_t> edges;
   pick_each(reader, control, [&](std::size_t i, EdgeRef* out) {
@@ -168,6 +173,7 @@ void EdgePicker::pick_some(const EdgeReader& reader, const Request& request, con
     const std::uint32_t* const kept = kept_.reset(degree).data();
     const std::size_t count = keep(i, list, kept_.data());
     require_edge_room(edges_.size() + count, request.edges_max);
+    control.spend(count * picked_edge_bytes);
     const auto edges = edges_.extend(count);
     const auto neighbors = neighbors_.extend(count);
     for (std::size_t k = 0; k < count; ++k) {
@@ -177,7 +183,6 @@ void EdgePicker::pick_some(const EdgeReader& reader, const Request& request, con
     if (found_.is_split(i)) found_.place_picks(i, edges);
     ends[i] = static_cast<std::uint32_t>(edges_.size());
   }
-  control.spend(edges_.size() * picked_edge_bytes);
 }
 
 std::uint64_t EdgePicker::count(const EdgeReader& reader, const Request& request,
@@ -191,8 +196,7 @@ std::uint64_t EdgePicker::count(const EdgeReader& reader, const Request& request
 void EdgePicker::pick(const EdgeReader& reader, const Request& request, Control& control) {
   const bool weighted = request.rule.weighted && reader.weighted();
   const bool replace = request.rule.replace && request.rule.fanout >= 0;
-  const auto count =
-      static_cast<std::uint64_t>(std::int64_t{request.rule.fanout});  // -1 is the most.
+  const std::uint64_t count = count_of(request.rule);
   const auto lists = find(reader, request, control);
   const float* const max_weights = found_.max_weights.data();
 
