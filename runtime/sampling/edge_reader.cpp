@@ -234,6 +234,13 @@ void EdgeReader::read_list(const FoundLists& found, std::size_t list, Key* neigh
     neighbors_[piece_of(soon)].prefetch(position_of(edge));
     if (weights != nullptr && weighted_) weights_[piece_of(soon)].prefetch(position_of(edge));
   }
+  // The processor's own prefetcher starts too late for all but the longest lists.
+  constexpr std::uint64_t edges_per_line = cache_line_bytes / sizeof(std::uint32_t);
+  constexpr std::uint64_t edges_ahead = 32 * edges_per_line;
+  const auto [next, next_degree] = lists[std::min(list + 2, lists.size() - 1)];
+  for (std::uint64_t i = edges_per_line; i < std::min(next_degree, edges_ahead);
+       i += edges_per_line)
+    neighbors_[piece_of(next)].prefetch(position_of(next) + i);
   const auto [first, degree] = lists[list];
   if (found.is_split(list)) {
     for (std::uint64_t i = 0; i < degree; ++i) {

@@ -25,10 +25,12 @@ void LayerBudget::add(const Picks& picks) {
 std::vector<Key> LayerBudget::draw(std::size_t count, const NodeSet& sampled, Draws draws) const {
   // Successive draws are the least exponential keys (Efraimidis and Spirakis, 2006).
   std::vector<std::pair<double, Key>> keyed;
-  for (std::size_t i = 0; count > 0 && i < budgets_.size(); ++i) {
-    const Key key = candidates_.keys()[i];
+  std::vector<std::uint32_t> places(count > 0 ? budgets_.size() : 0);
+  sampled.find(candidates_.keys().first(places.size()), places.data());
+  for (std::size_t i = 0; i < places.size(); ++i) {
+    if (places[i] != NodeSet::absent) continue;
     const double budget = budgets_[i];
-    if (!sampled.find(key)) keyed.emplace_back(-std::log(draws.unit(i)) / (budget * budget), key);
+    keyed.emplace_back(-std::log(draws.unit(i)) / (budget * budget), candidates_.keys()[i]);
   }
   std::vector<Key> drawn(std::min(count, keyed.size()));
   const auto end = keyed.begin() + std::ssize(drawn);

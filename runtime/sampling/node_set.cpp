@@ -27,11 +27,14 @@ void NodeSet::reset(const NodeTotals& totals) {
 }
 
 void NodeSet::add_seeds(std::span<const Key> seeds) {
-  for (const Key& seed : seeds) {
+  const std::uint32_t* const marks = marks_.as<std::uint32_t>().data();
+  for (std::size_t i = 0; i < seeds.size(); ++i) {
+    if (direct_)
+      prefetch_near(marks + (seeds[std::min(i + prefetch_distance, seeds.size() - 1)] - min_key_));
     const std::size_t before = keys_.size();
     std::uint32_t first_place = 0;
-    place({&seed, 1}, &first_place);
-    if (first_place != before) keys_.extend(1)[0] = seed;
+    place(seeds.subspan(i, 1), &first_place);
+    if (first_place != before) keys_.push_back(seeds[i]);
   }
 }
 
@@ -43,12 +46,19 @@ void NodeSet::place(std::span<const Key> keys, std::uint32_t* places) {
   }
 }
 
-std::optional<std::uint32_t> NodeSet::find(Key key) const {
-  if (keys_.size() == 0) return std::nullopt;
-  if (!direct_) return table_.find(key, keys_.data());
+void NodeSet::find(std::span<const Key> keys, std::uint32_t* places) const {
+  if (keys_.size() == 0) return void(std::fill_n(places, keys.size(), absent));
+  if (!direct_) {
+    for (const Key key : keys) *places++ = table_.find(key, keys_.data()).value_or(absent);
+    return;
+  }
   const auto marks = marks_.as<std::uint32_t>();
-  const std::uint32_t mark = marks[std::min<Key>(key - min_key_, marks.size() - 1)];
-  return mark < base_ ? std::nullopt : std::optional(mark - base_);
+  const Key min_key = min_key_;
+  const std::uint32_t base = base_;
+  for (const Key key : keys) {
+    const std::uint32_t mark = marks[std::min<Key>(key - min_key, marks.size() - 1)];
+    *places++ = (mark - base) | (mark < base ? absent : 0);
+  }
 }
 
 void NodeSet::place_direct(std::span<const Key> keys, std::uint32_t* places) {

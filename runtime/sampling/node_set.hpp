@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <span>
 
 #include "runtime/graph/snapshot.hpp"
@@ -12,6 +11,8 @@ namespace shoal {
 /// Its memory is reused from batch to batch.
 class NodeSet {
  public:
+  static constexpr std::uint32_t absent = ~std::uint32_t{0};
+
   /// Starts a batch. Every key added to it must lie within `totals`.
   void reset(const NodeTotals& totals);
 
@@ -22,8 +23,8 @@ class NodeSet {
   /// pass a long list in pieces.
   void place(std::span<const Key> keys, std::uint32_t* places);
 
-  /// The first place of a node of the type, if it was added.
-  [[nodiscard]] std::optional<std::uint32_t> find(Key key) const;
+  /// Writes the first place of each key, or `absent` if it was not added.
+  void find(std::span<const Key> keys, std::uint32_t* places) const;
 
   /// Invalid after the next call that adds keys.
   [[nodiscard]] std::span<const Key> keys() const { return keys_.span(); }

@@ -176,6 +176,15 @@ class Sampler::BatchJob {
     return source_.rows(table, keys, fill);
   }
 
+  /// The tree of each edge, by its target's place. There are none unless the batch is disjoint.
+  [[nodiscard]] std::span<const std::uint64_t> trees_of(std::size_t edge_type,
+                                                        std::span<const std::uint32_t> targets) {
+    const auto trees = found_.trees.reset(plan_.is_disjoint ? targets.size() : 0);
+    const auto tree_of = found_.nodes[schema_.edge_types[edge_type].destination].trees();
+    for (std::size_t i = 0; i < trees.size(); ++i) trees[i] = tree_of[targets[i]];
+    return trees;
+  }
+
   void expand(const Hop& sweep, std::size_t first_place) {
     const Picks picks = pick(sweep);
     const EdgeType& type = schema_.edge_types[sweep.edge_type];
@@ -186,10 +195,8 @@ class Sampler::BatchJob {
     for (std::size_t done = 0; done < picks.neighbors.size(); done += 8 * block_keys) {
       control_.checkpoint();
       const auto neighbors = block_at(picks.neighbors, done, 8 * block_keys);
-      const auto trees = found_.trees.reset(plan_.is_disjoint ? neighbors.size() : 0);
-      const auto tree_of = found_.nodes[type.destination].trees();
-      const std::uint32_t* targets = out.targets.data() + out.neighbors.size();
-      for (std::size_t i = 0; i < trees.size(); ++i) trees[i] = tree_of[targets[i]];
+      const auto trees = trees_of(
+          sweep.edge_type, out.targets.span().subspan(out.neighbors.size(), neighbors.size()));
       found_.nodes[type.source].place(neighbors, trees,
                                       out.neighbors.extend(neighbors.size()).data());
     }
@@ -214,37 +221,37 @@ class Sampler::BatchJob {
   }
 
   void keep_induced(Hop sweep, std::size_t first_place) {
-    const ReachedNodes& sources = found_.nodes[schema_.edge_types[sweep.edge_type].source];
-    const auto tree_of = [trees = sweep.inputs](std::size_t i) {
-      return trees.empty() ? 0 : trees[i];
-    };
+    ReachedNodes& sources = found_.nodes[schema_.edge_types[sweep.edge_type].source];
     if (options_.layerwise) {
       sweep.rule = {LayerBudget::fanout};
       sweep.draws = draws_for(Purpose::batch, query_.key).with(plan_.hops).with(sweep.edge_type);
     }
     sweep.keep = [&](std::size_t i, std::span<const Key> neighbors, std::uint32_t* kept) {
-      return sources.filter(neighbors, tree_of(i), kept);
+      return sources.filter(neighbors, plan_.is_disjoint ? sweep.inputs[i] : 0, kept);
     };
     const Picks picks = pick(sweep);
     FoundEdges& out = found_.edges[sweep.edge_type];
     const std::size_t before = out.neighbors.size();
-    std::uint32_t* const places = out.neighbors.extend(picks.neighbors.size()).data();
-    std::uint32_t* const targets = out.targets.extend(picks.neighbors.size()).data();
-    const auto kept = found_.kept.reset(picks.neighbors.size());
-    std::size_t count = 0;
-    for (std::size_t i = 0; i < picks.ends.size(); ++i) {
-      for (std::size_t edge = picks.begin_of(i); edge < picks.ends[i]; ++edge) {
-        const auto place = sources.find(picks.neighbors[edge], tree_of(i));
-        places[count] = place.value_or(0);
-        targets[count] = static_cast<std::uint32_t>(first_place + i);
+    out.add_targets(first_place, picks);
+    const auto targets = out.targets.span().subspan(before);
+    const auto places = out.neighbors.extend(targets.size());
+    sources.find(picks.neighbors, trees_of(sweep.edge_type, targets), places.data());
+    if (std::ranges::count(places, NodeSet::absent) == 0) {
+      out.values.append(picks);
+    } else {
+      const auto kept = found_.kept.reset(places.size());
+      std::size_t count = 0;
+      for (std::size_t edge = 0; edge < places.size(); ++edge) {
+        places[count] = places[edge];
+        targets[count] = targets[edge];
         kept[count] = static_cast<std::uint32_t>(edge);
-        count += place.has_value();
+        count += places[edge] != NodeSet::absent ? 1 : 0;
       }
+      out.neighbors.reset(before + count);
+      out.targets.reset(before + count);
+      out.values.append(picks, kept.first(count));
     }
-    out.neighbors.reset(before + count);
-    out.targets.reset(before + count);
-    out.values.append(picks, kept.first(count));
-    edge_count_ += count;
+    edge_count_ += out.neighbors.size() - before;
   }
 
   std::vector<NamedArray> gather(ValueTable table, const std::vector<std::size_t>& wanted,

@@ -14,6 +14,7 @@ import shoal.pyg
 import subgraph_chances as exact
 from chances import assert_fits
 from shoal.pyg import HGTLoader, MetaPath2Vec, Node2Vec, PageRankLoader, ShaDowKHopSampler
+from shoal.pyg._saint import WeightedDraws
 from subgraph_chances import BUYS, EDGES, KNOWS, NODES, SELLS, TYPED, rows, saint_loader, small
 
 SAINTS = ["Node", "Edge", "RandomWalk"]
@@ -105,6 +106,29 @@ def test_saint_has_the_induced_subgraph_in_order(kind):
         assert batch.y.tolist() == sorted(set(batch.y.tolist()))
         assert torch.equal(batch.x, data.x[batch.y])
         assert listed_edges(batch) == edges_among(data, batch.y.tolist())
+
+
+@pytest.mark.parametrize("spacing", [1, 2, 1000, 2**40])
+@pytest.mark.parametrize("first", [0, 2**20 - 30])
+def test_induced_edges_however_the_ids_are_spread(spacing, first):
+    data, g = random_data(3000, 60_000), shoal.open()
+    g.add_edges(*(first + spacing * data.edge_index.numpy()))
+    for loader in (
+        saint_loader(shoal.pyg, "Node", g, 150, seed=1),
+        ShaDowKHopSampler(g, 2, -1, torch.tensor([first]), seed=1),
+    ):
+        [batch] = loader
+        expected = edges_among(data, ((batch.n_id - first) // spacing).tolist())
+        assert list(zip(*batch.edge_index.tolist(), batch.e_id.tolist(), strict=True)) == expected
+
+
+@pytest.mark.parametrize(
+    "weights", [[3], [0, 0, 1], [1, 0, 0], [1] * 9, [0, 900, *[0] * 70, 1, 0, 2], [2**60, 5, 2**60]]
+)
+def test_weighted_draws_find_what_a_whole_search_does(weights):
+    found = WeightedDraws(np.array(weights)).draw(5000, np.random.default_rng(1))
+    drawn = np.random.default_rng(1).integers(sum(weights), size=5000)
+    assert found.tolist() == np.searchsorted(np.cumsum(weights), drawn, side="right").tolist()
 
 
 @pytest.mark.parametrize("kind", SAINTS)

@@ -21,11 +21,12 @@ from shoal._recipe import Inputs
 from shoal.pyg._assembly import Assembler
 from shoal.pyg._drawing_loader import DrawingLoader, engine_seed, pinned
 from shoal.pyg._errors import checking_arguments
-from shoal.pyg._numbering import Numbering, distinct, pair_order
+from shoal.pyg._numbering import Numbering, distinct
 from shoal.pyg._passes import draw_seed
 from shoal.pyg._sampler import Sampler
-from shoal.pyg._structure import EDGES, structure_of
+from shoal.pyg._structure import EDGES, EdgeList
 from shoal.pyg._subgraphs import require_one_type, with_sorted_edges
+from shoal.pyg._topology import CopiedTopology
 from shoal.pyg._walker import Walker
 
 
@@ -57,7 +58,7 @@ class SaintLoader(DrawingLoader):
             options = self._set_up(num_steps, kwargs, "features", "edge_features", "fill")
             self._check_data()
             self._is_transposed = isinstance(data, Data)
-            source = self._transposed(data) if self._is_transposed else pinned(data)
+            source = _transposed(data) if self._is_transposed else pinned(data)
             self._induced = Sampler(source, [], subgraph_type="induced")
             features = data if self._is_transposed else source
             self._assembler = Assembler(features, self._induced, options, self.num_workers, False)
@@ -79,18 +80,6 @@ class SaintLoader(DrawingLoader):
     def _draw_nodes(self, random: Generator) -> Array:
         """Their places, in any order and with repeats."""
         raise NotImplementedError
-
-    def _transposed(self, data: Data) -> Data:
-        """PyG lists a batch's edges by source, and the engine by target and then as they came.
-
-        A copy that is sorted and turned round so spares sorting each batch.
-        """
-        sources, targets = (
-            ends.astype(np.int64) for ends in structure_of(data, None, None).edges[EDGES][:2]
-        )
-        self._edge_ids = order = pair_order(sources, targets)
-        edge_index = torch.from_numpy(np.stack([targets[order], sources[order]]))
-        return Data(edge_index=edge_index, num_nodes=data.num_nodes)
 
     def _degrees(self, outgoing: bool) -> Array:
         graph = self._induced.graph
@@ -115,10 +104,7 @@ class SaintLoader(DrawingLoader):
         raw = graph._native.sample(recipe, Inputs(self._nodes.keys(places)), 0)
         if self._is_transposed:
             found = raw.edges[0]
-            ids = self._edge_ids.take(np.asarray(found.ids))
-            raw = raw._replace(
-                edges=[found._replace(edge_index=found.edge_index[::-1].copy(), ids=ids)]
-            )
+            raw = raw._replace(edges=[found._replace(edge_index=found.edge_index[::-1].copy())])
         return places, raw
 
     def _draw(self, places: Array, random: Generator) -> tuple[Array, RawBatch]:
@@ -180,28 +166,44 @@ class SaintLoader(DrawingLoader):
 
 
 class GraphSAINTNodeSampler(SaintLoader, pyg.GraphSAINTNodeSampler):  # type: ignore[misc]
-    """PyG's sampler of this name: the sources of `batch_size` uniformly drawn edges."""
+    """Yields the subgraphs among random nodes, in place of PyG's `GraphSAINTNodeSampler`.
 
-    def _prepare_draws(self) -> None:
-        self._sums = self._degrees(outgoing=True).cumsum()
+    A batch's nodes are the sources of `batch_size` uniformly drawn edges. It also takes a
+    `DataLoader`'s arguments, and `seed`, `features`, `edge_features` and `fill`.
 
-    def _draw_nodes(self, random: Generator) -> Array:
-        return _draw_by_weight(self._sums, self._batch_size, random)
-
-
-class GraphSAINTEdgeSampler(SaintLoader, pyg.GraphSAINTEdgeSampler):  # type: ignore[misc]
-    """PyG's sampler of this name: the ends of `batch_size` edges.
-
-    As in PyG, the edge u -> v weighs in_degree(u) + out_degree(v). To draw a node by the product
-    of its two degrees, and then a uniform edge on a uniform side of it, gives the same chances
-    with no table of edges.
+    Args:
+        data: PyG's `Data`, or a Shoal graph or snapshot with one node type and one edge type. The
+            loader does not see later writes.
+        batch_size: How many draws make one batch.
+        num_steps: The number of batches in an epoch.
+        sample_coverage: How many samples for each node to estimate a batch's `node_norm` and
+            `edge_norm` from. With 0, batches have neither.
+        save_dir: A directory to keep those estimates in, so that a later run can reuse them.
+        log: Whether to show the progress of estimating them.
     """
 
     def _prepare_draws(self) -> None:
+        self._sources = WeightedDraws(self._degrees(outgoing=True))
+
+    def _draw_nodes(self, random: Generator) -> Array:
+        return self._sources.draw(self._batch_size, random)
+
+
+class GraphSAINTEdgeSampler(SaintLoader, pyg.GraphSAINTEdgeSampler):  # type: ignore[misc]
+    """Yields the subgraphs around random edges, in place of PyG's `GraphSAINTEdgeSampler`.
+
+    A batch's nodes are the ends of `batch_size` edges. As in PyG, the chance of an edge from u to v
+    is in proportion to the in-degree of u plus the out-degree of v. The arguments are as in
+    `GraphSAINTNodeSampler`.
+    """
+
+    def _prepare_draws(self) -> None:
+        # To draw a node by the product of its two degrees, and then a uniform edge on a uniform
+        # side of it, gives PyG's chances with no table of edges.
         outgoing = self._degrees(outgoing=True)
         products = outgoing * self._degrees(outgoing=False)
         # If no edge has any weight, all are equally likely.
-        self._sums = (products if products.any() else outgoing).cumsum()
+        self._starts = WeightedDraws(products if products.any() else outgoing)
         self._outgoing_share = 0.5 if products.any() else 1.0
         self._backwards = self._walker.reversed()
 
@@ -209,14 +211,18 @@ class GraphSAINTEdgeSampler(SaintLoader, pyg.GraphSAINTEdgeSampler):  # type: ig
         count = random.binomial(self._batch_size, self._outgoing_share)
         sides = (self._walker, count), (self._backwards, self._batch_size - count)
         ends = [
-            walker.walk(_draw_by_weight(self._sums, edges, random), 1, engine_seed(random)).ids
+            walker.walk(self._starts.draw(edges, random), 1, engine_seed(random)).ids
             for walker, edges in sides
         ]
         return np.concatenate(ends)
 
 
 class GraphSAINTRandomWalkSampler(SaintLoader, pyg.GraphSAINTRandomWalkSampler):  # type: ignore[misc]
-    """PyG's sampler of this name: the nodes of `batch_size` walks from uniformly drawn nodes."""
+    """Yields the subgraphs along random walks, in place of PyG's `GraphSAINTRandomWalkSampler`.
+
+    A batch's nodes are those of `batch_size` walks of `walk_length` steps, which start from
+    uniformly drawn nodes. The other arguments are as in `GraphSAINTNodeSampler`.
+    """
 
     def __init__(
         self,
@@ -238,6 +244,35 @@ class GraphSAINTRandomWalkSampler(SaintLoader, pyg.GraphSAINTRandomWalkSampler):
         return self._walker.walk(starts, self.walk_length, engine_seed(random)).ids
 
 
-def _draw_by_weight(sums: Array, count: int, random: Generator) -> Array:
-    """`sums` are the weights' running totals. Sorted draws find them in the cache."""
-    return np.searchsorted(sums, np.sort(random.integers(sums[-1], size=count)), side="right")
+class WeightedDraws:
+    """Draws places in proportion to whole weights, with a guide table (Chen and Asau, 1974).
+
+    The table says where each stretch of the running totals starts, so that few steps of a binary
+    search are left. All draws take each step together, and their cache misses overlap.
+    """
+
+    def __init__(self, weights: Array) -> None:
+        self._sums = weights.cumsum()
+        self._total = int(self._sums[-1])
+        self._stretch = -(-self._total // len(weights))
+        firsts = np.arange(0, self._total, self._stretch)
+        self._guide = np.searchsorted(self._sums, firsts, side="right")
+        self._steps = int(np.diff(self._guide, append=len(weights)).max()).bit_length()
+
+    def draw(self, count: int, random: Generator) -> Array:
+        drawn = random.integers(self._total, size=count)
+        places: Array = self._guide.take(drawn // self._stretch)
+        for step in reversed(range(self._steps)):
+            places += (self._sums.take(places + (2**step - 1), mode="clip") <= drawn) * 2**step
+        return places
+
+
+def _transposed(data: Data) -> CopiedTopology:
+    """PyG lists a batch's edges by source and then by target, and the engine by target and time.
+
+    A copy that is turned round, with each edge's target as its time, so spares sorting each batch.
+    """
+    topology = CopiedTopology(data, None, None)
+    sources, targets, _, _ = topology.structure.edges[EDGES]
+    topology.structure.edges[EDGES] = EdgeList(targets, sources, time=np.asarray(targets, np.int64))
+    return topology

@@ -36,6 +36,8 @@ def graph_of(data: Any) -> GraphReader | None:
 
 
 def topology_of(data: Any, time_attr: str | None, weight_attr: str | None) -> Topology:
+    if isinstance(data, Topology):
+        return data
     graph = graph_of(data)
     if graph is None:
         return CopiedTopology(data, time_attr, weight_attr)
