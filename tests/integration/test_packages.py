@@ -72,12 +72,13 @@ def test_a_build_names_every_missing_package(tmp_path):
     assert b"sudo apt-get install libspdlog-dev libcli11-dev\n" in done.stderr
 
 
-def test_the_readme_lists_what_a_build_looks_for():
+def test_the_manual_lists_what_a_build_looks_for():
     lists = "".join(
         (ROOT / name).read_text() for name in ("CMakeLists.txt", "cmake/libraries.cmake")
     )
     sought = set(re.findall(r"^ *shoal_(?:find\w*\(|note\(\S+ )([a-z][\w+-]+)", lists, re.M))
-    command = re.search(r"apt-get install ((?:.*\\\n)*.*)", (ROOT / "README.md").read_text())[1]
+    page = (ROOT / "docs/install.md").read_text()
+    command = re.search(r"apt-get install ((?:.*\\\n)*.*)", page)[1]
     assert len(sought) > 15
     assert sought - {"catch2"} <= set(command.split())
     assert sought <= set((ROOT / "dev").read_text().split())
