@@ -1,6 +1,7 @@
 #include "runtime/sampling/sample_plan.hpp"
 
 #include "runtime/core/error.hpp"
+#include "runtime/core/nearest_name.hpp"
 #include "runtime/sampling/layer_budget.hpp"
 
 namespace shoal {
@@ -22,8 +23,8 @@ std::vector<std::vector<std::size_t>> find_features(const std::vector<Type>& typ
     if (exists) continue;
     std::vector<std::string> known;
     for (const Type& type : types) std::ranges::move(type.features.names(), back_inserter(known));
-    fail(Errc::unknown_feature, "The graph has no {} feature {}. It has {}.", kind, quote(name),
-         quote_list(known));
+    fail(Errc::unknown_feature, "The graph has no {} feature {}. {}", kind, quote(name),
+         offer_names(name, known));
   }
   return found;
 }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "runtime/core/nearest_name.hpp"
+
 namespace shoal {
 namespace {
 
@@ -126,8 +128,15 @@ TimeTables find_times(const Schema& schema, const std::optional<TimeOptions>& ti
     if (!time->of_edges && !carries_times(schema, edges, time->feature))
       tables.of_edges[type] = own ? own : tables.of_nodes[edges.source];
   }
-  if (!on_nodes && !on_edges)
-    fail(Errc::unknown_feature, "The graph has no feature {} for times.", quote(time->feature));
+  if (!on_nodes && !on_edges) {
+    std::vector<std::string> known;
+    for (const NodeType& type : schema.node_types)
+      std::ranges::move(type.features.names(), back_inserter(known));
+    for (const EdgeType& type : schema.edge_types)
+      std::ranges::move(type.features.names(), back_inserter(known));
+    fail(Errc::unknown_feature, "The graph has no feature {} for times.{}", quote(time->feature),
+         did_you_mean(time->feature, known));
+  }
   if (on_nodes && on_edges) {
     fail(Errc::invalid_argument, "Both nodes and edges have the feature {}. Times are of one kind.",
          quote(time->feature));

@@ -59,6 +59,13 @@ def test_a_wrong_word_stays_text():
         assert "Did you mean" in shown and "\x1b" not in shown
 
 
+def test_samples(folder):
+    with shoal.open(folder / "g", readonly=True) as g:
+        for option in "features", "time_feature":
+            with refused("unknown_feature", 'Did you mean "joined"?'):
+                g.sample([1], [1], type="user", **{option: "joind"})
+
+
 def test_tables(g):
     tables = {"customer": {"id": [1]}, "order": {"id": [1], "customer_id": [1]}}
     for plan, code, nearest in [

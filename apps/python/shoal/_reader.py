@@ -64,7 +64,7 @@ class GraphReader:
         )
 
     def info(self, *, degrees: bool = False) -> dict[str, Any]:
-        """Returns a dict that describes the graph, the same as `shoal info --json` prints.
+        """Returns a dict that describes the graph. `shoal info --json` prints this and more.
 
         It has the `version`, the numbers of `nodes` and `edges`, and each type's size and features
         under `node_types` and `edge_types`.
