@@ -1,145 +1,140 @@
-"""The manual's snippets run as written, and its links and flags exist."""
+"""The manual builds, its code runs as written, and its links, paths and flags exist."""
 
 import os
 import re
-import shlex
 import subprocess
 import sys
-from contextlib import ExitStack, contextmanager
 
-import numpy as np
 import pytest
 
-from cluster import eventually, mortal
-from support import PATIENCE_S, ROOT, SHOAL, cli, isolated
+from follow_page import blocks_of
+from support import PATIENCE_S, ROOT, SHOAL, cli, ip, isolated
 
-PAGES = {page.name: page for page in [*ROOT.glob("*.md"), *sorted(ROOT.glob("docs/*.md"))]}
-# These install things, or need other machines or hardware. The tests of Ray, of the launchers, of
-# TLS and of devices make the same calls.
-NOT_RUN = (
-    "./dev ",
-    "sudo ",
-    "--peers a:7600",
-    "shoal.ray.",
-    '"fpga"',
-    "kubectl ",
-    "--etcd ",
-    "shoal drain ",
-)
-
-GRAPH = """
-import numpy as np, shoal
-address = "GRAPH"
-g = shoal.open(address)
-"""
-# What each page's prose takes as given.
-GIVEN = {
-    "jobs.md": GRAPH,
-    "propagation.md": GRAPH,
-    "metrics.md": "import shoal, torch, torch_geometric\n"
-    "data = torch_geometric.data.Data(edge_index=torch.tensor([[0], [1]]), num_nodes=2)",
-    "pyg.md": "import torch; seeds = torch.arange(10)",
-    "sampling.md": "import shoal; g = shoal.open(); users, when = [1], 5\n"
-    "g.add_edges([1], [1], time=[3], type='movie:seen_by:user')",
+PAGES = {
+    str(page.relative_to(ROOT)): page
+    for page in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 }
-# The owner of a job waits for the worker in the next snippet.
-BESIDE_THE_NEXT = "import threading; threading.Thread(target=exec, args=[{!r}, globals()]).start()"
+MACHINES = {"a": "10.9.0.1", "b": "10.9.0.2", "c": "10.9.0.3"}
 
 
-def snippets(page, language):
-    found = re.findall(rf"^```{language}\n(.*?)^```", PAGES[page].read_text(), re.M | re.S)
-    return [code for code in found if not any(mark in code for mark in NOT_RUN)]
+def code_of(page):
+    return "".join(
+        block.code
+        for block in blocks_of(PAGES[page])
+        if block.language in ("sh", "python") and not block.why_not_run
+    )
 
 
-def write_inputs(folder):
-    rng = np.random.default_rng(0)
-    table = {"fmt": "%d", "delimiter": ",", "comments": ""}
-    np.savetxt(folder / "edges.csv", rng.integers(1000, size=(5000, 2)), header="src,dst", **table)
-    np.savetxt(folder / "nodes.csv", np.c_[0:1000, np.arange(1000) % 7], header="id,label", **table)
-    np.save(folder / "x.npy", rng.random((1000, 8), np.float32))
-    for name, row in {"a": "1,0,0", "b": "0,2,0", "c": "0,0,3", "o": "0,0,0", "x": "4,5,6"}.items():
-        (folder / f"{name}.csv").write_text(row)
-        assert cli("merge", f"{name}.bin", f"{name}.csv", cwd=folder).returncode == 0
-    (folder / "messages").symlink_to(ROOT / "messages")
+def uses_the_network(page):
+    return re.search(r"shoal up|shoal serve|ray\.init", code_of(page)) is not None
 
 
-@contextmanager
-def documented_cluster(folder):
-    [command] = [code for code in snippets("cluster.md", "sh") if code.startswith("shoal up")]
-    words = [SHOAL, *shlex.split(command)[1:]]
-    with subprocess.Popen(words, cwd=folder, stdout=subprocess.PIPE, text=True) as up:
-        try:
-            yield up.stdout.readline().strip()
-        finally:
-            up.terminate()
+def follow(page, folder):
+    """Returns what it printed."""
+    if not page.startswith(("README", "docs/tutorials/")):
+        usual_files = blocks_of(PAGES["docs/loading.md"])[0].code.partition("\n\n")[0]
+        (folder / "messages").symlink_to(ROOT / "messages")
+    else:
+        usual_files = ""
+    environment = os.environ | {
+        "PATH": f"{SHOAL.parent}:{ROOT / 'build/tools/usr/bin'}:{os.environ['PATH']}",
+        "RAY_USAGE_STATS_ENABLED": "0",
+        "RAY_worker_niceness": "0",
+    }
+    options = {"cwd": folder, "env": environment, "timeout": 3 * PATIENCE_S}
+    subprocess.run(["bash", "-ec", usual_files], check=True, **options)
+    command = [sys.executable, ROOT / "tests/follow_page.py", PAGES[page]]
+    done = subprocess.run(command, capture_output=True, text=True, **options)
+    assert done.returncode == 0 and "Traceback" not in done.stderr, done.stdout + done.stderr
+    return done.stdout
 
 
-def run_snippets(page, folder, graph):
-    def run(*command):
-        path = f"{SHOAL.parent}:{os.environ['PATH']}"
-        options = {"cwd": folder, "env": os.environ | {"PATH": path}, "timeout": PATIENCE_S}
-        done = subprocess.run(command, capture_output=True, text=True, **options)
-        assert done.returncode == 0 and "Traceback" not in done.stderr, done.stderr
-
-    run(SHOAL, "load", graph, "--edges", "edges.csv", "--feature", "x=x.npy")
-    for code in snippets(page, "sh"):
-        if not code.startswith("shoal up"):
-            run("bash", "-ec", code)
-    codes = [
-        BESIDE_THE_NEXT.format(c) if "job.result" in c else c for c in snippets(page, "python")
-    ]
-    run(sys.executable, "-c", "\n".join([GIVEN.get(page, ""), *codes]))
+def pages(*, with_network):
+    others = (page for page in PAGES if not page.startswith("docs/tutorials/"))
+    return [page for page in others if code_of(page) and uses_the_network(page) == with_network]
 
 
-def pages(*, with_cluster):
-    texts = {page: "".join(snippets(page, "(?:sh|python)")) for page in PAGES}
-    return [page for page, text in texts.items() if text and ("7600" in text) == with_cluster]
+@pytest.mark.parametrize("page", pages(with_network=False))
+def test_a_page_runs(page, tmp_path):
+    follow(page, tmp_path)
 
 
-@pytest.mark.parametrize("page", pages(with_cluster=False))
-def test_snippets(page, tmp_path):
-    write_inputs(tmp_path)
-    run_snippets(page, tmp_path, "GRAPH")
-
-
-@pytest.mark.parametrize("page", pages(with_cluster=True))
+@pytest.mark.parametrize("page", pages(with_network=True))
 @isolated
-def test_snippets_on_the_usual_port(page, tmp_path):
-    write_inputs(tmp_path)
-    with documented_cluster(tmp_path) as address:
-        run_snippets(page, tmp_path, address)
+def test_a_page_with_servers_runs(page, tmp_path):
+    for address in MACHINES.values():
+        ip(f"address add {address}/32 dev lo")
+    hosts = tmp_path / "hosts"
+    names = {"localhost": "127.0.0.1", os.uname().nodename: "127.0.0.1", **MACHINES}
+    hosts.write_text("".join(f"{address} {name}\n" for name, address in names.items()))
+    subprocess.run(["mount", "--bind", hosts, "/etc/hosts"], check=True)
+    follow(page, tmp_path)
+
+
+def numbers(pattern, output):
+    return [float(number) for number in re.search(pattern, output).groups()]
+
+
+def test_the_pyg_tutorial_learns(tmp_path):
+    output = follow("docs/tutorials/pyg.md", tmp_path)
+    assert numbers(r"Right for (\d+)%", output)[0] > 85
+    assert (tmp_path / "sample.png").stat().st_size > 0
+
+
+def test_the_database_tutorial_beats_always_saying_no(tmp_path):
+    output = follow("docs/tutorials/database.md", tmp_path)
+    model, baseline = numbers(r"is right for (\d+)%.*\n.*right for (\d+)%", output)
+    assert model > baseline + 5
+
+
+def test_the_live_tutorial_finds_the_frauds(tmp_path):
+    output = follow("docs/tutorials/live.md", tmp_path)
+    frauds, others = numbers(r"frauds ([\d.]+), of the others ([\d.]+)", output)
+    assert frauds > 10 * others
+    assert "Now: 0 payments. At the tag: 9,800" in output
 
 
 @isolated
-def test_the_first_steps_on_etcd(tmp_path):
-    path = f"{SHOAL.parent}:{ROOT / 'build/tools/usr/bin'}:{os.environ['PATH']}"
-    options = {"cwd": tmp_path, "env": os.environ | {"PATH": path}, "stdout": subprocess.PIPE}
-    terminals, then = re.findall(r"^```sh\n(.*?)^```", PAGES["etcd.md"].read_text(), re.M | re.S)[
-        :2
-    ]
-    with ExitStack() as stack:
-        for line in terminals.splitlines():
-            process = stack.enter_context(subprocess.Popen(mortal(*line.split()), **options))
-            stack.callback(process.terminate)
-            assert not line.startswith("shoal up") or process.stdout.readline()
-        eventually(lambda: "7603: serving" in cli("info", "shoal://127.0.0.1:7603").stdout)
-        done = subprocess.run(["bash", "-ec", then], timeout=PATIENCE_S, check=True, **options)
-    assert b"has left" in done.stdout and done.stdout.count(b": serving") == 3
+def test_the_cluster_tutorial_gets_one_checksum(tmp_path):
+    output = follow("docs/tutorials/cluster.md", tmp_path)
+    checksums = re.findall(r"Checksum: (\w+)", output)
+    assert checksums == checksums[:1] * 3
+    assert re.search(r"7602\W+down", output)
 
 
-def test_every_link_leads_somewhere():
+def test_only_these_blocks_are_not_run():
+    """The tests of packages and of Kubernetes come as near to them as a test can."""
+    blocks = [(page, block) for page in PAGES for block in blocks_of(PAGES[page])]
+    assert {block.language for _, block in blocks} <= {"sh", "python", "text", "toml"}
+    assert {page for page, block in blocks if block.why_not_run} == {
+        "CONTRIBUTING.md",
+        "README.md",
+        "docs/engines.md",
+        "docs/install.md",
+    }
+
+
+def test_the_manual_builds_in_strict_mode(tmp_path):
+    command = [sys.executable, "-m", "mkdocs", "build", "--strict", "--site-dir", tmp_path]
+    subprocess.run(command, cwd=ROOT, check=True, timeout=3 * PATIENCE_S)
+    assert "sample_neighbors" in (tmp_path / "reference/shoal.html").read_text()
+
+
+def test_every_link_and_path_leads_somewhere():
     def anchors(page):
         titles = re.findall(r"^#+ (.*)", page.read_text(), re.M)
         return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
 
-    for page in PAGES.values():
-        for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
+    broken = []
+    for name, page in PAGES.items():
+        text = page.read_text()
+        for path, anchor in re.findall(r"\]\((?!https://)([^)#]*)#?([^)]*)\)", text):
             target = page.parent / path if path else page
-            assert target.exists() and (not anchor or anchor in anchors(target)), (
-                page,
-                path,
-                anchor,
-            )
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append((name, path, anchor))
+        paths = re.findall(r"`((?:actors|apps|messages|runtime|tests)/[\w./]*)`", text)
+        broken += [(name, path) for path in paths if not (ROOT / path).exists()]
+    assert broken == []
 
 
 def test_every_verb_and_flag_is_in_the_manual():
