@@ -82,8 +82,13 @@ class Batch(Displayed):
             max_nodes: The most nodes to draw, up to 1,000.
         """
         from shoal._plots.batch import draw_batch
+        from shoal._plots.neighborhood import Sampled
 
-        return draw_batch(self, seeds, whole_number(max_nodes, "max_nodes", 1, 1000))
+        ids, hops = self._by_node_type(self.n_id), self._by_node_type(self.num_sampled_nodes)
+        fields = Sampled(
+            ids, hops, self._by_edge_type(self.edge_index), isinstance(self.n_id, dict)
+        )
+        return draw_batch(fields, seeds, whole_number(max_nodes, "max_nodes", 1, 1000))
 
     def _by_node_type(self, field: Any) -> dict[str, Any]:
         """A field as a dict by type, even if the graph has only one."""

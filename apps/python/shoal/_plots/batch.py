@@ -9,18 +9,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
-from typing import TYPE_CHECKING
 
 from matplotlib.figure import Figure
 
 from shoal._arguments import EdgeTypeName
 from shoal._display import ROWS_MAX, counted
 from shoal._plots.canvas import LINE, Canvas, Font, color_of, tint
-from shoal._plots.neighborhood import Neighborhood, TreeNode
+from shoal._plots.neighborhood import Neighborhood, Sampled, TreeNode
 from shoal._summary import sizes_text
-
-if TYPE_CHECKING:
-    from shoal._batch import Batch
 
 _ID, _SEED_ID, _KEY = Font(8), Font(8, "white", "bold"), Font(9)
 _TAG_HEIGHT, _TAG_PITCH, _RING_GAP = 13, 15.5, 52
@@ -57,9 +53,9 @@ class _Tag:
         return not is_beside and abs(apart.imag) < _TAG_PITCH + 2
 
 
-def draw_batch(batch: Batch, seeds: Sequence[int] | None, max_nodes: int) -> Figure:
+def draw_batch(batch: Sampled, seeds: Sequence[int] | None, max_nodes: int) -> Figure:
     canvas, part = Canvas(), Neighborhood(batch, seeds, max_nodes)
-    ids = batch._by_node_type(batch.n_id)
+    ids = batch.ids
     tags = {}
     for (type, position), node in part.nodes.items():
         more = f" +{node.left_out:,}" if node.left_out else ""
@@ -83,7 +79,7 @@ def draw_batch(batch: Batch, seeds: Sequence[int] | None, max_nodes: int) -> Fig
         points = _path(source, target, tags)
         is_tree = source in target.children or source is target
         _draw_edge(canvas, points, edge_colors.get(name, LINE), is_tree)
-    _draw_key(canvas, node_colors if isinstance(batch.n_id, dict) else {}, edge_colors)
+    _draw_key(canvas, node_colors if batch.is_typed else {}, edge_colors)
     return canvas.finish(*_heading(part, sum(map(len, ids.values()))))
 
 

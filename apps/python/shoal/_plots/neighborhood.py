@@ -5,17 +5,23 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import islice, zip_longest
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from shoal._arguments import EdgeTypeName, whole_number
 from shoal._errors import Error
 
-if TYPE_CHECKING:
-    from shoal._batch import Batch
-
 _SEEDS_BY_DEFAULT = 4
+
+
+class Sampled(NamedTuple):
+    """A batch's fields by type, even if its graph has only one."""
+
+    ids: dict[str, Any]
+    nodes_by_hop: dict[str, Any]
+    edge_index: dict[EdgeTypeName, Any]
+    is_typed: bool
 
 
 class Place(NamedTuple):
@@ -35,9 +41,9 @@ class TreeNode:
 
 
 class Neighborhood:
-    def __init__(self, batch: Batch, seeds: Sequence[int] | None, max_nodes: int) -> None:
-        self.edge_index = batch._by_edge_type(batch.edge_index)
-        per_hop = batch._by_node_type(batch.num_sampled_nodes)
+    def __init__(self, batch: Sampled, seeds: Sequence[int] | None, max_nodes: int) -> None:
+        self.edge_index = batch.edge_index
+        per_hop = batch.nodes_by_hop
         self.hops = max(map(len, per_hop.values()), default=1) - 1
         all_seeds = [Place(type, i) for type, counts in per_hop.items() for i in range(counts[0])]
         self.seed_count = len(all_seeds)
