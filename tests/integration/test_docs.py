@@ -1,5 +1,6 @@
 """The manual builds, its code runs as written, and its links, paths and flags exist."""
 
+import codeop
 import os
 import re
 import subprocess
@@ -100,6 +101,19 @@ def test_the_cluster_tutorial_gets_one_checksum(tmp_path):
     checksums = re.findall(r"Checksum: (\w+)", output)
     assert checksums == checksums[:1] * 3
     assert re.search(r"7602\W+down", output)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if re.search("README|tutorials", page)])
+def test_the_first_examples_can_be_pasted_at_a_prompt(page):
+    """There an empty line ends a loop, and nothing else does."""
+    for block in blocks_of(PAGES[page]):
+        if block.language == "python" and not block.file:
+            pending = []
+            for line in [*block.code.splitlines(), ""]:
+                pending.append(line)
+                if codeop.compile_command("\n".join(pending), page):
+                    pending.clear()
+            assert pending == []
 
 
 def test_only_these_blocks_are_not_run():
