@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import shoal
-from support import SHOAL, cli, edges_of, output_of, python, refused
+from support import SHOAL, cli, edges_of, isolated, output_of, python, refused
 
 
 def size_of(directory):
@@ -43,10 +43,11 @@ def test_a_second_writer_is_told_who_holds_the_directory(directory):
         shoal.open(directory)
 
 
+@isolated
 def test_hosts_take_turns_where_the_file_system_may_hide_locks(directory, file):
     device = directory.stat().st_dev
     mounts = file(f"1 1 {os.major(device)}:{os.minor(device)} / / rw - nfs host:/ rw,nolock\n")
-    as_on_nfs = ["unshare", "-rm", "sh", "-c", 'mount --bind "$0" /proc/$$/mountinfo && exec "$@"']
+    as_on_nfs = ["unshare", "-m", "sh", "-c", 'mount --bind "$0" /proc/$$/mountinfo && exec "$@"']
 
     def write():
         command = [*as_on_nfs, mounts, SHOAL, "add-nodes", directory, "--id", "1"]
