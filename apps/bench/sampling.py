@@ -37,6 +37,7 @@ LOADER_TITLES = {
     "metapath2vec": "MetaPath2Vec",
     "pagerank": "PageRank",
 }
+PYG_MODES = ("uniform", "features")  # DGL is the faster peer, so it has every row.
 WARM_PASSES = 3  # By then Shoal has its dense copy of a graph with scattered ids.
 Rates = dict[str, float]
 
@@ -72,7 +73,7 @@ def interleave(jobs: list[Job], rounds: int) -> dict[str, list[Rates]]:
         processes = {}
         for job in jobs:
             processes[job.contender] = stack.enter_context(start(job))
-            for _ in range(WARM_PASSES):
+            for _ in range(WARM_PASSES if job.contender.startswith("shoal") else 1):
                 run_pass(processes[job.contender])
         passes = [{name: run_pass(each) for name, each in processes.items()} for _ in range(rounds)]
     return {name: [each[name] for each in passes] for name in processes}
@@ -91,7 +92,9 @@ def run(graph: Path, peers: list[str], core_counts: list[int], rounds: int) -> N
         for cores in core_counts:
             note(f"{mode}, {cores} of the cores")
             flags = mode == "weighted", unit == "rows", mode == "float16", mode == "int8"
-            rates = interleave([Job(c, str(graph), cores, *flags) for c in contenders], rounds)
+            has_pyg = mode in PYG_MODES and cores == core_counts[0]
+            jobs = [Job(c, str(graph), cores, *flags) for c in contenders if c != "pyg" or has_pyg]
+            rates = interleave(jobs, rounds)
             ours = rates["shoal"]
             rows.append(
                 [
@@ -99,7 +102,7 @@ def run(graph: Path, peers: list[str], core_counts: list[int], rounds: int) -> N
                     str(cores),
                     f"{statistics.median(r[unit] for r in ours) / 1e6:.1f}M {unit}/s",
                     f"{statistics.median(r['batches'] for r in ours):.0f}",
-                    *(ratio(ours, rates[peer], unit) for peer in peers),
+                    *(ratio(ours, rates[peer], unit) if peer in rates else "" for peer in peers),
                     ratio(rates["shoal-scattered"], ours, unit),
                     "" if mode == "int8" else ratio(ours, rates["limit"], unit),
                 ]
