@@ -108,6 +108,7 @@ std::string storage_text(const StorageInfo& storage, bool is_cluster) {
     text += fmt::format(", on {} of {}", directories, counted(storage.disk_bytes.size(), "server"));
   }
   std::vector<std::string> tags;
+  tags.reserve(storage.tags.size());
   for (const auto& [name, version] : storage.tags)
     tags.push_back(fmt::format("{} (version {})", printable(name), version));
   if (tags.empty()) tags.emplace_back("none");

@@ -143,7 +143,7 @@ class Resolver {
         fmt::format("Column {} of table {}", quote(link.column), quote(table.name));
     if (!parent) {
       std::vector<std::string_view> names;
-      for (const ResolvedTable& loaded : tables_) names.emplace_back(loaded.name);
+      std::ranges::transform(tables_, back_inserter(names), &ResolvedTable::name);
       for (const NodeType& type : graph_.node_types) {
         if (type.table) names.emplace_back(type.name);
       }
