@@ -31,7 +31,7 @@ void WriteBudget::check_disk(std::string_view stage, std::uint64_t done, std::ui
   constexpr std::uint64_t sample_bytes = 32 * mebibyte;
   // Later lines may be longer, and less packed.
   constexpr double sure_share = 0.75;
-  if (stage != stage_) {
+  if (stage != stage_ || done == 0) {  // A stage starts again for each link of a table.
     stage_ = stage;
     added_before_stage_ = added_at_check_ = added_bytes_;
   }

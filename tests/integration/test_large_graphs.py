@@ -3,8 +3,9 @@
 import os
 import resource
 import shutil
+import sqlite3
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from multiprocessing import get_context
 
 import numpy as np
@@ -307,6 +308,22 @@ def test_a_load_that_cannot_fit_says_so_early_and_leaves_nothing(tmp_path):
     assert done.returncode == 1 and "[io_error]" in done.stderr
     assert " TiB in " in done.stderr and "room for 500" in done.stderr
     assert sum(path.stat().st_size for path in tmp_path.glob("graph/*")) < 10_000
+
+
+def test_a_tables_earlier_links_do_not_count_against_the_room_for_its_next(tmp_path):
+    links = [f"link{i}" for i in range(4)]
+    with closing(sqlite3.connect(tmp_path / "db")) as database:
+        database.executescript(f"""
+            CREATE TABLE parent (id INTEGER PRIMARY KEY);
+            CREATE TABLE child (id INTEGER PRIMARY KEY,
+                                {", ".join(f"{link} INTEGER REFERENCES parent" for link in links)});
+            INSERT INTO parent VALUES (1);
+            WITH RECURSIVE ids(id) AS (SELECT 1 UNION ALL SELECT id + 1 FROM ids WHERE id < 2e6)
+            INSERT INTO child SELECT id, 1, 1, 1, 1 FROM ids;
+        """)
+    load = ["load", tmp_path / "graph", "--tables", tmp_path / "db", "--memory", "64Mi"]
+    done = limited(resource.RLIMIT_FSIZE, 500 * MIB, *load)
+    assert done.returncode == 0, done.stderr
 
 
 def test_a_memory_limit_that_is_no_size_is_refused(tmp_path):
