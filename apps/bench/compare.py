@@ -73,6 +73,7 @@ def parser_of_arguments() -> argparse.ArgumentParser:
         help="the rows of --only loaders",
     )
     add("--rounds", type=int, default=3, help="timed passes for each contender")
+    add("--skip", nargs="+", choices=PARTS, default=[], metavar="PART", help="leave off the page")
     add("--resume", action="store_true", help="go on with a run that stopped")
     add(
         "--accuracy",
@@ -99,7 +100,7 @@ def main() -> None:
     if args.accuracy:
         accuracy.run(args.accuracy, args.rounds)
     elif all(getattr(args, name) == parser.get_default(name) for name in PAGE_SETTINGS):
-        write_page(lambda part: measure(part, args), args.rounds, args.resume)
+        write_page(lambda part: measure(part, args), args.rounds, args.resume, args.skip)
     else:
         for part in [args.only] if args.only else parts_of_page():
             measure(part, args)

@@ -34,7 +34,7 @@ def parts_of_page() -> list[str]:
     return re.findall(r"^\$(\w+)$", TEMPLATE.template, re.M)
 
 
-def write_page(measure: Callable[[str], None], rounds: int, resume: bool) -> None:
+def write_page(measure: Callable[[str], None], rounds: int, resume: bool, skip: list[str]) -> None:
     """Each part's tables are saved as it ends, so that a failure does not cost the whole run."""
     if not resume:
         shutil.rmtree(RESULTS, ignore_errors=True)
@@ -42,6 +42,9 @@ def write_page(measure: Callable[[str], None], rounds: int, resume: bool) -> Non
     tables = {}
     for part in parts_of_page():
         saved = RESULTS / f"{part}.md"
+        if not saved.exists() and part in skip:
+            tables[part] = f"*This run left that out. `./dev bench --only {part}` measures it.*"
+            continue
         if not saved.exists():
             with redirect_stdout(io.StringIO()) as output:
                 measure(part)
