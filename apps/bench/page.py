@@ -42,18 +42,20 @@ def write_page(measure: Callable[[str], None], rounds: int, resume: bool, skip: 
     tables = {}
     for part in parts_of_page():
         saved = RESULTS / f"{part}.md"
-        if not saved.exists() and part in skip:
+        if saved.exists():
+            tables[part] = saved.read_text().strip()
+        elif part in skip:
             tables[part] = f"*This run left that out. `./dev bench --only {part}` measures it.*"
             continue
-        if not saved.exists():
+        else:
             with redirect_stdout(io.StringIO()) as output:
                 measure(part)
-            if output.getvalue():
-                saved.write_text(output.getvalue())
-        tables[part] = saved.read_text().strip() if saved.exists() else ""
+            tables[part] = output.getvalue().strip()
+            if tables[part]:
+                saved.write_text(tables[part])
         print(tables[part], end="\n\n", flush=True)
-    if skipped := [part for part, text in tables.items() if not text]:
-        return note(f"The page was not written, because this run lacks: {', '.join(skipped)}")
+    if lacking := [part for part, text in tables.items() if not text]:
+        return note(f"The page was not written, because this run lacks: {', '.join(lacking)}")
     text = TEMPLATE.substitute(tables, machine=describe_machine(), rounds=rounds)
     (DOCS / "benchmarks.md").write_text(re.sub(r"-{4,}", "---", re.sub(r" {2,}\|", " |", text)))
     (DOCS / "benchmarks.svg").write_text(draw_chart(tables))
