@@ -4,6 +4,7 @@
 #include <xxhash.h>
 
 #include "runtime/core/error.hpp"
+#include "runtime/core/machine.hpp"
 #include "runtime/core/page_reader.hpp"
 #include "runtime/core/text.hpp"
 
@@ -29,11 +30,13 @@ void SpillFile::read(const Chunk& chunk, std::span<char> into) const {
   file_->read_at(chunk.offset, into);
   if (XXH3_64bits(into.data(), into.size()) == chunk.checksum) return;
   fail(Errc::io_error, "Rows that were set aside in {} came back changed. Check that disk.",
-       printable(file_->path().parent_path().string()));
+       printable(directory_.string()));
 }
 
 void SpillFile::release(const Chunk& chunk) const {
   if (chunk.bytes < released_bytes_min) return;
+  // A hole takes about as long as writing a megabyte, and a wide table has thousands of chunks.
+  if (chunk.bytes < mebibyte && free_disk_bytes(directory_) > 2 * size_) return;
   fallocate(file_->descriptor(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
             static_cast<off_t>(chunk.offset),
             static_cast<off_t>(round_up(chunk.bytes, disk_page_bytes)));

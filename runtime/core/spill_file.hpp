@@ -17,7 +17,8 @@ class SpillFile {
     std::uint64_t checksum = 0;
   };
 
-  explicit SpillFile(const std::filesystem::path& directory) : file_(File::temporary(directory)) {}
+  explicit SpillFile(const std::filesystem::path& directory)
+      : directory_(directory), file_(File::temporary(directory)) {}
 
   [[nodiscard]] Chunk append(std::string_view bytes);
 
@@ -29,10 +30,12 @@ class SpillFile {
   /// written.
   void read(const Chunk& chunk, std::span<char> into) const;
 
-  /// Gives its space back, where the file system can. It cannot be read again.
+  /// Gives its space back, where that is worth the time. Call it after the last append. The chunk
+  /// cannot be read again.
   void release(const Chunk& chunk) const;
 
  private:
+  std::filesystem::path directory_;
   std::shared_ptr<File> file_;
   std::uint64_t size_ = 0;
 };

@@ -109,7 +109,7 @@ TEST_CASE("Packed integers of every width read back, alone and in runs") {
 TEST_CASE("A chunk that was released is not read as zeros") {
   const testing::TempDirectory directory;
   SpillFile file(directory.path());
-  const std::string bytes(100'001, 'x');
+  const std::string bytes(2'000'001, 'x');
   const std::array chunks{file.append("small"), file.append(bytes), file.append(bytes)};
   file.release(chunks[1]);
   std::string found(bytes.size(), '\0');
