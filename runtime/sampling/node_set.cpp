@@ -66,23 +66,30 @@ void NodeSet::place_direct(std::span<const Key> keys, std::uint32_t* places) {
   const Key min_key = min_key_;
   const std::uint32_t base = base_;
   const Key last = marks_.as<std::uint32_t>().size() - 1;
-  Key* const added = keys_.room_for(keys.size());
-  const auto first_mark = static_cast<std::uint32_t>(base + keys_.size());
-  std::uint32_t count = 0;
-  for (std::size_t i = 0; i < keys.size(); ++i) {
-    prefetch_near(marks + (keys[std::min(i + 5 * prefetch_distance, keys.size() - 1)] - min_key));
+  const std::size_t before = keys_.size();
+  // One counter is both the next place and the next slot, which keeps the loop in registers.
+  Key* const by_place = keys_.room_for(keys.size()) - before;
+  auto next_place = static_cast<std::uint32_t>(before);
+  const auto place_one = [&](std::size_t i) {
     const Key key = keys[i];
     // Only a write that was forged on the wire can name a neighbour that is no node.
     std::uint32_t& mark = marks[std::min(key - min_key, last)];
-    // A stale mark wraps around to more than any place, so the minimum needs no branch.
-    const std::uint32_t next_place = first_mark - base + count;
-    const std::uint32_t place = std::min(mark - base, next_place);
-    added[count] = key;
-    count += mark < base ? 1 : 0;
+    // With a mask, because the compiler turns a choice into a branch that cannot be predicted.
+    const std::uint32_t if_new = mark < base ? ~0U : 0;
+    const std::uint32_t place = (next_place & if_new) | ((mark - base) & ~if_new);
+    by_place[next_place] = key;
+    next_place -= if_new;
     mark = base + place;
     places[i] = place;
+  };
+  constexpr std::size_t ahead = 5 * prefetch_distance;
+  std::size_t i = 0;
+  for (; i + ahead < keys.size(); ++i) {
+    prefetch_near(marks + (keys[i + ahead] - min_key));
+    place_one(i);
   }
-  keys_.extend(count);
+  for (; i < keys.size(); ++i) place_one(i);
+  keys_.extend(next_place - before);
 }
 
 }  // namespace shoal
