@@ -18,6 +18,8 @@ struct Destination {
   Schema types;
   /// By node type, the nodes that this load names. Kept only if a matrix of features will ask.
   std::optional<std::map<std::size_t, NodeNumbers>> numbers = {};
+  /// By undirected edge type, a checksum that is 0 if each of the load's edges has its reverse.
+  std::map<std::size_t, std::uint64_t> one_way_edges = {};
   LoadResult report = {};
 
   void note_nodes(std::size_t type, std::span<const Key> keys) {

@@ -28,7 +28,21 @@ EdgeSink::Route EdgeSink::route(const EdgeTypeName& type, Values values) {
   return {&forward, &backward};
 }
 
+void EdgeSink::note_directions(const Stream& stream) {
+  const auto mirror = to_.write.schema().mirror_of(stream.type);
+  if (shape_.undirected || !mirror) return;
+  const auto hash = [](std::size_t type, Key from, Key onto) {
+    return mix(mix(mix(type + 1) ^ from) ^ onto);
+  };
+  std::uint64_t& sum = to_.one_way_edges[std::min(stream.type, *mirror)];
+  for (std::size_t i = 0; i < stream.sources.size(); ++i) {
+    sum += hash(stream.type, stream.sources[i], stream.destinations[i]) -
+           hash(*mirror, stream.destinations[i], stream.sources[i]);
+  }
+}
+
 void EdgeSink::flush(Stream& stream) {
+  note_directions(stream);
   const EdgeArrays edges{stream.sources, stream.destinations, stream.weights, stream.times, {},
                          are_dates_};
   std::uint64_t place = to_.write.add_edges(stream.type, edges);
@@ -58,6 +72,17 @@ void EdgeSink::warn_if_repeated(std::string_view name) {
       "{}: its edges seem to be in the graph already, and loading them again doubles them. To "
       "replace edges, clear their type first, or load into a new graph.",
       name));
+}
+
+void refuse_one_way_edges(const Destination& to) {
+  for (const auto& [type, sum] : to.one_way_edges) {
+    if (sum == 0) continue;
+    fail(
+        Errc::invalid_argument,
+        "Edge type {} is undirected, but some of these edges have no reverse. Pass --undirected to "
+        "add each one's reverse, or load them into another type.",
+        quote(to.write.schema().edge_types[type].name.to_string()));
+  }
 }
 
 std::optional<float> to_weight(double value) {

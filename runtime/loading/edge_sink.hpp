@@ -105,6 +105,7 @@ class EdgeSink {
   }
 
   Stream& stream_of(const EdgeTypeName& type, Values values);
+  void note_directions(const Stream& stream);
   void flush(Stream& stream);
 
   Destination& to_;
@@ -114,6 +115,9 @@ class EdgeSink {
   std::uint64_t pushed_ = 0;
   bool are_dates_ = false;
 };
+
+/// Call after a load's last edges. Throws if one of an undirected type lacks its reverse.
+void refuse_one_way_edges(const Destination& to);
 
 /// `value` as a weight, unless float32 would make it infinite, or zero when it is not.
 [[nodiscard]] std::optional<float> to_weight(double value);

@@ -2,6 +2,7 @@
 
 #include "runtime/exports/export_index.hpp"
 #include "runtime/loading/edge_list.hpp"
+#include "runtime/loading/edge_sink.hpp"
 #include "runtime/loading/feature_matrix.hpp"
 #include "runtime/loading/matrix_edges.hpp"
 #include "runtime/loading/node_table.hpp"
@@ -115,6 +116,7 @@ LoadResult read_sources(const LoadRequest& request, WriteBuilder& write,
   }
   read_each(nodes, TableKind::nodes, request.options, to);
   read_each(edges, TableKind::edges, request.options, to);
+  refuse_one_way_edges(to);
   read_feature_matrices(request, to);
   return std::move(to.report);
 }

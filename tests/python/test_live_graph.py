@@ -126,6 +126,16 @@ def test_an_undirected_type_stays_so_and_has_a_self_loop_once(g, tmp_path, sourc
     assert g.edges(features="note").features["note"].tolist() == ["loop", "pair", "pair"]
 
 
+def test_a_load_cannot_give_an_undirected_type_one_way_edges(g):
+    g.load_edges({"src": [1], "dst": [2]}, undirected=True, type="a:to:a")
+    g.load_edges({"src": [1], "dst": [10]}, undirected=True, type=RATES)
+    for type, src, dst in ("a:to:a", [3, 3, 4], [4, 4, 3]), (RATES, [3], [3]), (RATED, [3], [4]):
+        with refused("invalid_argument", "is undirected", "--undirected", "Nothing was loaded"):
+            g.load_edges({"src": src, "dst": dst}, type=type)
+    g.load_edges({"src": [3, 5, 4], "dst": [4, 5, 3]}, type="a:to:a")
+    assert pairs(g, "a:to:a") == [(1, 2), (2, 1), (3, 4), (5, 5), (4, 3)]
+
+
 def test_a_loader_of_all_nodes_or_edges_follows_the_graph(g):
     g.add_edges([1, 2], [0, 0])
     own = g.loader(None, [1], batch_size=2, shuffle=True)
