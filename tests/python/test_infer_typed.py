@@ -237,20 +237,20 @@ def test_signatures(forward):
     assert_matches(found, whole(conv, data.x, data.edge_index, data.edge_weight))
 
 
-def test_an_optional_input_is_passed_with_a_warning_unless_the_caller_chooses():
+def test_the_caller_must_choose_where_an_optional_input_changes_the_result():
     data = Data(**shop([FOLLOWS])[FOLLOWS], x=torch.randn(70, 4), rating=torch.rand(250))
     model, inputs = gnn.GCN(4, 5, 2), (data.x, data.edge_index)
-    with pytest.warns(UserWarning, match="passes the graph's edge_weight"):
-        assert_exact(data, model, (*inputs, data.edge_weight))
-    with pytest.warns(UserWarning, match="fails with the graph's edge_attr"):
-        assert_exact(data, gnn.TransformerConv(4, 5), inputs)
-    with warnings.catch_warnings(action="error"):
-        assert_exact(data, model, inputs, edge_weight=False)
-        assert_exact(data, model, (*inputs, data.edge_weight), edge_weight=True)
-        assert_exact(data, model, (*inputs, data.rating), edge_weight="rating")
-        assert_exact(data, gnn.GAT(4, 5, 2), inputs)
-        model = gnn.GAT(4, 5, 2, edge_dim=1)
-        assert_exact(data, model, (*inputs, None, data.edge_weight), edge_attr="edge_weight")
+    with refused("ambiguous_input", "edge_weight=True", "edge_weight=False"):
+        assert_exact(data, model, inputs)
+    with refused("ambiguous_input", "edge_dim", "edge_attr=False"):
+        assert_exact(data, gnn.GAT(4, 5, 2, edge_dim=17), inputs)
+    assert_exact(data, gnn.TransformerConv(4, 5), inputs)
+    assert_exact(data, model, inputs, edge_weight=False)
+    assert_exact(data, model, (*inputs, data.edge_weight), edge_weight=True)
+    assert_exact(data, model, (*inputs, data.rating), edge_weight="rating")
+    assert_exact(data, gnn.GAT(4, 5, 2), inputs)
+    model = gnn.GAT(4, 5, 2, edge_dim=1)
+    assert_exact(data, model, (*inputs, None, data.edge_weight), edge_attr="edge_weight")
 
 
 def test_a_model_that_keeps_only_good_ratings():

@@ -21,7 +21,7 @@ from shoal.pyg._delivery import Delivery
 from shoal.pyg._forks import Forks
 from shoal.pyg._graph_rows import StoredRows
 from shoal.pyg._inputs import Choice, Choices
-from shoal.pyg._planning import plan_for, warn_of_guesses
+from shoal.pyg._planning import plan_for, refuse_guesses
 from shoal.pyg._step_jobs import StepJobs, marker_name
 
 
@@ -58,7 +58,7 @@ def infer(
         feature: The feature to pass as `x`, or a dict of names by node type. "n_id" stands for the
             nodes' ids.
         edge_weight: The feature of the edges to pass as `edge_weight`. True passes their weights,
-            and False passes nothing.
+            and False passes nothing. You must choose if the model can run either way.
         edge_attr: The feature of the edges to pass as `edge_attr`, or False to pass nothing.
         edge_types: The edge types that the model sees, in the order that it numbers them.
         out: A file to write the result to. For several node types, put "{type}" in its name.
@@ -81,7 +81,7 @@ def infer(
         snapshot = stack.enter_context(Snapshot(graph._native.snapshot()))
         rows = StoredRows(snapshot, edge_types)
         plan = plan_for(model, rows, choices)
-        warn_of_guesses(plan.trace, rows)
+        refuse_guesses(plan.trace, rows)
         delivery.check([step.node_type for step in plan.steps if step.node_type])
         jobs = StepJobs(plan, rows, name, size)
         main: Main = partial(_join, model, choices, name, size)

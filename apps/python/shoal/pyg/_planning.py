@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Iterator
+from typing import Any
 
 import torch
 from torch.nn.parameter import is_lazy
@@ -66,18 +66,28 @@ def _traces(model: Model, graph: StoredRows) -> Iterator[Trace]:
 
 
 @torch.no_grad()
-def warn_of_guesses(trace: Trace, graph: StoredRows) -> None:
+def refuse_guesses(trace: Trace, graph: StoredRows) -> None:
     """Only the caller knows whether the model was trained with an input that it can do without."""
     for role in (input.role for input in trace.model.forward.inputs(graph) if input.is_guess):
         rest = {v: v.probe.clone() for v in trace.inputs if v.input and v.input.role != role}
         if len(rest) == len(trace.inputs):
-            message = f"The model fails with the graph's {role}, so infer leaves that out."
+            layers = trace.model.module.modules()
+            if role != "edge_attr" or not any(getattr(each, "edge_dim", None) for each in layers):
+                continue
+            doubt = "The model has an edge_dim, but fails with the graph's edge_attr"
+        elif not trace.model.forward.takes_data and _differs_with_only(rest, trace):
+            doubt = f"The model gives another result with the graph's {role} than without"
         else:
-            try:
-                results = results_of(trace.run(rest, Invocation.run))
-            except Exception:  # It cannot do without.
-                continue
-            if not any(differs(value.probe, results.get(k)) for k, value in trace.results.items()):
-                continue
-            message = f"infer passes the graph's {role} to the model, which changes the result."
-        warnings.warn(f"{message} To choose, pass {role}=True or {role}=False.", stacklevel=4)
+            continue  # A Data has the same attributes as the loader's batches had in training.
+        raise Error(
+            f"{doubt}. Pass {role}=True if it was trained with that, or {role}=False if not.",
+            "ambiguous_input",
+        )
+
+
+def _differs_with_only(inputs: dict[Any, torch.Tensor], trace: Trace) -> bool:
+    try:
+        results = results_of(trace.run(inputs, Invocation.run))
+    except Exception:  # It cannot do without the others.
+        return False
+    return any(differs(value.probe, results.get(k)) for k, value in trace.results.items())
