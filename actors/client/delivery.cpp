@@ -24,7 +24,20 @@ std::vector<Key> keys_of(const ResultShape& shape, std::uint64_t first, std::uin
   return {keys.begin(), keys.end()};
 }
 
-void list_ids(const Client& graph, const ResultShape& shape, Replacement& file) {
+/// Programs need the ids as they are, so they cannot be escaped as an export's are.
+void refuse_formulas(const ArrayView& ids, const std::filesystem::path& path) {
+  if (!is_among(lowercase(path.extension().string()), " .csv .tsv ")) return;
+  for (std::size_t i = 0; i < ids.rows(); ++i) {
+    if (!runs_as_formula(ids[i])) continue;
+    fail(Errc::invalid_argument,
+         "A spreadsheet that opened {} would run the id {} as a formula. Give the list of ids a "
+         "name that ends in .txt.",
+         printable(path.string()), quote(ids[i]));
+  }
+}
+
+void list_ids(const Client& graph, const ResultShape& shape, const std::filesystem::path& path,
+              Replacement& file) {
   const Schema schema = graph.schema();
   const NodeType& nodes = schema.node_types[schema.node_type(shape.node_type)];
   for (std::uint64_t first = 0; first < shape.rows; first += ids_at_once) {
@@ -32,6 +45,7 @@ void list_ids(const Client& graph, const ResultShape& shape, Replacement& file) 
         keys_of(shape, first, std::min<std::uint64_t>(ids_at_once, shape.rows - first));
     const Array strings =
         nodes.id_kind == IdKind::string ? graph.string_ids({nodes.name, keys}) : Array{};
+    refuse_formulas(strings.view(), path);
     for (std::size_t i = 0; i < keys.size(); ++i) {
       file.write((nodes.id_kind == IdKind::string ? csv_cell(std::string(strings.view()[i]))
                                                   : format_key(keys[i], nodes.id_kind)) +
@@ -150,7 +164,7 @@ JobResult deliver_result(const Client& graph, const ResultTarget& target,
   const ResultShape& shape = result.shape;
   JobResult delivered;
   const auto ids = target.row_ids.empty() ? nullptr : std::make_unique<Replacement>(target.row_ids);
-  if (ids) list_ids(graph, shape, *ids);
+  if (ids) list_ids(graph, shape, target.row_ids, *ids);
   const std::size_t row_bytes = shape.row_type.row_bytes();
   if (target.file.empty()) {
     if (shape.rows > memory_limit_bytes() / row_bytes) {

@@ -26,6 +26,12 @@ std::string escaped(const std::string& text) {
 
 }  // namespace
 
+bool runs_as_formula(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
+  return text.starts_with('=') ||
+         (text.find_first_of("+-@") == 0 && text.find_first_of("(|!") != std::string_view::npos);
+}
+
 std::string csv_cell(const std::string& text) {
   const bool plain = text.find_first_of(",\"\r\n") == std::string::npos &&
                      absl::StripAsciiWhitespace(text).size() == text.size();

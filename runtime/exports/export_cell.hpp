@@ -11,6 +11,9 @@
 
 namespace shoal {
 
+/// Whether a spreadsheet would compute something for it, as it would not for "-5" or "@ann".
+[[nodiscard]] bool runs_as_formula(std::string_view text);
+
 /// In quotes, if it would not read back without.
 [[nodiscard]] std::string csv_cell(const std::string& text);
 

@@ -77,6 +77,20 @@ def test_row_i_is_node_i_or_the_ids_are_listed(g, tmp_path):
         assert g.get_features(ids, ["y"], type=name)["y"].tolist() == [0, 0, 5.5]
 
 
+@pytest.mark.parametrize("formula", ["=1+1", " =A1", "@SUM(1)", "-2+cmd|x!A0"])
+def test_a_list_of_ids_that_a_spreadsheet_would_open_has_no_formula(tmp_path, formula):
+    with shoal.open() as graph:
+        graph.add_edges(["@ann"], ["-5"])
+        graph.set_features(["@ann", "-5"], {"x": [1.0, 2.0]})
+        graph.propagate("x", row_ids=tmp_path / "plain.csv")
+        assert sorted((tmp_path / "plain.csv").read_text().split()) == ["-5", "@ann"]
+        graph.set_features([formula], {"x": [3.0]})
+        with refused("invalid_argument", "as a formula", ".txt"):
+            graph.propagate("x", row_ids=tmp_path / "ids.CSV")
+        graph.propagate("x", row_ids=tmp_path / "ids.txt")
+    assert formula in (tmp_path / "ids.txt").read_text() and not (tmp_path / "ids.CSV").exists()
+
+
 def test_between_two_node_types(g):
     g.set_features([0, 1], {"x": [2.0, 4.0]}, type="user")
     g.add_edges([0, 1, 1], [0, 0, 1], type=("user", "rates", "movie"))
