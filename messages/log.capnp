@@ -68,7 +68,8 @@ struct NodeChanges {
 
   tableUse @10 :UInt8;
   # 1 if a load of tables has read this one, and 2 if it changes it too. The write is refused unless
-  # the table still has the revision that `schema` gives.
+  # the table still has the revision that `schema` gives. With 2, its categories replace the table's.
+  # 3 if another write sets or drops a column of categories, which only raises the revision.
 }
 
 struct EdgeChanges {

@@ -1,5 +1,6 @@
 #include "actors/client/client.hpp"
 
+#include <exception>
 #include <filesystem>
 #include <memory>
 #include <mutex>
@@ -17,6 +18,7 @@
 #include "runtime/loading/additions.hpp"
 #include "runtime/loading/load.hpp"
 #include "runtime/relational/load_tables.hpp"
+#include "runtime/relational/unused_categories.hpp"
 #include "runtime/sampling/sample_plan.hpp"
 
 namespace shoal {
@@ -70,6 +72,36 @@ std::string describe_load(const Session& session, const GraphInfo& before, std::
     return fmt::format("Made version {}, but cannot count it. {}", version, error.what());
   }
   return fmt::format("Made version {}, among other writes.", version);
+}
+
+constexpr int conflicts_max = 10;
+
+StoredTables tables_of(const Client& graph) {
+  return {std::bind_front(&Client::nodes, graph), std::bind_front(&Client::string_ids, graph),
+          std::bind_front(&Client::features, graph), std::bind_front(&Client::neighbors, graph)};
+}
+
+void erase_unused_categories(const Client& graph) {
+  if (std::ranges::none_of(graph.schema().node_types,
+                           [](const NodeType& type) { return type.table.has_value(); }))
+    return;
+  const auto find = [](const Client& version) {
+    return UnusedCategories(version.schema(), tables_of(version));
+  };
+  for (int tries = 1;; ++tries) {
+    const UnusedCategories unused = find(graph.snapshot());
+    if (unused.empty()) return;
+    try {
+      graph.write([&](WriteBuilder& write) { unused.erase(write); });
+      return;
+    } catch (const Error& error) {
+      if (error.code() != Errc::write_conflict) throw;
+      if (tries < conflicts_max) continue;
+      fail(error.code(),
+           "The categories that no row has were not erased, because other writes kept changing "
+           "their tables. Pause those writes, and compact again.");
+    }
+  }
 }
 
 }  // namespace
@@ -256,11 +288,8 @@ LoadResult Client::load(const LoadRequest& request) const {
 }
 
 LoadResult Client::load_tables(const TableRequest& request) const {
-  constexpr int tries_max = 10;
   const auto own = session();
-  const StoredTables stored{
-      std::bind_front(&Client::nodes, this), std::bind_front(&Client::string_ids, this),
-      std::bind_front(&Client::features, this), std::bind_front(&Client::neighbors, this)};
+  const StoredTables stored = tables_of(*this);
   TablesRead read;
   WriteJob job{.fill = [&](WriteBuilder& write) { read = read_tables(request, write, stored); }};
   if (!request.options.memory.empty()) job.memory_bytes = parse_byte_size(request.options.memory);
@@ -278,7 +307,7 @@ LoadResult Client::load_tables(const TableRequest& request) const {
       return {version, read.summaries, read.warnings};
     } catch (const Error& error) {
       if (error.code() == Errc::outcome_unknown) throw;
-      if (error.code() != Errc::write_conflict || tries == tries_max)
+      if (error.code() != Errc::write_conflict || tries == conflicts_max)
         fail(error.code(), "{} Nothing was loaded.", error.what());
     }
   }
@@ -336,7 +365,15 @@ Loader Client::adopt(const Loader& loader) const {
 
 std::uint64_t Client::compact() const {
   const auto own = session();
-  return own->engine->compact(*own);
+  std::exception_ptr failure;
+  try {
+    erase_unused_categories(*this);
+  } catch (const Error&) {
+    failure = std::current_exception();  // The rest can still be erased.
+  }
+  const std::uint64_t version = own->engine->compact(*own);
+  if (failure) std::rethrow_exception(failure);
+  return version;
 }
 
 void Client::set_sample_cache(std::uint64_t entries, std::uint64_t reads) const {

@@ -84,13 +84,12 @@ std::size_t FeatureList::declare(const Feature& feature) {
            "Feature {} holds {}, but these values are {}. Convert them, or use another name.",
            quote(feature.name), known.type_name(), feature.type_name());
     }
-    if (!known.categories.starts_with(feature.categories)) {
-      if (!feature.categories.starts_with(known.categories)) {
-        fail(Errc::write_conflict, "Another write has added categories to feature {}. Try again.",
-             quote(feature.name));
-      }
-      known.categories = feature.categories;
+    auto categories = known.categories.merged(feature.categories);
+    if (!categories) {
+      fail(Errc::write_conflict, "Another write has added categories to feature {}. Try again.",
+           quote(feature.name));
     }
+    known.categories = std::move(*categories);
     if (known.kind == ColumnKind::none) known.kind = feature.kind;
     known.is_rounded = known.is_rounded || feature.is_rounded;
     return *index;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <span>
 #include <string>
@@ -62,8 +63,7 @@ struct FeatureList {
   [[nodiscard]] std::vector<std::string> names() const;
 
   /// Adds the feature, or checks that it has this type already. Returns its index.
-  /// A feature of dates also takes int64, as counts of the graph's unit. Of two lists of
-  /// categories, one must start with the other, and the longer is kept.
+  /// A feature of dates also takes int64, as counts of the graph's unit. Categories are merged.
   std::size_t declare(const Feature& feature);
 
   bool operator==(const FeatureList&) const = default;
@@ -74,7 +74,7 @@ struct NodeType {
   IdKind id_kind = IdKind::int64;
   FeatureList features = {};
   std::optional<TableSpec> table = {};
-  /// Counts the writes that may have changed a table's rows, their times or their links.
+  /// Counts the writes that may have changed a table's rows, their times, links or categories.
   std::uint64_t revision = 0;
 
   /// The index of a feature to read. Throws Errc::unknown_feature, listing those there are.
@@ -132,6 +132,16 @@ struct EdgeType {
     return source == forward.destination && destination == forward.source;
   }
 };
+
+/// The names of the features of some node types, or of some edge types.
+[[nodiscard]] std::vector<std::string> feature_names(const auto&... lists_of_types) {
+  std::vector<std::string> names;
+  const auto add = [&](const auto& types) {
+    for (const auto& type : types) std::ranges::move(type.features.names(), back_inserter(names));
+  };
+  (add(lists_of_types), ...);
+  return names;
+}
 
 /// A graph's types. They are only ever appended, so a type's index holds in every later version.
 /// A feature's index does not, because one before it may be dropped.

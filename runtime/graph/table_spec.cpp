@@ -4,8 +4,14 @@
 
 #include "runtime/core/error.hpp"
 #include "runtime/core/text.hpp"
+#include "runtime/graph/key.hpp"
 
 namespace shoal {
+namespace {
+
+constexpr std::string_view erased_prefix = "[erased ";
+
+}  // namespace
 
 ColumnKind column_kind_named(std::string_view name) {
   return static_cast<ColumnKind>(choose("A column's kind", name, column_kind_names));
@@ -22,10 +28,25 @@ const std::string& Categories::operator[](Code code) const {
   return values()[static_cast<std::size_t>(code)];
 }
 
-bool Categories::starts_with(const Categories& other) const {
+std::string Categories::erased(std::string_view value) {
+  return fmt::format("{}{:08x}]", erased_prefix, static_cast<std::uint32_t>(key_of(value)));
+}
+
+bool Categories::is_erased(std::string_view value) {
+  return value.starts_with(erased_prefix) && value.size() == erased_prefix.size() + 9;
+}
+
+std::optional<Categories> Categories::merged(const Categories& other) const {
+  if (other.values().empty() || *this == other) return *this;
   const auto theirs = other.values();
-  return values_ == other.values_ || (theirs.size() <= values().size() &&
-                                      std::ranges::equal(values().first(theirs.size()), theirs));
+  std::vector<std::string> all(values().begin(), values().end());
+  for (std::size_t code = 0; code < theirs.size(); ++code) {
+    if (code == all.size()) all.push_back(theirs[code]);
+    if (all[code] == theirs[code] || erased(all[code]) == theirs[code]) continue;
+    if (all[code] != erased(theirs[code])) return std::nullopt;
+    all[code] = theirs[code];
+  }
+  return Categories(std::move(all));
 }
 
 std::string ForeignKey::relation() const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <memory>
@@ -51,6 +52,8 @@ inline constexpr const char* row_time_name = "time";
 inline constexpr const char* row_hash_name = "row_hash";
 
 /// The values of a column of categories, in order of code. It only ever grows. Copies share it.
+///
+/// A value that no row has may be erased. A short hash then keeps its code, in case it returns.
 class Categories {
  public:
   using Code = std::int16_t;
@@ -68,9 +71,15 @@ class Categories {
   /// Throws Errc::damaged for a code that it lacks.
   [[nodiscard]] const std::string& operator[](Code code) const;
 
-  [[nodiscard]] bool starts_with(const Categories& other) const;
+  /// What stands in the place of a value that was erased.
+  [[nodiscard]] static std::string erased(std::string_view value);
+  [[nodiscard]] static bool is_erased(std::string_view value);
+
+  /// With every value that either has. None if they give one code to different values.
+  [[nodiscard]] std::optional<Categories> merged(const Categories& other) const;
+
   bool operator==(const Categories& other) const {
-    return values().size() == other.values().size() && starts_with(other);
+    return values_ == other.values_ || std::ranges::equal(values(), other.values());
   }
 
  private:

@@ -178,7 +178,7 @@ void ColumnReader::set(std::span<const Key> keys, const ArrayView& values,
   Feature feature = cells_.feature();
   feature.name = plan_.feature;
   feature.type = values.type();
-  feature.may_be_time = false;  // Only the table's own time limits a sample.
+  feature.may_be_time = plan_.may_be_time && feature.is_date;
   feature.is_int8 = plan_.known && plan_.known->is_int8;
   feature.kind = plan_.kind;
   feature.categories = categories;

@@ -14,6 +14,7 @@ struct ColumnPlan {
   std::optional<Feature> known = {};   ///< The type to read it as.
   bool is_stored = false;              ///< The graph has the feature already.
   bool is_declared = false;
+  bool may_be_time = false;  ///< If it holds dates, a sample that ignored them might leak.
 };
 
 /// Takes one column of a table into a write, a chunk of rows at a time.

@@ -43,6 +43,23 @@ void refuse_other_nodes(const ResolvedTable& table, const TableLoad& load) {
        quote(table.name));
 }
 
+/// Until some table is timed, only a temporal sample refuses such dates.
+void require_time(const ResolvedTable& table, const TableLoad& load) {
+  const Schema& schema = load.write.schema();
+  if (find_table_named(load.before, table.name) != nullptr ||
+      std::ranges::none_of(schema.node_types, &NodeType::is_timed_table))
+    return;
+  const auto& features = schema.node_types[schema.node_type(table.name)].features.items;
+  const auto dates = std::ranges::find_if(features, &Feature::may_be_time);
+  if (dates == features.end()) return;
+  fail(Errc::ambiguous_input,
+       "Table {0} has dates in {1}, but was given no time, so a sample could reach its rows before "
+       "they existed. If {1} says when a row was created, pass times={{{0}: {1}}}. Otherwise give "
+       "it another column or a link as its time, or None for no time. In a schema file, write time "
+       "= {1}, or time = \"\".",
+       quote(table.name), quote(dates->name));
+}
+
 void warn_of_leaks(const ResolvedTable& table, const TableLoad& load, TableReport& report) {
   const Schema& schema = load.write.schema();
   if (table.spec.is_timed() || table.has_time_been_said) return;
@@ -93,6 +110,7 @@ TablesRead read_tables(const TableRequest& request, WriteBuilder& write,
     loaded.push_back(read_rows(table, load));
   }
   RowTimes times(loaded, load);
+  for (const ResolvedTable& table : tables) require_time(table, load);
   write_links(times, load);
 
   TablesRead read;

@@ -92,12 +92,7 @@ void propose_key(TableProfile& table, bool is_pair_unique) {
 void propose_time(TableProfile& table) {
   int best = 0;
   for (const ColumnProfile& column : table.columns) {
-    const std::string name = plain_name(column.name);
-    if (!column.has_dates ||
-        has_any(name, {"birth", "born", "dob", "updat", "modif", "last", "expir"}))
-      continue;
-    const bool is_usual = name == "time" || name == "timestamp" || name == "date";
-    const int rank = is_usual || has_any(name, {"creat"}) ? 2 : 1;
+    const int rank = column.has_dates ? rank_as_time(column.name) : 0;
     if (rank > best) table.proposal.plan.time = column.name;
     best = std::max(best, rank);
   }
@@ -179,6 +174,13 @@ void propose_link(TableProfile& child, const ColumnProfile& column,
 }
 
 }  // namespace
+
+int rank_as_time(const std::string& column) {
+  const std::string name = plain_name(column);
+  if (has_any(name, {"birth", "born", "dob", "updat", "modif", "last", "expir"})) return 0;
+  return name == "time" || name == "timestamp" || name == "date" || has_any(name, {"creat"}) ? 2
+                                                                                             : 1;
+}
 
 std::vector<Proposal> propose_tables(const TableRequest& request, const Schema& graph,
                                      const Observer& observer) {

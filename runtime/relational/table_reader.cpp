@@ -7,6 +7,7 @@
 #include "runtime/relational/column_plans.hpp"
 #include "runtime/relational/keyless_rows.hpp"
 #include "runtime/relational/names.hpp"
+#include "runtime/relational/proposal.hpp"
 #include "runtime/sampling/locator.hpp"
 #include "runtime/tables/id_column.hpp"
 
@@ -134,6 +135,14 @@ class TableReader {
     }
   }
 
+  /// With no link to another table, a row is reached only from rows that refer to it, and so came
+  /// later.
+  [[nodiscard]] bool may_need_time() const {
+    const auto is_to_other = [&](const ForeignKey& link) { return link.parent != resolved_.name; };
+    return rows_.is_new && !resolved_.has_time_been_said &&
+           std::ranges::any_of(spec_.links, is_to_other);
+  }
+
   [[nodiscard]] std::vector<ColumnPlan> plan_columns() {
     std::set<std::size_t> others(key_columns_.begin(), key_columns_.end());
     for (const auto& link : link_columns_) others.insert(link.begin(), link.end());
@@ -160,6 +169,7 @@ class TableReader {
       }
       plans.push_back(
           plan_column(table(), column, nodes(), column_kind_named(asked[column]), hint));
+      plans.back().may_be_time = may_need_time() && rank_as_time(table().name_of(column)) > 0;
     }
     return plans;
   }
@@ -323,20 +333,12 @@ class TableReader {
     }
     for (const std::size_t column : ignored_) note(column, "ignored");
     for (const std::string& name : spec_.ignored) out.plan.kinds.emplace_back(name, ignored_kind);
-    std::vector<std::string> dates;
     for (const ColumnReader& column : columns_) {
       const std::string& name = table().name_of(column.plan().column);
       note(column.plan().column, column.describe());
       if (column.plan().column != time_column_) warn(column.warning());
       if (column.kind() != ColumnKind::none)
         out.plan.kinds.emplace_back(name, name_of(column.kind()));
-      if (column.kind() == ColumnKind::timestamp) dates.push_back(name);
-    }
-    if (rows_.is_new && !spec_.is_timed() && !resolved_.has_time_been_said && !dates.empty()) {
-      warn(fmt::format(
-          "Table {} has dates in {}, but no time, so a sample at any time reaches all its rows. If "
-          "one says when a row came to be, make that the table's time in a new graph.",
-          quote(resolved_.name), quote_list(dates)));
     }
     for (auto& [column, use] : uses) table().note_use(column, std::move(use));
     warn(table().warning());

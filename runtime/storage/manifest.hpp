@@ -9,7 +9,7 @@
 namespace shoal {
 
 /// The version of the directory format that this release writes. See docs/storage.md.
-inline constexpr std::uint32_t directory_format = 11;
+inline constexpr std::uint32_t directory_format = 12;
 /// Earlier formats keep their log in SQLite.
 inline constexpr std::uint32_t first_format_with_log_files = 6;
 

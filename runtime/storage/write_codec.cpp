@@ -131,7 +131,7 @@ Write decode_write(std::string_view bytes) try {
           NodeChanges& changes = write.nodes.emplace_back();
           changes.time_feature = to_string(in.getTimeFeature());
           changes.only_updates = in.getOnlyUpdates();
-          changes.table_use = std::min(TableUse{in.getTableUse()}, TableUse::changes);
+          changes.table_use = std::min(TableUse{in.getTableUse()}, TableUse::changes_codes);
           changes.removed = to_vector(in.getRemoved());
           changes.created = read_rows(in.getCreated(), nullptr);
           changes.string_ids = read_rows(in.getStringIds(), &strings);

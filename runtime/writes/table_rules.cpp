@@ -35,17 +35,27 @@ std::vector<Categories::Code> encode_categories(Feature& feature, const ArrayVie
                                        feature.categories.values().end());
   absl::flat_hash_map<std::string_view, Categories::Code> known(values.size());
   std::size_t bytes = 0;
-  for (const std::string_view value : values) {
-    known.emplace(value, known.size());
-    bytes += value.size();
+  for (std::size_t code = 0; code < values.size(); ++code) {
+    known.emplace(values[code], code);
+    bytes += values[code].size();
   }
   std::vector<Categories::Code> codes(strings.rows());
+  bool has_new = false;
   for (std::size_t row = 0; row < codes.size(); ++row) {
-    const auto [entry, is_new] = known.try_emplace(strings[row], values.size());
-    codes[row] = entry->second;
-    if (!is_new) continue;
-    values.push_back(strings[row]);
+    if (const auto found = known.find(strings[row]); found != known.end()) {
+      codes[row] = found->second;
+      continue;
+    }
+    if (const auto erased = known.extract(Categories::erased(strings[row]))) {
+      codes[row] = erased.mapped();
+    } else {
+      codes[row] = static_cast<Categories::Code>(values.size());
+      values.emplace_back();
+    }
+    values[static_cast<std::size_t>(codes[row])] = strings[row];
+    known.emplace(strings[row], codes[row]);
     bytes += strings[row].size();
+    has_new = true;
     if (values.size() > Categories::count_max || bytes > Categories::bytes_max) {
       fail(Errc::limit_exceeded,
            "Column {} has more than {} categories, or more than {} of them. Load it with the kind "
@@ -56,8 +66,7 @@ std::vector<Categories::Code> encode_categories(Feature& feature, const ArrayVie
     if (!is_utf8(strings[row]))
       fail(Errc::bad_format, "A value of feature {} is not UTF-8.", quote(feature.name));
   }
-  if (values.size() > feature.categories.values().size())
-    feature.categories = Categories({values.begin(), values.end()});
+  if (has_new) feature.categories = Categories({values.begin(), values.end()});
   return codes;
 }
 

@@ -62,8 +62,10 @@ struct TypeChanges {
 };
 
 /// A load of tables works out its edges from what it reads, so it is refused if a table that it has
-/// read has another revision by its turn.
-enum class TableUse : std::uint8_t { none, reads, changes };
+/// read has another revision by its turn. So is an erasure of categories. Any other write that
+/// changes which categories are in use gives the table a new revision, and is never refused for
+/// that.
+enum class TableUse : std::uint8_t { none, reads, changes, changes_codes };
 
 struct NodeChanges : TypeChanges {
   TableUse table_use = TableUse::none;

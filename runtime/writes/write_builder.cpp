@@ -242,8 +242,14 @@ void WriteBuilder::set_node_feature(std::size_t node_type, const std::string& na
                                     std::span<const Key> keys, const ArrayView& values) {
   if (!may_write_tables()) require_free_feature(schema().node_types.at(node_type), name);
   FeatureList& features = write_.schema.node_types.at(node_type).features;
-  used_.nodes[node_type].insert(
-      set_feature(features, write_.nodes[node_type].features, name, keys, values));
+  const auto feature = set_feature(features, write_.nodes[node_type].features, name, keys, values);
+  used_.nodes[node_type].insert(feature);
+  note_codes(node_type, feature);
+}
+
+void WriteBuilder::note_codes(std::size_t node_type, std::size_t feature) {
+  if (!may_write_tables() && schema().node_types[node_type].features.items[feature].is_coded())
+    use_nodes(node_type).table_use = TableUse::changes_codes;
 }
 
 void WriteBuilder::unset_node_feature(std::size_t node_type, std::size_t feature,

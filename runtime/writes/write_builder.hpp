@@ -111,6 +111,10 @@ class WriteBuilder {
   void change_table(std::size_t node_type, const TableSpec& table);
   std::size_t link_type(const EdgeTypeName& name);
 
+  /// No row may have these codes in `base`. The write is refused as a load of tables is.
+  void erase_categories(std::size_t node_type, std::size_t feature,
+                        std::span<const std::size_t> codes);
+
   void mark_as_undirected(std::size_t edge_type);
   void mark_as_load() { write_.is_load = true; }
 
@@ -144,6 +148,8 @@ class WriteBuilder {
   [[nodiscard]] bool may_write_tables() const {
     return loads_tables_ || write_.restored_version != 0;
   }
+
+  void note_codes(std::size_t node_type, std::size_t feature);
 
   /// These count the type as used.
   NodeChanges& use_nodes(std::size_t type);

@@ -88,11 +88,21 @@ void WriteBuilder::rename(Rename rename) {
   write_.renames.push_back(std::move(rename));
 }
 
+void WriteBuilder::erase_categories(std::size_t node_type, std::size_t feature,
+                                    std::span<const std::size_t> codes) {
+  use_nodes(node_type).table_use = TableUse::changes;
+  used_.nodes[node_type].insert(feature);
+  Categories& categories = write_.schema.node_types[node_type].features.items[feature].categories;
+  std::vector<std::string> values(categories.values().begin(), categories.values().end());
+  for (const std::size_t code : codes) values.at(code) = Categories::erased(values.at(code));
+  categories = Categories(std::move(values));
+}
+
 void WriteBuilder::drop_feature(const std::string& name, const std::string& type) {
   const std::string owner = type.empty() ? only_type_with(schema(), name) : type;
   if (!EdgeTypeName::is_spelled(owner)) {
     const std::size_t index = schema().node_type(owner);
-    std::ignore = schema().node_types[index].feature(name);
+    note_codes(index, schema().node_types[index].feature(name));
     require_free_feature(schema().node_types[index], name);
     use_nodes(index).dropped_features.push_back(name);
     return;

@@ -19,14 +19,23 @@ std::vector<std::size_t> declare_all(const FeatureList& written, FeatureList& fe
 }
 
 void plan_table(const NodeType& written, const NodeChanges& changes, NodeType& target) {
-  if (changes.table_use != TableUse::none && written.revision != target.revision) {
+  const bool is_loaded = changes.table_use == TableUse::changes;
+  if ((is_loaded || changes.table_use == TableUse::reads) && written.revision != target.revision) {
     fail(Errc::write_conflict, "Another write changed table {} during this load. Try again.",
          quote(target.name));
   }
-  const bool is_loaded = changes.table_use == TableUse::changes;
   if (is_loaded || !target.table) target.table = written.table;
   const bool loses_rows = changes.cleared || changes.expired_before || !changes.removed.empty();
-  if (target.table && (is_loaded || loses_rows)) ++target.revision;
+  if (target.table && (is_loaded || loses_rows || changes.table_use == TableUse::changes_codes))
+    ++target.revision;
+}
+
+/// A merge keeps every value, so those that the write has erased are erased here.
+void take_categories(const NodeType& written, NodeType& target) {
+  for (const Feature& feature : written.features.items) {
+    Categories& known = target.features.items[target.feature(feature.name)].categories;
+    if (known.values().size() == feature.categories.values().size()) known = feature.categories;
+  }
 }
 
 }  // namespace
@@ -44,9 +53,11 @@ WritePlan plan_write(const Schema& current, const Write& write) {
   plan.schema.time_unit.merge(write.schema.time_unit);
   for (const NodeType& written : write.schema.node_types) {
     const std::size_t type = plan.schema.declare_node_type(written.name, written.id_kind);
-    plan_table(written, write.nodes.at(plan.nodes.size()), plan.schema.node_types[type]);
-    plan.nodes.push_back(
-        {type, declare_all(written.features, plan.schema.node_types[type].features)});
+    const NodeChanges& changes = write.nodes.at(plan.nodes.size());
+    NodeType& target = plan.schema.node_types[type];
+    plan_table(written, changes, target);
+    plan.nodes.push_back({type, declare_all(written.features, target.features)});
+    if (changes.table_use == TableUse::changes) take_categories(written, target);
   }
   for (std::size_t i = 0; i < write.edges.size(); ++i) {
     const EdgeType& written = write.schema.edge_types[i];

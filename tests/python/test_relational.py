@@ -79,7 +79,46 @@ def test_a_table_with_no_time_inherits_its_parents_unless_told_not_to():
     assert load(SHOP["times"]) == ([], by_default) and by_default["line"] == []
     warnings, on_request = load({"order": "placed_at", "line": None})
     assert warnings == [] and on_request["line"] == [2]
-    assert "has dates" in shoal.open().load_tables(shop(), **SHOP | {"times": {}}).warnings[0]
+
+
+def reviewed_shop(column="written_at"):
+    return shop() | {"review": {"customer_id": ["ann"], column: pd.to_datetime([day(20)])}}
+
+
+def review_links(parent="customer"):
+    return {"links": SHOP["links"] | {"review": {"customer_id": parent}}}
+
+
+@pytest.mark.parametrize("parent", ["customer", "order"])
+def test_a_linked_table_with_dates_must_say_whether_they_are_its_time(parent):
+    tables, said = reviewed_shop(), SHOP | review_links(parent)
+    tables["review"]["customer_id"] = ["ann" if parent == "customer" else 10]
+    with shoal.open() as graph, refused("ambiguous_input", 'times={"review": "written_at"}'):
+        graph.load_tables(tables, **said)
+    for own, reviews in ("written_at", []), (None, [0]):
+        with shoal.open() as graph:
+            graph.load_tables(tables, **said | {"times": SHOP["times"] | {"review": own}})
+            batch = graph.sample(["ann"], [-1, -1], time=day(15), type="customer")
+            assert reached(batch)["review"] == reviews
+
+
+def test_dates_that_cannot_leak_need_no_answer():
+    tables = reviewed_shop("updated_at")
+    tables["customer"]["joined_at"] = day(2)
+    with shoal.open() as graph:
+        assert graph.load_tables(tables, **SHOP | review_links()).warnings == []
+        assert reached(graph.sample(["ann"], [-1], time=day(15), type="customer"))["review"] == [0]
+
+
+def test_dates_that_came_before_any_time_stop_a_temporal_sample(g):
+    tables = reviewed_shop()
+    first = {name: tables.pop(name) for name in ("customer", "review")}
+    g.load_tables(first, {"customer": "id"}, {"review": {"customer_id": "customer"}})
+    g.load_tables(tables, **SHOP)
+    at = {"time": day(15), "type": "customer"}
+    with refused("ambiguous_input", "written_at", 'timeless=["review"]'):
+        g.sample(["ann"], [-1], **at)
+    assert reached(g.sample(["ann"], [-1], timeless=["review"], **at))["review"] == [0]
 
 
 def test_time_is_inherited_down_a_chain_but_not_by_a_table_that_timed_rows_refer_to(g):
@@ -441,11 +480,11 @@ def test_a_restored_graph_takes_the_next_load(g, tmp_path, copy):
         assert restored.categories("country") == ["DE", "NO"]
 
 
-@pytest.mark.parametrize("fixture", ["format-8", "export-2"])
+@pytest.mark.parametrize("fixture", ["format-8", "format-12", "export-2"])
 def test_stored_tables_open(tmp_path, fixture):
     old = shutil.copytree(ROOT / "tests" / "fixtures" / fixture, tmp_path / "old")
-    with shoal.open(old if fixture == "format-8" else None) as stored:
-        if fixture != "format-8":
+    with shoal.open(None if fixture == "export-2" else old) as stored:
+        if fixture == "export-2":
             stored.restore(old)
         stored.load_tables({"line": shop()["line"]})
         assert rows_and_links(stored) == rows_and_links(loaded_shop())

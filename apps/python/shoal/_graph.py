@@ -127,8 +127,8 @@ class Graph(JobCalls, PlotCalls, Closing):
     def compact(self) -> int:
         """Rewrites the stored data in the form that reads fastest, and returns the version.
 
-        It also erases removed data that no tag keeps. It changes no answer and makes no new
-        version, and writes can go on while it runs.
+        It also erases removed data that no tag keeps. Writes can go on while it runs. It changes
+        no row, and makes a new version only to erase a table's categories that no row has.
         """
         return self._native.compact()
 
