@@ -92,6 +92,8 @@ void demo() {
   fmt::print("  {:.1f} batches/s, {:.1f}M sampled edges/s, {:.1f}M feature rows/s\n",
              static_cast<double>(loader.batches()) / seconds, millions_a_second(edges),
              millions_a_second(rows));
+  fmt::print(
+      "\nBelow is the loader's report. The demo has no model, so a wait of 100% is normal.\n");
   fmt::print("{}\n\nFor your own graph: shoal load my.graph --edges edges.csv --feature x=x.npy\n",
              loader.report().text);
 }
