@@ -124,15 +124,15 @@ class Remote {
             .then([this, &attempt](Stream stream) -> kj::Promise<Stream> {
               if (address_.starts_with(local_scheme) && deny_other_user(peer_user(*stream)))
                 KJ_FAIL_REQUIRE("it belongs to another user");
-              if (context_.tls.get() == nullptr) {
-                if (const auto denial = distrust_server(listening_user(*stream))) {
-                  give_up(attempt, *denial);
-                  return kj::NEVER_DONE;
-                }
+              if (context_.tls.get() != nullptr) {
+                attempt.was_accepted = true;
+                return context_.tls->wrapClient(kj::mv(stream), certified_name);
               }
-              attempt.was_accepted = true;
-              if (context_.tls.get() == nullptr) return kj::mv(stream);
-              return context_.tls->wrapClient(kj::mv(stream), certified_name);
+              const auto denial = distrust_server(listening_user(*stream));
+              attempt.was_accepted = !denial;
+              if (!denial) return kj::mv(stream);
+              give_up(attempt, *denial);
+              return kj::NEVER_DONE;
             })
             .then([this, &attempt](Stream stream) {
               attempt.line = kj::heap<Line>(kj::mv(stream), context_);

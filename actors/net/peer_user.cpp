@@ -77,32 +77,37 @@ PeerUser owner_of(const Endpoint& far, const Endpoint& near) {
   return {found.idiag_uid};
 }
 
+struct Ends {
+  Endpoint far{};
+  Endpoint near{};
+};
+
+/// None for a Unix socket.
+std::optional<Ends> tcp_ends(kj::AsyncIoStream& stream) {
+  Ends ends;
+  unsigned size = sizeof ends.near;
+  stream.getsockname(&ends.near.any, &size);
+  if (ends.near.any.sa_family == AF_UNIX) return std::nullopt;
+  stream.getpeername(&ends.far.any, &size);
+  return ends;
+}
+
 }  // namespace
 
 PeerUser peer_user(kj::AsyncIoStream& stream) try {
-  Endpoint near{};
-  unsigned size = sizeof near;
-  stream.getsockname(&near.any, &size);
-  if (near.any.sa_family == AF_UNIX) {
-    ucred peer{};
-    size = sizeof peer;
-    stream.getsockopt(SOL_SOCKET, SO_PEERCRED, &peer, &size);
-    return {peer.uid};
-  }
-  Endpoint far{};
-  stream.getpeername(&far.any, &size);
-  return owner_of(far, near);
+  if (const auto ends = tcp_ends(stream)) return owner_of(ends->far, ends->near);
+  ucred peer{};
+  unsigned size = sizeof peer;
+  stream.getsockopt(SOL_SOCKET, SO_PEERCRED, &peer, &size);
+  return {peer.uid};
 } catch (const kj::Exception& error) {
   return {{}, reason_of(error)};
 }
 
 std::optional<uid_t> listening_user(kj::AsyncIoStream& stream) {
-  Endpoint near{};
-  Endpoint far{};
-  unsigned size = sizeof near;
-  stream.getsockname(&near.any, &size);
-  if (near.any.sa_family == AF_UNIX) return peer_user(stream).uid;
-  stream.getpeername(&far.any, &size);
+  const auto ends = tcp_ends(stream);
+  if (!ends) return peer_user(stream).uid;
+  auto [far, near] = *ends;
   inet_diag_msg found{};
   if (find_socket(far, near, found) != 0 || found.idiag_state == TCP_LISTEN) return std::nullopt;
   if (found.idiag_inode != 0) return found.idiag_uid;

@@ -72,7 +72,7 @@ void add_load(CLI::App& app) {
     verb->add_option(flag, *column, fmt::format("The column of {}", holds))->type_name("COL");
   }
   one_of(verb->add_option("--ids", options.ids, "The kind of id of a new node type"),
-         {"int64", "uint64", "string"});
+         id_kind_names);
   verb->add_option_function<std::string>(
           "--row-ids",
           [&request = arguments->request](const std::string& path) {

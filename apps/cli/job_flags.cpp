@@ -29,7 +29,7 @@ void add_merge(CLI::App& app) {
   verb->add_flag("--accumulate", request->accumulate, "Add up the workers' changes");
   one_of(verb->add_option("--on-conflict", request->on_conflict,
                           "If workers changed a cell differently (error)"),
-         {"error", "first", "last", "min", "max"});
+         conflict_rule_names);
   add_format(*verb, request->format);
   add_count(*verb, "--block-size", request->block_size,
             "Of the binary format (the original's, or 1000)");

@@ -9,16 +9,11 @@
 #include "runtime/core/text.hpp"
 
 namespace shoal {
-namespace {
 
-constexpr std::array<std::string_view, 3> id_kinds{"int64", "uint64", "string"};
-
-}  // namespace
-
-std::string_view name_of(IdKind kind) { return id_kinds.at(static_cast<std::size_t>(kind)); }
+std::string_view name_of(IdKind kind) { return id_kind_names.at(static_cast<std::size_t>(kind)); }
 
 IdKind id_kind_named(std::string_view name) {
-  return static_cast<IdKind>(choose("The kind of id", name, id_kinds));
+  return static_cast<IdKind>(choose("The kind of id", name, id_kind_names));
 }
 
 Key key_of(std::string_view id) { return XXH3_64bits(id.data(), id.size()); }

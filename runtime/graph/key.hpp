@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <limits>
 #include <string>
@@ -15,6 +16,8 @@ using Key = std::uint64_t;
 
 /// Manifests store their names, so a name never changes.
 enum class IdKind : std::uint8_t { int64, uint64, string };
+
+inline constexpr std::array<std::string_view, 3> id_kind_names{"int64", "uint64", "string"};
 
 [[nodiscard]] std::string_view name_of(IdKind kind);
 [[nodiscard]] IdKind id_kind_named(std::string_view name);

@@ -12,8 +12,6 @@
 namespace shoal {
 namespace {
 
-constexpr std::array<std::string_view, 5> rule_names{"error", "first", "last", "min", "max"};
-
 // A dense array pays once one cell in this many has a value.
 constexpr std::uint64_t dense_share = 16;
 
@@ -254,10 +252,12 @@ class TileMerge {
 
 }  // namespace
 
-std::string_view name_of(OnConflict rule) { return rule_names.at(static_cast<std::size_t>(rule)); }
+std::string_view name_of(OnConflict rule) {
+  return conflict_rule_names.at(static_cast<std::size_t>(rule));
+}
 
 OnConflict conflict_rule_named(std::string_view name) {
-  return static_cast<OnConflict>(choose("The rule for conflicts", name, rule_names));
+  return static_cast<OnConflict>(choose("The rule for conflicts", name, conflict_rule_names));
 }
 
 MatrixBlock combine(const Area& tile, std::vector<Piece> pieces, const MergeRules& rules,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -14,6 +15,9 @@ namespace shoal {
 
 /// What happens to a cell that two workers set to different values.
 enum class OnConflict : std::uint8_t { error, first, last, min, max };
+
+inline constexpr std::array<std::string_view, 5> conflict_rule_names{"error", "first", "last",
+                                                                     "min", "max"};
 
 [[nodiscard]] std::string_view name_of(OnConflict rule);
 [[nodiscard]] OnConflict conflict_rule_named(std::string_view name);

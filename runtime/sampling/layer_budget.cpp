@@ -1,7 +1,6 @@
 #include "runtime/sampling/layer_budget.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <utility>
 
 namespace shoal {
@@ -23,14 +22,13 @@ void LayerBudget::add(const Picks& picks) {
 }
 
 std::vector<Key> LayerBudget::draw(std::size_t count, const NodeSet& sampled, Draws draws) const {
-  // Successive draws are the least exponential keys (Efraimidis and Spirakis, 2006).
   std::vector<std::pair<double, Key>> keyed;
   std::vector<std::uint32_t> places(count > 0 ? budgets_.size() : 0);
   sampled.find(candidates_.keys().first(places.size()), places.data());
   for (std::size_t i = 0; i < places.size(); ++i) {
     if (places[i] != NodeSet::absent) continue;
     const double budget = budgets_[i];
-    keyed.emplace_back(-std::log(draws.unit(i)) / (budget * budget), candidates_.keys()[i]);
+    keyed.emplace_back(draws.exponential(budget * budget, i), candidates_.keys()[i]);
   }
   std::vector<Key> drawn(std::min(count, keyed.size()));
   const auto end = keyed.begin() + std::ssize(drawn);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <random>
 
@@ -29,6 +30,12 @@ class Draws {
 
   /// Uniform on the open interval (0, 1).
   [[nodiscard]] constexpr double unit(std::uint64_t index) const { return to_unit(bits(index)); }
+
+  /// Items in order of this key are as if drawn one by one, by weight (Efraimidis and Spirakis,
+  /// 2006).
+  [[nodiscard]] double exponential(double weight, std::uint64_t index) const {
+    return -std::log(unit(index)) / weight;
+  }
 
   [[nodiscard]] static constexpr double to_unit(std::uint64_t bits) {
     return static_cast<double>(static_cast<std::int64_t>(bits >> 11 | 1)) * 0x1p-53;

@@ -21,10 +21,8 @@ std::vector<std::vector<std::size_t>> find_features(const std::vector<Type>& typ
       }
     }
     if (exists) continue;
-    std::vector<std::string> known;
-    for (const Type& type : types) std::ranges::move(type.features.names(), back_inserter(known));
     fail(Errc::unknown_feature, "The graph has no {} feature {}. {}", kind, quote(name),
-         offer_names(name, known));
+         offer_names(name, feature_names(types)));
   }
   return found;
 }

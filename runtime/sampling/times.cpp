@@ -129,13 +129,8 @@ TimeTables find_times(const Schema& schema, const std::optional<TimeOptions>& ti
       tables.of_edges[type] = own ? own : tables.of_nodes[edges.source];
   }
   if (!on_nodes && !on_edges) {
-    std::vector<std::string> known;
-    for (const NodeType& type : schema.node_types)
-      std::ranges::move(type.features.names(), back_inserter(known));
-    for (const EdgeType& type : schema.edge_types)
-      std::ranges::move(type.features.names(), back_inserter(known));
     fail(Errc::unknown_feature, "The graph has no feature {} for times.{}", quote(time->feature),
-         did_you_mean(time->feature, known));
+         did_you_mean(time->feature, feature_names(schema.node_types, schema.edge_types)));
   }
   if (on_nodes && on_edges) {
     fail(Errc::invalid_argument, "Both nodes and edges have the feature {}. Times are of one kind.",

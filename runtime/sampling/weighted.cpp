@@ -140,7 +140,7 @@ void choose_weighted(std::vector<std::size_t>& edges, std::size_t count,
   std::vector<std::pair<double, std::size_t>> keyed;
   keyed.reserve(edges.size());
   for (const std::size_t edge : edges)
-    keyed.emplace_back(-std::log(draws.unit(keyed.size())) / weights[edge], edge);
+    keyed.emplace_back(draws.exponential(weights[edge], keyed.size()), edge);
   std::ranges::partial_sort(keyed, keyed.begin() + static_cast<std::ptrdiff_t>(count));
   edges.resize(count);
   for (std::size_t i = 0; i < count; ++i) edges[i] = keyed[i].second;

@@ -210,17 +210,16 @@ def test_no_label_covers_another_in_a_tangled_schema(seed):
         assert_legible(g.plot_schema())
 
 
-def test_the_histogram_counts_every_node(g, monkeypatch):
-    monkeypatch.setattr("shoal._plot_calls._NODES_AT_ONCE", 7)
+def test_the_histogram_counts_every_node(g):
     g.add_edges(range(1, 41), [0] * 37 + [1] * 3)
     shown = texts(g.plot_degrees())
-    assert "41 nodes; median 0, mean 1.0, maximum 37" in shown
+    assert "41 nodes; mean 1.0, maximum 37" in shown
     first = shown.index("0")
     assert shown[first : first + 14] == [
         *("0", "39", "1", "0", "2 to 3", "1", "4 to 7", "0"),
         *("8 to 15", "0", "16 to 31", "0", "32 to 63", "1"),
     ]
-    assert "41 nodes; median 1, mean 1.0, maximum 1" in texts(g.plot_degrees(direction="out"))
+    assert "41 nodes; mean 1.0, maximum 1" in texts(g.plot_degrees(direction="out"))
 
 
 def test_a_hub_is_cut_short_and_says_by_how_much():
@@ -278,9 +277,9 @@ def test_without_matplotlib_the_error_says_what_to_install():
 
 def test_a_misspelt_name_gets_the_nearest(shop):
     shop.add_edges([0], [1], features={"rating": [5]}, type="user:rates:user")
-    with refused("unknown_feature", "Did you mean 'rating'?"):
+    with refused("unknown_feature", 'Did you mean "rating"?'):
         shop.edges(features=["Ratng"], type="user:rates:user")
-    with refused("invalid_argument", "Did you mean 'features'?"):
+    with refused("invalid_argument", 'Did you mean "features"?'):
         shop.sample([0], [1], type="user", feature=["x"])
-    with refused("invalid_argument", "Did you mean 'undirected'?"):
+    with refused("invalid_argument", 'Did you mean "undirected"?'):
         shop.load_edges({"src": [0], "dst": [1]}, undirectd=True)

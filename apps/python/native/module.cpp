@@ -2,6 +2,7 @@
 
 #include <nanobind/stl/map.h>
 
+#include "runtime/core/nearest_name.hpp"
 #include "runtime/core/numbers.hpp"
 
 namespace shoal::python {
@@ -35,6 +36,9 @@ NB_MODULE(_core, module) {
   nb::register_exception_translator(translate_error);
   module.attr("version") = SHOAL_VERSION;
   module.def("parse_byte_size", parse_byte_size);
+  module.def("did_you_mean", [](const std::string& wrong, const std::vector<std::string>& names) {
+    return did_you_mean(wrong, names);
+  });
 
   nb::class_<NativeGraph> graph(module, "Graph");
   graph

@@ -1,6 +1,5 @@
 """Checks on the small arguments that users pass."""
 
-import difflib
 import numbers
 import operator
 import os
@@ -112,9 +111,12 @@ def type_texts(types: Any) -> list[str]:
 
 def nearest(name: object, known: Iterable[object]) -> str:
     """A sentence to follow the refusal of a name, if a known one is spelt much like it."""
-    by_lower = {each.lower(): each for each in known if isinstance(each, str) and each != name}
-    matches = difflib.get_close_matches(str(name).lower(), by_lower, n=1)
-    return f" Did you mean {by_lower[matches[0]]!r}?" if matches else ""
+    wrong, *names = (
+        text.encode(errors="replace").decode()
+        for text in (str(name), *known)
+        if isinstance(text, str)
+    )
+    return _core.did_you_mean(wrong, names)
 
 
 def require_features(wanted: Iterable[str], known: Collection[str], refusal: str) -> None:

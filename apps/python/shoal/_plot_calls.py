@@ -2,22 +2,17 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from typing import TYPE_CHECKING, Literal
 
-import numpy as np
-
-from shoal._arguments import EdgeTypeName, Names, TypeName
+from shoal._arguments import Names, TypeName
 from shoal._display import Display, Displayed, largest
 from shoal._reader import GraphReader, is_outgoing
-from shoal._recipe import Window
 from shoal._summary import display_graph, summary_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _PANELS_MAX = 6
-_NODES_AT_ONCE = 2**20
 
 
 class PlotCalls(GraphReader, Displayed):
@@ -61,19 +56,8 @@ class PlotCalls(GraphReader, Displayed):
             left_out = len(edges) - len(names)
         else:
             names, left_out = [pinned._schema().edge_type(type).name], 0
-        panels = {name: _count_degrees(pinned, name, outgoing) for name in names}
-        return draw_degrees(panels, outgoing, left_out)
+        described = pinned.info(degrees=True)["edge_types"]
+        return draw_degrees({name: described[":".join(name)] for name in names}, outgoing, left_out)
 
     def _display(self) -> Display:
         return display_graph(self._native, type(self).__name__)
-
-
-def _count_degrees(pinned: GraphReader, name: EdgeTypeName, outgoing: bool) -> Counter[int]:
-    """How many nodes have each degree. It holds only a page of nodes at a time."""
-    counts: Counter[int] = Counter()
-    native, end = pinned._native, name[0 if outgoing else 2]
-    while len(keys := native.nodes(end, counts.total(), _NODES_AT_ONCE, 1, None, True)):
-        degrees = native.degrees(":".join(name), keys.view(np.uint64), outgoing, Window())
-        found, nodes = np.unique(degrees, return_counts=True)
-        counts.update(dict(zip(found.tolist(), nodes.tolist(), strict=True)))
-    return counts
