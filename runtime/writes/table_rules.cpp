@@ -42,6 +42,10 @@ std::vector<Categories::Code> encode_categories(Feature& feature, const ArrayVie
   std::vector<Categories::Code> codes(strings.rows());
   bool has_new = false;
   for (std::size_t row = 0; row < codes.size(); ++row) {
+    if (Categories::is_erased(strings[row])) {
+      fail(Errc::invalid_argument, "In column {}, {} would stand for an erased value. Use another.",
+           quote(feature.name), quote(strings[row]));
+    }
     if (const auto found = known.find(strings[row]); found != known.end()) {
       codes[row] = found->second;
       continue;
@@ -68,6 +72,20 @@ std::vector<Categories::Code> encode_categories(Feature& feature, const ArrayVie
   }
   if (has_new) feature.categories = Categories({values.begin(), values.end()});
   return codes;
+}
+
+void erase_other_categories(NodeType& type, const absl::flat_hash_set<Key>& sets) {
+  const auto is_set = [&](const std::string& value) { return sets.contains(key_of(value)); };
+  for (Feature& feature : type.features.items) {
+    if (!feature.is_coded()) continue;
+    auto values = feature.categories.values();
+    while (!values.empty() && !is_set(values.back())) values = values.first(values.size() - 1);
+    std::vector<std::string> kept;
+    for (const std::string& value : values)
+      kept.push_back(is_set(value) || Categories::is_erased(value) ? value
+                                                                   : Categories::erased(value));
+    feature.categories = Categories(std::move(kept));
+  }
 }
 
 }  // namespace shoal

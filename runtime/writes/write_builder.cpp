@@ -230,6 +230,8 @@ std::size_t WriteBuilder::set_feature(FeatureList& features, std::vector<RowRuns
     route_rows(keys, &values, runs[feature]);
   } else if (features.items[feature].is_coded()) {
     const auto codes = encode_categories(features.items[feature], values);
+    for (std::size_t row = 0; !may_write_tables() && row < values.rows(); ++row)
+      categories_set_.insert(key_of(values[row]));
     const ArrayView stored({DType::int16}, codes.size(), codes.data());
     route_rows(keys, &stored, runs[feature]);
   } else {
@@ -448,7 +450,12 @@ Write WriteBuilder::finish() && {
     write_.bytes += std::span(changes.removed).size_bytes();
   for (const EdgeChanges& changes : write_.edges)
     write_.bytes += std::span(changes.removed).size_bytes();
-  return is_whole_ ? used_.narrow(std::move(write_)) : std::move(write_);
+  Write write = is_whole_ ? used_.narrow(std::move(write_)) : std::move(write_);
+  for (std::size_t type = 0; write.restored_version == 0 && type < write.nodes.size(); ++type) {
+    if (write.nodes[type].table_use != TableUse::changes)
+      erase_other_categories(write.schema.node_types[type], categories_set_);
+  }
+  return write;
 }
 
 }  // namespace shoal

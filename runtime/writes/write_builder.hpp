@@ -1,5 +1,6 @@
 #pragma once
 
+#include <absl/container/flat_hash_set.h>
 #include <list>
 #include <set>
 #include <span>
@@ -169,6 +170,7 @@ class WriteBuilder {
   bool routes_edge_ids_ = false;
   UsedTypes used_;
   std::set<std::string> int8_names_;
+  absl::flat_hash_set<Key> categories_set_;  // By key_of. A load of tables does not note its own.
   /// For each undirected type: by an edge's place, that of its reverse, or its own for a self-loop.
   std::map<std::size_t, std::vector<std::uint64_t>> reverse_places_;
 };

@@ -1,13 +1,14 @@
 """A compaction erases the categories that no row has, and no code changes."""
 
+import os
 import random
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 
 import pytest
 
 import shoal
+from support import refused
 from tables import column
 
 CLUSTER = 3, 2
@@ -18,6 +19,15 @@ def load_orders(graph):
     rows = {"id": range(9), "email": [ANN] * 4 + [BOB] * 3 + [CY] * 2, "paid": [True] * 9}
     graph.load_tables({"order": rows}, keys={"order": "id"})
     assert graph.categories("email") == [ANN, BOB, CY]
+
+
+def compacts(graph):
+    try:
+        graph.compact()
+    except shoal.Error as error:
+        assert error.code == "write_conflict"
+        return False
+    return True
 
 
 def code_of(graph, id):
@@ -49,6 +59,8 @@ def test_a_category_that_returns_has_its_old_code(g, tmp_path):
         g.compact()
         assert before.categories("email") == [ANN, BOB, CY]
     assert [name.startswith("[erased ") for name in g.categories("email")] == [True, False, True]
+    with refused("invalid_argument", "erased value"):
+        g.set_features([4], {"email": g.categories("email")[:1]})
     g.export(tmp_path / "copy")
     with shoal.open() as restored:
         restored.restore(tmp_path / "copy")
@@ -68,14 +80,46 @@ def test_a_category_that_only_a_late_row_has_is_kept():
         assert {"usual", "rare"} == {c for c in graph.categories("word") if "[" not in c}
 
 
+def test_a_load_that_began_before_a_compaction_brings_no_category_back(g, tmp_path):
+    load_orders(g)
+    g.remove_nodes(range(4))
+    os.mkfifo(tmp_path / "edges")
+    with ThreadPoolExecutor() as pool:
+        loading = pool.submit(g.load_edges, tmp_path / "edges", type="a:to:a")
+        with (tmp_path / "edges").open("w") as pipe:
+            pipe.writelines(f"{i} {i + 1}\n" for i in range(600_000))
+            g.compact()
+        loading.result()
+    assert ANN not in g.categories("email", "order")
+
+
+def test_a_small_write_beside_a_compaction_brings_no_category_back(g):
+    load_orders(g)
+    stop = threading.Event()
+
+    def write():
+        while not stop.wait(0.002):
+            g.set_features([4], {"email": [BOB]})
+
+    with ThreadPoolExecutor() as pool:
+        writing = pool.submit(write)
+        try:
+            for _ in range(10):
+                g.set_features([0], {"email": ["gone"]})
+                g.set_features([0], {"email": [ANN]})
+                assert not compacts(g) or "gone" not in g.categories("email")
+        finally:
+            stop.set()
+        writing.result()
+
+
 def test_a_write_beside_a_compaction_never_loses_its_value(g):
     load_orders(g)
     stop, draws = threading.Event(), random.Random(0)
 
     def compact():
         while not stop.is_set():
-            with suppress(shoal.Error):
-                g.compact()
+            compacts(g)
 
     with ThreadPoolExecutor() as pool:
         compacting = pool.submit(compact)
