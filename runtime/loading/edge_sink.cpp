@@ -19,10 +19,10 @@ EdgeSink::Stream& EdgeSink::stream_of(const EdgeTypeName& type, Values values) {
 EdgeSink::Route EdgeSink::route(const EdgeTypeName& type, Values values) {
   Stream& forward = stream_of(type, values);
   if (!shape_.undirected) return {&forward, &forward};
-  Stream& backward =
-      type.source == type.destination
-          ? forward
-          : stream_of({type.destination, "rev_" + type.relation, type.source}, values);
+  EdgeTypeName back{type.destination, "rev_" + type.relation, type.source};
+  if (const auto mirror = to_.write.schema().mirror_of(forward.type))
+    back = to_.write.schema().edge_types[*mirror].name;
+  Stream& backward = type.source == type.destination ? forward : stream_of(back, values);
   to_.write.mark_as_undirected(forward.type);
   to_.write.mark_as_undirected(backward.type);
   return {&forward, &backward};

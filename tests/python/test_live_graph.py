@@ -134,6 +134,8 @@ def test_a_load_cannot_give_an_undirected_type_one_way_edges(g):
             g.load_edges({"src": src, "dst": dst}, type=type)
     g.load_edges({"src": [3, 5, 4], "dst": [4, 5, 3]}, type="a:to:a")
     assert pairs(g, "a:to:a") == [(1, 2), (2, 1), (3, 4), (5, 5), (4, 3)]
+    g.load_edges({"src": [20], "dst": [2]}, undirected=True, type=RATED)
+    assert pairs(g, RATES) == [(1, 10), (2, 20)] and len(g.info()["edge_types"]) == 3
 
 
 def test_a_loader_of_all_nodes_or_edges_follows_the_graph(g):
