@@ -27,6 +27,7 @@ class ColumnReader {
                StagingArea& area);
 
   [[nodiscard]] const ColumnPlan& plan() const { return plan_; }
+  [[nodiscard]] bool has_dates() const { return cells_.feature().is_date; }
   [[nodiscard]] std::size_t held_bytes() const {
     return cells_.held_bytes() + lists_.bytes().size();
   }

@@ -1,6 +1,7 @@
 #include "runtime/relational/load_tables.hpp"
 
 #include "runtime/core/machine.hpp"
+#include "runtime/relational/leaks.hpp"
 #include "runtime/relational/link_writer.hpp"
 #include "runtime/relational/proposal.hpp"
 #include "runtime/relational/resolve_tables.hpp"
@@ -43,38 +44,6 @@ void refuse_other_nodes(const ResolvedTable& table, const TableLoad& load) {
        quote(table.name));
 }
 
-/// Until some table is timed, only a temporal sample refuses such dates.
-void require_time(const ResolvedTable& table, const TableLoad& load) {
-  const Schema& schema = load.write.schema();
-  if (find_table_named(load.before, table.name) != nullptr ||
-      std::ranges::none_of(schema.node_types, &NodeType::is_timed_table))
-    return;
-  const auto& features = schema.node_types[schema.node_type(table.name)].features.items;
-  const auto dates = std::ranges::find_if(features, &Feature::may_be_time);
-  if (dates == features.end()) return;
-  fail(Errc::ambiguous_input,
-       "Table {0} has dates in {1}, but was given no time, so a sample could reach its rows before "
-       "they existed. If {1} says when a row was created, pass times={{{0}: {1}}}. Otherwise give "
-       "it another column or a link as its time, or None for no time. In a schema file, write time "
-       "= {1}, or time = \"\".",
-       quote(table.name), quote(dates->name));
-}
-
-void warn_of_leaks(const ResolvedTable& table, const TableLoad& load, TableReport& report) {
-  const Schema& schema = load.write.schema();
-  if (table.spec.is_timed() || table.has_time_been_said) return;
-  for (const ForeignKey& link : table.spec.links) {
-    if (load.before.find_edge_type(link_name(table.name, link)) ||
-        !schema.node_types[schema.node_type(link.parent)].is_timed_table())
-      continue;
-    report.warnings.push_back(fmt::format(
-        "Table {0} has no time, but its rows belong to those of the timed table {1}, so a sample "
-        "can reach them before they existed, which leaks the future. To have them inherit their "
-        "parents' times, load a new graph with {2} as the time of {0}.",
-        quote(table.name), quote(link.parent), quote(link.column)));
-  }
-}
-
 /// What waits for the last table gets a quarter of the budget.
 SpillPolicy spill_for(const LoadOptions& options, const SpillPolicy& of_write) {
   const std::uint64_t budget =
@@ -110,14 +79,14 @@ TablesRead read_tables(const TableRequest& request, WriteBuilder& write,
     loaded.push_back(read_rows(table, load));
   }
   RowTimes times(loaded, load);
-  for (const ResolvedTable& table : tables) require_time(table, load);
+  for (std::size_t i = 0; i < tables.size(); ++i)
+    check_for_leaks(tables[i], loaded[i], times, load, !proposals.empty());
   write_links(times, load);
 
   TablesRead read;
   std::vector<TableReport> reports;
   for (std::size_t i = 0; i < tables.size(); ++i) {
     TableReport& report = reports.emplace_back(std::move(loaded[i].report));
-    warn_of_leaks(tables[i], load, report);
     for (const Proposal& proposal : proposals) {
       if (proposal.plan.name == report.plan.name) report.doubts = proposal.doubts;
     }

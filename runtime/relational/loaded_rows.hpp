@@ -51,6 +51,8 @@ struct LoadedRows {
   RowKeys keys = {};
   std::vector<std::int64_t> times = {};  ///< One for each row, if it has its time column.
   bool has_counts_as_times = false;
+  /// Among the columns whose names allow them to be its time.
+  std::int64_t latest_date = std::numeric_limits<std::int64_t>::min();
   /// For each link of its TableSpec: none if the load lacks that column.
   std::vector<std::optional<ParentKeys>> parents = {};
   absl::flat_hash_set<Key> deleted = {};

@@ -135,8 +135,7 @@ class TableReader {
     }
   }
 
-  /// With no link to another table, a row is reached only from rows that refer to it, and so came
-  /// later.
+  /// Until some table is timed, check_for_leaks lets its dates pass, so a sample must refuse them.
   [[nodiscard]] bool may_need_time() const {
     const auto is_to_other = [&](const ForeignKey& link) { return link.parent != resolved_.name; };
     return rows_.is_new && !resolved_.has_time_been_said &&
@@ -289,12 +288,21 @@ class TableReader {
     hashes_.clear();
   }
 
+  void note_dates(std::span<const FeatureColumn::Values> values) {
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      if (!columns_[i].has_dates() || rank_as_time(columns_[i].plan().feature) == 0) continue;
+      for (const std::int64_t date : values[i].array.bytes.as<std::int64_t>())
+        rows_.latest_date = std::max(rows_.latest_date, date);
+    }
+  }
+
   void write_chunk() {
     write_.observer().poll();
     std::vector<FeatureColumn::Values> values;
     values.reserve(columns_.size());
     for (ColumnReader& column : columns_) values.push_back(column.take());
     if (keyless_) number_rows(*keyless_, values);
+    if (!spec_.is_timed()) note_dates(values);
     const auto keys = rows_.keys.all().last(std::exchange(chunk_rows_, 0));
     write_.add_nodes(rows_.type, keys);
     for (std::size_t i = 0; i < values.size(); ++i) columns_[i].write(std::move(values[i]), keys);

@@ -110,6 +110,36 @@ def test_dates_that_cannot_leak_need_no_answer():
         assert reached(graph.sample(["ann"], [-1], time=day(15), type="customer"))["review"] == [0]
 
 
+def test_a_table_that_links_to_itself_may_leak_only_if_its_dates_are_late():
+    said = SHOP | {"keys": SHOP["keys"] | {"post": "id"}}
+    said["links"] = SHOP["links"] | {"post": {"reply_to": "post"}}
+    post = {"id": [1, 2], "reply_to": [1, 1], "written_at": pd.to_datetime([day(1), day(13)])}
+    assert shoal.open().load_tables(shop() | {"post": post}, **said).warnings == []
+    post["written_at"] = pd.to_datetime([day(1), day(14)])
+    with refused("ambiguous_input", '"post" has dates in "written_at"'):
+        shoal.open().load_tables(shop() | {"post": post}, **said)
+
+
+def test_a_table_with_dates_is_checked_when_it_gets_a_link():
+    review = {"id": [1], "written_at": pd.to_datetime([day(20)])}
+    with loaded_shop() as graph:
+        graph.load_tables({"review": review}, keys={"review": "id"})
+        linked = {"review": {"id": [1], "by": ["ann"]}}, None, {"review": {"by": "customer"}}
+        with refused("ambiguous_input", "written_at", "new graph"):
+            graph.load_tables(*linked)
+        graph.load_tables(*linked, {"review": None})
+        assert pairs(graph, "review", "by", "customer") == {1: "ann"}
+
+
+def test_a_proposal_names_dates_that_it_found_too_late_to_choose(tmp_path):
+    (tmp_path / "order.csv").write_text("id,placed_at\n1,2024-01-05\n")
+    rows = "".join(f"{id},1,\n" for id in range(20_000)) + "20000,1,2024-02-01\n"
+    (tmp_path / "review.csv").write_text("id,order_id,written_at\n" + rows)
+    proposed = shoal.open().load_tables(tmp_path, dry_run=True)
+    assert "[tables.review]" in proposed.summary
+    assert any('dates in "written_at"' in warning for warning in proposed.warnings)
+
+
 def test_dates_that_came_before_any_time_stop_a_temporal_sample(g):
     tables = reviewed_shop()
     first = {name: tables.pop(name) for name in ("customer", "review")}
