@@ -128,7 +128,7 @@ def test_a_directory_of_format_6_still_opens(tmp_path):
     with shoal.open(old, readonly=True) as g:
         unchanged = contents(g)
     with shoal.open(old) as g, shoal.open() as new:
-        assert (old / "manifest").read_bytes()[8] == 11
+        assert (old / "manifest").read_bytes()[8] == 12
         assert contents(g) == unchanged
         fill_with_layers(new)
         for each in (g, new):
@@ -147,7 +147,7 @@ def test_an_earlier_format_is_upgraded_only_by_a_writer(tmp_path):
             g.sample([2**64 - 1], [-1], **sample)
     assert (old / "manifest").read_bytes()[8] == 2
     with shoal.open(old) as g:
-        assert (old / "manifest").read_bytes()[8] == 11
+        assert (old / "manifest").read_bytes()[8] == 12
         g.declare_time_unit("s")
         found = [
             g.sample([2**64 - 1], [-1], **options) for options in (sample, sample | {"time": 0})
