@@ -37,15 +37,22 @@ bool Categories::is_erased(std::string_view value) {
 }
 
 std::optional<Categories> Categories::merged(const Categories& other) const {
-  if (other.values().empty() || *this == other) return *this;
+  if (values_ == other.values_) return *this;
+  const auto ours = values();
   const auto theirs = other.values();
-  std::vector<std::string> all(values().begin(), values().end());
+  std::vector<std::string> all;  // Copied only if `other` adds a value, which few writes do.
   for (std::size_t code = 0; code < theirs.size(); ++code) {
-    if (code == all.size()) all.push_back(theirs[code]);
-    if (all[code] == theirs[code] || erased(all[code]) == theirs[code]) continue;
-    if (all[code] != erased(theirs[code])) return std::nullopt;
+    if (code < ours.size()) {
+      if (ours[code] == theirs[code] || erased(ours[code]) == theirs[code]) continue;
+      if (ours[code] != erased(theirs[code])) return std::nullopt;
+    }
+    if (all.empty()) {
+      all.assign(ours.begin(), ours.end());
+      all.resize(std::max(ours.size(), theirs.size()));
+    }
     all[code] = theirs[code];
   }
+  if (all.empty()) return *this;
   return Categories(std::move(all));
 }
 
