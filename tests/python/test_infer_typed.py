@@ -244,13 +244,14 @@ def test_the_caller_must_choose_where_an_optional_input_changes_the_result():
         assert_exact(data, model, inputs)
     with refused("ambiguous_input", "edge_dim", "edge_attr=False"):
         assert_exact(data, gnn.GAT(4, 5, 2, edge_dim=17), inputs)
-    assert_exact(data, gnn.TransformerConv(4, 5), inputs)
-    assert_exact(data, model, inputs, edge_weight=False)
-    assert_exact(data, model, (*inputs, data.edge_weight), edge_weight=True)
-    assert_exact(data, model, (*inputs, data.rating), edge_weight="rating")
-    assert_exact(data, gnn.GAT(4, 5, 2), inputs)
-    model = gnn.GAT(4, 5, 2, edge_dim=1)
-    assert_exact(data, model, (*inputs, None, data.edge_weight), edge_attr="edge_weight")
+    with warnings.catch_warnings(action="error"):
+        assert_exact(data, gnn.TransformerConv(4, 5), inputs)
+        assert_exact(data, model, inputs, edge_weight=False)
+        assert_exact(data, model, (*inputs, data.edge_weight), edge_weight=True)
+        assert_exact(data, model, (*inputs, data.rating), edge_weight="rating")
+        assert_exact(data, gnn.GAT(4, 5, 2), inputs)
+        model = gnn.GAT(4, 5, 2, edge_dim=1)
+        assert_exact(data, model, (*inputs, None, data.edge_weight), edge_attr="edge_weight")
 
 
 def test_a_model_that_keeps_only_good_ratings():
