@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+import shoal
+
 SHOP = {
     "keys": {"customer": "id", "order": "id"},
     "links": {"order": {"customer_id": "customer"}, "line": {"order_id": "order"}},
@@ -38,6 +40,12 @@ def shop():
         ),
         "line": pd.DataFrame({"order_id": [10, 10, 11, 12], "count": [1, 1, 5, 2]}),
     }
+
+
+def loaded_shop():
+    graph = shoal.open()
+    graph.load_tables(shop(), **SHOP)
+    return graph
 
 
 def pairs(graph, child, column, parent):
